@@ -1,0 +1,25 @@
+"""The pinned wire facts, and loading, validating, sampling, importing and comparing contracts."""
+
+from .documents import InputError, parse_json, read_document, write_atomically
+from .loader import load, pinned
+from .model import Contracts, Method, Operation, Parameter, ResponseSpec, Source
+from .sampling import sample
+from .schema import Schema, SchemaProblem
+
+__all__ = [
+    "Contracts",
+    "InputError",
+    "Method",
+    "Operation",
+    "Parameter",
+    "ResponseSpec",
+    "Schema",
+    "SchemaProblem",
+    "Source",
+    "load",
+    "parse_json",
+    "pinned",
+    "read_document",
+    "sample",
+    "write_atomically",
+]

@@ -1,0 +1,202 @@
+"""Reading OpenAPI and OpenRPC documents from disk, and writing them out as a pinned set."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import orjson
+
+from .documents import InputError, read_document, read_text, write_atomically
+from .effects import read_labels
+from .loader import build
+from .model import Contracts, Source
+from .prose import without_prose
+from .refs import Resolver, document_name
+from .repairs import repaired
+from .schema import Schema
+
+FORMAT = 1
+_MARKER = re.compile(r"""["']?(openapi|openrpc|swagger)["']?\s*:\s*["']?\d""")
+_DATA = ("default", "const", "enum", "example", "examples")
+
+
+@dataclass(frozen=True)
+class Imported:
+    contracts: Contracts
+    labels: dict[str, Any]
+    passed_over: list[Path]  # other versions of the gateway catalog
+
+
+def read_contracts(paths: list[Path]) -> Imported:
+    """Find the contracts in these files and folders, strip and repair them, and check that they are usable."""
+    files = [file for path in paths for file in _files(path)]
+    label_files = [file for file in files if file.name.lower() in ("effects.tsv", "effects.json")]
+    raw = {
+        file: read_document(file)
+        for file in files
+        if file not in label_files and _MARKER.search(read_text(file))
+    }
+    raw = {file: document for file, document in raw.items() if _is_contract(file, document)}
+    if not raw:
+        raise InputError(f"no OpenAPI or OpenRPC document in {', '.join(map(str, paths))}")
+    passed_over = _other_catalogs([file for file, document in raw.items() if "openrpc" in document])
+    raw = {file: document for file, document in raw.items() if file not in passed_over}
+    _add_referenced_files(raw, files)
+    names = _names(raw)
+    resolver = Resolver({names[file]: document for file, document in raw.items()})
+    documents, sources = {}, []
+    for file in sorted(raw, key=names.__getitem__):
+        try:
+            _check_refs(resolver, names[file], file)
+            document, repairs = repaired(without_prose(raw[file]))
+        except (AttributeError, TypeError) as error:
+            raise InputError(f"{file}: not laid out as OpenAPI 3 or OpenRPC ({error})") from None
+        for _, node in _refs(document):
+            target, _, pointer = node["$ref"].partition("#")
+            node["$ref"] = (f"./{document_name(unquote(target))}.json" if target else "") + f"#{pointer}"
+        documents[names[file]] = document
+        sources.append(_source(names[file], file, document, repairs))
+    labels = read_labels(label_files)
+    return Imported(_usable(documents, sources, labels), labels, passed_over)
+
+
+def write_contracts(imported: Imported, out: Path) -> None:
+    """Write the set, the same bytes for the same input. Only an earlier import is ever overwritten."""
+    contracts, index = imported.contracts, out / "sources.json"
+    earlier = {f"{entry['name']}.json" for entry in _recorded(out).values()}
+    names = {f"{name}.json" for name in contracts.documents}
+    ours = earlier | {"effects.json", index.name} if earlier else set()
+    if foreign := sorted(
+        name for name in {*names, "effects.json", index.name} - ours if (out / name).exists()
+    ):
+        raise InputError(f"{out / foreign[0]} is not from an earlier import; choose another --out")
+    effects = {
+        "operations": {name: item.effect for name, item in sorted(contracts.operations.items())},
+        "methods": {
+            name: imported.labels["methods"].get(name, {"effect": "exec"})
+            for name in sorted(contracts.methods)
+        },
+    }
+    listing = {"format": FORMAT, "sources": [asdict(source) for source in contracts.sources]}
+    for name, content in (contracts.documents | {"effects": effects, "sources": listing}).items():
+        write_atomically(out / f"{name}.json", _lines(content, 3 if name != "effects" else 2) + b"\n")
+    for name in earlier - names:
+        (out / Path(name).name).unlink(missing_ok=True)
+
+
+def _lines(node: Any, depth: int, indent: bytes = b"\n") -> bytes:
+    """JSON with one method, operation or schema to a line, so that a diff shows what changed."""
+    if not depth or not node or not isinstance(node, dict | list):
+        return orjson.dumps(node)
+    inner = indent + b" "
+    if isinstance(node, list):
+        return b"[" + b",".join(inner + orjson.dumps(item) for item in node) + indent + b"]"
+    rows = (inner + orjson.dumps(key) + b": " + _lines(item, depth - 1, inner) for key, item in node.items())
+    return b"{" + b",".join(rows) + indent + b"}"
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        file
+        for file in path.rglob("*")
+        if (file.suffix.lower() in (".json", ".yaml", ".yml") or file.name.lower() == "effects.tsv")
+        and file.is_file()
+        and not any(part[0] == "." or part == "node_modules" for part in file.relative_to(path).parts)
+    )
+
+
+def _is_contract(file: Path, document: Any) -> bool:
+    if isinstance(document, dict) and "swagger" in document:
+        raise InputError(f"{file}: Swagger 2 is not supported; convert it to OpenAPI 3")
+    return isinstance(document, dict) and ("openapi" in document or "openrpc" in document)
+
+
+def _other_catalogs(catalogs: list[Path]) -> list[Path]:
+    """A gateway has one catalog. Of several, it is the one whose name carries no version."""
+    versioned = [file for file in catalogs if re.search(r"\d", file.name)]
+    if len(catalogs) > 1 and len(catalogs) - len(versioned) != 1:
+        raise InputError(f"more than one gateway catalog ({', '.join(map(str, catalogs))}); keep or name one")
+    return versioned if len(catalogs) > 1 else []
+
+
+def _add_referenced_files(raw: dict[Path, Any], candidates: list[Path]) -> None:
+    """Add the files that `$ref`s name: those among the candidates, or beside the referring file."""
+    known = {file.resolve(): file for file in candidates}
+    queue = list(raw)
+    while queue:
+        file = queue.pop()
+        for _, node in _refs(raw[file]):
+            target = (file.parent / unquote(node["$ref"].partition("#")[0])).resolve()
+            if target not in known and target.parent == file.resolve().parent and target.is_file():
+                known[target] = target
+            if target in known and known[target] not in raw:
+                raw[known[target]] = read_document(target)
+                queue.append(known[target])
+
+
+def _names(raw: dict[Path, Any]) -> dict[Path, str]:
+    names: dict[str, Path] = {"sources": Path("the index"), "effects": Path("the effect labels")}
+    for file in raw:
+        if names.setdefault(document_name(file.name), file) != file:
+            raise InputError(f"{file} has the same name as {names[document_name(file.name)]}; rename it")
+    return {file: document_name(file.name) for file in raw}
+
+
+def _refs(node: Any, pointer: str = "", parent: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    if isinstance(node, dict):
+        if isinstance(node.get("$ref"), str):
+            yield pointer, node
+        for key, child in node.items():
+            if key not in _DATA or parent in ("properties", "responses", "schemas"):
+                yield from _refs(child, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}", key)
+    elif isinstance(node, list):
+        for index, child in enumerate(node):
+            yield from _refs(child, f"{pointer}/{index}")
+
+
+def _check_refs(resolver: Resolver, name: str, file: Path) -> None:
+    for pointer, node in _refs(resolver.documents[name]):
+        try:
+            resolver.follow(name, node)
+        except LookupError as error:
+            raise InputError(f"{file}#{pointer}: the $ref {node['$ref']} {error}") from None
+
+
+def _recorded(folder: Path) -> dict[str, dict[str, Any]]:
+    """The index of an earlier import in this folder, by document name."""
+    index = read_document(folder / "sources.json") if (folder / "sources.json").is_file() else None
+    if not isinstance(index, dict) or index.get("format") != FORMAT:
+        return {}
+    return {entry["name"]: entry for entry in index["sources"]}
+
+
+def _source(name: str, file: Path, document: dict[str, Any], repairs: tuple[str, ...]) -> Source:
+    """The checksum is of the text with Unix line ends, so that a checkout on Windows has the same one."""
+    checksum = hashlib.sha256(read_text(file).replace("\r\n", "\n").encode()).hexdigest()
+    return Source(name, file.name, checksum, document.get("info", {}).get("version", ""), repairs)
+
+
+def _usable(documents: dict[str, Any], sources: list[Source], labels: dict[str, Any]) -> Contracts:
+    """Build the contracts and compile every schema now, so that no fault waits for a request."""
+    try:
+        contracts = build(documents, sources, labels)
+    except (KeyError, AttributeError, TypeError) as error:
+        files = ", ".join(source.file for source in sources)
+        raise InputError(f"{files}: an entry lacks a required key or has the wrong shape ({error})") from None
+    schemas: list[Schema | None] = list(contracts.notifications.values())
+    for method in (*contracts.methods.values(), *contracts.server_requests.values()):
+        schemas += [method.params, method.result]
+    for operation in contracts.operations.values():
+        schemas += [
+            operation.body,
+            *(item.schema for item in (*operation.parameters, *operation.responses.values())),
+        ]
+    for schema in filter(None, schemas):
+        _ = schema.validator
+    return contracts

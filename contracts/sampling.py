@@ -1,0 +1,160 @@
+"""Plausible, schema-valid values that depend only on the schema and the seed."""
+
+import math
+import re
+from random import Random
+from typing import Any, Literal
+
+from .documents import InputError
+from .schema import Schema, merge_schemas
+
+ATTEMPTS = 40
+FULL_DEPTH = 4  # below this, optional fields and list items are left out, which also ends recursion
+EPOCH = 1_767_225_600  # 2026-01-01T00:00:00Z
+
+_FORMATS = {
+    "date-time": "2026-01-01T00:00:00Z",
+    "date": "2026-01-01",
+    "time": "00:00:00Z",
+    "duration": "PT1M",
+    "email": "user@example.com",
+    "hostname": "example.com",
+    "ipv4": "192.0.2.1",
+    "ipv6": "2001:db8::1",
+    "uri": "https://example.com/resource",
+    "uri-reference": "about:blank",
+    "byte": "c2FtcGxl",
+}
+_BY_LAST_WORD = {
+    "url": "https://example.com/resource",
+    "at": _FORMATS["date-time"],
+    "path": "/opt/data/example",
+    "cwd": "/opt/data",
+    "dir": "/opt/data",
+    "version": "1.0.0",
+    "model": "Hermes-4-70B",
+    "provider": "custom",
+    "status": "ok",
+}
+_BAD_NEWS = re.compile(r"error|fail|warning|blocked|truncated|denied", re.IGNORECASE)
+
+
+def sample(
+    schema: Schema,
+    seed: int | str = 0,
+    *,
+    optional: bool = True,
+    direction: Literal["request", "response"] = "response",
+) -> Any:
+    """A valid value. `optional` fills in optional fields too, but for those that report a failure.
+
+    A response leaves out write-only fields, and a request read-only ones.
+    """
+    hidden = "writeOnly" if direction == "response" else "readOnly"
+    for attempt in range(ATTEMPTS):
+        sampler = _Sampler(schema, Random(f"{seed}/{attempt}"), attempt, optional, hidden)
+        try:
+            value = sampler.value(schema.json, "value", 0)
+        except RecursionError:
+            continue
+        if schema.is_valid(value):
+            return value
+    raise InputError(f"{schema.where}: found no value that fits the schema; add an example to it")
+
+
+class _Sampler:
+    """One attempt. The first takes the most natural choices; later ones vary them."""
+
+    def __init__(self, schema: Schema, random: Random, attempt: int, optional: bool, hidden: str) -> None:
+        self.schema, self.random, self.attempt, self.hidden = schema, random, attempt, hidden
+        self.optional = optional if attempt < 2 else attempt % 2 == 0
+
+    def pick(self, choices: list[Any]) -> Any:
+        return self.random.choice(choices) if self.attempt > 1 else choices[0]
+
+    def value(self, node: Any, name: str, depth: int) -> Any:
+        node = self.schema.flatten(node)
+        if "const" in node:
+            return node["const"]
+        if "enum" in node:
+            return self.pick([item for item in node["enum"] if item is not None] or [None])
+        if node.get("examples") and self.attempt < ATTEMPTS // 2:
+            return node["examples"][0]
+        for keyword in ("oneOf", "anyOf"):
+            if keyword in node:
+                branches = [self.schema.flatten(branch) for branch in node[keyword]]
+                empty = depth > FULL_DEPTH or bool(_BAD_NEWS.search(name))
+                branches.sort(key=lambda branch: (branch.get("type") == "null") != empty)
+                rest = {key: value for key, value in node.items() if key != keyword}
+                return self.value(merge_schemas(self.pick(branches), rest), name, depth)
+        kinds = node.get("type", "object" if "properties" in node or "required" in node else "string")
+        kind = kinds if isinstance(kinds, str) else self.pick(sorted(kinds, key="null".__eq__))
+        if kind == "object":
+            return self.object(node, depth)
+        if kind == "array":
+            return self.array(node, name, depth)
+        if kind in ("integer", "number"):
+            return self.number(node, name, kind)
+        if kind == "boolean":
+            return (
+                not _BAD_NEWS.search(name) if name == "ok" or "default" not in node else bool(node["default"])
+            )
+        return None if kind == "null" else self.string(node, name)
+
+    def object(self, node: dict[str, Any], depth: int) -> dict[str, Any]:
+        properties, required = node.get("properties", {}), node.get("required", ())
+        full = self.optional and depth < FULL_DEPTH
+        names = [
+            name
+            for name, child in properties.items()
+            if name in required
+            or (full and not _BAD_NEWS.search(name) and not self.schema.flatten(child).get(self.hidden))
+        ]
+        names += [name for name in required if name not in properties]
+        names += [f"key{index}" for index in range(len(names), node.get("minProperties", 0))]
+        other = node.get("additionalProperties", True)
+        return {name: self.value(properties.get(name, other), name, depth + 1) for name in names}
+
+    def array(self, node: dict[str, Any], name: str, depth: int) -> list[Any]:
+        wanted = self.optional and depth < FULL_DEPTH and not _BAD_NEWS.search(name)
+        head = node.get("prefixItems", [])
+        size = min(max(node.get("minItems", 0), len(head), wanted), node.get("maxItems", math.inf))
+        items = node.get("contains", node.get("items", True))
+        return [
+            self.value(head[i] if i < len(head) else items, name.removesuffix("s"), depth + 1)
+            for i in range(size)
+        ]
+
+    def number(self, node: dict[str, Any], name: str, kind: str) -> float:
+        if isinstance(node.get("default"), int | float) and not self.attempt:
+            return node["default"]
+        low = max(node.get("minimum", -math.inf), node.get("exclusiveMinimum", -math.inf))
+        high = min(node.get("maximum", math.inf), node.get("exclusiveMaximum", math.inf))
+        step = node.get("multipleOf", 1)
+        if kind == "number" and high - low <= step and "multipleOf" not in node:
+            return (low + high) / 2
+        value = EPOCH if _last_word(name) in ("at", "created", "timestamp") else self.random.randint(1, 9)
+        value = math.ceil(min(max(value, low), high) / step) * step
+        if value == node.get("exclusiveMinimum"):
+            return value + step
+        return value - step if value > high or value == node.get("exclusiveMaximum") else value
+
+    def string(self, node: dict[str, Any], name: str) -> str:
+        word, digits = _last_word(name), f"{self.random.getrandbits(128):032x}"
+        if node.get("format") == "uuid":
+            return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
+        if node.get("format") in _FORMATS:
+            return _FORMATS[node["format"]]
+        if isinstance(node.get("default"), str) and node["default"] and not self.attempt:
+            return node["default"]
+        text = digits[:12] if word == "id" else _BY_LAST_WORD.get(word, f"{word}-{digits[:4]}")
+        text = text.ljust(node.get("minLength", 0), "x")[: node.get("maxLength")]
+        if "pattern" in node and not Schema({"pattern": node["pattern"]}).is_valid(text):
+            from .patterns import matching_text
+
+            return matching_text(node["pattern"], self.random, node.get("minLength", 0))
+        return text
+
+
+def _last_word(name: str) -> str:
+    return (re.findall(r"[A-Z]?[a-z0-9]+", name) or ["value"])[-1].lower()
