@@ -1,5 +1,6 @@
 """A self-contained JSON Schema that compiles on first use and explains what is wrong."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -159,8 +160,14 @@ def _explain_nearest_branch(
     def wrong_type(errors: list[Any]) -> list[Any]:
         return [e.kind.value for e in errors if e.kind.name == "type" and tuple(e.instance_path) == path]
 
+    def tag(error: Any) -> tuple[str | int, ...] | None:
+        return tuple(error.instance_path) if error.kind.name in ("const", "enum") else None
+
+    # A fixed value that several branches disagree on is what tells them apart.
+    tags = Counter(tag(error) for errors in branches for error in errors)
+
     def distance(errors: list[Any]) -> int:
-        return sum(10 if error.kind.name in ("const", "enum") else 1 for error in errors)
+        return sum(10 * tags[tag(error)] if tag(error) is not None else 1 for error in errors)
 
     if candidates := [errors for errors in branches if not wrong_type(errors)]:
         for error in min(candidates, key=distance):

@@ -1,0 +1,110 @@
+"""The mock as an ASGI application."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing, suppress
+from typing import Any, Protocol
+
+from .messages import Dropped, Request, Response, Socket
+from .settings import MAX_BODY_BYTES
+
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+
+
+class Served(Protocol):
+    async def handle(self, request: Request) -> Response: ...
+
+    async def open_socket(self, request: Request, socket: Socket) -> None: ...
+
+
+class App:
+    def __init__(self, served: Served) -> None:
+        self.served = served
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        path, query = scope["raw_path"].decode("latin-1"), scope["query_string"].decode("latin-1")
+        request = Request(scope.get("method", "GET"), path, query, headers)
+        if scope["type"] == "websocket":
+            await receive()
+            return await self.served.open_socket(request, _Socket(receive, send))
+        message = await receive()
+        request.body = await _rest(message, receive) if message.get("more_body") else message.get("body", b"")
+        response = await self.served.handle(request)
+        sent = [(name.encode(), value.encode()) for name, value in response.headers.items()]
+        content = response.content
+        if content or response.stream:
+            sent.append((b"content-type", response.media_type.encode()))
+        if response.stream is None and response.status not in (204, 304):
+            sent.append((b"content-length", b"%d" % len(content)))
+        await send({"type": "http.response.start", "status": response.status, "headers": sent})
+        if response.stream:
+            await _stream(response.stream, receive, send)
+        else:
+            await send({"type": "http.response.body", "body": content})
+
+
+async def _rest(message: Message, receive: Receive) -> bytes:
+    """Stops just past the limit, which the core then refuses."""
+    body = bytearray(message["body"])
+    while message.get("more_body") and len(body) <= MAX_BODY_BYTES:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise Dropped
+        body += message["body"]
+    return bytes(body)
+
+
+async def _stream(chunks: AsyncGenerator[bytes, None], receive: Receive, send: Send) -> None:
+    """Send chunks until they end or the client leaves."""
+
+    async def forward() -> None:
+        async with aclosing(chunks):
+            async for chunk in chunks:
+                await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        await send({"type": "http.response.body"})
+
+    sending, left = asyncio.ensure_future(forward()), asyncio.ensure_future(receive())
+    try:
+        await asyncio.wait([sending, left], return_when=asyncio.FIRST_COMPLETED)
+        if sending.done():
+            sending.result()
+    finally:
+        sending.cancel()
+        left.cancel()
+
+
+class _Socket:
+    def __init__(self, receive: Receive, send: Send) -> None:
+        self._receive, self._send = receive, send
+        self._closed = False
+
+    async def accept(self) -> None:
+        await self._send({"type": "websocket.accept"})
+
+    async def receive(self) -> str | bytes | None:
+        if self._closed:
+            return None
+        message = await self._receive()
+        if message["type"] == "websocket.disconnect":
+            self._closed = True
+            return None
+        text = message.get("text")
+        return message["bytes"] if text is None else text
+
+    async def send(self, text: str) -> None:
+        if not self._closed:
+            try:
+                await self._send({"type": "websocket.send", "text": text})
+            except (OSError, RuntimeError):
+                self._closed = True
+
+    async def close(self, code: int = 1000) -> None:
+        if not self._closed:
+            self._closed = True
+            with suppress(OSError, RuntimeError):
+                await self._send({"type": "websocket.close", "code": code})

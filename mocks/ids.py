@@ -1,0 +1,19 @@
+"""Identifiers that repeat for the same seed."""
+
+from random import Random
+
+from .rules import rule
+
+
+class Ids:
+    def __init__(self, mock: object, seed: int | None) -> None:
+        """With no seed they never repeat, as a store that outlives the process needs."""
+        self.mock = mock
+        self.random = Random(seed)
+
+    def hex(self, digits: int = 32) -> str:
+        return f"{self.random.getrandbits(4 * digits):0{digits}x}"
+
+    @rule
+    def new(self, prefix: str) -> str:
+        return f"{prefix}_{self.hex()}"
