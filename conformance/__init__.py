@@ -1,0 +1,1 @@
+"""Target clients, checks, the runners and the command line."""

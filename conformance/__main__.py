@@ -1,0 +1,5 @@
+"""`python -m hermes_testkit.conformance` is `hermes-testkit`."""
+
+from .cli import main
+
+main(prog_name="hermes-testkit")

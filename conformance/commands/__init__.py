@@ -1,0 +1,1 @@
+"""One module for each command. `cli` loads them on demand."""

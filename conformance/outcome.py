@@ -1,0 +1,101 @@
+"""From results to a redacted report, its files, a summary and an exit code."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ..contracts import Contracts
+from ..reports import Coverage, Redactor, Report, verdict_of, write_report
+from ..reports.model import Depth
+from .results import Results
+
+DEFAULT_OUT = Path("hermes-report")
+MAX_TEXT = 2000  # characters of any one string in a report
+MAX_ITEMS = 50  # items of any one list or object in an exchange
+MAX_NESTING = 24
+
+
+def build_report(
+    runner: str,
+    results: Results,
+    redactor: Redactor,
+    *,
+    started: datetime,
+    contracts: Contracts,
+    operations: dict[str, Depth] | None = None,
+    methods: dict[str, Depth] | None = None,
+    **fields: Any,
+) -> Report:
+    """`fields` are those of Report. What is not in `operations` or `methods` is untried."""
+    checks = results.records()
+    report = Report(
+        verdict=verdict_of(checks),
+        runner=runner,
+        tool_version=version("hermes-testkit"),
+        started_at=started.astimezone(UTC).isoformat(timespec="seconds"),
+        seconds=round((datetime.now(UTC) - started).total_seconds(), 1),
+        contracts=contracts.checksums,
+        checks=checks,
+        coverage=Coverage(
+            {name: (operations or {}).get(name, "untried") for name in contracts.operations},
+            {name: (methods or {}).get(name, "untried") for name in contracts.methods},
+            {name: operation.family for name, operation in contracts.operations.items()},
+        ),
+        stopped=results.stopped,
+        **fields,
+    )
+    return redacted(report, redactor)
+
+
+def redacted(report: Report, redactor: Redactor) -> Report:
+    """Mask every field that can hold outside text. Cutting comes after masking, so no half secret stays."""
+
+    def clean(value: Any) -> Any:
+        return _cut(redactor.value(value))
+
+    def each(record: Any, *names: str) -> Any:
+        return msgspec.structs.replace(record, **{name: clean(getattr(record, name)) for name in names})
+
+    report = each(report, "options", "stopped")
+    report.target = each(report.target, "name", "url", "capabilities", "components", "notes")
+    report.leftovers = [each(item, "id", "reason") for item in report.leftovers]
+    report.checks = [each(check, "reason", "evidence") for check in report.checks]
+    for check in report.checks:
+        texts = ("expected", "observed", "cause", "exchange", "repeat", "fix")
+        check.findings = [each(finding, *texts) for finding in check.findings]
+    return report
+
+
+def _cut(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, str):
+        text = value if len(value) <= MAX_TEXT else f"{value[:MAX_TEXT]}… ({len(value):,} characters)"
+        return text.encode(errors="backslashreplace").decode()
+    if not isinstance(value, list | dict):
+        return value
+    if depth == MAX_NESTING:
+        return "…"
+    more = f"{len(value) - MAX_ITEMS:,} more" if len(value) > MAX_ITEMS else None
+    if isinstance(value, list):
+        return [_cut(item, depth + 1) for item in value[:MAX_ITEMS]] + ([f"… {more}"] if more else [])
+    kept = {_cut(name): _cut(item, depth + 1) for name, item in list(value.items())[:MAX_ITEMS]}
+    return kept | {"…": more} if more else kept
+
+
+def exit_code(report: Report, accept_partial: bool = False) -> int:
+    must = [check for check in report.checks if check.level == "must"]
+    if report.stale_failures or any(not finding.accepted for check in must for finding in check.findings):
+        return 1
+    if report.ids("error") or report.stopped:
+        return 2
+    return 3 if not accept_partial and any(check.status == "blocked" for check in must) else 0
+
+
+def finish(report: Report, out: Path, accept_partial: bool = False) -> int:
+    """Write the files, print the summary, and return the exit code."""
+    from .summary import print_summary
+
+    print_summary(report, write_report(report, out))
+    return exit_code(report, accept_partial)

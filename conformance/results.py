@@ -1,0 +1,76 @@
+"""What a run has learned so far: an outcome for each check and subject."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ..reports import CheckResult, Finding
+from ..reports.model import WORST_LAST, Status
+from .registry import Check, Failed
+
+MAX_FINDINGS = 8  # for one check and subject
+
+
+@dataclass
+class _Outcome:
+    status: Status
+    reason: str = ""
+    unlock: str = ""
+    findings: dict[str, Finding] = field(default_factory=dict)
+
+
+class Results:
+    """A subject keeps the worst outcome that it has had."""
+
+    def __init__(self) -> None:
+        self._outcomes: dict[Check, dict[str, _Outcome]] = {}
+        self._evidence: dict[Check, list[str]] = {}
+        self.stopped = ""
+
+    def passed(self, check: Check, *subjects: str) -> None:
+        self.record(check, subjects, "passed")
+
+    def failed(self, check: Check, failure: Failed, *subjects: str) -> None:
+        """Findings with the same cause, or else the same expectation, collapse into the first."""
+        subjects = (failure.subject,) if failure.subject else subjects or ("",)
+        self.record(check, subjects, "failed")
+        for subject in subjects:
+            findings = self._outcomes[check][subject].findings
+            if len(findings) < MAX_FINDINGS:
+                found = Finding(
+                    subject,
+                    failure.expected,
+                    failure.observed,
+                    failure.cause,
+                    failure.exchange,
+                    fix=failure.fix,
+                )
+                findings.setdefault(failure.cause or failure.expected, found)
+
+    def record(
+        self, check: Check, subjects: Iterable[str], status: Status, reason: str = "", unlock: str = ""
+    ) -> None:
+        outcomes = self._outcomes.setdefault(check, {})
+        for subject in tuple(subjects) or ("",):
+            before = outcomes.get(subject)
+            if before is None or WORST_LAST.index(status) > WORST_LAST.index(before.status):
+                outcomes[subject] = _Outcome(status, reason, unlock)
+
+    def note(self, check: Check, evidence: str) -> None:
+        self._evidence.setdefault(check, []).append(evidence)
+
+    def records(self) -> list[CheckResult]:
+        """One record for each check and outcome, in order of id, a check's worst outcome last."""
+        records: dict[tuple[str, int, str, str], CheckResult] = {}
+        for check, outcomes in self._outcomes.items():
+            for subject, outcome in sorted(outcomes.items()):
+                record = records.setdefault(
+                    (check.id, WORST_LAST.index(outcome.status), outcome.reason, outcome.unlock),
+                    CheckResult(
+                        check.id, check.level, outcome.status, [], check.title, check.source, check.kind
+                    ),
+                )
+                record.reason, record.unlock = outcome.reason, outcome.unlock
+                record.evidence = self._evidence.get(check, [])
+                record.subjects += [subject] if subject else []
+                record.findings += outcome.findings.values()
+        return [records[key] for key in sorted(records)]
