@@ -1,0 +1,1 @@
+"""Generated input: Hypothesis runs against async clients, and requests derived from a contract."""
