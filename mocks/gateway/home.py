@@ -57,6 +57,7 @@ class Profile:
     env: dict[str, str] = field(default_factory=dict)
     description: str = ""
     soul: str = ""
+    sessions: dict[str, Any] = field(default_factory=dict)
     has_had_session: bool = False
     _parts: dict[type, Any] = field(default_factory=dict)
 

@@ -1,0 +1,217 @@
+"""The gateway as an MCP client: it lists and calls the tools of streamable-HTTP servers.
+
+A stdio server's command is never run, so such a server never connects.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from ...contracts import parse_json
+from ..messages import EVENT_STREAM, JSON, Response
+from ..outbound import OutboundError
+from .home import Profile
+from .reading import Json
+from .toolsets import TOOLSETS, enabled_toolsets
+
+if TYPE_CHECKING:
+    from .core import Gateway
+
+PROTOCOL = "2025-06-18"
+CONNECT_SECONDS = 30
+CALL_SECONDS = 300
+MAX_PAGES = 50
+
+
+class McpError(Exception):
+    """A server could not be reached, refused a request, or did not speak MCP."""
+
+
+def _messages(reply: Response) -> list[Any]:
+    """The JSON-RPC messages of a reply, which is one JSON value or an event stream."""
+    if reply.media_type != EVENT_STREAM:
+        return [reply.json()]
+    events = reply.content.replace(b"\r\n", b"\n").split(b"\n\n")
+    payloads = (b"\n".join(re.findall(rb"(?m)^data: ?(.*)$", event)) for event in events)
+    return [parse_json(payload) for payload in payloads if payload]
+
+
+class Link:
+    """An MCP session with one server."""
+
+    def __init__(self, gateway: Gateway, profile: Profile, entry: Json) -> None:
+        def expand(value: Any) -> str:
+            return re.sub(r"\$\{(\w+)\}", lambda name: profile.env.get(name[1], name[0]), str(value))
+
+        given = entry.get("headers")
+        headers = given.items() if isinstance(given, dict) else ()
+        self.tools: list[Json] = []
+        self._outbound = gateway.mock.outbound
+        self._url = expand(entry.get("url") or "")
+        self._headers = {name: expand(value) for name, value in headers}
+        self._headers["accept"] = f"{JSON}, {EVENT_STREAM}"
+        self._requests = 0
+
+    async def open(self) -> None:
+        """Shake hands and list the tools."""
+        if not self._url:
+            raise McpError("the mock never runs the command of a stdio server")
+        client = {"name": "hermes-testkit", "version": "1"}
+        hello = {"protocolVersion": PROTOCOL, "capabilities": {}, "clientInfo": client}
+        agreed = await self.request("initialize", hello)
+        self._headers["mcp-protocol-version"] = str(agreed.get("protocolVersion", PROTOCOL))
+        await self._post({"method": "notifications/initialized"}, CONNECT_SECONDS)
+        params: Json = {}
+        for _ in range(MAX_PAGES):
+            page = await self.request("tools/list", params)
+            tools = page.get("tools")
+            if not isinstance(tools, list) or not all(map(_is_tool, tools)):
+                raise McpError("tools/list did not give a list of named tools")
+            self.tools += tools
+            if not page.get("nextCursor"):
+                return
+            params = {"cursor": page["nextCursor"]}
+        raise McpError(f"tools/list has more than {MAX_PAGES} pages")
+
+    async def request(self, method: str, params: Json, timeout: float = CONNECT_SECONDS) -> Json:
+        self._requests = number = self._requests + 1
+        reply = await self._post({"id": number, "method": method, "params": params}, timeout)
+        try:
+            messages = [message for message in _messages(reply) if isinstance(message, dict)]
+        except ValueError:
+            raise McpError(f"the reply to {method} is not JSON") from None
+        for message in messages:
+            if message.get("id") == number and isinstance(message.get("result"), dict):
+                return message["result"]
+            if isinstance(message.get("error"), dict):
+                raise McpError(f"{method} failed: {message['error'].get('message')}")
+        raise McpError(f"the server did not answer {method}")
+
+    async def _post(self, message: Json, timeout: float) -> Response:
+        body = {"jsonrpc": "2.0", **message}
+        try:
+            reply = await self._outbound.request(
+                "POST", self._url, headers=self._headers, json=body, timeout=timeout
+            )
+        except OutboundError as error:
+            raise McpError(str(error)) from None
+        if not 200 <= reply.status < 300:
+            raise McpError(f"the server answered {message['method']} with HTTP {reply.status}")
+        if session_id := reply.headers.get("mcp-session-id"):
+            self._headers["mcp-session-id"] = session_id
+        return reply
+
+
+def _is_tool(tool: Any) -> bool:
+    return isinstance(tool, dict) and isinstance(tool.get("name"), str)
+
+
+@dataclass(frozen=True)
+class McpTool:
+    server: str
+    name: str
+    description: str
+    schema: Any
+    link: Link
+
+
+@dataclass
+class Connected:
+    """What a profile has loaded. Saving or removing a server changes it only at the next load."""
+
+    loaded: bool = False
+    # By server: its link, or None if connecting failed.
+    links: dict[str, Link | None] = field(default_factory=dict)
+    tools: dict[str, McpTool] = field(default_factory=dict)
+
+
+def is_enabled(entry: Json) -> bool:
+    return entry.get("enabled") is not False and not entry.get("disabled")
+
+
+def revision(profile: Profile) -> str:
+    """A digest that changes when the saved servers do."""
+    saved = orjson.dumps(profile.mcp_servers, option=orjson.OPT_SORT_KEYS)
+    return hashlib.sha256(saved).hexdigest()[:12]
+
+
+def _offered(server: str, entry: Json, link: Link) -> dict[str, McpTool]:
+    """The tools that the entry's `tools.include` or `tools.exclude` lets through."""
+    filters = entry["tools"] if isinstance(entry.get("tools"), dict) else {}
+    include, exclude = (filters.get(key) for key in ("include", "exclude"))
+    offered = {}
+    for tool in link.tools:
+        name = tool["name"]
+        excluded = isinstance(exclude, list) and name in exclude
+        if name in include if isinstance(include, list) else not excluded:
+            full_name = re.sub(r"[^A-Za-z0-9_]", "_", f"mcp__{server}__{name}")
+            description = str(tool.get("description") or "")
+            offered[full_name] = McpTool(server, name, description, tool.get("inputSchema"), link)
+    return offered
+
+
+async def discover(gateway: Gateway, profile: Profile, *, reload: bool = False) -> dict[str, McpTool]:
+    """A profile's MCP tools by the name that the model sees, connecting on first use or on reload."""
+    connected = profile.part(Connected)
+    if reload or not connected.loaded:
+        links: dict[str, Link | None] = {}
+        tools: dict[str, McpTool] = {}
+        for server, entry in profile.mcp_servers.items():
+            if is_enabled(entry):
+                link = links[server] = Link(gateway, profile, entry)
+                try:
+                    await link.open()
+                    tools |= _offered(server, entry, link)
+                except McpError:
+                    links[server] = None
+        # While nothing is saved, the first server to be added is still found without a reload.
+        connected.loaded, connected.links, connected.tools = bool(links), links, tools
+    return connected.tools
+
+
+async def call_tool(gateway: Gateway, profile: Profile, name: str, arguments: Json) -> Json:
+    """Call `mcp__<server>__<tool>`. Gives `{"result": text}` or `{"error": text}`."""
+    tool = (await discover(gateway, profile)).get(name)
+    if tool is None:
+        return {"error": f"Unknown tool: {name}"}
+    try:
+        params = {"name": tool.name, "arguments": arguments}
+        outcome = await tool.link.request("tools/call", params, CALL_SECONDS)
+    except McpError as error:
+        return {"error": f"MCP call failed: {error}"}
+    content = outcome.get("content")
+    parts = content if isinstance(content, list) else []
+    text = "\n".join(str(part["text"]) for part in parts if isinstance(part, dict) and "text" in part)
+    return {"error" if outcome.get("isError") else "result": text}
+
+
+def session_tools(profile: Profile) -> dict[str, list[str]]:
+    """The names of the tools that a profile's sessions have, by toolset."""
+    toolsets = {name: list(TOOLSETS[name]) for name in enabled_toolsets(profile)}
+    for name, tool in profile.part(Connected).tools.items():
+        toolsets.setdefault(f"mcp-{tool.server}", []).append(name)
+    return toolsets
+
+
+def server_states(profile: Profile) -> list[Json]:
+    """The rows of `mcp.servers.status`."""
+    links, rows = profile.part(Connected).links, []
+    for name, entry in profile.mcp_servers.items():
+        link, disabled = links.get(name), not is_enabled(entry)
+        idle = "disabled" if disabled else "failed" if name in links else "configured"
+        rows.append(
+            {
+                "name": name,
+                "transport": "http" if entry.get("url") else "stdio",
+                "tools": len(link.tools) if link else 0,
+                "connected": link is not None,
+                "disabled": disabled,
+                "status": "connected" if link else idle,
+            }
+        )
+    return rows

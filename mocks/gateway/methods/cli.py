@@ -1,0 +1,99 @@
+"""`cli.exec`: the `hermes` commands that a control plane sends, interpreted and never executed."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Any
+
+from ...rules import method, rule
+from ..call import Call, RpcError
+from ..home import DEFAULT_PROFILE, Profile
+from ..reading import Json
+
+INTERACTIVE = (["setup"], ["gateway"], ["sessions", "browse"], ["config", "edit"])
+SECRET_SUFFIXES = ("_API_KEY", "_TOKEN", "_SECRET")
+SCALARS = {
+    **dict.fromkeys(("true", "yes", "on"), True),
+    **dict.fromkeys(("false", "no", "off"), False),
+    **dict.fromkeys(("null", "none", "~"), None),
+}
+# Settings whose default is text keep a word such as `off` as text.
+TEXT_SETTINGS = frozenset({"approvals.mode", "model.default", "tools.tool_search.enabled"})
+
+
+def exited(code: int, output: str) -> Json:
+    return {"blocked": False, "code": code, "output": output}
+
+
+def _typed(path: str, text: str) -> Any:
+    if path in TEXT_SETTINGS:
+        return text
+    if text.strip().lower() in SCALARS:
+        return SCALARS[text.strip().lower()]
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    is_text = isinstance(value, str) or (isinstance(value, float) and not math.isfinite(value))
+    return text if is_text else value
+
+
+def _config_set(profile: Profile, path: str, text: str) -> Json:
+    if "." not in path and path.upper().endswith(SECRET_SUFFIXES):
+        profile.env[path.upper()] = text
+        return exited(0, f"Set {path} in {profile.path}/.env")
+    path = "model.default" if path == "model" else path
+    profile.config.set(path, _typed(path, text))
+    return exited(0, f"Set {path} = {text} in {profile.path}/config.yaml")
+
+
+def _config_get(profile: Profile, path: str) -> Json:
+    value = profile.config.get(path)
+    if value is None:
+        return exited(1, f"Config key not set: {path}")
+    return exited(0, value if isinstance(value, str) else json.dumps(value))
+
+
+@rule
+def delete_profile(call: Call, profile: Profile) -> Json:
+    """Remove a profile with all that it holds."""
+    del call.gateway.home.profiles[profile.name]
+    return exited(0, f"Profile '{profile.name}' deleted.")
+
+
+def _run(call: Call, profile: Profile, argv: list[str]) -> Json:
+    home = call.gateway.home
+    match argv:
+        case ["-p" | "--profile", name, *rest] if rest[:1] not in (["-p"], ["--profile"]):
+            if (chosen := home.find(name)) is None:
+                return exited(1, f"Error: Profile '{name}' does not exist.")
+            return _run(call, chosen, rest)
+        case ["config", "set", path, text]:
+            return _config_set(profile, path, text)
+        case ["config", "get", path]:
+            return _config_get(profile, path)
+        case ["profile", "list"]:
+            return exited(0, "\n".join(home.profiles))
+        case ["profile", "delete", name, "--yes" | "-y"]:
+            if (doomed := home.find(name)) is None:
+                return exited(1, f"Error: No profile named '{name}'.")
+            if doomed.name == DEFAULT_PROFILE:
+                return exited(1, "Error: the default profile cannot be deleted.")
+            return delete_profile(call, doomed)
+        case ["--version" | "version"]:
+            return exited(0, "Hermes Agent v0.21.4 (mock)")
+        case _:
+            return exited(2, "The mock knows config set, config get, profile list and profile delete.")
+
+
+@method("cli.exec")
+def execute(call: Call) -> Json:
+    """Only `-p` selects a profile: Hermes ignores the `profile` param here."""
+    argv = call.params.get("argv", [])
+    if not isinstance(argv, list) or not all(isinstance(part, str) for part in argv):
+        raise RpcError(4003, "argv must be a list of strings")
+    head = [part.lower() for part in argv[:2]]
+    if not argv or head in INTERACTIVE or head[:1] in INTERACTIVE:
+        return {"blocked": True, "hint": "this command needs a terminal", "code": -1, "output": ""}
+    return _run(call, call.gateway.home.default, argv)

@@ -1,0 +1,62 @@
+"""`model.*`: the model picker, and the API keys of providers."""
+
+from __future__ import annotations
+
+from ...rules import method
+from ..call import Call, RpcError
+from ..home import DEFAULT_MODEL, Profile
+from ..providers import PROVIDERS, Provider, is_authenticated
+from ..reading import Json, flag
+
+
+def _row(profile: Profile, slug: str, current: str) -> Json:
+    known = PROVIDERS.get(slug)
+    usable = slug == current or is_authenticated(profile, slug)
+    models = [profile.model if slug == current else DEFAULT_MODEL] if usable else []
+    return {
+        "slug": slug,
+        "name": known.name if known else "Custom endpoint",
+        "is_current": slug == current,
+        "is_user_defined": known is None,
+        "models": models,
+        "total_models": len(models),
+        "source": "canonical" if known else "model-config",
+        "authenticated": usable,
+    }
+
+
+@method("model.options")
+def options(call: Call) -> Json:
+    profile, session = call.profile(), call.optional_session()
+    settings = session.settings if session else {}
+    current = settings.get("provider") or profile.provider
+    everything = flag(call, "include_unconfigured")
+    others = [slug for slug in PROVIDERS if everything or is_authenticated(profile, slug)]
+    return {
+        "providers": [_row(profile, slug, current) for slug in dict.fromkeys([current, *others])],
+        "model": settings.get("model") or profile.model,
+        "provider": current,
+    }
+
+
+@method("model.save_key")
+def save_key(call: Call) -> Json:
+    """Like `model.disconnect`, this takes no `profile`: it acts on the default one."""
+    home = call.gateway.home
+    slug, api_key = call.text("slug", code=4001), call.text("api_key", code=4001)
+    if slug not in PROVIDERS:
+        raise RpcError(4002, f"unknown provider: {slug}")
+    if not (key_env := PROVIDERS[slug].key_env):
+        raise RpcError(4003, f"{PROVIDERS[slug].name} takes a login, not an API key")
+    home.default.env[key_env] = home.environment[key_env] = api_key
+    return {"provider": _row(home.default, slug, home.default.provider)}
+
+
+@method("model.disconnect")
+def disconnect(call: Call) -> Json:
+    home, slug = call.gateway.home, call.text("slug", code=4001)
+    provider = PROVIDERS.get(slug, Provider(slug))
+    if home.default.env.pop(provider.key_env, None) is None:
+        raise RpcError(4005, f"no credentials found for {slug}")
+    home.environment.pop(provider.key_env, None)
+    return {"slug": slug, "name": provider.name, "disconnected": True}

@@ -1,0 +1,116 @@
+"""The `projects.*` methods that arrange repositories and stored sessions under projects."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import Any
+
+from ...rules import method
+from ..call import Call
+from ..reading import Json
+from .projects import INVALID, Project, absolute, projects_of
+
+PREVIEW_SESSIONS = 3
+
+
+def _policy() -> Json:
+    return {"enabled": True, "roots": [], "exclude_paths": []}
+
+
+@method("projects.discover_repos")
+def discover_repos(call: Call) -> Json:
+    repos = [
+        {"root": root, "label": label, "sessions": 0, "last_active": 0.0}
+        for root, label in projects_of(call).repos.items()
+    ]
+    return {"repos": repos, "discovery_policy": _policy()}
+
+
+@method("projects.record_repos")
+def record_repos(call: Call) -> Json:
+    """Replace the known repositories, unless the client scanned under another policy."""
+    projects, policy, repos = projects_of(call), call.params.get("discovery_policy"), {}
+    accepted = not isinstance(policy, dict) or all(
+        _policy().get(key.removeprefix("repo_scan_")) == value
+        for key, value in policy.items()
+        if value is not None
+    )
+    given = call.params.get("repos")
+    for entry in given if isinstance(given, list) else ():
+        repo = entry if isinstance(entry, dict) else {"root": entry}
+        if repo.get("root"):
+            root = absolute(str(repo["root"]))
+            repos[root] = str(repo.get("label") or posixpath.basename(root))
+    if accepted:
+        projects.repos = repos
+    return discover_repos(call) | {"accepted": accepted}
+
+
+def _sessions_by_folder(call: Call) -> dict[tuple[str, str], list[Json]]:
+    """Rows for the stored sessions, newest first, by the project id and folder of their cwd."""
+    projects, rows = projects_of(call), {}
+    for stored in sorted(call.profile().sessions.values(), key=lambda each: -each.last_active):
+        if owner := projects.owner(absolute(stored.cwd or "")):
+            rows.setdefault((owner[0].id, owner[1]), []).append(
+                {
+                    "id": stored.id,
+                    "title": stored.title,
+                    "cwd": stored.cwd,
+                    "started_at": stored.started_at,
+                    "last_active": stored.last_active,
+                    "message_count": len(stored.messages),
+                }
+            )
+    return rows
+
+
+def _repo(path: str, sessions: list[Json], hydrate: bool) -> Json:
+    place = {"id": path, "label": posixpath.basename(path), "path": path}
+    lane = place | {"isMain": True, "sessions": sessions if hydrate else []}
+    return place | {"groups": [lane] if sessions else [], "sessionCount": len(sessions)}
+
+
+def _node(project: Project, placed: dict[tuple[str, str], list[Json]], previews: int, hydrate: bool) -> Json:
+    by_folder = {path: placed.get((project.id, path), []) for path in project.folders}
+    sessions = [row for rows in by_folder.values() for row in rows]
+    sessions.sort(key=lambda row: -row["last_active"])
+    return {
+        "id": project.id,
+        "label": project.name,
+        "path": project.primary_path,
+        "color": project.decorations.get("color"),
+        "icon": project.decorations.get("icon"),
+        "isAuto": project.id == project.primary_path,
+        "isNoProject": False,
+        "sessionCount": len(sessions),
+        "lastActive": sessions[0]["last_active"] if sessions else 0.0,
+        "totalTokens": 0,
+        "totalCostUsd": 0,
+        "repos": [_repo(path, rows, hydrate) for path, rows in by_folder.items()],
+        "previewSessions": sessions[:previews],
+        "sessionIds": [row["id"] for row in sessions],
+    }
+
+
+@method("projects.tree")
+def tree(call: Call) -> Json:
+    """A known repository outside every project appears as an automatic project, its root as id."""
+    projects, placed = projects_of(call), _sessions_by_folder(call)
+    limit: Any = call.params.get("preview_limit")
+    previews = limit if isinstance(limit, int) and limit > 0 else PREVIEW_SESSIONS
+    automatic = [
+        Project(root, label, label, 0, {}, primary_path=root, folders={root: {}})
+        for root, label in projects.repos.items()
+        if projects.owner(root) is None
+    ]
+    nodes = [_node(each, placed, previews, False) for each in projects.current() + automatic]
+    scoped = [session_id for node in nodes for session_id in node["sessionIds"]]
+    return {"projects": nodes, "active_id": projects.active_id, "scoped_session_ids": scoped}
+
+
+@method("projects.project_sessions")
+def project_sessions(call: Call) -> Json:
+    project = projects_of(call).by_id.get(call.text("project_id", code=INVALID))
+    if project is None or project.archived:
+        return {"project": None}
+    return {"project": _node(project, _sessions_by_folder(call), 0, True)}

@@ -1,0 +1,35 @@
+"""`reload.*`: bring the running process up to date with what is saved."""
+
+from __future__ import annotations
+
+from ...rules import method
+from ..call import Call
+from ..mcp_client import discover, revision
+from ..reading import Json, flag
+from .config import announce_all
+
+ASK_FIRST = "approvals.mcp_reload_confirm"
+
+
+@method("reload.mcp")
+async def reload_mcp(call: Call) -> Json:
+    """Reconnect the default profile and every profile with a live session, whichever is named."""
+    gateway, default = call.gateway, call.gateway.home.default
+    if not flag(call, "confirm") and default.config.get(ASK_FIRST, True):
+        message = "Reloading MCP servers empties the prompt cache. Send confirm: true to go on."
+        return {"status": "confirm_required", "message": message}
+    in_use = [session.profile for session in gateway.sessions.values()]
+    for profile in dict.fromkeys([default, *in_use]):
+        await discover(gateway, profile, reload=True)
+    announce_all(call)
+    if flag(call, "always"):
+        default.config.set(ASK_FIRST, False)
+    return {"status": "reloaded", "loaded_rev": revision(default)}
+
+
+@method("reload.env")
+def reload_env(call: Call) -> Json:
+    home = call.gateway.home
+    changed = {name for name, _ in home.environment.items() ^ home.default.env.items()}
+    home.environment = dict(home.default.env)
+    return {"updated": len(changed)}

@@ -1,0 +1,46 @@
+"""Hermes's built-in toolsets, and which of them a profile has switched on."""
+
+from __future__ import annotations
+
+from .home import Profile
+
+TOOLSETS: dict[str, tuple[str, ...]] = {
+    "browser": ("browser_click", "browser_navigate", "browser_snapshot", "browser_type"),
+    "clarify": ("clarify",),
+    "code_execution": ("execute_code",),
+    "computer_use": ("computer_use",),
+    "connections": ("manage_connections",),
+    "cronjob": ("cronjob_manage",),
+    "delegation": ("delegate_task",),
+    "file": ("patch", "read_file", "search_files", "write_file"),
+    "homeassistant": ("ha_call_service", "ha_get_state", "ha_list_entities", "ha_list_services"),
+    "image_gen": ("image_generate",),
+    "memory": ("memory",),
+    "session_search": ("session_search",),
+    "skills": ("skill_manage", "skill_view", "skills_list"),
+    "terminal": ("process_manage", "terminal"),
+    "todo": ("todo_list",),
+    "tts": ("text_to_speech",),
+    "video": ("video_analyze",),
+    "vision": ("vision_analyze",),
+    "web": ("web_extract", "web_search"),
+    "x_search": ("x_search",),
+}
+OFF_BY_DEFAULT = frozenset({"homeassistant", "video", "x_search"})
+SELECTION = "platform_toolsets.cli"
+
+
+def selected_toolsets(profile: Profile) -> list[str]:
+    """The toolsets that `tools.configure` has left on."""
+    chosen = profile.config.get(SELECTION)
+    if isinstance(chosen, list):
+        return [name for name in TOOLSETS if name in chosen]
+    return [name for name in TOOLSETS if name not in OFF_BY_DEFAULT]
+
+
+def enabled_toolsets(profile: Profile) -> list[str]:
+    """The toolsets in force: a pin by `profiles.configure` wins over the selection."""
+    pinned = profile.config.get("tools.enabled_toolsets")
+    if isinstance(pinned, list):
+        return [name for name in TOOLSETS if name in pinned]
+    return selected_toolsets(profile)
