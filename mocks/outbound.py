@@ -25,6 +25,10 @@ class OutboundError(Exception):
         self.status = status
 
 
+class NotAllowed(OutboundError):
+    """The URL is unusable, or names a host that the operator has not allowed."""
+
+
 def is_loopback(host: str) -> bool:
     try:
         return host.lower() == "localhost" or ip_address(host).is_loopback
@@ -92,7 +96,7 @@ class Outbound:
         try:
             self._check_host(urlsplit(url).hostname or "")
         except ValueError:
-            raise OutboundError("not a usable URL") from None
+            raise NotAllowed("not a usable URL") from None
         return url
 
     def _check_host(self, host: str) -> None:
@@ -103,7 +107,7 @@ class Outbound:
             with suppress(ValueError):
                 if ip_address(host) in ip_network(network):
                     return
-        raise OutboundError(
+        raise NotAllowed(
             f"the mock calls only loopback; start it with --allow-host {host} to reach that host"
         )
 

@@ -21,6 +21,7 @@ class Settings:
     oidc_issuer: str | None = None
     oidc_audience: str | None = None
     oidc_jwks: str | None = None  # a URL or a file
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)  # what each secretRef stands for
     defects: tuple[str, ...] = ()  # names of overrides, of any kind
     variant: bool = False  # make other permitted choices wherever the contracts are silent
     stateful: bool = True  # False: every reply is generated from the contracts

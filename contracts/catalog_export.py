@@ -1,0 +1,53 @@
+"""Writes the OpenRPC catalog of the Hermes in this interpreter: `python -I catalog_export.py FILE`.
+
+It runs in Hermes's environment, not ours, so it imports nothing of this package.
+"""
+
+import json
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+
+def catalog() -> dict[str, Any]:
+    declared = import_module("tui_gateway.contracts")
+    calls = [*declared.METHODS.values(), *declared.SERVER_REQUESTS.values()]
+    models = [model for call in calls for model in (call.params, call.result)]
+    models += [event.payload for event in declared.EVENTS.values() if event.payload]
+    refs, shared = import_module("pydantic.json_schema").models_json_schema(
+        [(model, "validation") for model in models], ref_template="#/components/schemas/{model}"
+    )
+    for schema in shared["$defs"].values():  # Hermes marks its in-process parameters with an underscore
+        for name in [name for name in schema.get("properties", ()) if name.startswith("_")]:
+            del schema["properties"][name]
+
+    def described(name: str, model: Any) -> dict[str, Any]:
+        empty = {"type": "object", "additionalProperties": False}
+        return {"name": name, "schema": refs[model, "validation"] if model else empty}
+
+    def methods(table: dict[str, Any]) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": name,
+                "params": [described("params", call.params)],
+                "result": described("result", call.result),
+            }
+            for name, call in sorted(table.items())
+        ]
+
+    return {
+        "openrpc": "1.3.2",
+        "info": {"title": "Hermes gateway", "version": import_module("hermes_cli").__version__},
+        "methods": methods(declared.METHODS),
+        "x-server-requests": methods(declared.SERVER_REQUESTS),
+        "x-notifications": [
+            {"name": name, "params": [described("payload", event.payload)]}
+            for name, event in sorted(declared.EVENTS.items())
+        ],
+        "components": {"schemas": shared["$defs"]},
+    }
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(json.dumps(catalog()), encoding="utf-8")

@@ -1,0 +1,195 @@
+"""How one schema differs from another, and whether that breaks a client.
+
+A change breaks a request if the new schema refuses something that the old one allowed, and a
+response if the new one allows something that the old one ruled out.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .schema import Schema, merge_schemas
+
+Direction = Literal["request", "response"]
+Node = dict[str, Any]
+
+_LOWER = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
+_UPPER = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
+_OPAQUE = (
+    "pattern",
+    "format",
+    "multipleOf",
+    "uniqueItems",
+    "not",
+    "contains",
+    "prefixItems",
+    "propertyNames",
+)
+_OPAQUE += ("patternProperties", "dependentRequired", "dependentSchemas", "unevaluatedProperties")
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    field: str
+    kind: Literal["added", "removed", "changed"]
+    detail: str
+    breaking: bool
+
+
+def compare_schemas(old: Schema, new: Schema, direction: Direction) -> list[Difference]:
+    if old.json == new.json:
+        return []
+    return list(dict.fromkeys(_Comparison(old, new, direction).nodes(old.json, new.json, "")))
+
+
+class _Comparison:
+    def __init__(self, old: Schema, new: Schema, direction: Direction) -> None:
+        self.old, self.new, self.request = old, new, direction == "request"
+        self.recursive = "$defs" in old.json or "$defs" in new.json
+        self.seen: set[tuple[str, str]] = set()
+
+    def changed(self, field: str, detail: str, *, narrower: bool = False, wider: bool = False) -> Difference:
+        return Difference(field, "changed", detail, narrower if self.request else wider)
+
+    def nodes(self, old: Any, new: Any, field: str) -> Iterator[Difference]:
+        if old == new and not self.recursive:
+            return
+        if any(isinstance(node, dict) and "$ref" in node for node in (old, new)):
+            if (pair := (repr(old), repr(new))) in self.seen:
+                return
+            self.seen.add(pair)
+        before, after = _branches(self.old, old), _branches(self.new, new)
+        if before.keys() == {"any"} and after.keys() != {"any"}:
+            yield self.changed(field, f"any value became {' or '.join(after)}", narrower=True)
+            return
+        if after.keys() == {"any"} and before.keys() != {"any"}:
+            yield self.changed(field, f"{' or '.join(before)} became any value", wider=True)
+            return
+        for name in before:
+            if name in after:
+                yield from self.branch(before[name], after[name], field)
+            elif not (name == "integer" and "number" in after):
+                yield self.changed(field, f"can no longer be {name}", narrower=True)
+        for name in after:
+            if name not in before and not (name == "integer" and "number" in before):
+                yield self.changed(field, f"can now be {name}", wider=True)
+
+    def branch(self, old: Node, new: Node, field: str) -> Iterator[Difference]:
+        yield from self.values(old, new, field)
+        for keyword in (*_LOWER, *_UPPER, *_OPAQUE):
+            was, now = old.get(keyword), new.get(keyword)
+            if was != now:
+                narrower, wider = now is not None, was is not None
+                if narrower and wider and keyword not in _OPAQUE:
+                    narrower = (new[keyword] > old[keyword]) == (keyword in _LOWER)
+                    wider = not narrower
+                yield self.changed(
+                    field, f"{keyword} {_show(was)} became {_show(now)}", narrower=narrower, wider=wider
+                )
+        if "items" in old or "items" in new:
+            yield from self.nodes(old.get("items", {}), new.get("items", {}), f"{field}[]")
+        yield from self.fields(old, new, field)
+        was, now = old["conditions"], new["conditions"]
+        if was != now:
+            yield self.changed(
+                field, "its if/then rules changed", narrower=bool(now - was), wider=bool(was - now)
+            )
+        if self.request and old.get("default") != new.get("default"):
+            detail = f"default {_show(old.get('default'))} became {_show(new.get('default'))}"
+            yield self.changed(field, detail)
+
+    def values(self, old: Node, new: Node, field: str) -> Iterator[Difference]:
+        was, now = _allowed(old), _allowed(new)
+        if was is None and now is not None:
+            yield self.changed(field, f"is now limited to {', '.join(now)}", narrower=True)
+        elif was is not None and now is None:
+            yield self.changed(field, "is no longer limited to fixed values", wider=True)
+        elif was is not None and now is not None:
+            if gone := [value for value in was if value not in now]:
+                yield self.changed(field, f"can no longer be {', '.join(gone)}", narrower=True)
+            if added := [value for value in now if value not in was]:
+                yield self.changed(field, f"can now be {', '.join(added)}", wider=True)
+
+    def fields(self, old: Node, new: Node, field: str) -> Iterator[Difference]:
+        was, now = _fields(old), _fields(new)
+        was_closed, now_closed = (node.get("additionalProperties") is False for node in (old, new))
+        for name in was | now:
+            path = f"{field}.{name}" if field else name
+            needed, needs = name in old.get("required", ()), name in new.get("required", ())
+            if name not in was:
+                detail = f"{'required' if needs else 'optional'}, in {'a closed' if was_closed else 'an open'} object"
+                yield Difference(path, "added", detail, needs if self.request else was_closed)
+            elif name not in now:
+                detail = f"was {'required' if needed else 'optional'}, in {'a closed' if now_closed else 'an open'} object"
+                yield Difference(path, "removed", detail, now_closed if self.request else needed)
+            else:
+                if needed != needs:
+                    yield self.changed(
+                        path, f"is now {'required' if needs else 'optional'}", narrower=needs, wider=needed
+                    )
+                yield from self.nodes(was[name], now[name], path)
+        if was_closed != now_closed:
+            detail = f"is now {'closed to' if now_closed else 'open to'} unknown fields"
+            yield self.changed(field, detail, narrower=now_closed, wider=was_closed)
+        elif not now_closed and ("additionalProperties" in old or "additionalProperties" in new):
+            others = (node.get("additionalProperties", {}) for node in (old, new))
+            yield from self.nodes(next(others), next(others), f"{field}.*" if field else "*")
+
+
+def _branches(schema: Schema, node: Any) -> dict[str, Node]:
+    """The alternatives of a node, named by type; several of one type, by what tells them apart."""
+    by_type: dict[str, list[Node]] = {}
+    for kind, branch in _alternatives(schema, node):
+        by_type.setdefault(kind, []).append(branch)
+    named = {}
+    for kind, branches in by_type.items():
+        if len(branches) > 1 and kind not in ("object", "array") and all(map(_allowed, branches)):
+            values = [json.loads(value) for branch in branches for value in _allowed(branch) or ()]
+            branches = [{"enum": values, "conditions": frozenset()}]
+        for index, branch in enumerate(branches):
+            name = kind if index == 0 else f"{kind} with {_tag(schema, branch)}"
+            named[name if name not in named else f"{name} ({index})"] = branch
+    return named
+
+
+def _alternatives(schema: Schema, node: Any) -> Iterator[tuple[str, Node]]:
+    flat = schema.flatten(node)
+    if union := next((keyword for keyword in ("oneOf", "anyOf") if keyword in flat), None):
+        rest = {key: value for key, value in flat.items() if key != union}
+        for branch in flat[union]:
+            yield from _alternatives(schema, merge_schemas(schema.flatten(branch), rest))
+        return
+    kinds = flat.get("type") or ("object" if "properties" in flat or "required" in flat else "any")
+    if kinds == "any" and all(value.startswith('"') for value in _allowed(flat) or ["none"]):
+        kinds = "string"
+    for kind in [kinds] if isinstance(kinds, str) else kinds:
+        yield kind, ({} if kind == "null" else flat) | {"conditions": frozenset(_conditions(node))}
+
+
+def _conditions(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        if "if" in node:
+            yield json.dumps([node.get(keyword) for keyword in ("if", "then", "else")], sort_keys=True)
+        for part in node.get("allOf", ()):
+            yield from _conditions(part)
+
+
+def _tag(schema: Schema, branch: Node) -> str:
+    for name in branch.get("required", ()):
+        if values := _allowed(schema.flatten(_fields(branch)[name])):
+            return f"{name} {values[0]}"
+    return ", ".join(branch.get("required", ())) or "other rules"
+
+
+def _fields(node: Node) -> Node:
+    return {name: {} for name in node.get("required", ())} | node.get("properties", {})
+
+
+def _allowed(node: Node) -> list[str] | None:
+    values = [node["const"]] if "const" in node else node.get("enum")
+    return None if values is None else [json.dumps(value) for value in values if value is not None]
+
+
+def _show(value: Any) -> str:
+    return "none" if value is None else json.dumps(value)[:60]
