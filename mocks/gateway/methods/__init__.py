@@ -1,0 +1,1 @@
+"""Stateful handlers of gateway methods, one family to a module."""

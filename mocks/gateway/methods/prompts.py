@@ -1,0 +1,116 @@
+"""Starting turns, and changing them while they run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...rules import method
+from ...script import text_of
+from ..call import Call, RpcError
+from ..reading import Json, flag
+from ..session import Session
+
+TRUNCATION = ("truncate_before_row_id", "truncate_before_message_id", "truncate_before_user_ordinal")
+
+
+@method("prompt.submit")
+def submit(call: Call) -> Json:
+    session, text = call.session(), text_of(call.params.get("text"))
+    session.attach(call.connection)
+    truncates = any(call.params.get(key) is not None for key in TRUNCATION)
+    if truncates:
+        session.require_idle()
+    if session.running:
+        return {"status": _submit_while_busy(session, text, flag(call, "queued"))}
+    if flag(call, "confirm_truncate") and not truncates:
+        raise RpcError(4004, f"confirm_truncate needs one of: {', '.join(TRUNCATION)}")
+    survivors = _truncate(call, session) if truncates else {}
+    session.submit(text, hidden=call.params.get("display_kind") == "hidden")
+    return {"status": "streaming", **survivors}
+
+
+@method("session.interrupt")
+def interrupt(call: Call) -> Json:
+    session = call.session()
+    if call.optional_text("expected_hosted_task_id"):
+        return {"status": "not_interrupted", "interrupted": False}
+    session.interrupt()
+    return {"status": "interrupted"}
+
+
+@method("session.steer")
+def steer(call: Call) -> Json:
+    """An idle session keeps the text for its next turn."""
+    text, session = call.text("text"), call.session()
+    if session.turn:
+        session.turn.steer(text)
+    else:
+        session.steers.append(text)
+    return {"status": "queued", "text": text}
+
+
+@method("session.redirect")
+def redirect(call: Call) -> Json:
+    text, turn = call.text("text"), call.session().turn
+    if turn:
+        turn.redirect(text)
+    return {"status": "redirected" if turn else "rejected", "text": text}
+
+
+@method("prompt.background")
+def background(call: Call) -> Json:
+    return _aside(call, "bg", "background.complete", {})
+
+
+@method("prompt.btw")
+def by_the_way(call: Call) -> Json:
+    return _aside(call, "btw", "btw.complete", {"question": call.optional_text("text")})
+
+
+def _submit_while_busy(session: Session, text: str, queued: bool) -> str:
+    turn, mode = session.turn, "queue" if queued else session.profile.busy_mode
+    if turn and text.strip() and mode != "queue":
+        (turn.steer if mode == "steer" else turn.redirect)(text.strip())
+        return "steered" if mode == "steer" else "redirected"
+    # Hermes takes a copy of the running prompt for a client's retry, and drops it.
+    if not (turn and text.strip() == turn.prompt.strip() != ""):
+        session.submit(text)
+    return "queued"
+
+
+def _truncate(call: Call, session: Session) -> Json:
+    """Rewind to just before one user message, which only its row id can name safely."""
+    row_id, message_id, ordinal = (call.params.get(key) for key in TRUNCATION)
+    if not flag(call, "confirm_truncate"):
+        raise RpcError(4029, "truncation needs confirm_truncate: true")
+    messages, turns = session.stored.messages, session.stored.user_turns
+    row_ids: list[Any] = [messages[index]["row_id"] for index in turns]
+    if row_id is None and message_id is None and isinstance(ordinal, int) and 0 <= ordinal < len(turns):
+        raise RpcError(4004, "an ordinal alone is not safe; add truncate_before_row_id")
+    if row_id not in row_ids:
+        raise RpcError(4018, "that user message is no longer in the history", {"user_turn_count": len(turns)})
+    turn = row_ids.index(row_id)
+    if ordinal not in (None, turn):
+        raise RpcError(4030, f"truncate_before_user_ordinal does not match that row, which is turn {turn}")
+    if turns[turn] == 0 and not flag(call, "confirm_empty_truncate"):
+        raise RpcError(4028, "this would erase the whole transcript; add confirm_empty_truncate: true")
+    known = {row.get("row_id") for row in messages}
+    del messages[turns[turn] :]
+    if not isinstance(asked := call.params.get("rebind_survivor_row_ids"), list):
+        return {"survivor_user_row_ids": row_ids[:turn]}
+    return {"survivor_row_id_map": {str(row): row if row < row_id else None for row in asked if row in known}}
+
+
+def _aside(call: Call, prefix: str, event: str, extra: Json) -> Json:
+    """A question beside the conversation. Of its script, only the last reply's text or error counts."""
+    session, text = call.session(), call.text("text", 4012)
+    task_id = f"{prefix}_{call.mock.ids.hex(6)}"
+    last = call.mock.model.scripts.replies_to(text)[-1]
+    answer = f"error: {last.failure}" if last.error else last.text
+
+    async def finish() -> None:
+        await call.mock.holds.gate("turns")
+        session.emit(event, {"task_id": task_id, "text": answer, **extra})
+
+    call.mock.spawn(finish())
+    return {"task_id": task_id}

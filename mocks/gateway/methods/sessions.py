@@ -1,0 +1,249 @@
+"""Opening, finding and closing sessions, live and stored."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import Any
+
+from ...rules import method
+from ..call import Call, RpcError
+from ..reading import Json, flag
+from ..session import Session
+from ..stored import MAX_TITLE, Stored, by_title
+
+SETTINGS = ("model", "provider", "reasoning_effort")
+
+
+@method("session.create")
+def create(call: Call) -> Json:
+    gateway, profile = call.gateway, call.profile()
+    stored = gateway.new_stored(profile, call.optional_text("cwd"), call.optional_text("source"))
+    stored.title, stored.hidden = call.optional_text("title"), flag(call, "hidden")
+    _seed(stored, call.params.get("messages"))
+    if stored.messages:
+        gateway.save(stored)
+    session = _open(call, stored)
+    session.settings = {key: value for key in SETTINGS if (value := call.optional_text(key))}
+    if call.params.get("fast") is not None:
+        session.settings["fast"] = flag(call, "fast")
+    return _opened(session) | {"stored_session_id": stored.id, "info": session.lazy_info()}
+
+
+@method("session.resume")
+def resume(call: Call) -> Json:
+    """Takes a stored id or a title. A session that is still live keeps its live id."""
+    target, profile = call.text("session_id", 4006), call.profile()
+    stored = profile.sessions.get(target) or by_title(profile, target)
+    live = call.gateway.session_of(stored.id if stored else target)
+    if live and live.profile is profile:
+        unsaved = {} if stored else {"stored_session_id": target}
+        return _attach(call, live) | {"resumed": live.stored.id, **unsaved}
+    if stored is None:
+        raise RpcError(4007, "session not found")
+    session = _open(call, stored)
+    return _attach(call, session) | {"resumed": stored.id, "inflight": None, "info": session.lazy_info()}
+
+
+@method("session.activate")
+def activate(call: Call) -> Json:
+    return _attach(call, call.session())
+
+
+@method("session.branch")
+def branch(call: Call) -> Json:
+    gateway, parent, count = call.gateway, call.session().stored, call.params.get("count")
+    said = [row for row in parent.messages if row["role"] in ("user", "assistant") and row["text"].strip()]
+    if not said:
+        raise RpcError(4008, "nothing to branch: send a message first")
+    stored = gateway.new_stored(parent.profile, parent.cwd, parent.source)
+    _seed(stored, said[:count] if isinstance(count, int) and count > 0 else said)
+    try:
+        stored.rename(call.optional_text("name") or stored.free_title(parent.title or "branch"))
+    except RpcError as taken:
+        raise RpcError(5008, f"branch failed: {taken.message}") from None
+    gateway.save(stored)
+    session = gateway.open_session(stored, call.connection)
+    session.announce()
+    lineage = {"stored_session_id": stored.id, "title": stored.title, "parent": parent.id}
+    return _opened(session) | lineage | {"info": session.info()}
+
+
+@method("session.close")
+def close(call: Call) -> Json:
+    if session := call.optional_session():
+        session.close()
+    return {"closed": session is not None}
+
+
+@method("session.delete")
+def delete(call: Call) -> Json:
+    target = call.text("session_id", 4006)
+    if call.gateway.session_of(target):
+        raise RpcError(4023, "cannot delete an active session")
+    _stored(call, target, 4007).delete()
+    call.gateway.sessions_changed()
+    return {"deleted": target}
+
+
+@method("session.list")
+def list_stored(call: Call) -> Json:
+    if title := call.optional_text("title"):
+        found = by_title(call.profile(), title)
+        return {"sessions": [found.summary() | {"resolved_id": found.id}] if found else []}
+    newest = _newest_first(call, flag(call, "include_hidden"))
+    try:
+        limit = int(call.params.get("limit") or 200)
+    except (TypeError, ValueError):
+        raise RpcError(5006, "limit must be an integer") from None
+    return {"sessions": [stored.summary() for stored in newest[:limit]]}
+
+
+@method("session.most_recent")
+def most_recent(call: Call) -> Json:
+    for stored in _newest_first(call, hidden_too=False):
+        return {
+            "session_id": stored.id,
+            "title": stored.title,
+            "started_at": stored.started_at,
+            "source": stored.source,
+        }
+    return {"session_id": None}
+
+
+@method("session.active_list")
+def list_live(call: Call) -> Json:
+    current = call.optional_text("current_session_id")
+    return {"sessions": [_live_row(session, current) for session in call.gateway.sessions.values()]}
+
+
+@method("session.title")
+def title(call: Call) -> Json:
+    session = call.session()
+    stored = session.stored
+    if "title" not in call.params:
+        result = {"title": stored.title, "session_key": stored.id}
+    else:
+        wanted = " ".join(call.text("title", 4021).split())
+        if len(wanted) > MAX_TITLE:
+            raise RpcError(4022, f"Title too long ({len(wanted)} chars, max {MAX_TITLE})")
+        stored.rename(wanted)
+        call.gateway.save(stored)
+        result = {"title": wanted, "pending": False}
+    session.announce()
+    return result
+
+
+@method("session.set_hidden")
+def set_hidden(call: Call) -> Json:
+    """Takes a live or a stored id."""
+    live = call.optional_session()
+    stored = live.stored if live else _stored(call, call.optional_text("session_id"), 4001)
+    stored.hidden = flag(call, "hidden", default=True)
+    call.gateway.sessions_changed()
+    return {"hidden": stored.hidden, "session_key": stored.id}
+
+
+@method("session.cwd.set")
+def set_directory(call: Call) -> Json:
+    session = call.session()
+    session.require_idle()
+    session.stored.cwd = _directory(call)
+    session.announce()
+    return session.info()
+
+
+@method("session.workspace.move")
+def move_workspace(call: Call) -> Json:
+    target, directory = call.text("session_key", 4007), _directory(call)
+    live = call.gateway.session_of(target)
+    (live.stored if live else _stored(call, target, 4007)).cwd = directory
+    if live:
+        live.announce()
+    return {"cwd": directory, "branch": "", "git_repo_root": ""}
+
+
+def _directory(call: Call) -> str:
+    """The mock has no files: every absolute path exists, as do the home and working directories."""
+    path = call.text("cwd", 4016)
+    if path in (".", "~"):
+        return call.gateway.home.default.path
+    if not path.startswith("/"):
+        raise RpcError(4017, f"working directory does not exist: {path[:200]}")
+    return posixpath.normpath(path)
+
+
+def _stored(call: Call, stored_id: str, code: int) -> Stored:
+    stored = call.profile().sessions.get(stored_id)
+    if stored is None:
+        raise RpcError(code, "session not found")
+    return stored
+
+
+def _newest_first(call: Call, hidden_too: bool) -> list[Stored]:
+    shown = [stored for stored in call.profile().sessions.values() if hidden_too or not stored.hidden]
+    return sorted(shown, key=lambda stored: stored.last_active)[::-1]
+
+
+def _seed(stored: Stored, messages: Any) -> None:
+    for message in messages if isinstance(messages, list) else ():
+        if isinstance(message, dict) and message.get("role") in ("user", "assistant", "system"):
+            text = message.get("content") or message.get("text")
+            hidden = {"display_kind": "hidden"} if message.get("display_kind") == "hidden" else {}
+            if isinstance(text, str) and text.strip():
+                stored.add(message["role"], text, stored.started_at, **hidden)
+
+
+def _open(call: Call, stored: Stored) -> Session:
+    session = call.gateway.open_session(stored, call.connection)
+    session.close_on_disconnect = flag(call, "close_on_disconnect")
+    session.build_agent()
+    return session
+
+
+def _opened(session: Session) -> Json:
+    messages = session.stored.transcript
+    return {"session_id": session.id, "message_count": len(messages), "messages": messages}
+
+
+def _attach(call: Call, session: Session) -> Json:
+    """Attach the caller, and tell it what is going on. Open requests are listed, not sent again."""
+    session.attach(call.connection)
+    omit, turn = flag(call, "omit_messages"), session.turn or session.failed_turn
+    waiting = call.gateway.requests.of(session)
+    ongoing = {
+        "inflight": turn and turn.inflight(),
+        "queued": session.queued and {"user": session.queued},
+        "pending_approval": next(
+            (request.params for request in waiting if request.method == "approval"), None
+        ),
+        "open_requests": [request.entry() for request in waiting],
+    }
+    return {
+        **_opened(session),
+        **({"messages": []} if omit else {}),
+        "messages_omitted": omit,
+        "session_key": session.stored.id,
+        "info": session.info(),
+        "running": session.running,
+        "turn_started_at": turn and turn.started_at,
+        "started_at": session.started_at,
+        "status": session.status,
+        **{key: value for key, value in ongoing.items() if value},
+    }
+
+
+def _live_row(session: Session, current: str) -> Json:
+    stored = session.stored
+    last = next((row["text"] for row in reversed(stored.messages) if row.get("text")), "")
+    return {
+        "id": session.id,
+        "current": session.id == current,
+        "session_key": stored.id,
+        "title": stored.title,
+        "model": session.model,
+        "status": session.status,
+        "preview": " ".join(last[:1000].split())[:160],
+        "message_count": len(stored.messages),
+        "started_at": session.started_at,
+        "last_active": session.last_active,
+    }

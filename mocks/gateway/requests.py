@@ -1,0 +1,125 @@
+"""Server requests: the questions that a turn puts to its clients, and how each one ends."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..rules import rule
+
+if TYPE_CHECKING:
+    from ..clock import Timer
+    from .home import Profile
+    from .session import Session
+
+# Seconds that Hermes waits for an answer, and the settings that change them.
+TIMEOUT_SETTINGS = {"approval": "approvals.timeout", "clarify": "agent.clarify_timeout"}
+TIMEOUTS = {
+    "approval": 300,
+    "clarify": 3600,
+    "secret": 300,
+    "sudo": 120,
+    "vault.unlock_prompt": 120,
+    "vault.code": 180,
+    "vault.save_login": 180,
+    "preview.act": 45,
+    "preview.read": 45,
+    "tour": 45,
+    "terminal.read": 30,
+    "window.read": 30,
+}
+
+
+def seconds(profile: Profile, path: str, default: float) -> float:
+    """A duration from a profile's configuration."""
+    try:
+        return float(profile.config.get(path, default))
+    except (TypeError, ValueError):
+        return default
+
+
+@rule
+def can_be_asked(session: Session) -> bool:
+    """A WebSocket client must opt in. A session with no client asks, and waits for one to return."""
+    clients = [client for client in session.clients if client.transport != "stdio"]
+    return not clients or any(client.answers_requests for client in clients)
+
+
+@dataclass(eq=False)
+class ServerRequest:
+    """`outcome` gives the client's result, or None if there was none."""
+
+    id: str
+    session: Session
+    method: str
+    params: dict[str, Any]
+    outcome: asyncio.Future[dict[str, Any] | None]
+    locked: dict[str, Any] = field(default_factory=dict)  # answers to single clarify questions
+    timed_out: bool = False
+    timer: Timer | None = None
+
+    def entry(self) -> dict[str, Any]:
+        """As listed in `open_requests`."""
+        answers = {"answers": dict(self.locked)} if self.locked else {}
+        params = {**self.params, **answers, "session_id": self.session.id}
+        return {"id": self.id, "method": self.method, "params": params}
+
+
+class Requests:
+    """The open requests of a gateway. Any client that knows an id can answer it."""
+
+    def __init__(self) -> None:
+        self.open: dict[str, ServerRequest] = {}
+
+    def ask(self, session: Session, method: str, params: dict[str, Any]) -> ServerRequest:
+        """Send a request. If no client can be asked, it has no result, at once."""
+        mock = session.mock
+        outcome = asyncio.get_running_loop().create_future()
+        request = ServerRequest(f"srq-{mock.ids.hex(12)}", session, method, params, outcome)
+        if session.closed or not can_be_asked(session):
+            outcome.set_result(None)
+            return request
+        self.open[request.id] = request
+        timeout = TIMEOUTS.get(method, TIMEOUTS["approval"])
+        if method in TIMEOUT_SETTINGS:
+            timeout = seconds(session.profile, TIMEOUT_SETTINGS[method], timeout)
+        if timeout > 0:
+            request.timer = mock.clock.call_later(timeout, lambda: self.cancel(request, "timeout"))
+        session.send({"jsonrpc": "2.0", **request.entry()})
+        return request
+
+    def of(self, session: Session, method: str | None = None) -> list[ServerRequest]:
+        """A session's open requests, oldest first."""
+        return [
+            request
+            for request in self.open.values()
+            if request.session is session and method in (None, request.method)
+        ]
+
+    def answer(self, request_id: Any, result: Any) -> bool:
+        """Settle a request with a client's result (None for an error). False if it is not open."""
+        request = self.open.get(request_id) if isinstance(request_id, str) else None
+        if request is not None:
+            self._settle(request, result if result is None or isinstance(result, dict) else {})
+        return request is not None
+
+    def cancel(self, request: ServerRequest, reason: str, result: dict[str, Any] | None = None) -> None:
+        """Withdraw a request that was not answered by its id, and tell the clients."""
+        if request.id in self.open:
+            request.timed_out = reason == "timeout"
+            self._settle(request, result)
+            request.session.emit(
+                "request.cancel", {"id": request.id, "method": request.method, "reason": reason}
+            )
+
+    def cancel_all(self, session: Session, reason: str) -> None:
+        for request in self.of(session):
+            self.cancel(request, reason)
+
+    def _settle(self, request: ServerRequest, result: dict[str, Any] | None) -> None:
+        del self.open[request.id]
+        if request.timer:
+            request.timer.cancel()
+        if not request.outcome.done():
+            request.outcome.set_result(result)

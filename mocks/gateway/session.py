@@ -1,0 +1,232 @@
+"""A live session: its clients, its events, and the turn that it runs."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from ..rules import rule
+from .call import Frame, RpcError
+from .mcp_client import server_states, session_tools
+from .replay import Replay
+from .requests import seconds
+from .turn import NO_PROVIDER, Turn
+
+if TYPE_CHECKING:
+    from ..clock import Timer
+    from ..core import Mock
+    from .connection import Connection
+    from .core import Gateway
+    from .home import Profile
+    from .stored import Stored
+
+VERSION = "0.21.4"
+DESKTOP_CONTRACT = 7
+CONTEXT_LENGTH = 131_072
+ORPHAN_GRACE = 20
+# How long a turn may go without an event before it stops keeping an orphan alive.
+ORPHAN_STALE = 600
+
+
+@rule
+def emit_event(session: Session, kind: str, payload: dict[str, Any] | None) -> None:
+    """Number an event, keep it for replay, and send it to the attached clients."""
+    event: dict[str, Any] = {"type": kind, "session_id": session.id}
+    if payload is not None:
+        event["payload"] = payload
+    session.replay.record(event)
+    session.send({"jsonrpc": "2.0", "method": "event", "params": event})
+
+
+@rule
+def attach_client(session: Session, connection: Connection) -> None:
+    """From now on the client gets the session's events, beside those attached before it."""
+    session.clients[connection] = None
+    connection.sessions[session] = None
+
+
+@rule
+def orphan_grace(session: Session) -> float:
+    """Seconds that a session outlives its last client; 0 is for ever."""
+    return seconds(session.gateway.home.default, "dashboard.ws_orphan_reap_grace_s", ORPHAN_GRACE)
+
+
+class Session:
+    """`id` is the live id, which dies with this object; `stored.id` lasts."""
+
+    def __init__(self, gateway: Gateway, stored: Stored) -> None:
+        self.gateway: Gateway = gateway
+        self.mock: Mock = gateway.mock
+        self.id: str = self.mock.ids.hex(8)
+        self.stored: Stored = stored
+        self.profile: Profile = stored.profile
+        self.started_at: float = self.mock.clock.now()
+        self.last_active: float = self.started_at
+        # Overrides of the profile: model, provider, reasoning_effort, fast, yolo, personality.
+        self.settings: dict[str, Any] = {}
+        self.close_on_disconnect: bool = False
+        self.clients: dict[Connection, None] = {}
+        self.replay: Replay = Replay()
+        self.turn: Turn | None = None
+        self.failed_turn: Turn | None = None
+        self.queued: str | None = None
+        self.steers: list[str] = []
+        self.approved: set[str] = set()
+        self.spent: dict[str, int] = {"input": 0, "output": 0, "calls": 0, "compressions": 0}
+        self.closed: bool = False
+        self._reaper: Timer | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.turn is not None
+
+    @property
+    def model(self) -> str:
+        return str(self.settings.get("model") or self.profile.model)
+
+    @property
+    def provider(self) -> str:
+        return str(self.settings.get("provider") or self.profile.provider)
+
+    @property
+    def yolo(self) -> bool:
+        """Whether commands run without approval."""
+        return (
+            bool(self.settings.get("yolo") or self.gateway.home.yolo) or self.profile.approval_mode == "off"
+        )
+
+    @property
+    def status(self) -> str:
+        if self.turn is None:
+            return "idle"
+        return "waiting" if self.gateway.requests.of(self) else "working"
+
+    def require_idle(self) -> None:
+        if self.running:
+            raise RpcError(4009, "session busy: interrupt its turn first")
+
+    def emit(self, kind: str, payload: dict[str, Any] | None = None) -> None:
+        if not self.closed:
+            self.last_active = self.mock.clock.now()
+            emit_event(self, kind, payload)
+
+    def send(self, frame: Frame) -> None:
+        for client in list(self.clients):
+            client.send(frame)
+
+    def announce(self) -> None:
+        self.emit("session.info", self.info())
+
+    def build_agent(self) -> None:
+        """Hermes builds a new session's agent after it has replied, and then says so."""
+
+        def built() -> None:
+            if self.model:
+                self.announce()
+            else:
+                self.emit("error", {"message": NO_PROVIDER})
+
+        asyncio.get_running_loop().call_soon(built)
+
+    def submit(self, text: str, *, hidden: bool = False) -> None:
+        """Start a turn, or queue the prompt behind the running one. Queued prompts merge."""
+        if self.turn is None:
+            self.failed_turn = None
+            self.turn = Turn(self, text, hidden)
+        else:
+            self.queued = "\n\n".join(filter(None, [self.queued, text]))
+
+    def interrupt(self) -> None:
+        """Stop the running turn, and drop whatever was to follow it."""
+        self.queued = None
+        self.steers.clear()
+        self.gateway.requests.cancel_all(self, "interrupted")
+        if self.turn:
+            self.turn.interrupt()
+
+    def attach(self, connection: Connection) -> None:
+        if connection.close_code is None:
+            attach_client(self, connection)
+        self._watch_clients()
+
+    def detach(self, connection: Connection) -> None:
+        self.clients.pop(connection, None)
+        connection.sessions.pop(self, None)
+        self._watch_clients()
+
+    def close(self) -> None:
+        """End the live session without an event. What was stored stays."""
+        self.closed = True
+        self.interrupt()
+        for client in list(self.clients):
+            self.detach(client)
+        self._watch_clients()
+        self.gateway.forget(self)
+
+    def _watch_clients(self) -> None:
+        if self._reaper:
+            self._reaper.cancel()
+            self._reaper = None
+        if self.clients or self.closed:
+            return
+        if self.close_on_disconnect:
+            self.close()
+        elif (grace := orphan_grace(self)) > 0:
+            self._reaper = self.mock.clock.call_later(grace, self._reap)
+
+    def _reap(self) -> None:
+        if self.running and self.mock.clock.now() - self.last_active < ORPHAN_STALE:
+            self._watch_clients()
+            return
+        self.close()
+        reclaimed = {"session_id": self.id, "stored_session_id": self.stored.id, "reason": "ws_orphan_reap"}
+        self.gateway.broadcast("session.reclaimed", reclaimed)
+
+    def usage(self) -> dict[str, Any]:
+        read, written = self.spent["input"], self.spent["output"]
+        totals = {"prompt": read, "completion": written, "reasoning": 0, "total": read + written}
+        return {"model": self.model, **self.spent, **totals, "active_subagents": 0}
+
+    def lazy_info(self) -> dict[str, Any]:
+        """What Hermes can say of a session before its agent is built."""
+        return {
+            "model": self.model,
+            "tools": {},
+            "skills": {},
+            "cwd": self.stored.cwd,
+            "branch": "",
+            "project": None,
+            "lazy": True,
+            "desktop_contract": DESKTOP_CONTRACT,
+            "profile_name": self.profile.name,
+        }
+
+    def info(self) -> dict[str, Any]:
+        settings, config = self.settings, self.profile.config
+        effort = str(settings.get("reasoning_effort") or config.get("agent.reasoning_effort", ""))
+        fast = bool(settings.get("fast", config.get("agent.service_tier") in ("fast", "priority")))
+        info = self.lazy_info() | {
+            "provider": self.provider,
+            "reasoning_effort": effort,
+            "reasoning_effort_wire": "" if effort == "none" else effort,
+            "service_tier": "priority" if fast else "",
+            "fast": fast,
+            "yolo": self.yolo,
+            "approval_mode": self.profile.approval_mode,
+            "tools": session_tools(self.profile),
+            "terminal_backend": "local",
+            "personality": str(settings.get("personality", config.get("display.personality", "")) or ""),
+            "running": self.running,
+            "turn_started_at": self.turn.started_at if self.turn else None,
+            "title": self.stored.title,
+            "stored_session_id": self.stored.id,
+            "version": VERSION,
+            "release_date": "2026.9.21",
+            "update_behind": None,
+            "update_command": "hermes update",
+            "usage": self.usage(),
+            "mcp_servers": server_states(self.profile),
+            "system_prompt": self.profile.soul,
+        }
+        del info["lazy"]
+        return info

@@ -1,0 +1,119 @@
+"""Stored sessions: the conversations that a profile keeps when no client has them open."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from .call import RpcError
+
+if TYPE_CHECKING:
+    from .home import Profile
+
+Row = dict[str, Any]
+MAX_TITLE = 100
+
+
+@dataclass
+class Index:
+    """What a profile's stored sessions share."""
+
+    rows: int = 0
+    titles: dict[str, Stored] = field(default_factory=dict)
+    namesakes: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass(eq=False)
+class Stored:
+    """One conversation. It is listed only once it is saved, at its first prompt or title."""
+
+    id: str
+    profile: Profile
+    started_at: float
+    cwd: str
+    source: str = "tui"
+    title: str = ""
+    hidden: bool = False
+    last_active: float = 0.0
+    messages: list[Row] = field(default_factory=list)
+
+    @property
+    def saved(self) -> bool:
+        return self.id in self.profile.sessions
+
+    @property
+    def transcript(self) -> list[Row]:
+        """The messages that a client sees: not hidden ones, nor tool calls that came without text."""
+        return [
+            row
+            for row in self.messages
+            if row.get("display_kind") != "hidden"
+            and (row["role"] == "tool" or row["text"].strip() or "reasoning" in row)
+        ]
+
+    @property
+    def user_turns(self) -> list[int]:
+        """Where each turn starts in `messages`."""
+        return [
+            index
+            for index, row in enumerate(self.messages)
+            if row["role"] == "user" and row.get("display_kind") != "steer"
+        ]
+
+    def add(self, role: str, text: str, now: float, **fields: Any) -> None:
+        index = self.profile.part(Index)
+        index.rows += 1
+        self.last_active = now
+        row = fields if role == "tool" else {"text": text, "timestamp": now, "row_id": index.rows, **fields}
+        self.messages.append({"role": role, **row})
+
+    def save(self) -> None:
+        self.profile.sessions[self.id] = self
+        if self.title:
+            self.rename(self.free_title(self.title))
+
+    def delete(self) -> None:
+        del self.profile.sessions[self.id]
+        self._release_title()
+
+    def rename(self, title: str) -> None:
+        """Titles are unique within a profile."""
+        titles = self.profile.part(Index).titles
+        if (holder := titles.get(title, self)) is not self:
+            raise RpcError(4022, f"Title '{title}' is already in use by session {holder.id}")
+        self._release_title()
+        self.title = title
+        titles[title] = self
+
+    def free_title(self, wanted: str) -> str:
+        """`wanted`, or `wanted #2` and so on if another session has it."""
+        index = self.profile.part(Index)
+        title = wanted
+        stem, _, number = wanted.rpartition(" #")
+        stem = stem if stem and number.isdigit() else wanted
+        while index.titles.get(title, self) is not self:
+            index.namesakes[stem] += 1
+            title = f"{stem} #{index.namesakes[stem] + 1}"
+        return title
+
+    def summary(self) -> dict[str, Any]:
+        """A row of `session.list`."""
+        first = next((row["text"] for row in self.messages if row["role"] == "user"), "")
+        return {
+            "id": self.id,
+            "title": self.title,
+            "preview": first[:60],
+            "started_at": self.started_at,
+            "message_count": len(self.messages),
+            "source": self.source,
+        }
+
+    def _release_title(self) -> None:
+        titles = self.profile.part(Index).titles
+        if titles.get(self.title) is self:
+            del titles[self.title]
+
+
+def by_title(profile: Profile, title: str) -> Stored | None:
+    return profile.part(Index).titles.get(title)

@@ -1,0 +1,267 @@
+"""One turn: plays a script's replies as the events that Hermes would send for them."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ...contracts import sample
+from ..script import ATTEMPTS, Reply, Step, is_retried, title_for, tokens
+from . import turn_tools
+from .turn_tools import Cut
+
+if TYPE_CHECKING:
+    from .session import Session
+
+Result = TypeVar("Result")
+
+DELTAS_BETWEEN_YIELDS = 32
+NO_PROVIDER = "agent init failed: no inference provider is configured"
+_ERROR_CODES = {400: "format_error", 401: "auth", 403: "auth", 404: "model_not_found", 429: "rate_limit"}
+
+
+class Turn:
+    """Runs from its construction until it sets `session.turn` back to None."""
+
+    def __init__(self, session: Session, prompt: str, hidden: bool) -> None:
+        self.session: Session = session
+        self.prompt: str = prompt
+        self.started_at: float = session.mock.clock.now()
+        self.streamed: str = ""
+        self.corrections: list[tuple[str, int]] = []
+        self.failure: dict[str, Any] = {}
+        self._text: list[str] = []  # of the model call in progress
+        self._reasoning: list[str] = []
+        self._separator = ""
+        self._in_tools = False
+        self._interrupted = False
+        self._redirects: list[str] = []
+        self._cut: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._own_title = None if session.stored.title else ""
+        self._add("user", prompt, **({"display_kind": "hidden"} if hidden else {}))
+        session.gateway.save(session.stored)
+        session.mock.spawn(self._run())
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        self._cut_short()
+
+    def steer(self, text: str) -> None:
+        """Add a message after the tool that runs, or else as the next turn."""
+        self.corrections.append((text, len(self.streamed)))
+        self.session.steers.append(text)
+
+    def redirect(self, text: str) -> None:
+        """Drop the model call in progress and make it again. A running tool is left to finish."""
+        if self._interrupted:
+            self.session.submit(text)
+        elif self._in_tools:
+            self.steer(text)
+        else:
+            self.corrections.append((text, len(self.streamed)))
+            self._redirects.append(text)
+            self._cut_short()
+
+    def inflight(self) -> dict[str, Any]:
+        """What a client that comes back has missed."""
+        state: dict[str, Any] = {
+            "user": self.prompt,
+            "assistant": self.streamed,
+            "streaming": not self.failure,
+        }
+        if self.corrections:
+            state["corrections"] = [text for text, _ in self.corrections]
+            state["correction_offsets"] = [offset for _, offset in self.corrections]
+        return state | self.failure
+
+    async def wait(self, work: Awaitable[Result]) -> Result:
+        """Await `work`, unless the turn is cut short first."""
+        task = asyncio.ensure_future(work)
+        try:
+            await asyncio.wait([task, self._cut], return_when=asyncio.FIRST_COMPLETED)
+            self._stop_if_cut()
+            return task.result()
+        finally:
+            task.cancel()
+
+    async def checkpoint(self) -> None:
+        """Where a test can hold a turn, and other clients get their share of the loop."""
+        holds = self.session.mock.holds
+        await (self.wait(holds.gate("turns")) if holds.held("turns") else asyncio.sleep(0))
+        self._stop_if_cut()
+
+    def _stop_if_cut(self) -> None:
+        if self._cut.done():
+            raise Cut
+
+    async def _run(self) -> None:
+        session = self.session
+        if session.model:
+            session.emit("message.start")
+            self._name(self.prompt.strip().partition("\n")[0][:48])
+            ending = await self._converse()
+            if not self.failure:
+                self._name(title_for(self.prompt))
+        else:
+            session.emit("error", {"message": NO_PROVIDER})
+            ending = self._fail(
+                NO_PROVIDER, {"layer": "runtime", "code": "agent_init_failed", "retryable": True}
+            )
+        session.emit("message.complete", ending | {"usage": session.usage()})
+        session.turn = None
+        session.announce()
+        session.gateway.sessions_changed()
+        following = [*session.steers, *([] if session.queued is None else [session.queued])]
+        session.steers, session.queued = [], None
+        if following and not session.closed:
+            session.submit("\n\n".join(following))
+
+    async def _converse(self) -> dict[str, Any]:
+        """Call the model until it answers without tools. Gives the payload of `message.complete`."""
+        scripts = self.session.mock.model.scripts
+        prompt, replies, failures = self.prompt, deque[Reply](), 0
+        while True:
+            replies = replies or scripts.replies_to(prompt)
+            reply = replies.popleft()
+            try:
+                await self._call_model(reply)
+                if reply.calls:
+                    await self._call_tools(reply.calls)
+            except Cut:
+                if self._interrupted:
+                    return self._stop()
+                prompt, replies = self._take_redirects(), deque()
+                continue
+            failures = failures + 1 if reply.error else 0
+            if reply.error and not (is_retried(reply.error.value) and failures < ATTEMPTS):
+                return self._model_failed(reply.error.value, reply.failure, failures)
+            if not (reply.error or reply.calls):
+                row = self._keep_reply()
+                thought = {"reasoning": row["reasoning"]} if "reasoning" in row else {}
+                return {"text": row["text"], "status": "complete", **thought}
+
+    async def _call_model(self, reply: Reply) -> None:
+        session = self.session
+        streaming = session.profile.config.get("model.streaming") is not False
+        self._text, self._reasoning = [], []
+        session.emit("thinking.delta", {"text": "thinking..."})
+        for step in reply.stream:
+            await self.checkpoint()
+            await self._play(step, streaming)
+        if reply.calls or reply.error:
+            await self.checkpoint()
+        for step in reply.calls if streaming else ():
+            session.emit("tool.generating", {"name": step.tool_call[0]})
+        session.emit("thinking.delta", {"text": ""})
+        if reply.error:
+            return
+        text = "".join(self._text).strip()
+        session.spent["calls"] += 1
+        session.spent["input"] += tokens(self.prompt)
+        session.spent["output"] += tokens(text)
+        if text:
+            session.emit("reasoning.available", {"text": text[:500]})
+        if text and reply.calls:
+            session.emit("message.interim", {"text": text, "already_streamed": streaming})
+
+    async def _play(self, step: Step, streaming: bool) -> None:
+        session, mock = self.session, self.session.mock
+        if step.kind in ("text", "reasoning"):
+            for number, delta in enumerate(step.deltas, 1):
+                self._stream(step.kind, delta, streaming)
+                if number % DELTAS_BETWEEN_YIELDS == 0:
+                    await asyncio.sleep(0)
+                    self._stop_if_cut()
+        elif step.kind == "wait":
+            await self.wait(mock.clock.sleep(step.value))
+        elif step.kind == "hold":
+            await self.wait(mock.model.scripts.gate(step.value).wait())
+        elif step.kind == "request":
+            await self.wait(turn_tools.scripted_request(session, step))
+        else:
+            payload = step.options.get("payload")
+            schema = mock.contracts.notifications[step.value]
+            session.emit(step.value, sample(schema, mock.settings.seed) if payload is None else payload)
+
+    def _stream(self, kind: str, delta: str, streaming: bool) -> None:
+        if kind == "reasoning":
+            self._reasoning.append(delta)
+            self.session.emit("reasoning.delta", {"text": delta})
+            return
+        self._text.append(delta)
+        if streaming:
+            delta, self._separator = self._separator + delta, ""
+            self.streamed += delta
+            self.session.emit("message.delta", {"text": delta})
+
+    async def _call_tools(self, calls: list[Step]) -> None:
+        self._keep_reply()
+        self._in_tools = True
+        for step in calls:
+            await turn_tools.run(self, step)
+            if self._interrupted:
+                raise Cut
+        self._in_tools = False
+        self._separator = "\n\n"
+        if steers := self.session.steers:
+            self._add("user", "\n".join(steers), display_kind="steer")
+            steers.clear()
+
+    def _take_redirects(self) -> str:
+        if self._text:
+            self._keep_reply()
+            self._separator = "\n\n"
+        prompt = "\n\n".join(self._redirects)
+        self._add("user", prompt)
+        self._redirects.clear()
+        self._cut = asyncio.get_running_loop().create_future()
+        return prompt
+
+    def _stop(self) -> dict[str, Any]:
+        if self._in_tools:
+            self._add("assistant", "Operation interrupted.")
+            return {"text": None, "status": "interrupted"}
+        return {"text": self._keep_reply()["text"] if self._text else "", "status": "interrupted"}
+
+    def _model_failed(self, status: int, message: str, attempts: int) -> dict[str, Any]:
+        session = self.session
+        error = f"HTTP {status}: {message}"
+        notes = [f"Retrying (attempt {attempt}/{ATTEMPTS})" for attempt in range(1, attempts)]
+        for note in [*notes, f"The model call failed: {error}"]:
+            session.emit("status.update", {"kind": "lifecycle", "text": note})
+        code = _ERROR_CODES.get(status, "server_error" if status >= 500 else "format_error")
+        surface = {
+            "layer": "auth" if code == "auth" else "provider",
+            "code": code,
+            "retryable": is_retried(status),
+        }
+        return self._fail(error, surface | {"provider": session.provider, "model": session.model})
+
+    def _fail(self, error: str, surface: dict[str, Any]) -> dict[str, Any]:
+        self.failure = {"status": "error", "error": error, "recoverable": True, "error_surface": surface}
+        self.session.failed_turn = self
+        self._add("assistant", "The model did not answer this message.")
+        return {"text": f"The model did not answer. {error}", **self.failure}
+
+    def _name(self, title: str) -> None:
+        """Title a session that had no title when the turn began, unless its user has since."""
+        session, stored = self.session, self.session.stored
+        enabled = session.profile.config.get("auxiliary.title_generation.enabled") is not False
+        if enabled and title and stored.title == self._own_title and not session.closed:
+            stored.rename(stored.free_title(title))
+            self._own_title = stored.title
+            session.emit("session.title", {"session_id": stored.id, "title": stored.title})
+
+    def _keep_reply(self) -> dict[str, Any]:
+        thought = {"reasoning": "".join(self._reasoning)} if self._reasoning else {}
+        self._add("assistant", "".join(self._text).strip(), **thought)
+        return self.session.stored.messages[-1]
+
+    def _add(self, role: str, text: str, **fields: Any) -> None:
+        self.session.stored.add(role, text, self.session.mock.clock.now(), **fields)
+
+    def _cut_short(self) -> None:
+        if not self._cut.done():
+            self._cut.set_result(None)

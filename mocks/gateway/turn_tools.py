@@ -1,0 +1,140 @@
+"""The tool calls of a turn: approvals, questions to the user, MCP tools, and scripted results."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ...contracts import sample
+from ..rules import rule
+from ..script import Step
+from . import mcp_client
+
+if TYPE_CHECKING:
+    from .session import Session
+    from .turn import Turn
+
+CONSENTS = ("once", "session", "always")
+RECOMMENDED = " (Recommended)"
+
+
+class Cut(Exception):
+    """An interrupt or a redirect ended a turn's wait."""
+
+
+@rule
+def approves(session: Session, choice: Any) -> bool:
+    """Only a known word of consent lets a command run."""
+    return choice in CONSENTS
+
+
+async def run(turn: Turn, step: Step) -> None:
+    """Call one tool, between its `tool.start` and `tool.complete`."""
+    session, clock = turn.session, turn.session.mock.clock
+    name, arguments = step.tool_call
+    context = str(arguments.get("command", ""))[:80]
+    call = {"tool_id": f"call_{session.mock.ids.hex(24)}", "name": name, "args": arguments}
+    started = clock.now()
+    session.emit("tool.start", call | {"context": context})
+    try:
+        result = await _result(turn, step)
+    except Cut:
+        result = {"error": "The tool call was interrupted."}
+    session.emit("tool.complete", call | {"duration_s": clock.now() - started, "result": result})
+    session.stored.add("tool", "", clock.now(), name=name, context=context, args=arguments)
+
+
+async def scripted_request(session: Session, step: Step) -> None:
+    """Send any server request and wait for its end. Params that the step lacks come from the contract."""
+    mock = session.mock
+    params = step.options.get("params")
+    if params is None:
+        params = sample(mock.contracts.server_requests[step.value].params, mock.settings.seed, optional=False)
+    await session.gateway.requests.ask(session, step.value, params).outcome
+
+
+async def _result(turn: Turn, step: Step) -> Any:
+    session = turn.session
+    name, arguments = step.tool_call
+    if step.kind == "clarify":
+        return await _clarify(session, arguments["questions"])
+    if step.kind == "approval" and (refusal := await _refusal(session, step)):
+        return {"output": "", "exit_code": -1, "error": f"BLOCKED: {refusal}", "status": "blocked"}
+    await turn.checkpoint()
+    if duration := step.options.get("duration"):
+        await turn.wait(session.mock.clock.sleep(duration))
+    if "result" in step.options:
+        return step.options["result"]
+    if name.startswith("mcp__"):
+        return await turn.wait(mcp_client.call_tool(session.gateway, session.profile, name, arguments))
+    return {"output": "", "exit_code": 0, "error": None} if name == "terminal" else {"success": True}
+
+
+async def _refusal(session: Session, step: Step) -> str | None:
+    """Why the command may not run, if it may not."""
+    danger = step.options.get("description") or ("recursive delete" if "rm -r" in step.value else step.value)
+    config = session.profile.config
+    allowed = config.get("command_allowlist")
+    allowed = allowed if isinstance(allowed, list) else []
+    if session.yolo or danger in session.approved or danger in allowed:
+        return None
+    params = {
+        "request_id": session.mock.ids.hex(32),
+        "command": step.value,
+        "description": danger,
+        "pattern_key": danger,
+        "pattern_keys": [danger],
+        "allow_session": True,
+        "allow_permanent": True,
+        "choices": [*CONSENTS, "deny"],
+    }
+    request = session.gateway.requests.ask(session, "approval", params)
+    answer = await request.outcome
+    if answer is None:
+        return "the approval timed out." if request.timed_out else "the approval was withdrawn."
+    choice = answer.get("choice")
+    if not approves(session, choice):
+        return "the user denied the command."
+    if choice == "session":
+        session.approved.add(danger)
+    elif choice == "always":
+        config.set("command_allowlist", [*allowed, danger])
+    return None
+
+
+async def _clarify(session: Session, questions: list[dict[str, Any]]) -> dict[str, Any]:
+    asked = {f"q{index}": question for index, question in enumerate(questions)}
+    shown = [_shown(qid, question) for qid, question in asked.items()]
+    request = session.gateway.requests.ask(session, "clarify", {"questions": shown})
+    given = (await request.outcome or {}).get("answers")
+    answers = request.locked | (given if isinstance(given, dict) else {})
+    responses = [
+        {
+            "question": question["question"],
+            "choices_offered": question.get("choices") or None,
+            "user_response": _response(answers.get(qid), question),
+        }
+        for qid, question in asked.items()
+    ]
+    return {"responses": responses} | ({"timed_out": True} if request.timed_out else {})
+
+
+def _shown(qid: str, question: dict[str, Any]) -> dict[str, Any]:
+    choices = list(question.get("choices", ()))
+    if len(choices) > 1:
+        choices[0] += RECOMMENDED
+    multiple = bool(choices and question.get("multi_select"))
+    return {
+        "qid": qid,
+        "question": question["question"],
+        "choices": choices or None,
+        "multi_select": multiple,
+    }
+
+
+def _response(answer: Any, question: dict[str, Any]) -> str | list[str]:
+    if not answer:
+        return ""
+    if not (question.get("choices") and question.get("multi_select")):
+        return str(answer).strip().removesuffix(RECOMMENDED)
+    picked = answer if isinstance(answer, list) else str(answer).split(",")
+    return [choice for item in picked if (choice := str(item).strip().removesuffix(RECOMMENDED))]

@@ -1,0 +1,95 @@
+"""The gateway's WebSocket at `/api/ws`."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from hmac import compare_digest
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from ..messages import Dropped, Request, Socket
+from ..outbound import is_loopback
+from ..rules import rule, socket_route
+from .connection import NORMAL, STALLED, BufferedConnection, Connection
+
+if TYPE_CHECKING:
+    from ..core import Mock
+    from .core import Gateway
+
+CLOSING_SECONDS = 5
+
+
+def is_one_of(token: str | None, tokens: Iterable[str]) -> bool:
+    """Compare in constant time."""
+    return token is not None and any(compare_digest(token.encode(), known.encode()) for known in tokens)
+
+
+@rule
+def accepts_token(gateway: Gateway, request: Request) -> bool:
+    """The token goes in the query; a Bearer header does not count."""
+    settings, token = gateway.mock.settings, request.query.get("token")
+    if gateway.token:
+        return is_one_of(token, [gateway.token])
+    return settings.authentication == "none" or is_one_of(token, settings.tokens)
+
+
+@rule
+def accepts_origin(gateway: Gateway, request: Request) -> bool:
+    """A web page from elsewhere may not open the socket. Other clients send no Origin."""
+    if not (origin := request.headers.get("origin")):
+        return True
+    try:
+        parts = urlsplit(origin)
+    except ValueError:
+        return False
+    if parts.scheme not in ("http", "https"):
+        return bool(parts.scheme)  # a desktop app's own; `null` is a sandboxed page
+    return is_loopback(parts.hostname or "") or parts.hostname == urlsplit(gateway.mock.public_url).hostname
+
+
+@rule
+async def receive_binary(connection: Connection, data: bytes) -> None:
+    connection.close()
+
+
+@socket_route("/api/ws")
+async def gateway_socket(mock: Mock, request: Request, path_params: dict[str, str], socket: Socket) -> None:
+    await serve_socket(mock.gateway, request, socket)
+
+
+async def serve_socket(gateway: Gateway, request: Request, socket: Socket) -> None:
+    """Serve one client until either side closes. A refused one gets HTTP 403."""
+    if not (accepts_token(gateway, request) and accepts_origin(gateway, request)):
+        return await socket.close()
+    await socket.accept()
+    connection = BufferedConnection(gateway, "websocket")
+    connection.open()
+    reading = gateway.mock.spawn(_read(connection, socket))
+    writing = gateway.mock.spawn(connection.pump(lambda data: socket.send(data.decode())))
+    try:
+        await connection.closed.wait()
+        reading.cancel()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CLOSING_SECONDS):
+                if connection.close_code != STALLED:
+                    await connection.drain()
+                await socket.close(connection.close_code or NORMAL)
+    finally:
+        connection.close()
+        reading.cancel()
+        writing.cancel()
+
+
+async def _read(connection: Connection, socket: Socket) -> None:
+    try:
+        with suppress(Dropped):
+            while (data := await socket.receive()) is not None:
+                await (
+                    connection.receive_text(data)
+                    if isinstance(data, str)
+                    else receive_binary(connection, data)
+                )
+    finally:
+        connection.close()

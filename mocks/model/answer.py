@@ -1,0 +1,34 @@
+"""What the model is about to say, before it is put in the OpenAI wire format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..script import Step
+
+
+@dataclass(slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON text
+
+
+@dataclass(slots=True)
+class Answer:
+    model: str
+    stream: list[Step] = field(default_factory=list)  # text, reasoning, and the pauses between
+    calls: list[ToolCall] = field(default_factory=list)
+    finish_reason: str = "stop"
+
+
+class ModelError(Exception):
+    """An HTTP error in OpenAI's shape."""
+
+    def __init__(self, status: int, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.status: int = status
+        kind = "server_error" if status >= 500 else "invalid_request_error"
+        self.body: dict[str, object] = {
+            "error": {"message": message, "type": kind, "param": None, "code": code}
+        }

@@ -1,0 +1,88 @@
+"""An answer in OpenAI's formats: a chat completion or a text completion, whole or in chunks."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from ..messages import Response, event_stream, server_sent_event
+from ..script import tokens
+from .answer import Answer, ToolCall
+
+if TYPE_CHECKING:
+    from ..core import Mock
+
+Json = dict[str, Any]
+FIELDS = {"text": "content", "reasoning": "reasoning_content"}
+
+
+async def respond(mock: Mock, request: Json, answer: Answer, *, chat: bool) -> Response:
+    head = {
+        "id": f"{'chatcmpl' if chat else 'cmpl'}-{mock.ids.hex(24)}",
+        "object": "chat.completion" if chat else "text_completion",
+        "created": int(mock.clock.now()),
+        "model": answer.model,
+    }
+    if request.get("stream"):
+        chunk = {"object": "chat.completion.chunk"} if chat else {}
+        return event_stream(_chunks(mock, request, answer, head | chunk, chat))
+    said: dict[str, list[str]] = {"content": []}
+    async for field, delta in _deltas(mock, answer):
+        said.setdefault(field, []).append(delta)
+    message: Json = {"role": "assistant"} | {field: "".join(deltas) for field, deltas in said.items()}
+    if answer.calls:
+        message["content"] = message["content"] or None
+        message["tool_calls"] = [_tool_call(call, call.arguments) for call in answer.calls]
+    body = {"message": message} if chat else {"text": message["content"] or ""}
+    return Response(200, head | _choice(body, answer.finish_reason) | {"usage": _usage(request, answer)})
+
+
+async def _deltas(mock: Mock, answer: Answer) -> AsyncGenerator[tuple[str, str], None]:
+    for step in answer.stream:
+        await mock.holds.gate("turns")
+        if step.kind in FIELDS:
+            for delta in step.deltas:
+                yield FIELDS[step.kind], delta
+        elif step.kind == "wait":
+            await mock.clock.sleep(step.value)
+        elif step.kind == "hold":
+            await mock.model.scripts.gate(step.value).wait()
+
+
+async def _chunks(
+    mock: Mock, request: Json, answer: Answer, head: Json, chat: bool
+) -> AsyncGenerator[bytes, None]:
+    def chunk(delta: Json, finish_reason: str | None = None) -> bytes:
+        body = {"delta": delta} if chat else {"text": delta.get("content", "")}
+        return server_sent_event(head | _choice(body, finish_reason))
+
+    if chat:
+        yield chunk({"role": "assistant", "content": ""})
+    async for field, delta in _deltas(mock, answer):
+        yield chunk({field: delta})
+    for index, call in enumerate(answer.calls):
+        yield chunk({"tool_calls": [{"index": index, **_tool_call(call, "")}]})
+        middle = len(call.arguments) // 2  # real servers split the arguments, so clients must join them
+        for piece in (call.arguments[:middle], call.arguments[middle:]):
+            yield chunk({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
+    yield chunk({}, answer.finish_reason)
+    if isinstance(options := request.get("stream_options"), dict) and options.get("include_usage"):
+        yield server_sent_event(head | {"choices": [], "usage": _usage(request, answer)})
+    yield b"data: [DONE]\n\n"
+
+
+def _choice(body: Json, finish_reason: str | None) -> Json:
+    return {"choices": [{"index": 0, **body, "finish_reason": finish_reason}]}
+
+
+def _tool_call(call: ToolCall, arguments: str) -> Json:
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+
+
+def _usage(request: Json, answer: Answer) -> Json:
+    read = tokens(orjson.dumps(request.get("messages") or request.get("prompt")).decode())
+    said = (delta for step in answer.stream if step.kind in FIELDS for delta in step.deltas)
+    written = tokens("".join([*said, *(call.name + call.arguments for call in answer.calls)]))
+    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}

@@ -1,0 +1,105 @@
+"""How local models and their servers go wrong. Each can be switched on by name."""
+
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+
+from ..core import Mock
+from ..messages import Request
+from ..model import routes
+from ..model.answer import Answer, ModelError, ToolCall
+from ..model.core import ScriptedModel
+from ..rules import misbehaviour
+from ..script import Step
+
+Inner = Callable[..., Any]
+Json = dict[str, Any]
+CHAT = ScriptedModel.answer_chat
+FILE_NAME = "model.gguf"
+
+
+@misbehaviour("call-as-text", of=CHAT)
+async def call_as_text(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
+    """Tool calls are printed in the text, in `<tool_call>` tags."""
+    answer: Answer = await inner(model, request)
+    printed = [
+        f'<tool_call>{{"name": "{call.name}", "arguments": {call.arguments}}}</tool_call>'
+        for call in answer.calls
+    ]
+    return Answer(answer.model, [*answer.stream, Step("text", printed, {})])
+
+
+@misbehaviour("broken-arguments", of=CHAT)
+async def broken_arguments(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
+    """Arguments are not JSON: they have single quotes and a trailing comma."""
+    answer: Answer = await inner(model, request)
+    for call in answer.calls:
+        call.arguments = call.arguments.replace('"', "'").removesuffix("}") + ",}"
+    return answer
+
+
+@misbehaviour("truncated-arguments", of=CHAT)
+async def truncated_arguments(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
+    """Arguments stop half-way, with the finish reason `length`."""
+    answer: Answer = await inner(model, request)
+    for call in answer.calls:
+        call.arguments, answer.finish_reason = call.arguments[: len(call.arguments) // 2], "length"
+    return answer
+
+
+@misbehaviour("invented-tool", of=CHAT)
+async def invented_tool(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
+    """Calls name a tool that was not offered."""
+    answer: Answer = await inner(model, request)
+    for call in answer.calls:
+        call.name = "imaginary_helper"
+    return answer
+
+
+@misbehaviour("merged-parallel-calls", of=CHAT)
+async def merged_parallel_calls(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
+    """Parallel calls come as one, with their arguments run together."""
+    answer: Answer = await inner(model, request)
+    if calls := answer.calls:
+        answer.calls = [ToolCall(calls[0].id, calls[0].name, "".join(call.arguments for call in calls))]
+    return answer
+
+
+@misbehaviour("empty-reply", of=CHAT)
+async def empty_reply(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
+    """The reply has no text and no calls."""
+    return Answer((await inner(model, request)).model)
+
+
+@misbehaviour("500-on-invalid-history", of=CHAT)
+async def fails_on_invalid_history(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
+    """An earlier tool call whose arguments are not JSON makes every later request fail with 500."""
+    try:
+        for message in request["messages"]:
+            for call in message.get("tool_calls") or ():
+                orjson.loads(call["function"]["arguments"])
+    except orjson.JSONDecodeError:
+        raise ModelError(500, "failed to parse tool call arguments as JSON") from None
+    except (LookupError, TypeError, AttributeError):
+        pass  # not a history at all, which the model itself deals with
+    return await inner(model, request)
+
+
+@misbehaviour("404-without-v1", of=routes.refusal)
+def needs_v1(inner: Inner, mock: Mock, request: Request) -> ModelError | None:
+    """Only paths under `/v1` exist."""
+    return inner(mock, request) if request.path.startswith("/v1/") else ModelError(404, "not found")
+
+
+@misbehaviour("wrong-model-alias", of=routes.listed_models)
+def lists_its_file(_inner: Inner, _mock: Mock) -> list[str]:
+    """The server lists its model, and signs its replies, under a file name instead of the name asked for."""
+    return [FILE_NAME]
+
+
+@misbehaviour("wrong-model-alias", of=CHAT)
+async def signs_with_its_file(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
+    answer: Answer = await inner(model, request)
+    answer.model = FILE_NAME
+    return answer
