@@ -1,24 +1,8 @@
-"""Refusals, raised by any step of a request and sent as application/problem+json."""
+"""The refusals that several families share."""
 
-from typing import Any
+from ..messages import Problem
 
-
-class Problem(Exception):
-    def __init__(
-        self, status: int, title: str, detail: str = "", *, retryable: bool = False, **extra: Any
-    ) -> None:
-        super().__init__(f"{title}: {detail}" if detail else title)
-        self.status = status
-        self.title = title
-        self.detail = detail or title
-        self.body: dict[str, Any] = {
-            "type": "about:blank",
-            "title": title,
-            "status": status,
-            "detail": self.detail,
-            "retryable": retryable,
-            **extra,
-        }
+__all__ = ["Problem", "not_found", "unsupported"]
 
 
 def not_found(kind: str, id: object) -> Problem:

@@ -1,0 +1,8 @@
+"""A mock of the EDITH control plane: the HTTP operations, with state."""
+
+from ..rules import import_all
+from .core import ControlPlane
+
+__all__ = ["ControlPlane"]
+
+import_all(f"{__name__}.operations")

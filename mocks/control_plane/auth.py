@@ -1,0 +1,43 @@
+"""Who is calling: the local user, the holder of a static token, or the subject of a JWT."""
+
+from __future__ import annotations
+
+from hmac import compare_digest
+from typing import TYPE_CHECKING
+
+from ..messages import Problem, Request
+from ..rules import rule
+from .stores import Principal
+
+if TYPE_CHECKING:
+    from .core import ControlPlane
+
+LOCAL = Principal("local", "local-user")
+
+
+@rule
+def unauthorized(plane: ControlPlane, detail: str) -> Problem:
+    return Problem(401, "Unauthorized", detail, headers={"www-authenticate": "Bearer"})
+
+
+@rule
+def authenticate(plane: ControlPlane, request: Request) -> Principal:
+    if plane.authentication == "none":
+        header = request.headers.get
+        return Principal(header("x-edith-tenant") or LOCAL.tenant, header("x-edith-subject") or LOCAL.subject)
+    token = request.bearer
+    if not token:
+        raise unauthorized(plane, "Send the header Authorization: Bearer TOKEN")
+    if plane.issuer:
+        try:
+            return plane.issuer.principal(token)
+        except ValueError as error:
+            raise unauthorized(plane, f"The token is not valid: {error}") from None
+    for known, pair in plane.mock.settings.tokens.items():
+        if same_secret(known, token):
+            return Principal(*pair)
+    raise unauthorized(plane, "The bearer token is not known")
+
+
+def same_secret(known: str, offered: str) -> bool:
+    return compare_digest(known.encode(), offered.encode())

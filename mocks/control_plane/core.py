@@ -1,0 +1,144 @@
+"""The control plane, and the steps that every request goes through."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable
+from functools import cached_property
+from inspect import isawaitable
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
+
+from ...contracts import Operation
+from ..gateway import Gateway
+from ..generated import generated_response
+from ..messages import Problem, Request, Response
+from ..rules import rule
+from ..validation import check_body, check_parameters, read_body, read_parameters
+from .auth import authenticate
+from .call import Call, Reply
+from .documents import public
+from .idempotency import key_of, run_once
+from .jobs import Jobs
+from .providers import KINDS, External, Provider, Simulated
+from .stores import Document, MemoryStore, Store, StoreUnavailable, open_store
+
+if TYPE_CHECKING:
+    from ..core import Mock
+    from .link import Links
+    from .oidc import Issuer
+
+
+class ControlPlane:
+    def __init__(self, mock: Mock) -> None:
+        self.mock = mock
+        self.authentication = mock.settings.authentication
+        self.issuer: Issuer | None = None
+        self.store: Store = MemoryStore()
+        self.jobs = Jobs(self)
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    @cached_property
+    def links(self) -> Links:
+        from .link import Links
+
+        return Links(self.mock)
+
+    @cached_property
+    def providers(self) -> dict[str, Provider]:
+        """The enabled runtime kinds. A kind that the settings map to None is disabled."""
+        defaults = dict.fromkeys(KINDS, Simulated(self.mock)) | {"external": External()}
+        chosen = defaults | dict(self.mock.settings.providers)
+        return {kind: provider for kind, provider in chosen.items() if provider}
+
+    async def start(self) -> None:
+        settings = self.mock.settings
+        if settings.oidc_issuer and settings.oidc_audience and settings.oidc_jwks:
+            from .oidc import Issuer
+
+            self.issuer = Issuer(settings.oidc_issuer, settings.oidc_audience, settings.oidc_jwks)
+            await self.issuer.load()
+        self.store = open_store(settings.store)
+        if self.issuer:
+            self.mock.spawn(self.issuer.refresh())
+        if self.store.durable:
+            self.mock.spawn(self.jobs.supervise())
+
+    async def close(self) -> None:
+        try:
+            if "links" in vars(self):
+                await self.links.aclose()
+            for provider in dict.fromkeys(vars(self).get("providers", {}).values()):
+                await provider.aclose()
+        finally:
+            self.store.close(self.jobs.worker)
+
+    def lock(self, instance_id: str) -> asyncio.Lock:
+        """Held while an instance's runtime is started, changed or removed."""
+        return self._locks.setdefault(instance_id, asyncio.Lock())
+
+    def gateway_of(self, instance: Document) -> Gateway | None:
+        """The gateway in this process that simulates an instance. None: dial its connection."""
+        provider = self.providers.get(str(instance["_runtime"]["kind"]))
+        return provider.gateway(instance["id"]) if isinstance(provider, Simulated) else None
+
+    @rule
+    async def handle(self, operation: Operation, request: Request, path_params: dict[str, str]) -> Response:
+        mock = self.mock
+        principal = authenticate(self, request)
+        params = read_parameters(operation, request, path_params)
+        check_parameters(mock, operation, params)
+        body = read_body(mock, operation, request)
+        check_body(mock, operation, body)
+        call = Call(self, principal, operation, request, params, body)
+        try:
+            key = key_of(call)
+            answer = run_once(call, key, lambda: _perform(call)) if key else _perform(call)
+            response = answer if isinstance(answer, Response) else await answer
+        except StoreUnavailable as error:
+            raise Problem(
+                503, "Store unavailable", "The database cannot be reached", retryable=True
+            ) from error
+        if call.started_jobs:
+            await self.jobs.let_finish(call.started_jobs)
+        return response
+
+
+def _generated(call: Call) -> Response:
+    return generated_response(call.mock, call.operation, call.params, call.body)
+
+
+def _perform(call: Call) -> Response | Awaitable[Response]:
+    if call.body and call.mock.settings.stateful:
+        check_owner(call)
+    result = call.mock.behaviour.operation(call.operation.id, _generated)(call)
+    return (
+        _respond_later(call, result)
+        if type(result) is not dict and isawaitable(result)
+        else respond(call, result)
+    )
+
+
+async def _respond_later(call: Call, result: Awaitable[Any]) -> Response:
+    return respond(call, await result)
+
+
+@rule
+def check_owner(call: Call) -> None:
+    if call.operation.body and "owner" in call.operation.body.properties and "owner" in call.body:
+        owner, (tenant, subject) = call.body["owner"], call.principal
+        if (owner.get("tenantId"), owner.get("subjectId")) != call.principal:
+            raise Problem(403, "Forbidden", f"owner must be the caller: tenant {tenant}, subject {subject}")
+
+
+@rule
+def respond(call: Call, result: Any) -> Response:
+    """Turn what a handler returned into a response, leaving out private keys."""
+    if isinstance(result, Response):
+        return result
+    status, body = result if isinstance(result, Reply) else (call.operation.success_statuses[0], result)
+    if isinstance(body, dict):
+        body = public(body)
+        if "nextCursor" in body or body.keys() == {"items"}:
+            body["items"] = [public(item) for item in body.get("items", ())]
+    return Response(status, body)

@@ -1,0 +1,42 @@
+"""Pure helpers for JSON documents: hiding private keys and secrets, merge patch, digests."""
+
+from hashlib import sha256
+from typing import Any
+
+import orjson
+
+from .stores import Document
+
+WRITE_ONLY = ("token", "password")
+
+
+def public(document: Document) -> Document:
+    """The document without its top-level keys that start with "_"."""
+    return {key: value for key, value in document.items() if key[:1] != "_"}
+
+
+def without_credentials(holder: Document) -> Document:
+    """A runtime or a connection, without the write-only fields of its `authorization`."""
+    authorization = holder.get("authorization")
+    if not isinstance(authorization, dict):
+        return holder
+    shown = {key: value for key, value in authorization.items() if key not in WRITE_ONLY}
+    return {**holder, "authorization": shown}
+
+
+def merge_patch(target: Any, patch: Any) -> Any:
+    """RFC 7396. Neither argument is changed."""
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(target) if isinstance(target, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = merge_patch(merged.get(key), value)
+    return merged
+
+
+def digest(value: object) -> str:
+    """`sha256:` over the value as compact, key-sorted JSON."""
+    return "sha256:" + sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()

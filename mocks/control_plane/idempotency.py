@@ -1,0 +1,70 @@
+"""Idempotency keys: a repeat gets the first answer, errors included, and has no second effect."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from inspect import isawaitable
+
+from ..messages import JSON, PROBLEM_JSON, Problem, Response
+from ..rules import rule
+from .call import Call
+from .documents import digest
+from .stores import Remembered, RequestKey, StoreUnavailable
+
+HEADER = "Idempotency-Key"
+
+
+@rule
+def key_of(call: Call) -> RequestKey | None:
+    """Keys are private to an operation and a principal."""
+    key = call.params.get(HEADER)
+    return RequestKey(call.operation.id, key, call.principal) if key else None
+
+
+@rule
+def fingerprint(call: Call) -> str:
+    return digest([call.request.path, call.request.query_string, call.body])
+
+
+@rule
+def replay(call: Call, first: Remembered, request_hash: str) -> Response:
+    if first.request_hash != request_hash:
+        raise Problem(409, "Idempotency conflict", "This key belongs to a different request")
+    if first.status is None:
+        raise Problem(
+            409, "Request in progress", "The first request with this key is running", retryable=True
+        )
+    return Response(first.status, first.body, PROBLEM_JSON if first.status >= 400 else JSON)
+
+
+@rule
+async def run_once(
+    call: Call, key: RequestKey, work: Callable[[], Response | Awaitable[Response]]
+) -> Response:
+    """Work that never awaits is stored together with its key, so no crash can part the two."""
+    store, request_hash = call.store, fingerprint(call)
+
+    def remember(response: Response) -> Response:
+        store.complete_key(key, Remembered(request_hash, response.status, response.data))
+        return response
+
+    reserved = False
+    try:
+        with store.transaction():
+            if first := store.reserve_key(key, request_hash):
+                return replay(call, first, request_hash)
+            reserved = True
+            try:
+                answer = work()
+            except Problem as problem:
+                answer = problem.response()
+            if not isawaitable(answer):
+                return remember(answer)
+        try:
+            return remember(await answer)
+        except Problem as problem:
+            return remember(problem.response())
+    except BaseException:
+        if reserved:
+            with suppress(StoreUnavailable):
+                store.release_key(key)
+        raise

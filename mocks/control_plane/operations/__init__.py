@@ -1,0 +1,1 @@
+"""The stateful handlers of the HTTP operations, one module to a family."""

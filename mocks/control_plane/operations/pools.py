@@ -1,0 +1,161 @@
+"""Pools: their sizes, and growing and shrinking them."""
+
+from ...rules import operation, rule
+from .. import runtimes
+from ..call import Call, Scope
+from ..problems import Problem, unsupported
+from ..stores import Document
+from . import leases, provisioning
+
+MAX_POOL_SIZE = 100
+
+
+def members(scope: Scope, pool: Document) -> list[Document]:
+    return scope.find("instance", poolId=pool["id"])
+
+
+def _open_jobs(scope: Scope, pool: Document) -> list[Document]:
+    return scope.find(provisioning.JOB, poolId=pool["id"])
+
+
+def _size(present: list[Document], jobs: list[Document]) -> int:
+    """The members there are, and those that open jobs will add."""
+    return len(present) + sum(job["_instanceId"] is None for job in jobs)
+
+
+def _desired(pool: Document) -> int:
+    return int(pool.get("desiredSize", pool.get("minimumSize", 0)))
+
+
+def require_room(scope: Scope, pool: Document) -> None:
+    limit = min(pool.get("maximumSize", MAX_POOL_SIZE), MAX_POOL_SIZE)
+    if _size(members(scope, pool), _open_jobs(scope, pool)) >= limit:
+        raise Problem(409, "Pool full", f"The pool may have at most {limit} members")
+
+
+@rule
+def check_sizes(scope: Scope, pool: Document) -> None:
+    minimum = pool.get("minimumSize", 0)
+    desired = pool.get("desiredSize", minimum)
+    maximum = pool.get("maximumSize", desired or 1)
+    numbers = all(type(size) in (int, float) for size in (minimum, desired, maximum))
+    if not (numbers and 0 <= minimum <= desired <= maximum and maximum >= 1):
+        detail = "Sizes must satisfy 0 <= minimumSize <= desiredSize <= maximumSize, and maximumSize >= 1"
+        raise Problem(422, "Invalid pool size", detail)
+
+
+def _check(scope: Scope, pool: Document) -> None:
+    check_sizes(scope, pool)
+    if _desired(pool) > MAX_POOL_SIZE:
+        raise Problem(422, "Invalid pool size", f"The mock holds at most {MAX_POOL_SIZE} members in a pool")
+    if pool.get("strategy", "round_robin") not in leases.STRATEGIES:
+        raise unsupported("strategy", f"Use one of: {', '.join(leases.STRATEGIES)}")
+    if "kubernetes" in pool or pool.get("idleTtlSeconds"):
+        raise unsupported("pool automation", "StatefulSet pools and idle eviction are not supported")
+
+
+@rule
+def shown_pool(scope: Scope, pool: Document) -> Document:
+    present, jobs = members(scope, pool), _open_jobs(scope, pool)
+    ready = sum(member["status"] == "ready" for member in present)
+    return {
+        **pool,
+        "status": "ready" if ready >= _desired(pool) and not jobs else "reconciling",
+        "currentSize": len(present),
+        "readySize": ready,
+        "provisioningJobs": [job["id"] for job in jobs],
+    }
+
+
+def _grow(call: Call, pool: Document, count: int) -> None:
+    template = pool["_template"]
+    for number in range(count):
+        labels = {**template.get("labels", {}), "edith.pool": pool["name"]}
+        spec = {"name": f"{pool['name']}-{number}", "poolId": pool["id"], "labels": labels}
+        kept = {key: template[key] for key in ("runtime", "bootstrap") if key in template}
+        provisioning.queue(call, spec | kept)
+
+
+def _retire(scope: Scope, leaving: list[Document]) -> None:
+    """Take members out of their pool at once, so that none is leased while it is torn down."""
+    for member in leaving:
+        scope.update("instance", member["id"], {"poolId": None, "status": "deleting"})
+
+
+async def _destroy(scope: Scope, leaving: list[Document]) -> None:
+    for member in leaving:
+        async with scope.plane.lock(member["id"]):
+            if current := scope.peek("instance", member["id"]):
+                await runtimes.destroy(scope, current)
+
+
+@operation("listPools")
+def list_pools(call: Call) -> Document:
+    return {"items": [shown_pool(call, pool) for pool in call.find("pool")]}
+
+
+@operation("getPool")
+def get_pool(call: Call) -> Document:
+    return shown_pool(call, call.get("pool", call.path["poolId"]))
+
+
+@operation("createPool")
+def create_pool(call: Call) -> Document:
+    template = call.body["template"]
+    pool = {
+        **call.fields(),
+        "id": call.new_id("pool"),
+        "name": call.body["name"],
+        "template": {**template, "runtime": runtimes.shown_runtime(call, template["runtime"])},
+        "createdAt": call.now(),
+        "_template": template,
+    }
+    _check(call, pool)
+    runtimes.require_image(call, template["runtime"])
+    with call.store.transaction():
+        pool = call.add("pool", pool)
+        _grow(call, pool, _desired(pool))
+        return shown_pool(call, pool)
+
+
+@rule
+def surplus(scope: Scope, pool: Document, count: int) -> list[Document]:
+    """The newest members that hold no lease."""
+    if _open_jobs(scope, pool):
+        raise Problem(409, "Pool busy", "Wait for provisioning to end before scaling down")
+    taken = leases.leased(scope, pool)
+    free = [member for member in reversed(members(scope, pool)) if member["id"] not in taken]
+    if len(free) < count:
+        raise Problem(409, "Pool leased", "Release leases before scaling down")
+    return free[:count]
+
+
+@operation("updatePool")
+async def update_pool(call: Call) -> Document:
+    with call.store.transaction():
+        pool = {**call.hold("pool", call.path["poolId"]), **call.fields()}
+        _check(call, pool)
+        missing = _desired(pool) - _size(members(call, pool), _open_jobs(call, pool))
+        leaving = surplus(call, pool, -missing) if missing < 0 else []
+        pool = call.update("pool", call.path["poolId"], call.fields())
+        _grow(call, pool, missing)
+        _retire(call, leaving)
+    await _destroy(call, leaving)
+    return shown_pool(call, pool)
+
+
+@rule
+def check_idle(scope: Scope, pool: Document) -> None:
+    if _open_jobs(scope, pool) or leases.leased(scope, pool):
+        raise Problem(409, "Pool busy", "Wait for provisioning to end, and release every lease, first")
+
+
+@operation("deletePool")
+async def delete_pool(call: Call) -> None:
+    with call.store.transaction():
+        pool = call.hold("pool", call.path["poolId"])
+        check_idle(call, pool)
+        leaving = members(call, pool)
+        _retire(call, leaving)
+        call.delete("pool", pool["id"])
+    await _destroy(call, leaving)
