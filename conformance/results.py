@@ -1,6 +1,6 @@
 """What a run has learned so far: an outcome for each check and subject."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from ..reports import CheckResult, Finding
@@ -25,6 +25,7 @@ class Results:
         self._outcomes: dict[Check, dict[str, _Outcome]] = {}
         self._evidence: dict[Check, list[str]] = {}
         self.stopped = ""
+        self.repeat: Callable[[Check, str], str] = lambda check, subject: ""  # the command for a finding
 
     def passed(self, check: Check, *subjects: str) -> None:
         self.record(check, subjects, "passed")
@@ -35,16 +36,17 @@ class Results:
         self.record(check, subjects, "failed")
         for subject in subjects:
             findings = self._outcomes[check][subject].findings
-            if len(findings) < MAX_FINDINGS:
-                found = Finding(
+            key = failure.cause or failure.expected
+            if key not in findings and len(findings) < MAX_FINDINGS:
+                findings[key] = Finding(
                     subject,
                     failure.expected,
                     failure.observed,
                     failure.cause,
                     failure.exchange,
-                    fix=failure.fix,
+                    self.repeat(check, subject),
+                    failure.fix,
                 )
-                findings.setdefault(failure.cause or failure.expected, found)
 
     def record(
         self, check: Check, subjects: Iterable[str], status: Status, reason: str = "", unlock: str = ""
@@ -54,6 +56,9 @@ class Results:
             before = outcomes.get(subject)
             if before is None or WORST_LAST.index(status) > WORST_LAST.index(before.status):
                 outcomes[subject] = _Outcome(status, reason, unlock)
+
+    def forget(self, check: Check) -> None:
+        self._outcomes.pop(check, None)
 
     def note(self, check: Check, evidence: str) -> None:
         self._evidence.setdefault(check, []).append(evidence)

@@ -1,0 +1,179 @@
+"""Reads each successful reply for objects that the run has made or removed, and keeps the ledger true."""
+
+from typing import Any
+
+from .guard import Guard, origin
+from .hazards import dig
+from .ledger import Entry
+from .rules import DELETED_KIND, Call, far_end_facts, pool_size, runtime_facts
+
+# The collections at the top of the API, in which a run's objects lie among other people's.
+LISTS = {
+    "listPools": "pool",
+    "listInstances": "instance",
+    "listToolBundles": "bundle",
+    "listMcpServers": "server",
+    "listToolBindings": "binding",
+    "listImageRecipes": "recipe",
+    "listImageBuilds": "build",
+    "listManagedImages": "image",
+}
+_CREATES = {
+    "createInstance": "job",  # its id is polled as a provisioning job
+    "provisionUserInstance": "job",
+    "createPool": "pool",
+    "acquireInstanceLease": "lease",
+    "createProfile": "profile",
+    "createSession": "session",
+    "submitTurn": "turn",
+    "startProviderLogin": "login",
+    "createImageRecipe": "recipe",
+    "startImageBuild": "build",
+    "createToolBundle": "bundle",
+    "replaceToolBundle": "bundle",
+    "createMcpServer": "server",
+    "replaceMcpServer": "server",
+    "createToolBinding": "binding",
+}
+_CHILD_LISTS = {"listProfiles": "profile", "listSessions": "session"}
+_ENDED = ("ready", "succeeded", "failed", "cancelled")
+
+
+class Bookkeeper:
+    def __init__(self, guard: Guard) -> None:
+        self.guard = guard
+        self.ledger = guard.ledger
+
+    def note(self, call: Call, document: Any) -> None:
+        """Take in a 2xx reply."""
+        name, ledger = call.operation.id, self.ledger
+        if kind := DELETED_KIND.get(name):
+            self.forget(kind, call.ids[f"{kind}Id"])
+        elif kind := LISTS.get(name) or _CHILD_LISTS.get(name):
+            items = dig(document, "items")
+            for item in items if isinstance(items, list) else ():
+                self._sort(call, kind, item)
+        elif kind := _CREATES.get(name):
+            self._created(call, kind, document)
+        elif name == "actOnSession":
+            self._created(call, "session", document)
+        elif name == "getProvisioningJob" and (job := ledger.get(call.ids["jobId"], "job")):
+            self._follow_job(job, document)
+        elif name == "getImageBuild" and (build := ledger.get(call.ids["buildId"], "build")):
+            self._follow_build(build, document)
+        elif name == "updatePool":
+            self._update("pool", call.ids["poolId"], size=pool_size(document))
+        elif name == "updateInstance" and (moved := origin(dig(call.body, "runtime", "endpoint"))):
+            self._update("instance", call.ids["instanceId"], origin=moved)
+
+    def forget(self, kind: str, id: str) -> None:
+        """An object is gone, and with it what lay under it. Pool members and bindings are checked apart."""
+        self.ledger.remove(id, kind)
+        if kind in ("instance", "profile", "session", "pool"):
+            for entry in self.ledger.alive():
+                if entry.path.get(f"{kind}Id") == id:
+                    self.ledger.remove(entry.id, entry.kind)
+
+    def carries_run_id(self, document: Any) -> bool:
+        return self.ledger.run_id in repr(document)
+
+    def _add(self, kind: str, id: Any, path: dict[str, str], who: str, **facts: Any) -> Entry | None:
+        """A target may answer a create with an object that it already had: that one is not ours."""
+        if not isinstance(id, str) or not id or (kind, id) in self.guard.existing:
+            return None
+        return self.ledger.add(kind, id, path, who, **facts)
+
+    def _update(self, kind: str, id: str, **facts: Any) -> None:
+        if self.ledger.owns(id, kind):
+            self.ledger.add(kind, id, **facts)
+
+    def _is_private(self, call: Call) -> bool:
+        return self.guard.place(call.ids["instanceId"]).private
+
+    def _created(self, call: Call, kind: str, document: Any) -> None:
+        body, facts = call.body, {}
+        path = {name: id for name, id in call.ids.items() if name != f"{kind}Id"}
+        if kind == "job":
+            profile = dig(body, "bootstrap", "profile", "name")
+            facts = runtime_facts(dig(body, "runtime")) | {"makes_profile": profile not in (None, "default")}
+        elif kind == "pool":
+            facts = runtime_facts(dig(body, "template", "runtime")) | {"size": pool_size(body)}
+        elif kind in ("bundle", "server"):
+            facts = far_end_facts(body)
+        elif kind == "binding":
+            facts = _binding_facts(body)
+        elif kind == "profile" and dig(body, "name") == "default" and not self._is_private(call):
+            return  # only a record of the runtime's own profile
+        entry = self._add(kind, dig(document, "id"), path, call.who, **facts)
+        if entry is None:
+            return
+        if kind == "job":
+            self._follow_job(entry, document)
+        elif kind == "build":
+            self._follow_build(entry, document)
+        elif kind == "lease" and (pool := self.ledger.get(call.ids["poolId"], "pool")):
+            made = dig(body, "profile", "name") not in (None, "default")
+            self._instance_from(pool, document, makes_profile=made, pool=pool.id)
+        elif kind == "session":
+            for field in ("nativeSessionId", "stored_session_id"):
+                self._add("stored", dig(document, field), entry.ids, call.who)
+        elif kind == "turn":
+            for parent in ("session", "profile"):
+                self._update(parent, call.ids[f"{parent}Id"], prompted=True)
+
+    def _follow_job(self, job: Entry, document: Any) -> None:
+        made = self._instance_from(job, document, makes_profile=job.facts.get("makes_profile", False))
+        if build := self._add("build", dig(document, "imageBuildId"), {}, job.who):
+            self._add("image", dig(document, "managedImageId"), {}, build.who)
+        if made:
+            self.ledger.add("job", job.id, instance=document["instanceId"], size=0)  # the instance counts now
+        if (dig(document, "phase") or dig(document, "status")) in _ENDED:
+            self.ledger.remove(job.id, "job")
+
+    def _follow_build(self, build: Entry, document: Any) -> None:
+        self._add("image", dig(document, "imageId"), {}, build.who)
+        if dig(document, "status") in _ENDED:
+            self.ledger.add("build", build.id, ended=True)
+
+    def _instance_from(self, source: Entry, document: Any, *, makes_profile: bool, **facts: Any) -> bool:
+        """Adopt the instance and the profile that a job or a lease names."""
+        id = dig(document, "instanceId")
+        if id == "pending":  # EDITH 0.4.0's word for "not made yet"
+            return False
+        if not self.ledger.owns(id, "instance"):
+            facts |= {name: source.facts.get(name) for name in ("runtime", "origin")}
+            if not self._add("instance", id, {}, source.who, **facts):
+                return False
+        if makes_profile or self.guard.place(id).private:
+            self._add("profile", dig(document, "profileId"), {"instanceId": id}, source.who)
+        return True
+
+    def _sort(self, call: Call, kind: str, item: Any) -> None:
+        """Decide whose a listed object is."""
+        id, ledger = dig(item, "id"), self.ledger
+        if not isinstance(id, str) or ledger.owns(id, kind) or (kind, id) in self.guard.existing:
+            return
+        pool = dig(item, "poolId") if ledger.owns(dig(item, "poolId"), "pool") else None
+        if call.ids:
+            inside = all(dig(item, name) == parent for name, parent in call.ids.items())
+            named = self.carries_run_id([item.get("name"), item.get("title")])
+            ours = inside and (named or self._is_private(call))
+        else:
+            ours = pool or ledger.owns(item.get("bundleId"), "bundle") or self.carries_run_id(item)
+        if not ours:
+            self.guard.foreign.add(id)
+            return
+        facts = {}
+        if kind == "instance":
+            facts = runtime_facts(item.get("runtime")) | {"pool": pool}
+        elif kind == "pool":
+            facts = runtime_facts(dig(item, "template", "runtime")) | {"size": pool_size(item)}
+        elif kind in ("bundle", "server"):
+            facts = far_end_facts(item)
+        elif kind == "binding":
+            facts = _binding_facts(item)
+        self._add(kind, id, call.ids, call.who, **facts)
+
+
+def _binding_facts(body: Any) -> dict[str, Any]:
+    return {"bundle": str(dig(body, "bundleId")), "instance": str(dig(body, "scope", "instanceId"))}

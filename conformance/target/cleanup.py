@@ -1,0 +1,232 @@
+"""Removes what a run created, in an order that EDITH 0.4.0 accepts, and says what is left."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from ...reports import Leftover
+from ..registry import Blocked, Excluded, Failed
+from .bookkeeping import LISTS
+from .hazards import dig
+from .ledger import Entry
+from .rules import DELETES
+from .survey import list_all, survey
+
+if TYPE_CHECKING:
+    from .client import Client
+    from .reply import Reply
+    from .target import Target
+
+# Each kind is removed before those that it holds on to.
+_ORDER = ("login", "lease", "binding", "session", "profile", "pool", "instance", "bundle", "server")
+_ORDER += ("image", "recipe")
+_INSIDE_RUNTIME = ("login", "session", "profile")
+_ROUNDS = 3
+_AT_ONCE = 8
+_HELD_BACK = (Blocked, Excluded, Failed)
+
+
+class Cleanup:
+    def __init__(self, target: "Target") -> None:
+        self.target = target
+        self.ledger = target.ledger
+        self.clients = {client.who: client.unwatched() for client in target.principals}
+        self.reasons: dict[tuple[str, str], str] = {}
+        self.listed: dict[tuple[str, str], dict[str, Any]] = {}  # the run's objects at the last look
+        self.accepted: set[tuple[str, str]] = set()  # those whose delete the target has accepted
+        self.unread: set[str] = set()
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+
+    async def find(self) -> list[Entry]:
+        """What there is to remove, by the ledger and by the run id. Changes nothing."""
+        await self._look()
+        if (instance := self.target.options.instance) and (http := self.clients.get("owner")):
+            for profile in await list_all(http, "listProfiles", {"instanceId": instance}) or ():
+                if isinstance(id := dig(profile, "id"), str):
+                    await list_all(http, "listSessions", {"instanceId": instance, "profileId": id})
+        return self._pending(("native-session", *_ORDER))
+
+    async def run(self) -> list[Leftover]:
+        self.target.wire.revive()
+        await self._each(self._pending(["native-session"]), self._remove_native)
+        await self._each(self.ledger.alive("job"), self._finish_job)
+        await self.find()
+        await self._each(self.ledger.alive("build"), self._finish_build)
+        for _ in range(_ROUNDS):
+            if not self._pending(_ORDER):
+                break
+            for kind in _ORDER:
+                await self._each(self._pending([kind]), self.remove)
+            await self._settle()
+        left = [
+            Leftover(
+                entry.kind,
+                entry.id,
+                self.reasons.get((entry.kind, entry.id), "still listed after its delete"),
+            )
+            for entry in self._pending(("native-session", "job", *_ORDER))
+        ]
+        return left + [
+            Leftover("list", name, "unreadable, so it was not searched") for name in sorted(self.unread)
+        ]
+
+    async def discard(self, entry: Entry) -> None:
+        """Remove one object in mid-run. For a job, that is the instance which it makes."""
+        if entry.kind == "job":
+            await self._each([entry], self._finish_job)
+            entry = self.ledger.get(entry.facts.get("instance"), "instance") or entry
+        if entry.kind in DELETES:
+            await self._each([entry], self.remove)
+
+    def _pending(self, kinds: Iterable[str]) -> list[Entry]:
+        """Whatever lies inside a runtime of the run's own goes with its instance."""
+        return [
+            entry
+            for kind in kinds
+            for entry in self.ledger.alive(kind)
+            if kind not in _INSIDE_RUNTIME or self._outlives_run(entry.path.get("instanceId"))
+        ]
+
+    def _outlives_run(self, id: str | None) -> bool:
+        if not self.ledger.owns(id, "instance"):
+            return id == self.target.options.instance
+        return not self.target.guard.place(id).private
+
+    async def _each(self, entries: list[Entry], act: Callable[[Entry], Awaitable[None]]) -> None:
+        async def attempt(entry: Entry) -> None:
+            async with self._turns:
+                try:
+                    await act(entry)
+                except _HELD_BACK as error:
+                    self.reasons[entry.kind, entry.id] = str(error)
+
+        await asyncio.gather(*map(attempt, entries))
+
+    def _client(self, entry: Entry) -> "Client":
+        if entry.who not in self.clients:
+            raise Blocked("it is the other owner's: set HERMES_TESTKIT_OTHER_TOKEN and --other-owner")
+        return self.clients[entry.who]
+
+    async def _look(self) -> None:
+        """List everything. What the target still lists is alive, whatever its delete said."""
+        self.listed, self.unread = {}, set()
+        for http in self.clients.values():
+            found, unread = await survey(http)
+            self.unread.update(unread)
+            self.listed |= {key: item for key, item in found.items() if self.ledger.owns(key[1], key[0])}
+            for kind in (kind for name, kind in LISTS.items() if name not in unread and kind in DELETES):
+                for entry in self.ledger.entries(kind):
+                    if (kind, entry.id) in self.listed:
+                        entry.gone = False
+                    elif entry.who == http.who and (kind, entry.id) in self.accepted:
+                        self.ledger.remove(entry.id, kind)
+
+    async def _settle(self) -> None:
+        """Give accepted deletes the time to finish."""
+
+        async def going() -> bool:
+            await self._look()
+            return any(
+                key not in self.reasons and (key[0] in ("pool", "image") or _is_deleting(item))
+                for key, item in self.listed.items()
+            )
+
+        try:
+            await self.target.poll(going, until=lambda busy: not busy, what="deletes to finish")
+        except Failed:
+            self.reasons = (
+                dict.fromkeys(self.listed, "its delete was accepted but has not finished") | self.reasons
+            )
+
+    async def _remove_native(self, entry: Entry) -> None:
+        from ..gateway.leftovers import remove
+
+        try:
+            await remove(self.target, entry)
+        except Exception as error:
+            raise Blocked(str(error) or type(error).__name__) from error
+        self.ledger.remove(entry.id, entry.kind)
+
+    async def _finish_job(self, job: Entry) -> None:
+        """A job cannot be cancelled, and would make its instance after we had left."""
+        http = self._client(job)
+        await self.target.poll(
+            lambda: http.call("getProvisioningJob", job.ids),
+            until=lambda reply: job.gone or not reply.ok or not dig(reply.json, "phase"),
+            what="the job to end",
+        )
+        self.ledger.remove(job.id, "job")
+
+    async def _finish_build(self, build: Entry) -> None:
+        http = self._client(build)
+        if not build.facts.get("ended"):
+            await http.call("cancelImageBuild", build.ids)
+            await self.target.poll(
+                lambda: http.call("getImageBuild", build.ids),
+                until=lambda reply: build.facts.get("ended") or not reply.ok,
+                what="the build to end",
+            )
+
+    async def remove(self, entry: Entry) -> None:
+        """Delete one object, working round what holds it. Raises `Blocked` if it stays."""
+        if entry.gone:
+            return
+        used = entry.kind == "profile" and entry.facts.get("prompted")
+        if used and self._outlives_run(entry.path["instanceId"]):
+            raise Blocked("kept: deleting a profile that has just run a turn can break a running Hermes")
+        http = self._client(entry)
+        reply = await http.call(DELETES[entry.kind], entry.ids)
+        if not _is_gone(reply) and (loosen := getattr(self, f"_loosen_{entry.kind}", None)):
+            await loosen(http, entry)
+            reply = await http.call(DELETES[entry.kind], entry.ids)
+        if not _is_gone(reply) and not (entry.kind == "login" and reply.status == 409):
+            raise Blocked(f"{DELETES[entry.kind]} answered {reply.summary}")
+        self.reasons.pop((entry.kind, entry.id), None)
+        self.accepted.add((entry.kind, entry.id))
+        self.target.books.forget(entry.kind, entry.id)
+
+    async def _loosen_session(self, http: "Client", session: Entry) -> None:
+        """Hermes deletes only a session that has had a turn and is closed."""
+        if not session.facts.get("prompted"):
+            with suppress(Excluded):
+                turn = await http.call("submitTurn", session.ids, json={"content": "Reply with OK."})
+                if turn.ok:
+                    await self.target.poll(
+                        lambda: http.call("getTurn", session.ids | {"turnId": turn["id"]}),
+                        until=lambda reply: dig(reply.json, "status") not in ("queued", "running"),
+                        what="the turn to end",
+                    )
+        await http.call("actOnSession", session.ids, json={"type": "close"})
+
+    async def _loosen_pool(self, http: "Client", pool: Entry) -> None:
+        """A pool is busy while members are being made, and while a lease that we cannot name is live."""
+        with suppress(Failed):
+            await self.target.poll(
+                lambda: http.call("getPool", pool.ids),
+                until=lambda reply: dig(reply.json, "status") != "reconciling",
+                what="the pool to settle",
+                seconds=2 if pool.facts.get("runtime") == "external" else None,
+            )
+        for item in await list_all(http, "listInstances") or ():
+            if dig(item, "poolId") == pool.id and (member := self.ledger.get(item.get("id"), "instance")):
+                with suppress(Blocked):
+                    await self.remove(member)
+
+    async def _loosen_instance(self, http: "Client", instance: Entry) -> None:
+        """EDITH 0.4.0 cannot delete an instance whose runtime never started, until a patch repairs it."""
+        current = await http.call("getInstance", instance.ids)
+        if dig(current.json, "runtime", "kind") == "external":
+            # The address only has to be well formed, so it is one on the target itself.
+            endpoint = f"ws{str(self.target.url).removeprefix('http')}/{self.target.run_id}"
+            patch = {"runtime": {"kind": "external", "endpoint": self.target.safe(endpoint)}}
+            revision = {"If-Match": str(dig(current.json, "revision"))}
+            await http.call("updateInstance", instance.ids, json=patch, headers=revision)
+
+
+def _is_gone(reply: "Reply") -> bool:
+    return reply.ok or reply.status in (404, 410)
+
+
+def _is_deleting(item: dict[str, Any]) -> bool:
+    return item.get("status") in ("deleting", "draining") or item.get("desiredState") == "deleted"

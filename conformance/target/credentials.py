@@ -1,0 +1,67 @@
+"""A principal's token, where a fresh one comes from, and whose it is."""
+
+import asyncio
+import base64
+import subprocess
+from collections.abc import Callable
+
+import orjson
+
+from ...contracts import InputError
+
+LOCAL_OWNER = "local/local-user"  # the principal of a control plane without authentication
+_COMMAND_SECONDS = 60
+
+
+def parse_owner(text: str) -> dict[str, str]:
+    tenant, _, subject = text.partition("/")
+    if not tenant or not subject:
+        raise InputError(f"an owner is TENANT/SUBJECT, not {text!r}")
+    return {"tenantId": tenant, "subjectId": subject}
+
+
+def owner_in_jwt(token: str | None) -> dict[str, str] | None:
+    """The owner that a JWT claims. Checking the signature is the target's job."""
+    try:
+        _, payload, _ = (token or "").split(".")
+        claims = orjson.loads(base64.urlsafe_b64decode(payload + "=="))
+        return {"tenantId": str(claims["tenant_id"]), "subjectId": str(claims["sub"])}
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+class Credential:
+    def __init__(self, token: str | None, command: str | None, hide: Callable[[str], object]) -> None:
+        self.token: str | None = None
+        self.command = command
+        self._hide = hide
+        self._lock = asyncio.Lock()
+        if token:
+            self._accept(token)
+
+    async def refresh(self, stale: str | None) -> bool:
+        """Replace a refused token, once for all the calls that saw it refused. Says whether it changed."""
+        async with self._lock:
+            if self.command and self.token == stale:
+                self._accept(await asyncio.to_thread(_run, self.command))
+        return self.token != stale
+
+    def _accept(self, token: str) -> None:
+        token = token.strip().removeprefix("\ufeff").removeprefix("Bearer ")
+        self._hide(token)
+        if not (token and token.isascii() and token.isprintable()):
+            raise InputError("a token must be one line of ASCII text")
+        self.token = token
+
+
+def _run(command: str) -> str:
+    """The command's output is a secret, and its errors may hold one, so neither is shown."""
+    try:
+        done = subprocess.run(
+            command, shell=True, stdin=subprocess.DEVNULL, capture_output=True, timeout=_COMMAND_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise InputError(f"the token command did not end within {_COMMAND_SECONDS} s") from None
+    if done.returncode:
+        raise InputError(f"the token command ended with status {done.returncode}")
+    return done.stdout.decode(errors="replace")

@@ -1,0 +1,123 @@
+"""The first exchange with a target: is it there, does it take our tokens, and whose are they?"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+
+from ...contracts import InputError, parse_json
+from .client import Client
+from .credentials import LOCAL_OWNER, Credential, owner_in_jwt, parse_owner
+from .hazards import dig
+from .sockets import open_socket
+from .target import HEARTBEAT, Target
+from .wire import NoAnswer, explain
+
+T = TypeVar("T")
+
+_STILL_STARTING = (502, 503, 504)
+_REFUSED_CLOSE_CODES = (1008, 4401, 4403)
+_TOKEN_VARIABLES = {"owner": "HERMES_TESTKIT_TOKEN", "other": "HERMES_TESTKIT_OTHER_TOKEN"}
+
+
+async def greet(target: Target) -> None:
+    if target.options.is_gateway:
+        return await _patiently(target, lambda: _greet_gateway(target))
+    options, http = target.options, target.http
+    capabilities = await _patiently(target, lambda: _get(http, HEARTBEAT))
+    target.capabilities = capabilities if isinstance(capabilities, dict) else {}
+    is_open = target.capabilities.get("authentication") == "none"
+    await _identify(http, options.owner, is_open)
+    other = Credential(options.other_token, options.other_token_command, target.redactor.add)
+    await other.refresh(None)
+    if other.token or is_open:
+        target.principals.append(Client(target, other, "other"))
+        made_up = f"hermes-testkit/{target.run_id}" if is_open else None
+        await _identify(target.other, options.other_owner or made_up, is_open)
+        same_owner = "other" in target.owners and target.owners["other"] == target.owners.get("owner")
+        if same_owner or (not is_open and other.token == http.credential.token):
+            raise InputError("the other owner and its token must differ from the first")
+    if options.instance:
+        reply = await http.unwatched().call("getInstance", {"instanceId": options.instance})
+        if not reply.ok:
+            raise InputError(f"--instance {options.instance}: the target answers {reply.summary}")
+
+
+async def _patiently(target: Target, attempt: Callable[[], Awaitable[T]]) -> T:
+    """Try until the target answers, or `--wait` is over."""
+    loop = asyncio.get_running_loop()
+    deadline = loop.time() + target.options.wait
+    while True:
+        try:
+            return await attempt()
+        except NoAnswer as silence:
+            if loop.time() >= deadline:
+                raise InputError(f"cannot reach {_address(target)}: {silence}") from None
+            await asyncio.sleep(0.25)
+
+
+async def _get(client: Client, path: str) -> Any:
+    """A JSON body, or None for any other answer that still shows a server which takes the token."""
+    target = client.target
+    response, body = await target.wire.send(
+        "GET", f"{target.url}{path}", client.headers, None, target.timeout
+    )
+    response.close()
+    if response.status in (401, 403):
+        raise _refusal(target, client.who, bool(client.credential.token), response.status)
+    if response.status in _STILL_STARTING and path == HEARTBEAT:
+        raise NoAnswer(f"it answers {response.status}")
+    if 300 <= response.status < 400 and path == HEARTBEAT:
+        where = response.headers.get("Location", "elsewhere").partition("?")[0][:200]
+        raise InputError(f"{_address(target)} redirects to {where}; redirects are not followed")
+    with suppress(ValueError):
+        return parse_json(body or b"") if response.ok else None
+
+
+async def _identify(client: Client, stated: str | None, is_open: bool) -> None:
+    """Find a client's owner: as stated, from its JWT, from an instance that it has, or the local one."""
+    owner = parse_owner(stated) if stated else owner_in_jwt(client.credential.token)
+    if owner and is_open:
+        client.identity = {"X-Edith-Tenant": owner["tenantId"], "X-Edith-Subject": owner["subjectId"]}
+    items = None
+    with suppress(NoAnswer):  # the checks will report it
+        items = dig(await _get(client, "/v1/instances?limit=1"), "items")
+    if not owner and isinstance(items, list) and items:
+        found = {field: dig(items[0], "owner", field) for field in ("tenantId", "subjectId")}
+        owner = found if all(isinstance(value, str) for value in found.values()) else None
+    if not owner and (is_open or not client.credential.token):
+        owner = parse_owner(LOCAL_OWNER)
+    if owner:
+        client.target.owners[client.who] = owner
+
+
+async def _greet_gateway(target: Target) -> None:
+    url = str(target.gateway_url)
+    try:
+        async with open_socket(url, target.headers, target.ssl, target.timeout) as socket:
+            # A gateway may accept the upgrade and only then refuse the token.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(socket.recv(), 1)
+    except InvalidStatus as error:
+        status = error.response.status_code
+        if status in (401, 403):
+            raise _refusal(target, "owner", "token=" in url, status) from None
+        raise NoAnswer(f"it answers the WebSocket upgrade with {status}") from None
+    except ConnectionClosed as closed:
+        if closed.rcvd and closed.rcvd.code in _REFUSED_CLOSE_CODES:
+            raise _refusal(target, "owner", "token=" in url, closed.rcvd.code) from None
+    except (OSError, WebSocketException) as error:
+        raise NoAnswer(explain(error, target.timeout)) from None
+
+
+def _refusal(target: Target, who: str, has_token: bool, status: int) -> InputError:
+    if has_token:
+        token = "the other owner's token" if who == "other" else "the token"
+        return InputError(f"{_address(target)} refused {token} ({status})")
+    return InputError(f"{_address(target)} wants a token ({status}): set {_TOKEN_VARIABLES[who]}")
+
+
+def _address(target: Target) -> str:
+    return str(target.options.url).partition("?")[0]

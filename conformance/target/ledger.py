@@ -1,0 +1,133 @@
+"""The record of what a run created, written to disk as it happens so that it survives a kill."""
+
+import re
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import orjson
+
+from ...contracts import InputError
+from ...contracts.documents import read_text
+
+VERSION = 1
+RUN_ID = re.compile(r"htk[0-9a-f]{10}")
+
+
+def new_run_id() -> str:
+    """Random whatever the seed, and valid inside a profile, container or Kubernetes name."""
+    return f"htk{secrets.token_hex(5)}"
+
+
+@dataclass(slots=True)
+class Entry:
+    """One object. An HTTP object's kind is its path parameter without `Id`: `instance`, `pool`, ..."""
+
+    kind: str
+    id: str
+    path: dict[str, str] = field(default_factory=dict)  # the ids of its parents
+    who: str = "owner"  # or "other"
+    facts: dict[str, Any] = field(default_factory=dict)
+    gone: bool = False
+
+    @property
+    def ids(self) -> dict[str, str]:
+        """The path parameters that address it."""
+        return self.path | {f"{self.kind}Id": self.id}
+
+
+class Ledger:
+    """A removed object stays the run's own: checks may still ask for it."""
+
+    def __init__(self, run_id: str, file: Path | None = None, about: dict[str, Any] | None = None) -> None:
+        self.run_id = run_id
+        self.file = file
+        self.about = about or {}
+        self._kinds: dict[str, dict[str, Entry]] = {}
+        self._ids: dict[str, Entry] = {}
+        self._stream: BinaryIO | None = None
+
+    def add(
+        self, kind: str, id: str, path: dict[str, str] | None = None, who: str = "owner", **facts: Any
+    ) -> Entry:
+        """Record an object, or more facts about a known one."""
+        entry = self.get(id, kind)
+        if entry is None:
+            entry = self._keep(Entry(kind, id, path or {}, who))
+        elif facts.items() <= entry.facts.items():
+            return entry
+        entry.facts |= facts
+        self._write(entry)
+        return entry
+
+    def remove(self, id: str, kind: str | None = None) -> None:
+        if (entry := self.get(id, kind)) and not entry.gone:
+            entry.gone = True
+            self._write(entry)
+
+    def get(self, id: object, kind: str | None = None) -> Entry | None:
+        entries = self._ids if kind is None else self._kinds.get(kind, {})
+        return entries.get(id) if isinstance(id, str) else None
+
+    def owns(self, id: object, kind: str | None = None) -> bool:
+        return self.get(id, kind) is not None
+
+    def entries(self, kind: str | None = None) -> list[Entry]:
+        groups = self._kinds.values() if kind is None else [self._kinds.get(kind, {})]
+        return [entry for group in groups for entry in group.values()]
+
+    def alive(self, kind: str | None = None) -> list[Entry]:
+        """What has not been removed, oldest first."""
+        return [entry for entry in self.entries(kind) if not entry.gone]
+
+    def start(self) -> None:
+        """Open the file before anything is created, so that even a lost reply leaves the run id behind."""
+        if self.file and not self._stream:
+            try:
+                self.file.parent.mkdir(parents=True, exist_ok=True)
+                self._stream = self.file.open("ab", buffering=0)
+            except OSError as error:
+                raise InputError(f"cannot write {self.file}: {error.strerror}") from None
+            header = orjson.dumps({"version": VERSION, "run": self.run_id} | self.about)
+            self._stream.write(b"\n" if self._stream.tell() else header + b"\n")
+
+    def close(self, *, discard: bool = False) -> None:
+        if self._stream:
+            self._stream.close()
+            self._stream = None
+        if discard and self.file:
+            self.file.unlink(missing_ok=True)
+
+    def _keep(self, entry: Entry) -> Entry:
+        self._kinds.setdefault(entry.kind, {})[entry.id] = self._ids[entry.id] = entry
+        return entry
+
+    def _write(self, entry: Entry) -> None:
+        if self._stream:
+            self._stream.write(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))
+
+    @classmethod
+    def read(cls, file: Path) -> "Ledger":
+        """Load a ledger. A line that a kill cut off is passed over: cleanup also searches by run id."""
+        records = [record for line in read_text(file).split("\n") if (record := _parse(line))]
+        header = records[0] if records else {}
+        if not RUN_ID.fullmatch(str(header.get("run"))):
+            raise InputError(f"{file}: not a ledger of hermes-testkit")
+        if header.get("version") != VERSION:
+            raise InputError(f"{file}: ledger format {header.get('version')}; this version reads {VERSION}")
+        ledger = cls(header["run"], file, header)
+        try:
+            for record in records[1:]:
+                ledger._keep(Entry(**record))
+        except TypeError:
+            raise InputError(f"{file}: holds a line that is no ledger entry") from None
+        return ledger
+
+
+def _parse(line: str) -> dict[str, Any] | None:
+    try:
+        record = orjson.loads(line)
+    except ValueError:
+        return None
+    return record if isinstance(record, dict) else None

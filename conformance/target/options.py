@@ -1,0 +1,65 @@
+"""What a run is asked to do. Each field is a command-line option of the same name."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+UNLOCKABLE = ("write", "junk", "exec", "model", "external")
+DISPOSABLE = frozenset({"write", "junk", "exec"})
+RUNTIME_KINDS = ("external", "process", "container", "kubernetes", "nous_cloud")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    # The target. Without a URL it is an embedded mock.
+    url: str | None = field(default=None, repr=False)
+    url_for: dict[str, str] = field(default_factory=dict)  # contract document -> its own base URL
+    share_token: tuple[str, ...] = ()  # the documents whose own hosts get the credentials too
+    base_path: str = ""
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    ca_file: Path | None = None
+    contracts: Path | None = None
+    wait: float = 0
+
+    # Who is asking. An owner is TENANT/SUBJECT.
+    token: str | None = field(default=None, repr=False)
+    token_command: str | None = field(default=None, repr=False)
+    owner: str | None = None
+    other_token: str | None = field(default=None, repr=False)
+    other_token_command: str | None = field(default=None, repr=False)
+    other_owner: str | None = None
+
+    # What the run may do.
+    allow: frozenset[str] = frozenset()
+    instance: str | None = None
+    runtimes: dict[str, str | None] = field(default_factory=dict)  # kind -> image, endpoint or executable
+    max_runtimes: int = 10
+    base_image: str | None = None
+    image_repository: str | None = None
+
+    # Where the suite's doubles listen, and how the target reaches them.
+    listen: tuple[str, int] | None = None
+    advertise: str | None = None
+    model_listen: tuple[str, int] | None = None
+
+    # What runs, and how hard.
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    shard: tuple[int, int] | None = None
+    seed: int = 0
+    examples: int = 8
+    timeout: float = 30
+    concurrency: int = 8
+    rate: float | None = None
+
+    # The embedded mock.
+    like: str = "contract"
+    defects: tuple[str, ...] = ()
+    variant: bool = False
+    store: str = field(default="memory", repr=False)
+
+    out: Path | None = None  # holds the ledger; without it the ledger stays in memory
+    run_id: str | None = None  # only to clean up after an earlier run
+
+    @property
+    def is_gateway(self) -> bool:
+        return bool(self.url and self.url.lower().startswith("ws"))

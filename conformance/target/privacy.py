@@ -1,0 +1,73 @@
+"""Keeps other people's data out of findings: of it, only the pointer, type and length remain."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ...reports import Redactor
+from .guard import Guard
+from .hazards import dig
+from .rules import Call
+
+_PROBLEM_FIELDS = ("type", "title", "status", "retryable")
+_OPEN = {"getControlPlaneCapabilities"}
+
+
+def shape(value: Any) -> Any:
+    """A value with each leaf replaced by its type and length."""
+    if isinstance(value, dict):
+        return {key: shape(child) for key, child in value.items()}
+    if isinstance(value, list):
+        return [shape(child) for child in value]
+    if isinstance(value, str):
+        return f"<string of {len(value)}>"
+    return None if value is None else "<boolean>" if isinstance(value, bool) else "<number>"
+
+
+class Privacy:
+    def __init__(self, guard: Guard, redactor: Redactor) -> None:
+        self.guard = guard
+        self.redactor = redactor
+
+    def excerpt(self, value: Any, length: int, spell: Callable[[Any], str] = str) -> str:
+        """The start of a value. Masking comes first, so that the cut leaves no half of a secret."""
+        text = spell(self.redactor.value(value))
+        return text if len(text) <= length else f"{text[:length]}…"
+
+    def view(self, call: Call | None, status: int, document: Any) -> Any:
+        """A reply's body as a finding may show it."""
+        if call is None:
+            return self._problem(document) if status >= 400 else shape(document)
+        if call.operation.id in _OPEN:
+            return document
+        if status >= 400:
+            return document if self._about_our_own(call) else self._problem(document)
+        items = dig(document, "items")
+        if isinstance(items, list) and call.operation.document != "providers":
+            shown = [item if self._is_ours(item) else shape(item) for item in items]
+            return shape(document | {"items": None}) | {"items": shown}
+        if self._is_ours(document):
+            return document
+        named = dig(document, "id")
+        foreign = isinstance(named, str) and named in self.guard.foreign
+        return document if self._about_our_own(call, answered=True) and not foreign else shape(document)
+
+    def _is_ours(self, document: Any) -> bool:
+        return self.guard.ledger.owns(dig(document, "id"))
+
+    def _about_our_own(self, call: Call, *, answered: bool = False) -> bool:
+        """Whether a request can only have reached what the run made. An answered made-up id has not."""
+        operation, ledger = call.operation, self.guard.ledger
+        if operation.id in ("invokeHermesRpc", "streamSessionEvents") or operation.document == "providers":
+            place = self.guard.place(call.ids["instanceId"])
+            if place.private or answered:  # a runtime of ours may still copy its operator's accounts
+                return place.double if operation.document == "providers" else place.private
+        ids = [id for name, id in call.ids.items() if name.endswith("Id") and name != "providerId"]
+        if not ids:
+            return operation.method != "GET" or not answered
+        return ledger.owns(ids[-1]) or (not answered and self.guard.is_invented(ids[-1]))
+
+    def _problem(self, document: Any) -> Any:
+        """An error's title says what went wrong; its detail may quote what it is about."""
+        if not isinstance(document, dict):
+            return shape(document)
+        return shape(document) | {field: document[field] for field in _PROBLEM_FIELDS if field in document}

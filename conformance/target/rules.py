@@ -1,0 +1,256 @@
+"""The safety model applied to one HTTP request, before it is sent."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ...contracts import Contracts, Operation
+from ..registry import Excluded
+from .guard import DOUBLE, ELSEWHERE, Guard, Place, Unsafe, origin
+from .hazards import HAZARDS, MAX_POOL_SIZE, REFERENCES, SIZES, dig, leaves, sensitive_fields
+from .options import RUNTIME_KINDS
+
+DELETES = {
+    "lease": "releaseInstanceLease",
+    "login": "cancelProviderLogin",
+    "binding": "deleteToolBinding",
+    "session": "deleteSession",
+    "profile": "deleteProfile",
+    "pool": "deletePool",
+    "instance": "deleteInstance",
+    "bundle": "deleteToolBundle",
+    "server": "deleteMcpServer",
+    "image": "deleteManagedImage",
+    "recipe": "deleteImageRecipe",
+}
+DELETED_KIND = {operation: kind for kind, operation in DELETES.items()}
+_TRANSCRIPTS = {"getTurn", "streamSessionEvents"}
+_INSTANCE_MAKERS = {"createInstance", "provisionUserInstance"}
+_MARKED = _INSTANCE_MAKERS | {"createPool", "createImageRecipe", "createToolBundle", "createMcpServer"}
+_MARKED |= {"replaceToolBundle", "replaceMcpServer"}
+_NOT_ON_BORROWED = {"updateInstance", "deleteInstance", "changeInstanceState"}
+_OWN_PROFILE_ONLY = {"updateProfile", "deleteProfile", "disconnectAuthProvider", "removeProviderAccount"}
+
+
+@dataclass(slots=True)
+class Call:
+    """A request as the safety rules and the ledger see it."""
+
+    operation: Operation
+    ids: dict[str, str]  # its path parameters
+    body: Any = None
+    junk: bool = False  # the body breaks its schema
+    who: str = "owner"
+    vetted: bool = False  # the gateway's own rules have passed this native call
+
+
+def runtime_facts(runtime: Any) -> dict[str, Any]:
+    """What the ledger keeps of a runtime spec: enough to place it, and no credential."""
+    kind = dig(runtime, "kind")
+    return {"runtime": kind if kind in RUNTIME_KINDS else None, "origin": origin(dig(runtime, "endpoint"))}
+
+
+def far_end_facts(body: Any) -> dict[str, Any]:
+    """What the ledger keeps of a tool bundle or an MCP server: what using it would reach."""
+    server = dig(body, "mcpServerId")
+    return {
+        "origin": origin(dig(body, "callback", "url") or dig(body, "url")),
+        "command": dig(body, "command") is not None,
+        "server": server if isinstance(server, str) else None,
+    }
+
+
+class Rules:
+    def __init__(self, guard: Guard, contracts: Contracts) -> None:
+        self.guard = guard
+        self.ledger = guard.ledger
+        self.contracts = contracts
+        self.starting = 0  # runtimes asked for by requests still in flight
+
+    def admit(self, call: Call) -> int:
+        """Raise `Excluded` unless the request may be sent. Returns how many runtimes it would start."""
+        operation, guard = call.operation, self.guard
+        if operation.method == "GET" and operation.effect == "read":
+            if operation.id in _TRANSCRIPTS and not guard.may_name(call.ids["sessionId"], "session"):
+                raise Unsafe(f"{operation.id} would read a conversation that is not the run's")
+            return 0
+        self._check_path(call)
+        kind = DELETED_KIND.get(operation.id)
+        if kind and self.ledger.owns(call.ids[f"{kind}Id"], kind) and call.body is None:
+            return 0
+        if not call.vetted:
+            self._check_fields(call)
+        if self._names_nothing(call):
+            return 0
+        if call.junk:
+            guard.require("junk", f"an invalid body for {operation.id}", who=call.who)
+        elif operation.id in _MARKED and self.ledger.run_id not in repr(call.body):
+            raise Unsafe(f"the body of {operation.id} does not carry the run id")
+        for effect, place in self._effects(call):
+            guard.require(effect, operation.id, place)
+        return self._check_runtime(call)
+
+    def admit_unlisted(self, method: str, path: str) -> None:
+        """Raise `Excluded` unless a request that is no operation may be sent."""
+        if "/." in path:
+            raise Unsafe("the path could be read as a step to another one")
+        if method in ("GET", "HEAD", "OPTIONS"):
+            session = re.search("/sessions/([^/]+)/", path)
+            if session and not self.guard.may_name(session[1], "session"):
+                raise Unsafe("it would read a conversation that is not the run's")
+        elif not self.guard.is_invented("/".join(path.split("/")[:4])):
+            raise Unsafe(f"{method} outside the contracts, on a path whose first id is not made up")
+
+    def reserve(self, runtimes: int, request: asyncio.Task[Any]) -> None:
+        """Count runtimes against the cap until the ledger has them."""
+
+        def release(_: object) -> None:
+            self.starting -= runtimes
+
+        if runtimes:
+            self.starting += runtimes
+            request.add_done_callback(release)
+
+    def _check_path(self, call: Call) -> None:
+        name, guard = call.operation.id, self.guard
+        for parameter, id in call.ids.items():
+            kind = parameter.removesuffix("Id")
+            if id.strip(".") == "" or "/." in id:
+                raise Unsafe(f"the {parameter} of {name} could be read as a step to another path")
+            if parameter in ("action", "providerId", "accountIndex") or guard.may_name(id, kind):
+                continue
+            borrowed = kind == "instance" and id == guard.options.instance and name not in _NOT_ON_BORROWED
+            if not borrowed and (kind != "profile" or name in _OWN_PROFILE_ONLY):
+                raise Unsafe(f"{name} would act on a {parameter} that is not the run's")
+
+    def _check_fields(self, call: Call) -> None:
+        name, guard = call.operation.id, self.guard
+        for field, value in sensitive_fields(call.body):
+            if field == "image" and isinstance(value, dict):  # a choice of image, with fields of its own
+                self._check_fields(Call(call.operation, call.ids, value))
+            elif field in HAZARDS:
+                if not all(map(guard.is_vouched, leaves(value))):
+                    raise Unsafe(f"{name} has a value in {field} that no check vouched for")
+            elif not all(self._may_refer(call, REFERENCES[field], leaf) for leaf in leaves(value)):
+                raise Unsafe(f"{name} refers to a {field} that is not the run's")
+        for field in SIZES:
+            size = dig(call.body, field)
+            small = size <= MAX_POOL_SIZE if isinstance(size, int | float) else False
+            if not small and not all(isinstance(x, str) and not _is_number(x) for x in leaves(size)):
+                raise Unsafe(f"{name} asks for a {field} above {MAX_POOL_SIZE}")
+
+    def _may_refer(self, call: Call, kind: str, id: Any) -> bool:
+        if not isinstance(id, str) or not id:
+            return str(id) not in self.guard.foreign
+        if kind == "profile" or (kind == "session" and call.operation.id == "actOnMcpServer"):
+            return True  # a profile is judged by its instance, and this session is an OAuth flow
+        return self.guard.may_name(id, kind) or (kind == "instance" and id == self.guard.options.instance)
+
+    def _names_nothing(self, call: Call) -> bool:
+        """Whether every object in the path is made up, so that there is nothing to act on."""
+        ids = [id for name, id in call.ids.items() if name.endswith("Id") and name != "providerId"]
+        if call.operation.id in ("createToolBinding", "executeToolCall") and not call.junk:
+            ids = [dig(call.body, "scope", "instanceId") or dig(call.body, "target", "instanceId")]
+        harmless = call.operation.id != "invokeHermesRpc" and dig(call.body, "runtime") is None
+        return (
+            harmless and bool(ids) and all(isinstance(id, str) and self.guard.is_invented(id) for id in ids)
+        )
+
+    def _effects(self, call: Call) -> list[tuple[str, Place]]:
+        """Each effect that the request has, and where."""
+        name, body, guard = call.operation.id, call.body, self.guard
+        instance = call.ids.get("instanceId") or dig(body, "scope", "instanceId")
+        instance = instance or dig(body, "target", "instanceId")
+        place = guard.place(instance) if isinstance(instance, str) else ELSEWHERE
+        effects = [(call.operation.effect, place)]
+        if name == "invokeHermesRpc":
+            return [] if call.vetted else [(self._native_effect(call, place), place)]
+        if name == "actOnMcpServer":
+            return [self._far_end(call.ids["serverId"], "server")]
+        if name == "createToolBinding" and not place.double:
+            effects.append(self._far_end(dig(body, "bundleId"), "bundle"))
+        elif name == "executeToolCall":
+            bound = [entry for entry in self.ledger.alive("binding") if entry.facts["instance"] == instance]
+            if self.ledger.owns(instance, "instance"):
+                return [self._far_end(entry.facts["bundle"], "bundle") for entry in bound]
+        elif name in ("actOnSession", "actOnTurn") and dig(body, "type") in ("compress", "steer"):
+            effects.append(("model", place))
+        elif name == "acquireInstanceLease" and dig(body, "profile", "name") is not None:
+            pool = self.ledger.get(call.ids["poolId"], "pool")
+            effects.append(("write", guard.place_of(pool.facts if pool else {})))
+        if dig(body, "image", "build") is not None:
+            effects.append(("write", ELSEWHERE))
+        spec = dig(body, "template") if name == "createPool" else body
+        if dig(spec, "bootstrap"):
+            effects.append(("write", guard.place_of(runtime_facts(dig(spec, "runtime")))))
+        return effects
+
+    def _native_effect(self, call: Call, place: Place) -> str:
+        """The effect of a native call that the gateway's rules have not seen."""
+        name = dig(call.body, "method")
+        if isinstance(call.body, list) and call.body:
+            return "exec"  # a batch
+        if not isinstance(name, str) or self.ledger.run_id in name:
+            return "read"  # no method at all
+        method = self.contracts.methods.get(name)
+        if dig(call.body, "params", "key") == "full" and name == "config.get":
+            raise Unsafe("config.get of the whole configuration")
+        effect = method.effect if method else "exec"
+        if not place.private and (dig(call.body, "params") or effect != "read"):
+            self.guard.require(effect, name, place)
+            raise Unsafe(f"{name} on a shared runtime must go through the gateway client")
+        return "model" if method and method.calls_model and not self.guard.allows("model", place) else effect
+
+    def _far_end(self, id: object, kind: str) -> tuple[str, Place]:
+        """The effect of using a bundle or an MCP server."""
+        entry = self.ledger.get(id, kind)
+        if entry is None:
+            return "read", ELSEWHERE
+        if entry.facts.get("command"):
+            return "exec", ELSEWHERE
+        if entry.facts.get("server") and not entry.facts.get("origin"):
+            return self._far_end(entry.facts["server"], "server")
+        return "external", DOUBLE if entry.facts.get("origin") in self.guard.doubles else ELSEWHERE
+
+    def _check_runtime(self, call: Call) -> int:
+        name, body, options = call.operation.id, call.body, self.guard.options
+        runtime = dig(body, "template", "runtime") if name == "createPool" else dig(body, "runtime")
+        if name in _INSTANCE_MAKERS:
+            facts, count = runtime_facts(runtime), 1
+        elif name == "createPool":
+            facts, count = runtime_facts(runtime), pool_size(body)
+        elif name == "updatePool" and (pool := self.ledger.get(call.ids["poolId"], "pool")):
+            facts, count = pool.facts, max(0, pool_size(body) - pool.facts.get("size", 0))
+        elif name == "updateInstance" and runtime is not None:
+            facts, count = runtime_facts(runtime), 0
+        else:
+            return 0
+        kind = facts.get("runtime")
+        # An external runtime starts nothing, and its endpoint has passed the rule on hazardous fields.
+        if kind == "external" or not count or self.guard.embedded:
+            return 0
+        if kind not in options.runtimes and (kind or not (options.runtimes or self.guard.doubles)):
+            raise Excluded(f"{name} would start a runtime", unlock=f"--runtime {kind or 'KIND'}")
+        if (wanted := self.running() + self.starting + count) > options.max_runtimes:
+            raise Excluded(f"{name} would make {wanted} runtimes at once", unlock="--max-runtimes N")
+        return count
+
+    def running(self) -> int:
+        """How many runtimes the run has started, or has open jobs for, and not yet deleted."""
+        alive = [entry for kind in ("job", "instance", "pool") for entry in self.ledger.alive(kind)]
+        return sum(
+            entry.facts.get("size", 1)
+            for entry in alive
+            if entry.facts.get("runtime") != "external" and not entry.facts.get("pool")
+        )
+
+
+def pool_size(body: Any) -> int:
+    sizes = [dig(body, "minimumSize"), dig(body, "desiredSize"), 0]
+    return max(int(size) for size in sizes if isinstance(size, int | float))
+
+
+def _is_number(text: str) -> bool:
+    """Whether a lax server could read text as a number."""
+    return any(character.isdigit() for character in text)

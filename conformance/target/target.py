@@ -1,0 +1,222 @@
+"""What every check body is given."""
+
+import asyncio
+import itertools
+import ssl
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ...contracts import Contracts
+from ...reports import Leftover, Redactor
+from ...reports.model import Depth
+from ..registry import Blocked, Failed, Stopped, Unsupported
+from ..results import Results
+from .bookkeeping import Bookkeeper
+from .cleanup import Cleanup
+from .client import Client
+from .credentials import Credential
+from .guard import Guard
+from .ledger import Ledger
+from .options import Options
+from .privacy import Privacy
+from .reply import Reply
+from .rules import Rules
+from .watches import SET_UP, Watcher
+from .wire import NoAnswer, Wire
+
+T = TypeVar("T")
+Teardown = Callable[[], Awaitable[Any]]
+
+HEARTBEAT = "/v1/system/capabilities"
+
+
+@dataclass
+class Reach:
+    """How deeply each operation and method has been seen."""
+
+    operations: dict[str, Depth] = field(default_factory=dict)
+    methods: dict[str, Depth] = field(default_factory=dict)
+
+    def operation(self, name: str, succeeded: bool) -> None:
+        _deepen(self.operations, name, succeeded)
+
+    def method(self, name: str, succeeded: bool) -> None:
+        _deepen(self.methods, name, succeeded)
+
+
+def _deepen(depths: dict[str, Depth], name: str, succeeded: bool) -> None:
+    depths[name] = "succeeded" if succeeded else depths.get(name, "probed")
+
+
+class Target:
+    """Made by `open_target`."""
+
+    def __init__(
+        self,
+        options: Options,
+        contracts: Contracts,
+        ledger: Ledger,
+        redactor: Redactor,
+        context: ssl.SSLContext | None = None,
+        *,
+        embedded: bool = False,
+    ) -> None:
+        self.options = options
+        self.contracts = contracts
+        self.run_id = ledger.run_id
+        self.seed = options.seed
+        self.timeout = options.timeout
+        self.embedded = embedded
+        self.url = None if options.is_gateway else options.url  # the control plane, with its base path
+        self.gateway_url: str | None = None  # a gateway that can be reached directly, with its token
+        self.headers = dict(options.headers)
+        self.ssl = context
+        self.capabilities: dict[str, Any] = {}
+        self.components: dict[str, str] = {}  # versions that checks have learned, for the report
+        self.owners: dict[str, dict[str, str]] = {}  # by "owner" and "other"
+        self.leftovers: list[Leftover] = []
+
+        self.ledger = ledger
+        self.redactor = redactor
+        self.results = Results()
+        self.coverage = Reach()
+        self.guard = Guard(options, ledger, embedded=embedded)
+        self.rules = Rules(self.guard, contracts)
+        self.books = Bookkeeper(self.guard)
+        self.privacy = Privacy(self.guard, redactor)
+        self.watcher = Watcher(self.results, self.guard)
+        self.wire = Wire(options, context)
+
+        self.credential = Credential(options.token, options.token_command, redactor.add)
+        self.principals = [Client(self, self.credential)] if self.url else []
+        self.teardowns: dict[bool, list[Teardown]] = {True: [], False: []}  # by whether before cleanup
+        self.in_flight: set[asyncio.Task[Any]] = set()
+        self.fixtures: dict[Any, asyncio.Task[Any]] = {}
+        self._numbers = itertools.count(1)
+        self._heartbeats: dict[str, asyncio.Task[None]] = {}
+
+    def __repr__(self) -> str:
+        return f"<Target of run {self.run_id}>"
+
+    @property
+    def http(self) -> Client:
+        if not self.principals:
+            raise Unsupported("the target is a gateway, not a control plane")
+        return self.principals[0]
+
+    @property
+    def other(self) -> Client:
+        """The client of a second owner."""
+        if self.http and len(self.principals) < 2:
+            raise Blocked("it needs a second owner", "HERMES_TESTKIT_OTHER_TOKEN with --other-owner")
+        return self.principals[1]
+
+    @property
+    def anonymous(self) -> Client:
+        return self.with_token(None)
+
+    def with_token(self, token: str | None) -> Client:
+        """A client that sends this token, which the target is expected to refuse, or none."""
+        caller = "a bad token" if token else "no token"
+        return Client(self, Credential(token, None, lambda _: None), self.http.who, caller)
+
+    @property
+    def owner(self) -> dict[str, str]:
+        return self._owner_of(self.http, "--owner")
+
+    @property
+    def other_owner(self) -> dict[str, str]:
+        return self._owner_of(self.other, "--other-owner")
+
+    def _owner_of(self, client: Client, flag: str) -> dict[str, str]:
+        if client.who not in self.owners:
+            raise Blocked("it needs to know whose the token is", f"{flag} TENANT/SUBJECT")
+        return dict(self.owners[client.who])
+
+    def name(self, what: str = "x") -> str:
+        """A new name that carries the run's id."""
+        return f"{self.run_id}-{what}-{next(self._numbers)}"
+
+    def unknown_id(self) -> str:
+        """An id that names nothing."""
+        return self.name("unknown")
+
+    def safe(self, value: T) -> T:
+        """Vouch for a literal in a field that the target would act on. Never for generated data."""
+        return self.guard.vouch(value)
+
+    async def once(self, factory: Callable[["Target"], Awaitable[T]]) -> T:
+        """What `factory(target)` makes, made once in a run. Its failure is reported once, and blocks."""
+        if factory not in self.fixtures:
+            self.fixtures[factory] = asyncio.create_task(self._set_up(factory))
+        return await asyncio.shield(self.fixtures[factory])
+
+    async def _set_up(self, factory: Callable[["Target"], Awaitable[T]]) -> T:
+        try:
+            return await factory(self)
+        except Failed as failure:
+            self.results.failed(SET_UP, failure)
+            raise Blocked(f"its set-up failed: {failure}") from None
+
+    async def remove(self, id: str, kind: str | None = None) -> None:
+        """Remove one of the run's objects now, as cleanup would. If it stays, cleanup tries again."""
+        if entry := self.ledger.get(id, kind):
+            await Cleanup(self).discard(entry)
+
+    def defer(self, teardown: Teardown, *, before_cleanup: bool = False) -> None:
+        """Run something when the run ends, last in first out, after cleanup unless told otherwise."""
+        self.teardowns[before_cleanup].append(teardown)
+
+    def keep(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Run work that cleanup waits for, even if the check that started it is cancelled."""
+        task = asyncio.create_task(work)
+        self.in_flight.add(task)
+        task.add_done_callback(self._landed)
+        return task
+
+    def _landed(self, task: asyncio.Task[Any]) -> None:
+        self.in_flight.discard(task)
+        if not task.cancelled():
+            task.exception()  # whoever still waits for it has been told
+
+    async def poll(
+        self,
+        look: Callable[[], Awaitable[T]],
+        until: Callable[[T], object] = bool,
+        what: str = "the change",
+        seconds: float | None = None,
+    ) -> T:
+        """Look again, ever more slowly, until the result is as wanted. Fails at the deadline."""
+        loop, seconds, pause = asyncio.get_running_loop(), seconds or self.timeout, 0.005
+        deadline = loop.time() + seconds
+        while not until(seen := await look()):
+            if loop.time() >= deadline:
+                late = f"not within {seconds:g} s"
+                raise seen.failure(what, late) if isinstance(seen, Reply) else Failed(what, late)
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.5, 1)
+        return seen
+
+    async def doubt(self, client: Client) -> None:
+        """After silence or a refused token, ask for something simple. If that fails too, end the run."""
+        principal = next(known for known in self.principals if known.who == client.who)
+        beat = self._heartbeats.get(client.who)
+        if not self.wire.dead and (beat is None or beat.done()):
+            beat = self._heartbeats[client.who] = self.keep(self._listen(principal))
+        if beat:
+            await asyncio.shield(beat)
+        if self.wire.dead:
+            raise Stopped(self.wire.dead)
+
+    async def _listen(self, client: Client) -> None:
+        try:
+            response, _ = await self.wire.send(
+                "GET", f"{self.url}{HEARTBEAT}", client.headers, None, self.timeout
+            )
+        except NoAnswer as silence:
+            self.wire.dead = f"the target stopped answering: {silence}"
+        else:
+            response.close()
+            if response.status == 401:
+                self.wire.dead = "the target no longer accepts the token; renew it with --token-command"
