@@ -5,6 +5,7 @@ A stdio server's command is never run, so such a server never connects.
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
 import re
 from dataclasses import dataclass, field
@@ -124,7 +125,7 @@ class McpTool:
 class Connected:
     """What a profile has loaded. Saving or removing a server changes it only at the next load."""
 
-    loaded: bool = False
+    changing: asyncio.Lock = field(default_factory=asyncio.Lock)
     # By server: its link, or None if connecting failed.
     links: dict[str, Link | None] = field(default_factory=dict)
     tools: dict[str, McpTool] = field(default_factory=dict)
@@ -155,23 +156,33 @@ def _offered(server: str, entry: Json, link: Link) -> dict[str, McpTool]:
     return offered
 
 
-async def discover(gateway: Gateway, profile: Profile, *, reload: bool = False) -> dict[str, McpTool]:
-    """A profile's MCP tools by the name that the model sees, connecting on first use or on reload."""
+async def _load(gateway: Gateway, profile: Profile, connected: Connected) -> None:
+    links: dict[str, Link | None] = {}
+    tools: dict[str, McpTool] = {}
+    for server, entry in profile.mcp_servers.items():
+        if is_enabled(entry):
+            link = links[server] = Link(gateway, profile, entry)
+            try:
+                await link.open()
+                tools |= _offered(server, entry, link)
+            except McpError:
+                links[server] = None
+    connected.links, connected.tools = links, tools
+
+
+async def discover(gateway: Gateway, profile: Profile) -> dict[str, McpTool]:
+    """A profile's MCP tools by the name that the model sees. It connects if it has no links yet."""
     connected = profile.part(Connected)
-    if reload or not connected.loaded:
-        links: dict[str, Link | None] = {}
-        tools: dict[str, McpTool] = {}
-        for server, entry in profile.mcp_servers.items():
-            if is_enabled(entry):
-                link = links[server] = Link(gateway, profile, entry)
-                try:
-                    await link.open()
-                    tools |= _offered(server, entry, link)
-                except McpError:
-                    links[server] = None
-        # While nothing is saved, the first server to be added is still found without a reload.
-        connected.loaded, connected.links, connected.tools = bool(links), links, tools
+    async with connected.changing:
+        if not connected.links:
+            await _load(gateway, profile, connected)
     return connected.tools
+
+
+async def disconnect(profile: Profile) -> None:
+    connected = profile.part(Connected)
+    async with connected.changing:
+        connected.links, connected.tools = {}, {}
 
 
 async def call_tool(gateway: Gateway, profile: Profile, name: str, arguments: Json) -> Json:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-import math
 from typing import Any
 
+from ....contracts import parse_json
 from ...rules import method, rule
 from ..call import Call, RpcError
 from ..home import DEFAULT_PROFILE, Profile
@@ -13,6 +13,7 @@ from ..reading import Json
 
 INTERACTIVE = (["setup"], ["gateway"], ["sessions", "browse"], ["config", "edit"])
 SECRET_SUFFIXES = ("_API_KEY", "_TOKEN", "_SECRET")
+MAX_KEY_PARTS = 32
 SCALARS = {
     **dict.fromkeys(("true", "yes", "on"), True),
     **dict.fromkeys(("false", "no", "off"), False),
@@ -32,17 +33,18 @@ def _typed(path: str, text: str) -> Any:
     if text.strip().lower() in SCALARS:
         return SCALARS[text.strip().lower()]
     try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
+        value = parse_json(text)
+    except ValueError:
         return text
-    is_text = isinstance(value, str) or (isinstance(value, float) and not math.isfinite(value))
-    return text if is_text else value
+    return text if isinstance(value, str) else value
 
 
 def _config_set(profile: Profile, path: str, text: str) -> Json:
     if "." not in path and path.upper().endswith(SECRET_SUFFIXES):
         profile.env[path.upper()] = text
         return exited(0, f"Set {path} in {profile.path}/.env")
+    if not all(parts := path.split(".")) or len(parts) > MAX_KEY_PARTS:
+        return exited(1, f"Error: a key is 1 to {MAX_KEY_PARTS} names joined by dots.")
     path = "model.default" if path == "model" else path
     profile.config.set(path, _typed(path, text))
     return exited(0, f"Set {path} = {text} in {profile.path}/config.yaml")

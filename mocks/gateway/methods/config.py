@@ -51,7 +51,6 @@ READABLE = {
     "busy": Choice("display.busy_input_mode", ("interrupt", "queue", "steer")),
     "density": Choice("display.tui_compact", ("off", "on"), on="on"),
     "details_mode": Choice("display.details_mode", DETAILS),
-    "focus": FOCUS,
     "indicator": Choice("display.tui_status_indicator", ("kaomoji", "ascii", "emoji", "unicode")),
     "mouse": Choice("display.mouse_tracking", ("all", "off", "buttons", "wheel"), on="all"),
     "statusbar": Choice("display.tui_statusbar", ("top", "off", "bottom"), on="top"),
@@ -84,6 +83,12 @@ def _reasoning(call: Call, profile: Profile) -> Json:
     }
 
 
+def _focus(profile: Profile) -> Json:
+    """The focus view hides tool progress for as long as it is on."""
+    focus = FOCUS.read(profile)
+    return {"value": focus, "tool_progress": "off" if focus == "on" else VERBOSE.read(profile)}
+
+
 def _provider(profile: Profile) -> Json:
     vendor, has_vendor, _ = profile.model.partition("/")
     return {
@@ -102,7 +107,7 @@ def get(call: Call) -> Json:
     config = profile.config
     match key:
         case "focus":
-            return {"value": FOCUS.read(profile), "tool_progress": VERBOSE.read(profile)}
+            return _focus(profile)
         case _ if key in READABLE:
             return {"value": READABLE[key].read(profile)}
         case "fast":
@@ -164,6 +169,12 @@ def _set_fast(_call: Call, _profile: Profile, value: str) -> Json:
     if value.lower() not in ("normal", "off", "status"):
         raise RpcError(4002, "fast mode is not available for this model")
     return {"value": "normal"}
+
+
+def _set_focus(_call: Call, profile: Profile, value: str) -> Json:
+    if value != "status":
+        FOCUS.write(profile, "focus", value.lower())
+    return _focus(profile)
 
 
 def _set_reasoning(call: Call, profile: Profile, value: str) -> Json:
@@ -231,6 +242,7 @@ def _set_cwd(_call: Call, profile: Profile, value: str) -> Json:
 SETTERS: dict[str, Callable[[Call, Profile, str], Json]] = {
     "model": _set_model,
     "fast": _set_fast,
+    "focus": _set_focus,
     "reasoning": _set_reasoning,
     "yolo": _set_yolo,
     "personality": _set_personality,
@@ -243,7 +255,7 @@ SETTERS: dict[str, Callable[[Call, Profile, str], Json]] = {
 def _set_choice(call: Call, profile: Profile, key: str, value: str) -> str:
     choice = WRITABLE[key]
     current = choice.read(profile)
-    if (key, value) in (("busy", ""), ("busy", "status"), ("focus", "status")):
+    if key == "busy" and value in ("", "status"):
         return current
     if choice is VERBOSE and value in ("", "cycle"):
         value = (*choice.words, choice.words[0])[choice.words.index(current) + 1]

@@ -63,6 +63,7 @@ def _add(call: Call, jobs: Jobs) -> Json:
         "prompt_preview": prompt[:PREVIEW_CHARS] + "..." * (len(prompt) > PREVIEW_CHARS),
         "last_run_at": None,
         "last_status": None,
+        "pinned": False,
         "enabled": True,
         "state": "scheduled",
         "paused_at": None,
@@ -100,4 +101,5 @@ def manage(call: Call) -> Json:
     paused_too = flag(call, "include_disabled")
     listed = [dict(job) for job in jobs.by_id.values() if paused_too or job["enabled"]]
     scoped = {"scoped": call.optional_text("profile")} if call.optional_text("profile") else {}
-    return {"success": True, "count": len(listed), "jobs": listed, **scoped}
+    idle = {"gateway_running": False} if listed else {}
+    return {"success": True, "count": len(listed), "jobs": listed, **idle, **scoped}

@@ -64,7 +64,7 @@ def create(call: Call) -> Json:
             raise RoomError("room_id belongs to a different or disbanded room")
         return {"room": existing.wire(idempotent=True)}
     room = rooms.hosted[room_id] = Room(room_id, name, members, rooms.gateway_id, call.mock.clock)
-    return {"room": room.wire()}
+    return {"room": {key: value for key, value in room.wire().items() if key != "latest_seq"}}
 
 
 @room_method("groups.list", 5110, 5110)

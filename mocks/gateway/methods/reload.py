@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...rules import method
 from ..call import Call
-from ..mcp_client import discover, revision
+from ..mcp_client import disconnect, discover, revision
 from ..reading import Json, flag
 from .config import announce_all
 
@@ -13,14 +13,16 @@ ASK_FIRST = "approvals.mcp_reload_confirm"
 
 @method("reload.mcp")
 async def reload_mcp(call: Call) -> Json:
-    """Reconnect the default profile and every profile with a live session, whichever is named."""
+    """Drop every profile's links, whichever session is named, and reconnect the profiles in use."""
     gateway, default = call.gateway, call.gateway.home.default
     if not flag(call, "confirm") and default.config.get(ASK_FIRST, True):
         message = "Reloading MCP servers empties the prompt cache. Send confirm: true to go on."
         return {"status": "confirm_required", "message": message}
+    for profile in list(gateway.home.profiles.values()):
+        await disconnect(profile)
     in_use = [session.profile for session in gateway.sessions.values()]
     for profile in dict.fromkeys([default, *in_use]):
-        await discover(gateway, profile, reload=True)
+        await discover(gateway, profile)
     announce_all(call)
     if flag(call, "always"):
         default.config.set(ASK_FIRST, False)
