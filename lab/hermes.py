@@ -70,9 +70,7 @@ def install(version: str = PINNED) -> Path:
     folder = _folder(version)
     if not _is_installed(version):
         uv = [sys.executable, "-m", "uv", "--quiet"]
-        subprocess.run(
-            [*uv, "venv", "--clear", "--python", sys.executable, folder], check=True
-        )
+        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
         subprocess.run(
             [*uv, "pip", "install", "--python", folder, REQUIREMENTS[version]],
             check=True,
@@ -88,9 +86,7 @@ def venv(version: str = PINNED) -> Path:
     return _folder(version)
 
 
-def offline_config(
-    model_url: str | None = None, model: str = "scripted"
-) -> dict[str, Any]:
+def offline_config(model_url: str | None = None, model: str = "scripted") -> dict[str, Any]:
     """Settings under which Hermes downloads nothing and makes no model call of its own accord."""
     return {
         "model": {
@@ -126,12 +122,10 @@ def prepare(
 ) -> dict[str, str]:
     """Make `folder` a throwaway HOME, and return the whole environment to run Hermes with."""
     require_isolation("Real Hermes")
-    home = folder / ".hermes"
+    home = folder / "hermes-home"  # under pytest, Hermes takes ~/.hermes for real data and refuses it
     home.mkdir(parents=True, exist_ok=True)
     # JSON is YAML.
-    (home / "config.yaml").write_text(
-        json.dumps(_merged(offline_config(model_url), config or {}))
-    )
+    (home / "config.yaml").write_text(json.dumps(_merged(offline_config(model_url), config or {})))
     return {
         "PATH": f"{venv(version) / 'bin'}{os.pathsep}{os.defpath}",
         "LANG": "C.UTF-8",
@@ -151,9 +145,7 @@ def running(
 ) -> Generator[Hermes]:
     """Serve Hermes on loopback. `model_url` ends in `/v1`; `config` merges into the offline one."""
     token, port = token or secrets.token_hex(16), free_port()
-    with tempfile.TemporaryDirectory(
-        prefix="hermes-", ignore_cleanup_errors=True
-    ) as scratch:
+    with tempfile.TemporaryDirectory(prefix="hermes-", ignore_cleanup_errors=True) as scratch:
         variables = prepare(Path(scratch), version, model_url, config)
         log = Path(scratch, "serve.log")
         with log.open("wb") as output:
@@ -173,16 +165,12 @@ def running(
 
         def ready() -> bool:
             if process.poll() is not None:
-                raise LabError(
-                    f"Hermes {version} exited at start-up:\n{log.read_text()}"
-                )
+                raise LabError(f"Hermes {version} exited at start-up:\n{log.read_text()}")
             return b"HERMES_BACKEND_READY" in log.read_bytes()
 
         try:
             wait_for(f"Hermes {version}", ready)
-            yield Hermes(
-                version, port, token, Path(variables["HERMES_HOME"]), log, process.pid
-            )
+            yield Hermes(version, port, token, Path(variables["HERMES_HOME"]), log, process.pid)
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -192,7 +180,5 @@ def running(
 if __name__ == "__main__":
     for wanted in sys.argv[1:] or REQUIREMENTS:
         if wanted not in REQUIREMENTS:
-            sys.exit(
-                f"unknown Hermes version {wanted!r}: choose from {', '.join(REQUIREMENTS)}"
-            )
+            sys.exit(f"unknown Hermes version {wanted!r}: choose from {', '.join(REQUIREMENTS)}")
         print(f"Hermes {wanted}: {install(wanted)}")

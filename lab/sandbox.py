@@ -1,6 +1,7 @@
 """Namespaces and cgroups in which a Docker engine and a kubelet leave the machine untouched."""
 
 import contextlib
+import functools
 import os
 import subprocess
 import tempfile
@@ -62,7 +63,8 @@ def _child_cgroups(name: str) -> Generator[list[Path]]:
                     (child / setting).write_text((child.parent / setting).read_text())
         yield children
     finally:
-        wait_for("the sandbox to empty", lambda: all([_remove(child) for child in children]))
+        for child in children:
+            wait_for("the sandbox to empty", functools.partial(_remove, child))
 
 
 def run(command: Sequence[str]) -> int:
