@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from hmac import compare_digest
 from typing import TYPE_CHECKING
 
+from ..gateway.websocket import is_one_of
 from ..messages import Problem, Request
 from ..rules import rule
 from .stores import Principal
@@ -40,4 +40,4 @@ def authenticate(plane: ControlPlane, request: Request) -> Principal:
 
 
 def same_secret(known: str, offered: str) -> bool:
-    return compare_digest(known.encode(), offered.encode())
+    return is_one_of(offered, [known])

@@ -37,6 +37,8 @@ class ControlPlane:
         self.store: Store = MemoryStore()
         self.jobs = Jobs(self)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        for provider in filter(None, mock.settings.providers.values()):
+            provider.mock = mock  # so that its methods can be rules
 
     @cached_property
     def links(self) -> Links:
@@ -80,7 +82,7 @@ class ControlPlane:
     def gateway_of(self, instance: Document) -> Gateway | None:
         """The gateway in this process that simulates an instance. None: dial its connection."""
         provider = self.providers.get(str(instance["_runtime"]["kind"]))
-        return provider.gateway(instance["id"]) if isinstance(provider, Simulated) else None
+        return provider.gateway_of(instance) if isinstance(provider, Simulated) else None
 
     @rule
     async def handle(self, operation: Operation, request: Request, path_params: dict[str, str]) -> Response:

@@ -83,8 +83,9 @@ class Run(Scope):
         await self.mock.holds.gate(self.kind.hold)
 
     async def step(self, state: str, fields: Document | None = None) -> None:
-        await self.pause()
+        """Enter a state. A held job waits there, before that state's work."""
         self.note({self.kind.state: state, **(fields or {})})
+        await self.pause()
 
     async def wait_for(self, kind: str, id: str) -> Document:
         """The document of another job, once that has ended."""
@@ -190,6 +191,7 @@ class Jobs:
         try:
             with suppress(Abandoned, StoreUnavailable):
                 try:
+                    await run.pause()
                     result = await run.kind.work(run)
                 except (Abandoned, StoreUnavailable):
                     raise

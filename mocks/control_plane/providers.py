@@ -6,20 +6,22 @@ by a gateway in this process. `Settings.providers` replaces or disables a kind.
 
 from __future__ import annotations
 
+from copy import deepcopy
 from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 from ..gateway import Gateway
+from ..gateway.home import Profile
 from .documents import digest
 from .problems import Problem
-from .stores import Document
+from .stores import Document, Principal
 
 if TYPE_CHECKING:
     from ..core import Mock
 
 KINDS = ("external", "process", "container", "kubernetes", "nous_cloud")
-SIMULATED_PATH = "/runtimes/{instanceId}"
+SIMULATED_PATH = "/runtimes/{instanceId}/api/ws"
 _TRANSPORTS = {"ws": "websocket", "wss": "websocket", "http": "http", "https": "http"}
 
 
@@ -91,39 +93,53 @@ class Simulated(External):
     def __init__(self, mock: Mock) -> None:
         self._mock = mock
         self._gateways: dict[str, Gateway] = {}
+        self.tokens: dict[str, str] = {}  # of the instances that this process has running
 
     def gateway(self, instance_id: str) -> Gateway:
         if instance_id not in self._gateways:
-            self._gateways[instance_id] = Gateway(self._mock)
+            token = self.tokens.get(instance_id) or self._mock.ids.hex()
+            self._gateways[instance_id] = Gateway(self._mock, token)
         return self._gateways[instance_id]
+
+    def gateway_of(self, instance: Document) -> Gateway:
+        """A database outlives the gateways, so a new one gets the instance's stored profiles back."""
+        is_new = instance["id"] not in self._gateways
+        gateway = self.gateway(instance["id"])
+        if is_new and "_connection" in instance:
+            gateway.token = instance["_connection"]["authorization"]["token"]
+            owner = Principal(instance["owner"]["tenantId"], instance["owner"]["subjectId"])
+            for stored in self._mock.plane.store.find(owner, "profile", {"instanceId": instance["id"]}):
+                name = str(stored["name"]).lower()
+                gateway.home.profiles.setdefault(name, Profile(name, deepcopy(gateway.home.default.config)))
+        return gateway
 
     async def provision(self, instance_id: str, runtime: Document, labels: Document) -> Started:
         origin = "ws" + self._mock.public_url.removeprefix("http")
-        url = f"{origin}{SIMULATED_PATH.format(instanceId=instance_id)}/api/ws"
+        token = self.tokens.setdefault(instance_id, self._mock.ids.hex())
         connection = {
-            "transports": [{"kind": "websocket", "url": url}],
-            "authorization": {"scheme": "bearer", "token": self._mock.ids.hex()},
+            "transports": [
+                {"kind": "websocket", "url": origin + SIMULATED_PATH.format(instanceId=instance_id)}
+            ],
+            "authorization": {"scheme": "bearer", "token": token},
         }
         return Started(_identity(instance_id, runtime), connection)
 
+    async def start(self, instance: Document) -> Started:
+        self.tokens[instance["id"]] = instance["connection"]["authorization"]["token"]
+        return await self.provision(instance["id"], instance["runtime"], instance["labels"])
+
     async def stop(self, instance: Document) -> None:
+        self.tokens.pop(instance["id"], None)
         if gateway := self._gateways.get(instance["id"]):
-            await gateway.restart()
+            gateway.restart()
 
     async def update(self, instance: Document, runtime: Document) -> Started:
         await self.stop(instance)
-        return await super().update(instance, runtime)
-
-    async def start(self, instance: Document) -> Started:
-        return Started(instance["runtimeIdentity"], instance["connection"])
+        return await self.start(instance | {"runtime": runtime})
 
     async def delete(self, instance: Document, retain_data: bool) -> None:
-        if gateway := self._gateways.pop(instance["id"], None):
-            await gateway.close()
-
-    async def aclose(self) -> None:
-        while self._gateways:
-            await self._gateways.popitem()[1].close()
+        await self.stop(instance)
+        self._gateways.pop(instance["id"], None)
 
 
 def _identity(instance_id: str, runtime: Document) -> Document:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...messages import Request, Response
-from ...rules import operation, route
-from ..auth import LOCAL
-from ..call import Call
+from ...gateway.websocket import serve_socket
+from ...messages import Problem, Request, Response, Socket
+from ...rules import operation, route, socket_route
+from ..auth import LOCAL, authenticate
+from ..call import Call, Scope
+from ..providers import SIMULATED_PATH, Simulated
 from ..stores import Document, StoreUnavailable
 
 if TYPE_CHECKING:
@@ -65,3 +69,20 @@ async def ready(mock: Mock, request: Request, path_params: dict[str, str]) -> Re
         reachable = False
     runtimes = dict.fromkeys(mock.plane.providers, True)
     return Response(200 if reachable else 503, {"ok": reachable, "database": reachable, "runtimes": runtimes})
+
+
+@socket_route(SIMULATED_PATH)
+async def simulated_gateway(
+    mock: Mock, request: Request, path_params: dict[str, str], socket: Socket
+) -> None:
+    """It takes the runtime's token in the query or, as that is write-only, the owner's own credentials."""
+    plane, instance_id = mock.plane, path_params["instanceId"]
+    if "token" in request.query:
+        for provider in plane.providers.values():
+            if isinstance(provider, Simulated) and instance_id in provider.tokens:
+                return await serve_socket(provider.gateway(instance_id), request, socket)
+        return
+    with suppress(Problem):
+        instance = Scope(plane, authenticate(plane, request)).get("instance", instance_id, status="ready")
+        if gateway := plane.gateway_of(instance):
+            await serve_socket(gateway, replace(request, query_string=f"token={gateway.token}"), socket)
