@@ -1,0 +1,112 @@
+"""How EDITH 0.4.0 departs from the contracts on instances, provisioning, pools, leases and images."""
+
+from ..control_plane import runtimes
+from ..control_plane.call import Call, Reply, Scope
+from ..control_plane.jobs import Run
+from ..control_plane.operations import builds, instances, leases, provisioning
+from ..control_plane.stores import Document
+from ..messages import Problem
+from ..rules import Handler, departure, resolved
+
+NEVER = "9999-12-31T23:59:59Z"
+
+
+@departure("instance-id-pending", of=provisioning.record_at_once, found_by="instances.create.names-instance")
+def record_later(inner: Handler, call: Call, spec: Document) -> None:
+    """createInstance answers the instanceId "pending"; its `id` must be polled as a provisioning job."""
+
+
+@departure("bootstrap-ignored", of=provisioning.equip_profile, found_by="provisioning.bootstrap")
+async def ignore_bootstrap(inner: Handler, *_: object) -> None:
+    """A bootstrap's `mcpServers`, `toolBundles` and `config` are ignored."""
+
+
+@departure("desired-state-ignored", of=instances.wanted_state, found_by="instances.desired-state")
+def store_desired_state(inner: Handler, call: Call, patch: Document) -> None:
+    """A patched `desiredState` is stored and never acted on."""
+
+
+@departure(
+    "failed-instance-unusable",
+    of=("deleteInstance", "changeInstanceState", "getInstanceConnection"),
+    found_by="instances.failed.deletable",
+)
+def crash_without_identity(inner: Handler, call: Call) -> object:
+    """If a runtime never started, delete, actions and connection give 500 until a patch repairs it."""
+    if not runtimes.has_started(call.instance()):
+        raise Problem(500, "Internal server error", "The operation failed unexpectedly")
+    return inner(call)
+
+
+@departure("credentials-echoed", of=runtimes.shown_runtime, found_by="http.secrets.echo")
+def show_whole_runtime(inner: Handler, scope: Scope, runtime: Document) -> Document:
+    """Instances, pools, jobs, leases and connections show the write-only token and password."""
+    return runtime
+
+
+@departure("credentials-echoed", of=runtimes.shown_connection)
+def show_whole_connection(inner: Handler, scope: Scope, instance: Document) -> Document:
+    return inner(scope, instance) | instance["_connection"]
+
+
+@departure("credentials-echoed", of=runtimes.started_fields)
+def show_connection_in_instance(inner: Handler, *args: object) -> Document:
+    fields = inner(*args)
+    return fields | {"connection": fields["_connection"] | {"expiresAt": NEVER}}
+
+
+@departure(
+    "connection-never-expires", of=runtimes.shown_connection, found_by="instances.connection.short-lived"
+)
+def never_expire(inner: Handler, scope: Scope, instance: Document) -> Document:
+    """A connection expires in the year 9999."""
+    return inner(scope, instance) | {"expiresAt": NEVER}
+
+
+@departure("job-retry-duplicates", of=provisioning.recorded_instance, suite="verify")
+def forget_first_attempt(inner: Handler, run: Run) -> str | None:
+    """A provisioning job that is resumed after a crash creates a second instance."""
+    return inner(run) if run.document()["phase"] == "queued" else None
+
+
+@departure("pool-delete-204", of="deletePool", found_by="http.response.status")
+async def answer_204(inner: Handler, call: Call) -> Reply:
+    """deletePool answers 204, where the contract declares 202."""
+    await resolved(inner(call))
+    return Reply(204)
+
+
+@departure("lease-profile-null", of=leases.shown_lease, found_by="http.response.schema")
+def null_profile(inner: Handler, *args: object) -> Document:
+    """A lease without a profile has a null `profileId`, where the contract declares a string."""
+    return {"profileId": None} | inner(*args)
+
+
+@departure("verification-policy-ignored", of=builds.verification, found_by="images.verification")
+def always_passed(inner: Handler, scope: Scope, request: Document) -> Document:
+    """Every image's verification says `passed`, though nothing was scanned."""
+    return inner(scope, {}) | {"scanner": "trivy"}
+
+
+@departure("verification-policy-ignored", of=builds.attestations)
+def no_attestations(inner: Handler, scope: Scope, reference: str) -> Document:
+    return {}
+
+
+@departure("verification-policy-ignored", of="getControlPlaneCapabilities")
+def no_scanner(inner: Handler, call: Call) -> Document:
+    capabilities = inner(call)
+    return capabilities | {"imageSecurity": capabilities["imageSecurity"] | {"vulnerabilityScan": False}}
+
+
+@departure("matching-image-not-reused", of=provisioning.matching_image, found_by="provisioning.image.reuse")
+def always_build(inner: Handler, scope: Scope, build: Document) -> None:
+    """`reuseMatchingImage` is ignored: every provisioning job builds again."""
+
+
+@departure("image-in-use-refused", of="deleteManagedImage", found_by="images.delete.in-use")
+def refuse_while_used(inner: Handler, call: Call) -> object:
+    """Deleting an image that an instance uses gives 409, instead of being scheduled."""
+    if call.find("instance", imageId=call.get("image", call.path["imageId"])["id"]):
+        raise Problem(409, "Image in use", "Instances refer to this image")
+    return inner(call)
