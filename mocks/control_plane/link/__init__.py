@@ -1,0 +1,71 @@
+"""The control plane's links to the gateways of its instances."""
+
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+from ...gateway.websocket import accepts_token
+from ...messages import Request
+from ..problems import Problem
+from ..stores import Document
+from .base import Channel, Frame, Link, NativeError, invalid_reply, outbound_problem, result_of
+from .local import LocalLink
+from .remote import BridgeLink, SocketLink
+
+if TYPE_CHECKING:
+    from ...core import Mock
+
+__all__ = [
+    "Channel",
+    "Frame",
+    "Link",
+    "Links",
+    "NativeError",
+    "invalid_reply",
+    "outbound_problem",
+    "result_of",
+]
+
+
+class Links:
+    def __init__(self, mock: "Mock") -> None:
+        self.mock = mock
+        self._links: dict[str, tuple[Any, Link]] = {}
+
+    def get(self, instance: Document) -> Link:
+        """The instance's link. It connects when it is first used."""
+        plane = self.mock.plane
+        provider = plane.providers.get(str(instance["_runtime"]["kind"]))
+        reach = getattr(provider, "reach", None)  # a provider whose runtimes have no address from here
+        address = plane.gateway_of(instance) or (
+            reach(instance) if reach else instance.get("_connection", {})
+        )
+        known, link = self._links.get(instance["id"], (None, None))
+        if link is None or known != address:  # another replica may have moved the runtime
+            if link:
+                self.mock.spawn(link.close())
+            link = self._dialled(address) if isinstance(address, dict) else LocalLink(self.mock, address)
+            self._links[instance["id"]] = address, link
+        return link
+
+    def _dialled(self, connection: Document) -> Link:
+        mock, authorization = self.mock, connection.get("authorization") or {}
+        urls = {item["kind"]: item.get("url") for item in connection.get("transports", ())}
+        if url := urls.get("http"):
+            return BridgeLink(mock, url.rstrip("/"), authorization)
+        if not (url := urls.get("websocket")):
+            raise Problem(409, "Instance unavailable", "The instance has no runtime to connect to")
+        path, _, query = (mock.outbound.own_path(url) or "").partition("?")
+        if token := authorization.get("token"):
+            query = urlencode({"token": token})
+        if path == "/api/ws" and accepts_token(mock.gateway, Request("GET", path, query)):
+            return LocalLink(mock, mock.gateway)  # works too when the mock has no socket
+        return SocketLink(mock, url, authorization)
+
+    async def drop(self, instance_id: str) -> None:
+        """Close the retained socket, and the streams and relays of the instance's clients."""
+        if entry := self._links.pop(instance_id, None):
+            await entry[1].close()
+
+    async def aclose(self) -> None:
+        for instance_id in list(self._links):
+            await self.drop(instance_id)

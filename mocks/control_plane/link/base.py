@@ -1,0 +1,104 @@
+"""What the control plane can ask of a runtime, however it is reached."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, Protocol
+from weakref import WeakSet, WeakValueDictionary
+
+from ...messages import Response
+from ...outbound import NotAllowed, OutboundError
+from ...rules import rule
+from ..problems import Problem
+
+if TYPE_CHECKING:
+    from ...core import Mock
+
+Frame = dict[str, Any]
+CALL_SECONDS = 300
+
+
+class Channel(Protocol):
+    """One client's own connection to a gateway. A reader that falls far behind is cut off."""
+
+    ready: Frame  # the `gateway.ready` event, which `receive` does not repeat
+
+    async def send(self, frame: Frame) -> None: ...
+
+    async def receive(self) -> Frame | None:
+        """The next frame, or None once the channel is closed."""
+        ...
+
+    async def close(self) -> None: ...
+
+
+class NativeError(Problem):
+    """The gateway answered a call with an error."""
+
+    def __init__(self, error: Frame) -> None:
+        self.code: int = error["code"]
+        client_fault = 4000 <= self.code < 5000 or self.code in (-32601, -32602)
+        title = "Native Hermes rejected the request"
+        super().__init__(422 if client_fault else 502, title, error["message"], nativeError=error)
+
+
+def invalid_reply(detail: str) -> Problem:
+    return Problem(502, "Invalid runtime response", detail)
+
+
+def outbound_problem(error: OutboundError, title: str = "Hermes runtime unavailable") -> Problem:
+    if isinstance(error, NotAllowed):
+        return Problem(422, "Address not allowed", str(error))
+    return Problem(502, title, str(error), retryable=True)
+
+
+class Link(ABC):
+    def __init__(self, mock: "Mock") -> None:
+        self.mock = mock
+        self._channels: WeakSet[Channel] = WeakSet()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    @abstractmethod
+    async def _request(self, method: str, params: Any) -> Any: ...
+
+    @abstractmethod
+    async def _open(self) -> Channel: ...
+
+    @abstractmethod
+    async def dashboard(self, method: str, target: str) -> Response:
+        """Call the runtime's dashboard API. `target` is a path with its query."""
+
+    @rule
+    async def request(self, method: str, params: Any) -> Frame:
+        """One call, sent at most once. The reply is `{"result": …}` or `{"error": …}`."""
+        reply = await self._request(method, params)
+        match reply:
+            case {"error": {"code": int(), "message": str()} as error}:
+                return {"error": error}
+            case {"result": result}:
+                return {"result": result}
+        raise invalid_reply(f"The reply to {method} has neither a result nor an error")
+
+    async def call(self, method: str, /, **params: Any) -> Frame:
+        """The result of a call, or its `NativeError`."""
+        return result_of(await self.request(method, params), method)
+
+    async def open(self) -> Channel:
+        channel = await self._open()
+        self._channels.add(channel)
+        return channel
+
+    def lock(self, key: str) -> asyncio.Lock:
+        """Keeps sequences of calls that concern one thing from interleaving."""
+        return self._locks.setdefault(key, asyncio.Lock())
+
+    async def close(self) -> None:
+        await asyncio.gather(*(channel.close() for channel in list(self._channels)))
+
+
+def result_of(reply: Frame, method: str) -> Frame:
+    match reply:
+        case {"error": {"code": int(), "message": str()} as error}:
+            raise NativeError(error)
+        case {"result": dict() as result}:
+            return result
+    raise invalid_reply(f"The result of {method} is not an object")

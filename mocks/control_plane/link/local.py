@@ -1,0 +1,59 @@
+"""The link to a mock gateway in this process."""
+
+from typing import TYPE_CHECKING, Any
+
+from ...gateway import Gateway, LocalConnection
+from ...gateway.dashboard import Dashboard
+from ...messages import Request, Response
+from ..problems import Problem
+from .base import Frame, Link
+
+if TYPE_CHECKING:
+    from ...core import Mock
+
+
+class LocalChannel:
+    def __init__(self, connection: LocalConnection) -> None:
+        self._connection = connection
+        self.ready: Frame = connection.inbox.popleft()
+
+    async def send(self, frame: Frame) -> None:
+        if self._connection.close_code is None:
+            await self._connection.receive(frame)
+
+    async def receive(self) -> Frame | None:
+        try:
+            return await self._connection.next_frame()
+        except ConnectionError:
+            return None
+
+    async def close(self) -> None:
+        self._connection.close()
+
+
+class LocalLink(Link):
+    def __init__(self, mock: "Mock", gateway: Gateway) -> None:
+        super().__init__(mock)
+        self.gateway = gateway
+        self._retained: LocalConnection | None = None
+
+    async def _request(self, method: str, params: Any) -> Frame:
+        if self._retained is None or self._retained.close_code is not None:
+            self._retained = self.gateway.connect(on_frame=lambda frame: None)
+        try:
+            return await self._retained.request(method, params)
+        except ConnectionError as error:
+            raise Problem(502, "Hermes runtime unavailable", str(error), retryable=True) from None
+
+    async def _open(self) -> LocalChannel:
+        return LocalChannel(self.gateway.connect())
+
+    async def dashboard(self, method: str, target: str) -> Response:
+        path, _, query = target.partition("?")
+        dashboard: Dashboard = self.gateway.dashboard
+        return dashboard.answer(Request(method, path, query), path)
+
+    async def close(self) -> None:
+        if self._retained:
+            self._retained.close()
+        await super().close()

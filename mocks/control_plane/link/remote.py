@@ -1,0 +1,181 @@
+"""Links over the network: a gateway's own WebSocket, or the HTTP bridge in front of one."""
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode, urlsplit
+
+import orjson
+
+from ....contracts import parse_json
+from ...messages import Response, Socket
+from ...outbound import OutboundError
+from ...rules import rule
+from ..problems import Problem
+from .base import CALL_SECONDS, Frame, Link, invalid_reply, outbound_problem
+
+if TYPE_CHECKING:
+    from ...core import Mock
+
+READY_SECONDS = 10
+_LOGIN_NEEDED = (302, 303, 307, 401, 403)
+
+
+class SocketChannel:
+    def __init__(self, socket: Socket) -> None:
+        self._socket = socket
+        self.ready: Frame = {}
+
+    async def send(self, frame: Frame) -> None:
+        await self._socket.send(orjson.dumps(frame).decode())
+
+    async def receive(self) -> Frame | None:
+        while (text := await self._socket.receive()) is not None:
+            with suppress(ValueError):
+                if isinstance(frame := parse_json(text), dict):
+                    return frame
+        return None
+
+    async def close(self) -> None:
+        await self._socket.close()
+
+
+@rule
+def socket_failure(link: Link, error: OutboundError) -> Problem:
+    """The answer when a gateway's socket cannot be opened, drops or falls silent."""
+    return outbound_problem(error)
+
+
+class RemoteLink(Link):
+    def __init__(self, mock: "Mock", url: str, authorization: dict[str, Any]) -> None:
+        super().__init__(mock)
+        self.url = url
+        self.authorization = authorization
+        self.token = authorization.get("token")
+        self.headers: dict[str, str] = {"authorization": f"Bearer {self.token}"} if self.token else {}
+
+    async def _http(self, method: str, url: str, json: Any = None, timeout: float = 30) -> Response:
+        try:
+            return await self.mock.outbound.request(
+                method, url, headers=self.headers, json=json, timeout=timeout
+            )
+        except OutboundError as error:
+            raise outbound_problem(error) from None
+
+    async def _dial(self, url: str, headers: dict[str, str]) -> SocketChannel:
+        try:
+            channel = SocketChannel(await self.mock.outbound.connect(url, headers=headers))
+        except OutboundError as error:
+            raise socket_failure(self, error) from None
+        try:
+            with suppress(TimeoutError):
+                match await asyncio.wait_for(channel.receive(), READY_SECONDS):
+                    case {"method": "event", "params": {"type": "gateway.ready"}} as ready:
+                        channel.ready = ready
+        finally:
+            if not channel.ready:
+                await channel.close()
+        if not channel.ready:
+            raise socket_failure(self, OutboundError("the first frame was not gateway.ready"))
+        return channel
+
+
+class SocketLink(RemoteLink):
+    """All calls share one retained socket: Hermes drops a session soon after its last client leaves."""
+
+    def __init__(self, mock: "Mock", url: str, authorization: dict[str, Any]) -> None:
+        super().__init__(mock, url, authorization)
+        self._retained: tuple[SocketChannel, dict[str, asyncio.Future[Frame | None]]] | None = None
+        self._password = authorization.get("scheme") == "dashboard_password"
+
+    async def _request(self, method: str, params: Any) -> Frame:
+        async with self.lock("socket"):
+            if self._retained is None:
+                self._retained = await self._open(), {}
+                self.mock.spawn(self._read(*self._retained))
+            channel, waiting = self._retained
+        id = self.mock.ids.hex()
+        waiter = waiting[id] = asyncio.get_running_loop().create_future()
+        try:
+            async with self.mock.clock.timeout(CALL_SECONDS):
+                await channel.send({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+                if reply := await waiter:
+                    return reply
+            reason = f"the socket closed before {method} was answered"
+        except TimeoutError:
+            reason = f"{method} was not answered within {CALL_SECONDS} s"
+        finally:
+            del waiting[id]
+        raise socket_failure(self, OutboundError(reason))
+
+    async def _read(self, channel: SocketChannel, waiting: dict[str, asyncio.Future[Frame | None]]) -> None:
+        try:
+            while (frame := await channel.receive()) is not None:
+                waiter = waiting.get(str(frame.get("id")))
+                if waiter and "method" not in frame and not waiter.done():
+                    waiter.set_result(frame)
+        finally:
+            self._retained = None
+            for waiter in waiting.values():
+                if not waiter.done():
+                    waiter.set_result(None)
+            await channel.close()
+
+    async def _open(self) -> SocketChannel:
+        query = {}
+        if self._password:
+            query["ticket"] = await self._ticket()
+        elif self.token:
+            query["ticket" if self.authorization.get("scheme") == "websocket_ticket" else "token"] = (
+                self.token
+            )
+        separator = "&" if "?" in self.url else "?"
+        return await self._dial(self.url + separator + urlencode(query) if query else self.url, {})
+
+    async def _ticket(self) -> str:
+        reply = await self.dashboard("POST", "/api/auth/ws-ticket")
+        with suppress(ValueError):
+            match reply.json():
+                case {"ticket": str(ticket)}:
+                    return ticket
+        raise outbound_problem(OutboundError(f"no WebSocket ticket was issued (HTTP {reply.status})"))
+
+    async def dashboard(self, method: str, target: str) -> Response:
+        parts = urlsplit(self.url)
+        prefix = parts.path.removesuffix("/api/ws") if parts.path.endswith("/api/ws") else ""
+        base = f"{parts.scheme.replace('ws', 'http')}://{parts.netloc}{prefix}"
+        reply = await self._http(method, base + target)
+        if self._password and reply.status in _LOGIN_NEEDED:
+            credentials = {key: self.authorization.get(key, "") for key in ("username", "password")}
+            login = await self._http(
+                "POST", f"{base}/auth/password-login", {"provider": "basic"} | credentials
+            )
+            cookies = [line.partition(";")[0] for line in login.headers.get("set-cookie", "").splitlines()]
+            self.headers = {"cookie": "; ".join(cookies)}
+            reply = await self._http(method, base + target)
+        return reply
+
+    async def close(self) -> None:
+        if self._retained:
+            await self._retained[0].close()
+        await super().close()
+
+
+class BridgeLink(RemoteLink):
+    """The bridge retains the socket, and takes one call to a POST."""
+
+    async def _request(self, method: str, params: Any) -> Any:
+        frame = {"jsonrpc": "2.0", "id": self.mock.ids.hex(), "method": method, "params": params}
+        reply = await self._http("POST", f"{self.url}/rpc", frame, CALL_SECONDS)
+        if reply.status != 200:
+            raise outbound_problem(OutboundError(f"the bridge answered HTTP {reply.status}"))
+        try:
+            return reply.json()
+        except ValueError:
+            raise invalid_reply("The bridge did not answer with JSON") from None
+
+    async def _open(self) -> SocketChannel:
+        return await self._dial(f"ws{self.url.removeprefix('http')}/ws", self.headers)
+
+    async def dashboard(self, method: str, target: str) -> Response:
+        return await self._http(method, f"{self.url}/dashboard{target}")

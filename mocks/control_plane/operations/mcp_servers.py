@@ -1,0 +1,115 @@
+"""MCP server records, and the actions that a profile's gateway carries out on a bound one."""
+
+import re
+
+from ...rules import operation, rule
+from ..call import Call, Reply
+from ..link import Frame
+from ..place import Place
+from ..problems import Problem
+from ..stores import Document
+from .bindings import reload_sessions
+from .bundles import create_record, delete_record, replace_record
+
+# Each action's native method, and the native names of the fields that it passes on.
+_FLOW = {"sessionId": "session_id"}
+_ACTIONS = {
+    "test": ("test", {}),
+    "begin_oauth": ("oauth.start", {"clientRedirectUri": "client_redirect_uri"}),
+    "poll_oauth": ("oauth.poll", _FLOW),
+    "complete_oauth": (
+        "oauth.callback",
+        _FLOW | {"code": "code", "state": "state", "error": "error", "issuer": "iss"},
+    ),
+    "cancel_oauth": ("oauth.cancel", _FLOW),
+}
+
+
+@operation("listMcpServers")
+def list_servers(call: Call) -> Document:
+    return {"items": call.find("mcp_server"), "nextCursor": None}
+
+
+@operation("createMcpServer")
+def create_server(call: Call) -> Document:
+    return create_record(call, "mcp_server", "mcp", call.fields() | {"status": "unknown"})
+
+
+@operation("getMcpServer")
+def get_server(call: Call) -> Document:
+    return call.get("mcp_server", call.path["serverId"])
+
+
+@operation("replaceMcpServer")
+def replace_server(call: Call) -> Document:
+    return replace_record(call, "mcp_server", call.path["serverId"], call.fields() | {"status": "ready"})
+
+
+@operation("deleteMcpServer")
+def delete_server(call: Call) -> None:
+    delete_record(call, "mcp_server", call.path["serverId"])
+
+
+@operation("actOnMcpServer")
+async def act_on_server(call: Call) -> Document | Reply:
+    server, action = get_server(call), call.body.get("type")
+    if action != "reload" and action not in _ACTIONS:
+        raise Problem(422, "Unknown MCP action", f"Use reload or one of: {', '.join(_ACTIONS)}")
+    binding = chosen_binding(call, server)
+    place = Place.find(call, binding["scope"]).ready()
+    if action == "reload":
+        return await reload(place, server)
+    method, names = _ACTIONS[action]
+    if "sessionId" in names:
+        require_flow(call)
+    params = {native: call.body[key] for key, native in names.items() if key in call.body}
+    result = await place.call(f"mcp.servers.{method}", name=binding["nativeServerName"], **params)
+    server = call.update("mcp_server", server["id"], learned(call, action, result))
+    return {"id": server["id"], "status": server["status"], "action": action, "result": result}
+
+
+@rule
+def chosen_binding(call: Call, server: Document) -> Document:
+    bindings = [
+        binding
+        for binding in call.find("tool_binding", status="active")
+        if (call.peek("tool_bundle", binding["bundleId"]) or {}).get("mcpServerId") == server["id"]
+        and call.body.get("bindingId", binding["id"]) == binding["id"]
+    ]
+    if len(bindings) != 1:
+        detail = "Bind the server to a profile, and send bindingId if it has several bindings"
+        raise Problem(409, "MCP target required", detail)
+    return bindings[0]
+
+
+@rule
+def require_flow(call: Call) -> None:
+    if not call.body.get("sessionId"):
+        raise Problem(422, "OAuth flow required", "Send the session_id that begin_oauth gave as sessionId")
+
+
+@rule
+async def reload(place: Place, server: Document) -> Document | Reply:
+    await reload_sessions(place)
+    return Reply(202)
+
+
+@rule
+def learned(call: Call, action: str, result: Frame) -> Document:
+    """What an action's result says about the server."""
+    if action == "test":
+        status = "ready" if result.get("ok") else "needs_auth" if result.get("oauth_needed") else "failed"
+        return {"status": status, "discoveredTools": [_definition(tool) for tool in result.get("tools", ())]}
+    if action == "begin_oauth":
+        return {"status": "needs_auth" if result.get("ok") else "failed"}
+    if action == "poll_oauth":
+        return {
+            "status": {"approved": "ready", "error": "failed"}.get(result.get("status", ""), "needs_auth")
+        }
+    return {}
+
+
+def _definition(tool: Frame) -> Document:
+    """Hermes reports no input schema, and MCP allows names that a ToolDefinition does not."""
+    name = re.sub(r"[^A-Za-z0-9_.-]", "_", tool.get("name") or "_")
+    return {"name": name, "description": tool.get("description") or "", "inputSchema": {"type": "object"}}

@@ -1,0 +1,85 @@
+"""Native calls passed through to a profile's gateway: one over HTTP, or a whole WebSocket."""
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from ....contracts import parse_json
+from ...messages import Request, Response, Socket
+from ...rules import operation, rule, socket_route
+from ..auth import authenticate
+from ..call import Call, Scope
+from ..link import Channel, Frame
+from ..place import Place
+from ..problems import Problem
+
+if TYPE_CHECKING:
+    from ...core import Mock
+
+NORMAL, POLICY, UNREACHABLE, TRY_LATER = 1000, 1008, 1011, 1013
+
+
+@operation("invokeHermesRpc")
+async def invoke(call: Call) -> Response:
+    place = Place.of(call).ready()
+    method, params = call.body["method"], call.body.get("params") or {}
+    if isinstance(params, dict):
+        params = place.with_profile(method, params)
+    return Response(200, envelope(call, await place.link.request(method, params)))
+
+
+@rule
+def envelope(call: Call, reply: Frame) -> Frame:
+    return {"jsonrpc": "2.0", "id": call.body.get("id"), **reply}
+
+
+@socket_route("/v1/instances/{instanceId}/profiles/{profileId}/gateway")
+async def relay(mock: "Mock", request: Request, ids: dict[str, str], socket: Socket) -> None:
+    try:
+        place = Place.find(Scope(mock.plane, authenticate(mock.plane, request)), ids).ready()
+        channel = await place.link.open()
+    except Problem as problem:
+        await socket.close({401: POLICY, 404: POLICY, 409: TRY_LATER}.get(problem.status, UNREACHABLE))
+        return
+    try:
+        await socket.accept()
+        downstream = mock.spawn(_downstream(channel, socket))
+        try:
+            await socket.close(await _upstream(place, socket, channel))
+        finally:
+            downstream.cancel()
+    finally:
+        await asyncio.shield(channel.close())
+
+
+async def _downstream(channel: Channel, socket: Socket) -> None:
+    frame = channel.ready
+    while frame is not None:
+        await socket.send(orjson.dumps(frame).decode())
+        frame = await channel.receive()
+    await socket.close(NORMAL)
+
+
+async def _upstream(place: Place, socket: Socket, channel: Channel) -> int:
+    """Forward the client's frames. Returns the code to close with."""
+    while isinstance(text := await socket.receive(), str):
+        try:
+            frame = addressed(place, parse_json(text))
+        except ValueError:
+            break
+        if frame is None:
+            return POLICY
+        await channel.send(frame)
+    return NORMAL
+
+
+@rule
+def addressed(place: Place, frame: Any) -> Frame | None:
+    """A client's frame with the profile put in, or None if it may not pass."""
+    if not isinstance(frame, dict) or frame.get("jsonrpc") != "2.0":
+        return None
+    method, params = frame.get("method"), frame.get("params", {})
+    if not (isinstance(method, str) and place.takes_profile(method)):
+        return frame
+    return frame | {"params": place.with_profile(method, params)} if isinstance(params, dict) else None

@@ -1,0 +1,193 @@
+"""Profiles: records of what was made through the gateway's profile methods and its CLI."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from ...rules import operation, rule
+from ..call import Call, Scope
+from ..documents import merge_patch
+from ..link import Frame
+from ..place import Place, require_ready
+from ..problems import Problem
+from ..stores import Document
+from .bindings import forget_binding
+
+DEFAULT = "default"
+DEFAULT_PATH = "/opt/data"
+MAX_SETTINGS = 200  # each is a command on the runtime
+CHILDREN = ("turn", "session", "provider_login")
+_SECTIONS = ("soul", "description", "model", "provider")
+_NATIVE_NAMES = {name: name for name in ("name", *_SECTIONS)} | {
+    "cloneFrom": "clone_from",
+    "cloneAll": "clone_all",
+    "cloneChannels": "clone_channels",
+    "mirrorCredentials": "mirror_credentials",
+}
+
+
+@operation("listProfiles")
+def list_profiles(call: Call) -> Document:
+    return {"items": call.find("profile", instanceId=call.instance()["id"])}
+
+
+@operation("getProfile")
+def get_profile(call: Call) -> Document:
+    return Place.of(call).profile
+
+
+@operation("createProfile")
+async def create(call: Call) -> Document:
+    instance = call.instance()
+    require_ready(call, instance)
+    return await create_profile(call, instance, call.fields())
+
+
+@operation("updateProfile")
+async def update(call: Call) -> Document:
+    place = Place.of(call).ready()
+    return await configure_profile(call, place.instance, place.profile, call.fields())
+
+
+@operation("deleteProfile")
+async def delete(call: Call) -> None:
+    place = Place.of(call)
+    if place.profile["name"].lower() == DEFAULT:
+        raise Problem(409, "Protected profile", "The runtime's default profile cannot be deleted")
+    await delete_natively(place.ready())
+    with call.store.transaction():
+        _forget(call, profileId=place.profile["id"])
+        call.delete("profile", place.profile["id"])
+
+
+@rule
+async def create_profile(scope: Scope, instance: Document, body: Document) -> Document:
+    """Make a profile. `default` exists on every runtime, so it is only configured and recorded."""
+    name = body["name"]
+    commands = _commands(name, body.get("config") or {})
+    if name.lower() == DEFAULT:
+        require_new_default(scope, instance)
+        native = {"path": DEFAULT_PATH}
+    else:
+        params = {_NATIVE_NAMES[key]: value for key, value in body.items() if key in _NATIVE_NAMES}
+        if "includeSkills" in body:
+            params["no_skills"] = not body["includeSkills"]
+        native = await scope.plane.links.get(instance).call("profiles.create", **params)
+    profile = {
+        **body,
+        "id": scope.new_id("profile"),
+        "instanceId": instance["id"],
+        "path": str(native.get("path", "")),
+        "status": "ready",
+        "native": native,
+        "createdAt": scope.now(),
+    }
+    place = Place(scope, instance, profile)
+    try:
+        await _apply(place, commands, body)
+    except Problem:
+        await undo_creation(place)
+        raise
+    scope.get("instance", instance["id"])
+    return scope.add("profile", profile)
+
+
+@rule
+def require_new_default(scope: Scope, instance: Document) -> None:
+    if any(other["name"].lower() == DEFAULT for other in scope.find("profile", instanceId=instance["id"])):
+        raise Problem(409, "Profile exists", "The instance already has its default profile")
+
+
+@rule
+async def undo_creation(place: Place) -> None:
+    if place.profile["name"].lower() != DEFAULT:
+        with suppress(Problem):
+            await delete_natively(place)
+
+
+@rule
+async def configure_profile(scope: Scope, instance: Document, profile: Document, body: Document) -> Document:
+    sections = body
+    if "model" in body or "provider" in body:  # Hermes applies the two only as a pair
+        sections = {key: profile[key] for key in ("model", "provider") if key in profile} | body
+    await _apply(
+        Place(scope, instance, profile), _commands(profile["name"], body.get("config") or {}), sections
+    )
+    return scope.update("profile", profile["id"], lambda stored: patched(scope, stored, body))
+
+
+@rule
+def patched(scope: Scope, profile: Document, patch: Document) -> Document:
+    return {key: merge_patch(profile.get(key), value) for key, value in patch.items() if key[:1] != "_"}
+
+
+def _commands(name: str, config: Document) -> list[list[str]]:
+    commands = []
+    for key, value in _leaves(config, ""):
+        text = value if isinstance(value, str) else orjson.dumps(value).decode()
+        if key.startswith("-") or "" in key.split(".") or "\0" in key + text:
+            raise Problem(422, "Invalid configuration", f"Hermes's CLI cannot set the key {key[:80]!r}")
+        change = ["unset", key] if value is None else ["set", key, text]
+        commands.append(["-p", name, "config", *change])
+        if len(commands) > MAX_SETTINGS:
+            raise Problem(422, "Invalid configuration", f"Send at most {MAX_SETTINGS} settings at a time")
+    return commands
+
+
+def _leaves(tree: Document, prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+async def _apply(place: Place, commands: list[list[str]], body: Document) -> None:
+    for argv in commands:
+        result = await place.call("cli.exec", argv=argv)
+        # Unsetting a key that is not there exits with an error, and is what was asked for.
+        if result.get("blocked") or (result.get("code") and argv[3] == "set"):
+            raise not_applied(place, f"the setting {argv[4]}")
+    if sections := {key: body[key] for key in _SECTIONS if key in body}:
+        result = await place.link.call("profiles.configure", name=place.profile["name"], **sections)
+        if not result.get("ok") or result.get("confirm_required"):
+            raise not_applied(place, " or ".join(sections))
+
+
+@rule
+def not_applied(place: Place, what: str) -> Problem:
+    return Problem(422, "Configuration refused", f"Hermes did not apply {what}")
+
+
+@rule
+async def delete_natively(place: Place) -> None:
+    result = await place.link.call("cli.exec", argv=["profile", "delete", place.profile["name"], "--yes"])
+    if not await is_deleted(place, result):
+        raise Problem(502, "Profile deletion failed", "Hermes did not delete the profile")
+
+
+@rule
+async def is_deleted(place: Place, result: Frame) -> bool:
+    """Hermes 0.21.4 exits with 1 after deleting a profile that has had a session, so look."""
+    if result.get("blocked") or not result.get("code"):
+        return not result.get("blocked")
+    listed = (await place.link.call("profiles.list")).get("profiles")
+    return listed is not None and place.profile["name"].lower() not in [row.get("name") for row in listed]
+
+
+@rule
+async def delete_children(scope: Scope, instance_id: str) -> None:
+    """Forget everything that lives on an instance."""
+    await scope.plane.links.drop(instance_id)
+    with scope.store.transaction():
+        _forget(scope, instanceId=instance_id)
+        scope.delete_all("profile", instanceId=instance_id)
+
+
+def _forget(scope: Scope, **parent: str) -> None:
+    for binding in scope.find("tool_binding", **parent):
+        forget_binding(scope, binding["id"])
+    for kind in CHILDREN:
+        scope.delete_all(kind, **parent)

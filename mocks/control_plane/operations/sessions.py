@@ -1,0 +1,148 @@
+"""Sessions and their actions."""
+
+from ...rules import operation, rule
+from ..call import Call
+from ..conversation import UNFINISHED, Conversation
+from ..link import Frame, NativeError, invalid_reply
+from ..place import Place
+from ..problems import Problem, unsupported
+from ..stores import Document
+
+_DECLARED = (
+    "title",
+    "resumeNativeSessionId",
+    "workingDirectory",
+    "environment",
+    "metadata",
+    "toolBindingIds",
+)
+_STATUS_AFTER = {
+    "activate": "idle",
+    "close": "closed",
+    "interrupt": "interrupted",
+    "compress": None,
+    "undo": None,
+}
+_NOT_STORED = 4007
+
+
+@operation("listSessions")
+def list_sessions(call: Call) -> Document:
+    return call.page("session", profileId=Place.of(call).profile["id"])
+
+
+@operation("getSession")
+def get_session(call: Call) -> Document:
+    return Conversation.of(call).session
+
+
+@operation("createSession")
+async def create_session(call: Call) -> Document:
+    place, body = Place.of(call).ready(), call.fields()
+    if body.get("environment") or body.get("toolBindingIds"):
+        raise unsupported("session override", "Give the environment or the tools a profile of their own")
+    options = {key: value for key, value in body.items() if key not in _DECLARED}
+    options |= {
+        native: body[key] for key, native in (("title", "title"), ("workingDirectory", "cwd")) if key in body
+    }
+    if "resumeNativeSessionId" not in body:
+        native = await place.call("session.create", **options)
+    elif options:
+        raise Problem(422, "Invalid resume options", "A resumed session keeps its title and directory")
+    else:
+        native = await place.call("session.resume", session_id=body["resumeNativeSessionId"])
+    shown = {key: value for key, value in native.items() if key != "title" or isinstance(value, str)}
+    return await _with_tools(place, record(place, body | shown, native))
+
+
+@rule
+def record(place: Place, fields: Document, native: Frame) -> Document:
+    """Store a session under its live id, or under a new one if another runtime has used that."""
+    scope, live = place.scope, _live_fields(native)
+    id, now = live["nativeSessionId"], scope.now()
+    session = {**fields, **live, **place.ids, "id": id, "createdAt": now, "updatedAt": now}
+    known = scope.peek("session", id)
+    if known is None:
+        return place.add("session", session)
+    if (known["profileId"], known.get("stored_session_id")) == (
+        session["profileId"],
+        live.get("stored_session_id"),
+    ):
+        return scope.update("session", id, session | {"createdAt": known["createdAt"]})
+    return place.add("session", session | {"id": scope.new_id("session")})
+
+
+def _live_fields(native: Frame) -> Document:
+    live_id = native.get("session_id")
+    if not live_id or not isinstance(live_id, str):
+        raise invalid_reply("Hermes gave no session id")
+    stored_id = native.get("stored_session_id") or native.get("session_key") or native.get("resumed")
+    fields = {"nativeSessionId": live_id, "status": "idle"}
+    return fields | ({"stored_session_id": stored_id} if stored_id else {})
+
+
+def _stored_id(session: Document) -> str:
+    return session.get("stored_session_id") or session["nativeSessionId"]
+
+
+async def _with_tools(place: Place, session: Document) -> Document:
+    if place.bindings():
+        await Conversation(place, session["id"]).reload_tools()
+    return session
+
+
+@operation("actOnSession")
+async def act_on_session(call: Call) -> Document:
+    conversation, action = Conversation.of(call), call.body.get("type")
+    place = conversation.place.ready()
+    if action == "branch":
+        if "fromTurnId" in call.body:
+            raise unsupported("branch boundary", "A branch copies the whole session")
+        native = await conversation.call("session.branch")
+        copied = {key: value for key, value in conversation.session.items() if key[:1] != "_"}
+        session = await _with_tools(place, record(place, copied, native))
+    elif action == "resume":
+        native = await place.call("session.resume", session_id=_stored_id(conversation.session))
+        changes = _live_fields(native) | {"updatedAt": call.now(), "_promptedWith": []}
+        session = await _with_tools(place, conversation.update(changes))
+    elif action in _STATUS_AFTER:
+        native = await (
+            _halt(conversation, action)
+            if action in ("close", "interrupt")
+            else conversation.call(f"session.{action}")
+        )
+        status = {"status": _STATUS_AFTER[action]} if _STATUS_AFTER[action] else {}
+        session = conversation.update(status | {"updatedAt": call.now()})
+    else:
+        raise Problem(
+            422, "Invalid session action", f"Use branch, resume or one of: {', '.join(_STATUS_AFTER)}"
+        )
+    return session | {"nativeActionResult": native}
+
+
+async def _halt(conversation: Conversation, action: str) -> Frame:
+    """Hermes drops waiting prompts on an interrupt, and says nothing more of a closed session."""
+    async with conversation.lock():
+        await conversation.catch_up()
+        native = await conversation.call(f"session.{action}")
+        conversation.stop_turns(*(UNFINISHED if action == "close" else ("queued",)))
+    return native
+
+
+@operation("deleteSession")
+async def delete_session(call: Call) -> None:
+    conversation = Conversation.of(call)
+    try:
+        await conversation.place.ready().call("session.delete", session_id=_stored_id(conversation.session))
+    except NativeError as error:
+        if not is_gone(conversation, error):
+            raise
+    with call.store.transaction():
+        call.delete_all("turn", sessionId=conversation.id)
+        call.delete("session", conversation.id)
+
+
+@rule
+def is_gone(conversation: Conversation, error: NativeError) -> bool:
+    """Hermes stores a session at its first prompt, so one that never had a turn leaves nothing."""
+    return error.code == _NOT_STORED

@@ -1,0 +1,104 @@
+"""Submitting turns, reading them, and stopping, steering or approving them."""
+
+from ...clock import settle
+from ...rules import operation, rule
+from ..call import Call
+from ..conversation import ACTIVE, UNFINISHED, Conversation
+from ..link import Frame
+from ..problems import Problem, unsupported
+from ..stores import Document
+from ..tool_approval import decide
+
+MAX_QUEUED = 100
+CHOICES = {"allow_once": "once", "allow_session": "session", "deny": "deny"}
+
+
+@operation("submitTurn")
+async def submit_turn(call: Call) -> Document:
+    conversation, body = Conversation.of(call), call.body
+    place = conversation.place.ready()
+    if body.get("toolBindingIds"):
+        raise unsupported("turn override", "Bind the tools to the profile instead")
+    prompt = {"content": body["content"], "mode": body.get("mode", "enqueue")}
+    async with conversation.lock():
+        if len(conversation.turns("queued")) >= MAX_QUEUED:
+            raise Problem(429, "Too many turns", f"At most {MAX_QUEUED} turns may wait", retryable=True)
+        turn = {
+            "id": call.new_id("turn"),
+            "sessionId": conversation.id,
+            "output": [],
+            "createdAt": call.now(),
+        }
+        parents = {f"_{name}": id for name, id in place.ids.items()}
+        return place.add("turn", turn | parents | await conversation.admit(prompt))
+
+
+@operation("getTurn")
+async def get_turn(call: Call) -> Document:
+    conversation = Conversation.of(call)
+    turn = _turn(call)
+    if turn["status"] not in UNFINISHED:
+        return turn
+    conversation.place.ready()
+    async with conversation.lock():
+        return await _refreshed(call, conversation)
+
+
+def _turn(call: Call) -> Document:
+    return call.get("turn", call.path["turnId"], sessionId=call.path["sessionId"])
+
+
+async def _refreshed(call: Call, conversation: Conversation) -> Document:
+    """A gateway in this process first gets the time to finish whatever needs no waiting."""
+    while (turn := _turn(call))["status"] in UNFINISHED:
+        waiting = len(conversation.turns("queued"))
+        await settle()
+        await conversation.advance()
+        if len(conversation.turns("queued")) == waiting:
+            return _turn(call)
+    return turn
+
+
+@operation("actOnTurn")
+async def act_on_turn(call: Call) -> Document:
+    conversation = Conversation.of(call)
+    _turn(call)
+    conversation.place.ready()
+    method, params = native_action(call, call.body)
+    async with conversation.lock():
+        return await act(conversation, await _refreshed(call, conversation), method, params)
+
+
+@rule
+def native_action(call: Call, action: Document) -> tuple[str, Frame]:
+    match action.get("type"):
+        case "stop":
+            return "session.interrupt", {}
+        case "steer":
+            return "session.steer", {"text": action["content"]}
+        case "approval" if action.get("requestId") and action.get("decision") in CHOICES:
+            return "approval.respond", {
+                "request_id": action["requestId"],
+                "choice": CHOICES[action["decision"]],
+            }
+        case "approval":
+            raise Problem(422, "Invalid approval", f"Send a requestId, and one of: {', '.join(CHOICES)}")
+    raise Problem(422, "Invalid turn action", "Use stop, steer or approval")
+
+
+@rule
+async def act(conversation: Conversation, turn: Document, method: str, params: Frame) -> Frame:
+    """Hermes acts on whatever is running, so only an action on that turn is sent to it."""
+    scope = conversation.scope
+    if turn["status"] in ACTIVE:
+        if method == "approval.respond" and decide(scope, turn, params["request_id"], params["choice"]):
+            return {"resolved": 1}
+        return await conversation.call(method, **params)
+    if method == "approval.respond":
+        return {"resolved": 0}
+    if method == "session.steer":
+        return {"status": "rejected", "text": params["text"]}
+    if turn["status"] != "queued":
+        return {"status": "not_interrupted"}
+    scope.update("turn", turn["id"], conversation.ending("stopped"))
+    return {"status": "interrupted"}

@@ -1,0 +1,48 @@
+"""How EDITH 0.4.0 departs from the contracts on bundles, bindings, MCP servers and callbacks."""
+
+from ..control_plane import tool_approval
+from ..control_plane.call import Call, Scope
+from ..control_plane.conversation import Conversation
+from ..control_plane.operations import bundles, callbacks, mcp_servers
+from ..control_plane.place import Place
+from ..control_plane.stores import Document
+from ..rules import Handler, departure
+
+
+@departure("unknown-record-deleted", of=bundles.delete_record, found_by="http.ids.unknown")
+def delete_anything(inner: Handler, scope: Scope, kind: str, id: str) -> None:
+    """Deleting a bundle or an MCP server that does not exist gives 204."""
+    scope.delete(kind, id)
+
+
+@departure("bundle-stored-as-sent", of=bundles.bundle_fields, found_by="http.response.schema")
+def store_as_sent(inner: Handler, call: Call) -> Document:
+    """An MCP bundle may name no existing server, and lacks the required `tools` if it was sent without."""
+    return call.fields()
+
+
+@departure("callbacks-unsigned", of=callbacks.signature, found_by="tools.callback.signed")
+def no_signature(inner: Handler, *_: object) -> dict[str, str]:
+    """A callback has no X-Hermes-Signature."""
+    return {}
+
+
+@departure("approval-policy-ignored", of=tool_approval.needs_approval, found_by="tools.approval-policy")
+def never_ask(inner: Handler, *_: object) -> bool:
+    """A binding's `approvalPolicy` has no effect: every call reaches the tool host."""
+    return False
+
+
+@departure("binding-priority-ignored", of=callbacks.ranked, found_by="tools.priority")
+def oldest_bundle_first(inner: Handler, scope: Scope, bindings: list[Document]) -> list[Document]:
+    """A binding's `priority` has no effect: of two bundles that have a tool, the older gets the call."""
+    ages = {bundle["id"]: age for age, bundle in enumerate(scope.find("tool_bundle"))}
+    return sorted(bindings, key=lambda binding: ages.get(binding["bundleId"], 0))
+
+
+@departure("mcp-reload-unconfirmed", of=mcp_servers.reload, found_by="mcp.reload")
+async def reload_without_confirming(inner: Handler, place: Place, server: Document) -> Document:
+    """The `reload` action answers 200 and reloads nothing: it omits the confirmation that Hermes wants."""
+    sessions = place.scope.find("session", profileId=place.profile["id"])
+    results = [await Conversation(place, session["id"]).call("reload.mcp") for session in sessions]
+    return {"id": server["id"], "action": "reload", "reloadedSessions": len(results), "results": results}
