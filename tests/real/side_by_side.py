@@ -1,0 +1,49 @@
+"""Real Hermes and the mock `--like edith-0.4`, each behind a WebSocket, for sending both the same calls."""
+
+import asyncio
+import itertools
+import json
+from contextlib import asynccontextmanager
+
+import websockets
+
+from hermes_testkit.mocks.core import Mock
+from hermes_testkit.mocks.server import serve
+from hermes_testkit.mocks.settings import Settings
+from tests.gateway.stories import Remembering
+
+
+class Caller(Remembering):
+    """Makes one call at a time, and skips the events between replies."""
+
+    def __init__(self, socket):
+        self.results = {}
+        self._socket = socket
+        self._ids = itertools.count(1)
+
+    async def request(self, method, params):
+        frame = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": self.resolve(params)}
+        await self._socket.send(json.dumps(frame))
+        async with asyncio.timeout(120):
+            while (reply := json.loads(await self._socket.recv())).get("id") != frame["id"]:
+                pass
+        if "result" in reply:
+            self.results[method] = reply["result"]
+        return reply
+
+
+@asynccontextmanager
+async def side_by_side(start_hermes):
+    """Yields a caller of the real gateway, then one of the mock. The real one's model is scripted."""
+    async with serve(Mock()) as model, serve(Mock(Settings(like="edith-0.4"))) as mock:
+        hermes = await asyncio.to_thread(
+            start_hermes,
+            model_url=f"{model.url}/v1",
+            config={"model": {"default": "mock-model"}},
+            env={"AWS_EC2_METADATA_DISABLED": "true"},
+        )
+        async with (
+            websockets.connect(hermes.url, max_size=None, ping_interval=None) as real_socket,
+            websockets.connect(mock.gateway_url, ping_interval=None) as mock_socket,
+        ):
+            yield Caller(real_socket), Caller(mock_socket)
