@@ -88,6 +88,11 @@ class Check:
     def family(self) -> str:
         return self.id.partition(".")[0]
 
+    @property
+    def is_native(self) -> bool:
+        """Whether it is about the gateway, and so applies to a target that is only a gateway."""
+        return ".checks.native" in getattr(self.body, "__module__", "")
+
 
 LAST = 9
 

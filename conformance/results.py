@@ -57,6 +57,10 @@ class Results:
             if before is None or WORST_LAST.index(status) > WORST_LAST.index(before.status):
                 outcomes[subject] = _Outcome(status, reason, unlock)
 
+    def clear(self) -> None:
+        self._outcomes.clear()
+        self._evidence.clear()
+
     def forget(self, check: Check) -> None:
         self._outcomes.pop(check, None)
 

@@ -8,8 +8,6 @@ from ..contracts import Contracts, InputError
 from .registry import Case, Check, Suite
 from .target.options import Options
 
-_NATIVE_PACKAGE = ".checks.native"
-
 
 @dataclass(frozen=True)
 class Selection:
@@ -21,7 +19,7 @@ class Selection:
 def select(suite: Suite, contracts: Contracts, options: Options) -> Selection:
     cases = suite.cases(contracts)
     if options.is_gateway and suite.name == "check":
-        cases = [case for case in cases if _NATIVE_PACKAGE in getattr(case.check.body, "__module__", "")]
+        cases = [case for case in cases if case.check.is_native]
     watches = [check for check in suite.checks.values() if check.body is None]
     names = {case: _names(case, contracts) for case in (*cases, *map(Case, watches))}
     wanted, skipped = _matching(options.only, names), _matching(options.skip, names)

@@ -59,13 +59,22 @@ class Cleanup:
             for kind in _ORDER:
                 await self._each(self._pending([kind]), self.remove)
             await self._settle()
+        # What a shared runtime would not give up stays in it, even once its instance is gone.
+        stranded = [
+            entry
+            for kind in ("session", "profile")
+            for entry in self.ledger.entries(kind)
+            if entry.gone
+            and (kind, entry.id) in self.reasons
+            and self._outlives_run(entry.path["instanceId"])
+        ]
         left = [
             Leftover(
                 entry.kind,
                 entry.id,
                 self.reasons.get((entry.kind, entry.id), "still listed after its delete"),
             )
-            for entry in self._pending(("native-session", "job", *_ORDER))
+            for entry in self._pending(("native-session", "job", *_ORDER)) + stranded
         ]
         return left + [
             Leftover("list", name, "unreadable, so it was not searched") for name in sorted(self.unread)

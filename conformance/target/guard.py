@@ -57,13 +57,15 @@ class Guard:
         self.foreign: set[str] = set()  # ids seen on objects that are not the run's
         self.existing: set[tuple[str, str]] = set()  # kind and id of what was there before the run
         self.owns_nothing_else = {"owner": False, "other": False}
-        self.doubles: set[str] = set()
+        self.doubles = {entry.id for entry in ledger.entries("double")}  # their origins
         self._vouched: set[Any] = {*options.runtimes.values(), options.base_image, options.image_repository}
 
     def trust(self, url: str) -> None:
         """Declare the origin of one of the suite's own doubles."""
         if address := origin(url):
             self.doubles.add(address)
+            self.ledger.add("double", address)  # a later cleanup must know that it ended with the run
+            self.ledger.remove(address)
 
     def vouch(self, value: T) -> T:
         """Declare a value as written by a check's author, and so fit for a hazardous field."""

@@ -1,5 +1,6 @@
 """The record of what a run created, written to disk as it happens so that it survives a kill."""
 
+import os
 import re
 import secrets
 from dataclasses import dataclass, field
@@ -89,8 +90,16 @@ class Ledger:
                 self._stream = self.file.open("ab", buffering=0)
             except OSError as error:
                 raise InputError(f"cannot write {self.file}: {error.strerror}") from None
-            header = orjson.dumps({"version": VERSION, "run": self.run_id} | self.about)
+            header = orjson.dumps(
+                {"version": VERSION, "run": self.run_id, "process": _process()} | self.about
+            )
             self._stream.write(b"\n" if self._stream.tell() else header + b"\n")
+
+    def is_in_use(self) -> bool:
+        """Whether the process that began this ledger is another one, and still runs on this machine."""
+        began = self.about.get("process")
+        pid = began.get("pid") if isinstance(began, dict) else None
+        return isinstance(pid, int) and pid != os.getpid() and began == _process(pid)
 
     def close(self, *, discard: bool = False) -> None:
         if self._stream:
@@ -123,6 +132,18 @@ class Ledger:
         except TypeError:
             raise InputError(f"{file}: holds a line that is no ledger entry") from None
         return ledger
+
+
+def _process(pid: int | None = None) -> dict[str, int] | None:
+    """A running process's id and start, which together are not used again."""
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        alive = process.status() != psutil.STATUS_ZOMBIE
+        return {"pid": process.pid, "started": int(process.create_time())} if alive else None
+    except (psutil.Error, ValueError, OverflowError):
+        return None
 
 
 def _parse(line: str) -> dict[str, Any] | None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from ...contracts import load
 from ...reports import Report, TargetInfo
+from ..baseline import label_departures
 from ..checks import load_suite
 from ..outcome import build_report
 from ..registry import Case, Check, Suite
@@ -73,6 +74,7 @@ async def run_check(
         target=info,
         leftovers=target.leftovers,
     )
+    label_departures(report, suite)
     if options.shard and options.shard[1] > 1 and report.verdict == "conformant":
         report.verdict = "partial"
     return report

@@ -1,0 +1,81 @@
+"""Running a suite from the command line: progress, signals, and the end of it."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import click
+
+from ...contracts import InputError
+from ...reports import Report
+from ..registry import Case, Suite
+from ..summary import progress
+from ..target.options import Options
+from ..target.run import run_check
+from .target_options import repeat_command
+
+T = TypeVar("T")
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def run_async(work: Coroutine[Any, Any, T]) -> T:
+    if sys.platform == "win32":
+        return asyncio.run(work)
+    import uvloop
+
+    return uvloop.run(work)
+
+
+def run_suite(options: Options, suite: Suite, **more: Any) -> Report:
+    """`run_check` with a progress display. A signal ends the checks and cleans up; a second one gives up."""
+    command = repeat_command(click.get_current_context())
+    interrupt = asyncio.Event()
+
+    @contextmanager
+    def while_checking(total: int) -> Iterator[Callable[[Case], None]]:
+        loop = asyncio.get_running_loop()
+
+        def stop(*_: object) -> None:
+            _on_signals(give_up)
+            loop.call_soon_threadsafe(wind_down)
+
+        _on_signals(stop)
+        with progress(total) as on_done:
+            yield on_done
+
+    def wind_down() -> None:
+        click.echo("Interrupted; cleaning up. Interrupt again to leave that to `cleanup`.", err=True)
+        interrupt.set()
+
+    def give_up(*_: object) -> None:
+        if interrupt.is_set():
+            _leave(options)
+        raise KeyboardInterrupt
+
+    before = [signal.getsignal(number) for number in _SIGNALS]
+    _on_signals(give_up)
+    try:
+        return run_async(
+            run_check(options, suite, progress=while_checking, interrupt=interrupt, command=command, **more)
+        )
+    except KeyboardInterrupt:
+        raise InputError("interrupted before any check ran") from None
+    finally:
+        for number, handler in zip(_SIGNALS, before, strict=True):
+            signal.signal(number, handler)
+
+
+def _on_signals(handler: Callable[..., None]) -> None:
+    for number in _SIGNALS:
+        signal.signal(number, handler)
+
+
+def _leave(options: Options) -> None:
+    """End at once: unwinding would start the cleanup that the user has just called off."""
+    os.write(2, f"Gave up. To remove what is left: hermes-testkit cleanup {options.out}\n".encode())
+    os._exit(2)

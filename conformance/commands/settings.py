@@ -1,0 +1,32 @@
+"""Defaults for a command's options, from pyproject.toml."""
+
+import tomllib
+from pathlib import Path
+
+import click
+
+from ...contracts import InputError
+from ...contracts.documents import read_text
+
+
+def read_settings(context: click.Context, _: click.Parameter, file: Path | None) -> None:
+    """Take the defaults of a command from the table `tool.hermes-testkit.<command>`."""
+    context.meta["config"] = file
+    if file is None and not (file := Path("pyproject.toml")).exists():
+        return
+    try:
+        table = tomllib.loads(read_text(file)).get("tool", {}).get("hermes-testkit", {})
+        own = {key.lower().replace("_", "-"): v for key, v in table.get(context.command.name, {}).items()}
+    except (tomllib.TOMLDecodeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{file}: cannot read [tool.hermes-testkit]: {error}") from None
+    known = {name.lstrip("-"): item for item in context.command.params for name in item.opts}
+    context.default_map = {}
+    for key, value in own.items():
+        if key not in known or key == "config":
+            raise InputError(f"{file}: `{context.command.name}` has no setting {key!r}; see its --help")
+        option = known[key]
+        values = value if isinstance(value, list) else [value]
+        if isinstance(value, dict) or (len(values) != 1 and not option.multiple):
+            raise InputError(f"{file}: {key} takes {'a list' if option.multiple else 'one value'}")
+        texts = [str(file.parent / str(v) if isinstance(option.type, click.Path) else v) for v in values]
+        context.default_map[str(option.name)] = texts if option.multiple else texts[0]

@@ -1,0 +1,134 @@
+"""One pytest item for each case. The items of a process share one target, as the cases of a run do."""
+
+import asyncio
+import shlex
+import warnings
+from collections.abc import Iterator
+from contextlib import AsyncExitStack
+from typing import Any
+
+import click
+import msgspec
+import pytest
+
+from ..contracts import InputError, load
+from ..contracts.documents import read_text
+from ..reports import CheckResult, Finding, printable
+from .baseline import read_failures
+from .checks import load_suite
+from .commands.check import command, options_of
+from .registry import Case
+from .runner import run_case
+from .selection import select
+from .target import Target, open_target
+from .target.run import CASE_TIMEOUTS
+
+_SHOWN_EXCHANGE = 4000
+
+
+class Checks(pytest.Collector):
+    target: Target
+
+    def arguments(self) -> str:
+        return str(self.config.getoption("hermes_check"))
+
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            self.values = command.make_context("check", shlex.split(self.arguments(), comments=True)).params
+            self.options = options_of(self.values)
+            self.contracts = load(self.options.contracts)
+            self.selection = select(load_suite(), self.contracts, self.options)
+            known = read_failures(file) if (file := self.values["known_failures"]) else set()
+        except (ValueError, click.ClickException) as error:
+            raise self.CollectError(printable(str(error))) from None
+        self.known = {(check, subject.lower()) for check, subject in known}
+        self.reported: set[tuple[str, str, str]] = set()
+        for case in sorted(self.selection.cases, key=lambda case: case.check.phase):
+            yield CheckItem.from_parent(self, name=case.name, case=case, checks=self)
+
+    def setup(self) -> None:
+        self.runner, self.stack = asyncio.Runner(loop_factory=asyncio.new_event_loop), AsyncExitStack()
+        try:
+            self.target = self.runner.run(
+                self.stack.enter_async_context(open_target(self.options, self.contracts))
+            )
+        except InputError as error:
+            raise pytest.fail.Exception(printable(str(error)), pytrace=False) from None
+
+    def teardown(self) -> None:
+        with self.runner:
+            self.runner.run(self.stack.aclose())
+        for left in self.target.leftovers if hasattr(self, "target") else ():
+            text = f"left on the target: {left.kind} {left.id}: {left.reason}"
+            warnings.warn(printable(self.target.redactor.text(text)), stacklevel=1)
+
+    def run(self, case: Case) -> list[CheckResult]:
+        """The outcomes of one case, and of the watches on its traffic."""
+        results = self.target.results
+        results.clear()
+        self.runner.run(run_case(case, self.target, results, self.target.timeout * CASE_TIMEOUTS))
+        for watch in self.selection.muted:
+            results.forget(watch)
+        return results.records()
+
+    def is_news(self, record: CheckResult, finding: Finding) -> bool:
+        """A fault that a watch sees in the traffic of many items fails only the first."""
+        key = (record.id, finding.subject, finding.cause or finding.expected)
+        news = key not in self.reported
+        self.reported.add(key)
+        return news
+
+
+class ChecksFile(Checks, pytest.File):
+    def arguments(self) -> str:
+        return read_text(self.path).replace("\r\n", "\n")
+
+
+class CheckItem(pytest.Item):
+    def __init__(self, *, case: Case, checks: Checks, **node: Any) -> None:
+        super().__init__(**node)
+        self.case, self.checks = case, checks
+        self.extra_keyword_matches |= {case.check.level, *case.subjects}
+
+    def runtest(self) -> None:
+        checks, check = self.checks, self.case.check
+        records = checks.run(self.case)
+        own = [record for record in records if record.id == check.id]
+        findings = [(r, f) for r in records for f in r.findings if r.id == check.id or checks.is_news(r, f)]
+        fatal = [(r, f) for r, f in findings if r.level == "must" and not self._is_known(r.id, f.subject)]
+        if fatal:
+            self._end(pytest.fail.Exception, "\n\n".join(self._describe(*pair) for pair in fatal))
+        for record in own:
+            strict = check.level == "must" and not checks.values["accept_partial"]
+            if record.status == "error" or (record.status == "blocked" and strict):
+                self._end(pytest.fail.Exception, _why(record))
+            if record.status == "passed" and any(
+                self._is_known(check.id, s) for s in record.subjects or [""]
+            ):
+                self._end(pytest.fail.Exception, "it now passes: remove it from the known-failures file")
+        for record, finding in findings:
+            self._end(pytest.xfail.Exception, f"{record.id}: expected {finding.expected}")
+        for record in own:
+            if record.status != "passed":
+                self._end(pytest.skip.Exception, _why(record))
+
+    def _is_known(self, check: str, subject: str) -> bool:
+        return (check.lower(), subject.lower()) in self.checks.known
+
+    def _describe(self, record: CheckResult, finding: Finding) -> str:
+        exchange = msgspec.json.encode(self.checks.target.redactor.value(finding.exchange), enc_hook=repr)
+        return (
+            f"{record.id} {finding.subject}: {record.title}\n"
+            f"expected: {finding.expected}\nobserved: {finding.observed}\n"
+            f"exchange: {exchange.decode()[:_SHOWN_EXCHANGE]}"
+        )
+
+    def _end(self, outcome: type[Any], message: str) -> None:
+        raise outcome(printable(self.checks.target.redactor.text(message)), pytrace=False)
+
+    def reportinfo(self) -> tuple[Any, int, str]:
+        return self.path, 0, self.name
+
+
+def _why(record: CheckResult) -> str:
+    return f"{record.status}: {record.reason}" + (f" ({record.unlock})" if record.unlock else "")
