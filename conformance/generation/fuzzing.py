@@ -1,0 +1,28 @@
+"""Schemathesis as a generator: values for the inert fields of a request, and for no other."""
+
+from typing import Any
+
+import schemathesis
+from hypothesis.strategies import SearchStrategy
+
+from ...contracts import Schema
+from .examples import Node
+from .inert import only_inert
+
+
+def generated(schema: Node, *, valid: bool) -> SearchStrategy[Any]:
+    """JSON values that fit a self-contained schema, or that break it."""
+    content = {"application/json": {"schema": schema}}
+    post = {"requestBody": {"required": True, "content": content}, "responses": {"200": {"description": ""}}}
+    document = {"openapi": "3.1.0", "info": {"title": "", "version": ""}, "paths": {"/": {"post": post}}}
+    # A configuration of our own, so that none is read from the user's folder. NUL characters
+    # have a check to themselves, and would otherwise hide every other finding.
+    config = schemathesis.Config.from_dict({"generation": {"allow-x00": False}})
+    mode = schemathesis.GenerationMode.POSITIVE if valid else schemathesis.GenerationMode.NEGATIVE
+    operation = schemathesis.openapi.from_dict(document, config=config)["/"]["POST"]
+    return operation.as_strategy(generation_mode=mode).map(lambda case: case.body)
+
+
+def inert_parts(part: Schema, *, valid: bool) -> SearchStrategy[dict[str, Any]]:
+    """Generated values for the schema that `inert_schema` made. Anything beyond it is dropped."""
+    return generated(part.json, valid=valid).map(lambda value: only_inert(part.json, value))

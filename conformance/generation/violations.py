@@ -1,0 +1,103 @@
+"""One fixed, harmless way to break each rule of a request schema."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ...contracts import Parameter, Schema
+from .examples import Examples, Node, Spot
+from .harmless import Path, is_count
+
+LONGEST = 10_000  # a bound beyond this is not worth a request
+WRONG_WORD = "not-one-of-these"
+_MISSHAPEN = ("not valid!", "0", "")  # for patterns and formats: the first that does not fit is used
+
+
+@dataclass(frozen=True)
+class Violation:
+    field: str
+    keyword: str
+    what: str  # reads after the field's name
+    value: Any  # the whole body, or the parameter's text
+    depth: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.field} {self.what}"
+
+
+def _wrong_values(schema: Schema, path: Path, value: Any) -> Iterator[tuple[str, str, Any]]:
+    """Keyword, description and value, for each rule that one position has."""
+    node = schema.json
+    if "enum" in node or "const" in node:
+        yield "enum", "outside its allowed values", WRONG_WORD
+    for wrong in (7, "seven", [7]):
+        if any(problem.keyword == "type" and not problem.path for problem in schema.problems(wrong)):
+            yield "type", f"of the wrong type ({wrong!r})", wrong
+            break
+    if node.get("type") == "integer":
+        yield "type", "with a fraction", node.get("minimum", 0) + 0.5
+        yield "type", "as a boolean", True
+    for keyword, step in (("minimum", -1), ("exclusiveMinimum", 0), ("maximum", 1), ("exclusiveMaximum", 0)):
+        if keyword in node and not ("aximum" in keyword and is_count(path)):
+            yield keyword, f"past its {keyword} of {node[keyword]}", node[keyword] + step
+    for keyword, step in (("minLength", -1), ("maxLength", 1)):
+        if 0 < node.get(keyword, 0) < LONGEST:
+            size = node[keyword] + step
+            yield keyword, f"{size} characters long", str(value).ljust(size, "x")[:size]
+    if node.get("minItems") and isinstance(value, list):
+        yield "minItems", "with too few items", value[: node["minItems"] - 1]
+    if node.get("maxItems", LONGEST) < LONGEST and isinstance(value, list) and not is_count(path):
+        yield "maxItems", "with too many items", value[:1] * (node["maxItems"] + 1)
+    for keyword in node.keys() & {"pattern", "format"}:
+        for wrong in [text for text in _MISSHAPEN if not schema.is_valid(text)][:1]:
+            yield keyword, f"not in its {keyword} ({wrong!r})", wrong
+
+
+def _at(examples: Examples, spot: Spot) -> Iterator[Violation]:
+    def violation(path: Path, keyword: str, what: str, value: Any) -> Violation:
+        return Violation(".".join(path), keyword, what, spot.put(value), len(path))
+
+    node: Node = examples.branch_of(spot.node, spot.value)
+    if spot.path:
+        for schema in [node] if node is spot.node else [spot.node, node]:
+            for found in _wrong_values(examples.part(schema), spot.path, spot.value):
+                yield violation(spot.path, *found)
+    if isinstance(spot.value, dict):
+        for name in spot.value:
+            rest = {key: value for key, value in spot.value.items() if key != name}
+            yield violation((*spot.path, name), "required", "left out", rest)
+        if node.get("additionalProperties") is False:
+            path = (*spot.path, "unexpected")
+            yield violation(path, "additionalProperties", "added", spot.value | {"unexpected": 7})
+
+
+def body_violations(schema: Schema, bodies: list[Any]) -> list[Violation]:
+    """Bodies that differ from a working one in breaking one rule, outermost fields first.
+
+    They can hold placeholders, so whoever fills those in confirms that the result is invalid.
+    """
+    examples, found = Examples(schema), {}
+    covered = examples.covered(bodies)
+    for body in bodies:
+        known = set(schema.problems(body))
+        for spot in examples.spots(body, covered):
+            for violation in _at(examples, spot):
+                if str(violation) not in found and any(
+                    problem not in known and (problem.keyword != "format" or violation.keyword == "format")
+                    for problem in schema.problems(violation.value)
+                ):
+                    found[str(violation)] = violation
+    return sorted(found.values(), key=lambda violation: violation.depth)
+
+
+def parameter_violations(parameter: Parameter, working: Any) -> Iterator[Violation]:
+    """Texts that break one rule of a path, query or header parameter."""
+    schema = Schema(parameter.schema.flatten(parameter.schema.json))
+    takes_text = "string" in schema.json.get("type", "string")
+    for keyword, what, wrong in _wrong_values(schema, (parameter.name,), working):
+        text = str(wrong).lower() if isinstance(wrong, bool) else str(wrong)
+        if schema.json.get("type") == "boolean":
+            text = WRONG_WORD  # servers differ on whether 7 is a boolean
+        # On the wire every value is text; an empty path segment names another route.
+        if text and not (takes_text and schema.is_valid(text)):
+            yield Violation(parameter.name, keyword, what, text)
