@@ -169,8 +169,10 @@ class Output:
         text = payload["text"] if isinstance(payload.get("text"), str) else ""
         if not self.started:
             self.started = kind == "message.start"
-        elif kind == "message.delta" and text:
-            self._deltas.append(text)
+        elif kind == "message.delta":
+            # Hermes opens each later message with a blank line that its final text lacks.
+            if text := text if self._deltas else text.lstrip("\n"):
+                self._deltas.append(text)
         elif kind in ("message.interim", "message.complete"):
             if whole := text or "".join(self._deltas):
                 self._messages.append(whole)
