@@ -89,6 +89,8 @@ WALKTHROUGHS = {
         hermes("-p", "bee", "config", "set", "display.busy_input_mode", "steer"),
         ("config.get", IN_BEE | {"key": "busy"}),
         ("config.get", {"key": "busy"}),
+        *[hermes("-p", "bee", "config", "unset", "display.busy_input_mode")] * 2,
+        ("config.get", IN_BEE | {"key": "busy"}),
         hermes("-p", "nobody", "config", "set", "a", "b"),
         ("profiles.create", {"name": "ant"}),
         hermes("profile", "delete", "ant", "--yes"),

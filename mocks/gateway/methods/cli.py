@@ -57,6 +57,13 @@ def _config_get(profile: Profile, path: str) -> Json:
     return exited(0, value if isinstance(value, str) else json.dumps(value))
 
 
+def _config_unset(profile: Profile, path: str) -> Json:
+    if profile.env.pop(path.upper(), None) is None and profile.config.get(path) is None:
+        return exited(1, f"Config key not set: {path}")
+    profile.config.unset(path)
+    return exited(0, f"Unset {path}")
+
+
 @rule
 def delete_profile(call: Call, profile: Profile) -> Json:
     """Remove a profile with all that it holds."""
@@ -75,6 +82,8 @@ def _run(call: Call, profile: Profile, argv: list[str]) -> Json:
             return _config_set(profile, path, text)
         case ["config", "get", path]:
             return _config_get(profile, path)
+        case ["config", "unset", path]:
+            return _config_unset(profile, path)
         case ["profile", "list"]:
             return exited(0, "\n".join(home.profiles))
         case ["profile", "delete", name, "--yes" | "-y"]:
@@ -86,7 +95,7 @@ def _run(call: Call, profile: Profile, argv: list[str]) -> Json:
         case ["--version" | "version"]:
             return exited(0, "Hermes Agent v0.21.4 (mock)")
         case _:
-            return exited(2, "The mock knows config set, config get, profile list and profile delete.")
+            return exited(2, "The mock knows config set, get and unset, profile list and profile delete.")
 
 
 @method("cli.exec")
