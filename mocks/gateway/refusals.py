@@ -13,11 +13,6 @@ from .call import Call, RpcError
 Check = Callable[[Call], object]
 SESSION: Check = Call.session
 PROFILE: Check = Call.profile
-CONTROL_ACTIONS = (
-    *("goal.pause", "goal.resume", "goal.clear", "goal.unwait", "loop.pause", "loop.resume", "loop.stop"),
-    *("subgoal.add", "subgoal.remove", "subgoal.clear"),
-    *("heartbeat.pause", "heartbeat.resume", "heartbeat.clear"),
-)
 
 
 def needs(code: int, *keys: str) -> Check:
@@ -33,11 +28,6 @@ def needs(code: int, *keys: str) -> Check:
 def _recipient(call: Call) -> None:
     if call.gateway.home.find(call.params["profile"]) is None:
         raise RpcError(4092, "this gateway has no such profile")
-
-
-def _control_action(call: Call) -> None:
-    if call.optional_text("action") not in CONTROL_ACTIONS:
-        raise RpcError(4004, f"action must be one of {', '.join(CONTROL_ACTIONS)}")
 
 
 def _each(names: str, *checks: Check) -> dict[str, tuple[Check, ...]]:
@@ -64,8 +54,6 @@ CHECKS: dict[str, tuple[Check, ...]] = {
     "profiles.remember_onboarding": (needs(5067, "answers"),),
     "rollback.diff": (SESSION, needs(4014, "hash")),
     "rollback.restore": (SESSION, needs(4014, "hash")),
-    "session.control": (PROFILE, _control_action, SESSION),
-    "session.control.read": (PROFILE, SESSION),
     "shell.exec": (needs(4004, "command"),),
     "spawn_tree.load": (needs(4000, "path"),),
     "spawn_tree.save": (needs(4000, "subagents"),),

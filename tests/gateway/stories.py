@@ -16,9 +16,7 @@ from hermes_testkit.mocks.gateway.connection import LocalConnection
 from hermes_testkit.mocks.settings import Settings
 
 # Times and generated ids differ between two plays without any state being involved.
-INCIDENTAL = re.compile(
-    r"\d{4}-\d\d-\d\dT[\d:.+]+|\d{8}_\d{6}_[0-9a-f]{6}|\d{10,}(\.\d+)?|\d+\.\d+(e-\d+)?|[0-9a-f]{8,}"
-)
+INCIDENTAL = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+]+|\d{8}_\d{6}_[0-9a-f]{6}|\d+\.\d+(e-\d+)?|[0-9a-f]{8,}")
 
 
 @dataclass
