@@ -1,0 +1,1 @@
+"""Checks of the native gateway: JSON-RPC 2.0, the catalog, and the gateway's own rules."""

@@ -1,0 +1,180 @@
+"""Valid and invalid params. Only flags and free text are generated; every other field gets fixed values."""
+
+from typing import Any
+
+from ....contracts import Contracts, Method, Schema
+from ...gateway import Answer
+from ...gateway.rules import TITLES, is_inert
+from ...registry import SHOULD, Blocked
+from ...runner import keep_going
+from ...target import Target
+from ...target.hazards import HAZARDS
+from .. import suite
+from .methods import scene_for
+from .scene import Scene
+from .subject import CATALOG
+
+INVALID_PARAMS = -32602
+# A relay overwrites `profile`. The rest are what a gateway would open, load or dial.
+_LEFT_ALONE = HAZARDS | {"profile", "model", "provider", "folders", "primary_path", "repos", "origin"}
+_SIZES = [1, 80]
+_TEXT = {"type": "string", "maxLength": 40}
+_MESSAGE = {
+    "type": "object",
+    "properties": {"role": {"enum": ["user", "assistant"]}, "content": _TEXT},
+    "required": ["role", "content"],
+    "additionalProperties": False,
+}
+
+
+def _methods(contracts: Contracts, *effects: str) -> list[Method]:
+    """A lax gateway would act on whatever it accepts, so nothing here runs, dials or prompts."""
+    methods = contracts.methods.values()
+    return [method for method in methods if method.effect in effects and not method.calls_model]
+
+
+def with_options(contracts: Contracts) -> list[str]:
+    return [method.name for method in _methods(contracts, "read", "session") if _optional(method)]
+
+
+def with_required(contracts: Contracts) -> list[str]:
+    return [method.name for method in _methods(contracts, "read", "session", "write") if _omissible(method)]
+
+
+def with_typed(contracts: Contracts) -> list[str]:
+    methods = _methods(contracts, "read", "session", "write")
+    return [method.name for method in methods if _mistyped(method, "x")]
+
+
+@suite.check("native.params.valid", source=CATALOG, each=with_options, kind="property")
+async def valid_params_are_taken(target: Target, name: str) -> None:
+    """Params that fit the schema, nulls included, are not refused as invalid and crash nothing."""
+    from ...generation.fuzzing import generated
+    from ...generation.worker import for_all
+
+    async with await scene_for(target, name) as scene:
+        method, base = scene.method, await scene.params()
+
+        async def attempt(change: dict[str, Any]) -> Answer:
+            params = base | change
+            if (title := TITLES.get(name)) in change:
+                params[title] = f"{target.name('title')} {change[title]}"
+            answer = (await scene.call(name, params)).handled()
+            # A handler may insist on one of several optional fields, such as those of its recipe.
+            is_taken = answer.code != INVALID_PARAMS or change.keys() & base.keys()
+            return answer.require(is_taken, "valid params to be taken as valid")
+
+        async def holds(change: Any) -> None:
+            if isinstance(change, dict) and method.params.is_valid(base | change):
+                answer = await attempt(change)
+                answer.require(not answer.crashed, "a result or a refusal", f"internal {answer.summary}")
+
+        # Each null is first sent alone. A crash is then the watch's finding, and is not looked for again.
+        nullable = [field for field in _optional(method) if method.params.is_valid(base | {field: None})]
+        if (await attempt({})).crashed:
+            raise Blocked("its handler crashes")
+        harmless = [field for field in nullable if not (await attempt({field: None})).crashed]
+        fields = _variety(method, harmless, await scene.gateway.may_store())
+        if any(node != {"type": "null"} for node in fields.values()):
+            target.safe(_SIZES)
+            strategy = generated(_object(fields), valid=True)
+            await for_all(strategy, holds, seed=target.seed, examples=target.options.examples)
+
+
+@suite.check("native.params.required", source=f"{CATALOG}: required", level=SHOULD, each=with_required)
+async def required_params_are_enforced(target: Target, name: str) -> None:
+    """A call without one of its required params is refused."""
+    async with await _scene_for_junk(target, name) as scene:
+        base = await scene.params()
+        for field in _omissible(scene.method):
+            with keep_going():
+                params = {key: value for key, value in base.items() if key != field}
+                _expect_refusal(await scene.call(name, params), f"a call without {field}", "missing")
+
+
+@suite.check("native.params.types", source=f"{CATALOG}: type", level=SHOULD, each=with_typed, kind="property")
+async def param_types_are_enforced(target: Target, name: str) -> None:
+    """A param of the wrong type is refused."""
+    from ...generation.fuzzing import generated
+    from ...generation.worker import for_all
+
+    async with await _scene_for_junk(target, name) as scene:
+        method, base = scene.method, await scene.params()
+
+        async def holds(change: Any) -> None:
+            known = {key: change[key] for key in inert if key in change} if isinstance(change, dict) else {}
+            if not method.params.is_valid(base | known):
+                _expect_refusal(await scene.call(name, base | known), "a mistyped param", "mistyped")
+
+        for field, value in _mistyped(method, scene.name).items():
+            _expect_refusal(await scene.call(name, base | {field: value}), f"a mistyped {field}", "mistyped")
+        inert = {
+            field: node
+            for field, node in method.params.properties.items()
+            if is_inert(method, field) and field not in (TITLES.get(name), "messages") and "anyOf" in node
+        }
+        if inert:
+            strategy = generated(_object(inert, is_open=True), valid=False)
+            await for_all(strategy, holds, seed=target.seed, examples=target.options.examples)
+
+
+async def _scene_for_junk(target: Target, name: str) -> Scene:
+    scene = await scene_for(target, name)
+    if scene.method.effect == "write" and not scene.gateway.rules.place.private:
+        scene.gateway.rules.require("junk")
+    return scene
+
+
+def _expect_refusal(answer: Answer, what: str, fault: str) -> None:
+    if answer.handled().ok:
+        raise answer.failure(f"an error for {what}", cause=f"a {fault} param is accepted")
+    if answer.crashed:
+        observed = f"internal {answer.summary}"
+        raise answer.failure(f"a refusal of {what}", observed, cause=f"a {fault} param crashes the handler")
+
+
+def _optional(method: Method) -> list[str]:
+    return [field for field in method.params.properties if field not in (*method.params.required, "profile")]
+
+
+def _omissible(method: Method) -> list[str]:
+    """A change that named no session could reach someone else's."""
+    spared = ("profile",) if method.effect == "read" else ("profile", "session_id")
+    return [field for field in method.params.required if field not in spared]
+
+
+def _mistyped(method: Method, word: str) -> dict[str, Any]:
+    """For each field, a fixed value of a type that it does not take. It names nothing, read in any way."""
+    wrong = {}
+    for field, node in method.params.properties.items():
+        schema = Schema(node | {"$defs": method.params.json.get("$defs", {})})
+        refused = [value for value in (word, [word], {"name": word}) if _is_wrong_type(schema, value)]
+        if refused and field not in _LEFT_ALONE:
+            wrong[field] = refused[0]
+    return wrong
+
+
+def _is_wrong_type(schema: Schema, value: Any) -> bool:
+    return any(problem.keyword == "type" and not problem.path for problem in schema.problems(value))
+
+
+def _variety(method: Method, nullable: list[str], may_store: bool) -> dict[str, Any]:
+    """The schema of what may vary in each optional field."""
+    fields = {}
+    for field in _optional(method):
+        node = method.params.properties[field]
+        kind = node.get("anyOf", [node])[0]
+        branches: list[Any] = [{"type": "null"}] if field in nullable else []
+        if field == "messages" and is_inert(method, field):
+            branches += [{"type": "array", "items": _MESSAGE, "maxItems": 3}] if may_store else []
+        elif is_inert(method, field) or "enum" in kind:
+            branches.append(kind if "enum" in kind or kind.get("type") == "boolean" else _TEXT)
+        elif kind.get("type") == "integer" and not field.endswith("_id"):
+            branches.append({"enum": _SIZES})
+        if branches:
+            fields[field] = {"anyOf": branches} if len(branches) > 1 else branches[0]
+    return fields
+
+
+def _object(fields: dict[str, Any], is_open: bool = False) -> dict[str, Any]:
+    return {"type": "object", "properties": fields, "additionalProperties": is_open}

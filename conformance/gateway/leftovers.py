@@ -1,0 +1,54 @@
+"""Cleanup on gateways: from the ledger, or from the run id alone."""
+
+from typing import TYPE_CHECKING
+
+from ..target.ledger import Entry
+from .belongings import OBJECT
+from .core import Gateway
+
+if TYPE_CHECKING:
+    from ..target import Target
+
+_PAGE = 1000
+
+
+async def _gateways(_: "Target") -> dict[tuple[str, ...], Gateway]:
+    return {}
+
+
+async def _gateway(target: "Target", path: dict[str, str]) -> Gateway:
+    """A client of its own, since the checks' one may have given the gateway up."""
+    known, key = await target.once(_gateways), tuple(path.values())
+    if key not in known:
+        known[key] = Gateway(target, path=path) if path else Gateway(target, url=target.gateway_url)
+    return known[key]
+
+
+async def remove(target: "Target", entry: Entry) -> None:
+    """Raises `NotRun` if the object stays. What lies in a runtime of the run's own goes with it."""
+    gateway = await _gateway(target, entry.path)
+    if not gateway.rules.place.private:
+        await gateway.belongings.remove(entry)
+
+
+async def find(target: "Target", path: dict[str, str] | None = None) -> None:
+    """Put into the ledger whatever on a gateway has the run id in its name. Changes nothing."""
+    gateway, run_id = await _gateway(target, path or {}), target.run_id
+    for row in (await gateway.call("session.active_list")).rows("sessions"):
+        if run_id in str(row.get("title")):
+            gateway.belongings.add_session(row.get("session_key"), row.get("id"), stored=False)
+    listing = {"limit": target.safe(_PAGE), "include_hidden": True}
+    for row in (await gateway.call("session.list", listing)).rows("sessions"):
+        if run_id in str(row.get("title")):
+            gateway.belongings.add_session(row.get("id"), None, stored=True)
+    for made_by, lister, rows, name, id in (
+        ("projects.create", "projects.list", "projects", "name", "id"),
+        ("groups.create", "groups.list", "rooms", "room_id", "room_id"),
+        ("vault.add", "vault.list", "items", "label", "id"),
+        ("mcp.servers.add", "mcp.servers.list", "servers", "name", "name"),
+        ("profiles.create", "profiles.list", "profiles", "name", "name"),
+    ):
+        if not path or made_by != "profiles.create":  # a control plane deletes its own profiles
+            for row in (await gateway.call(lister)).rows(rows):
+                if run_id in str(row.get(name)):
+                    target.ledger.add(OBJECT, str(row.get(id)), gateway.path, made_by=made_by)
