@@ -30,6 +30,7 @@ VALUES: dict[str, list[Any]] = {
     "recipe.name": ["<name>"],
     "workloadName": ["<name>"],
     "config": [{"agent": {"max_turns": 7}}],
+    "password": ["not-a-real-password"],
     "cloneFrom": ["default"],
     "model": ["scripted"],
     "provider": ["custom"],

@@ -9,6 +9,7 @@ from .examples import Examples, Node, Spot
 from .harmless import Path, is_count
 
 LONGEST = 10_000  # a bound beyond this is not worth a request
+_SHAPES = ("format", "pattern")  # which a placeholder may break too
 WRONG_WORD = "not-one-of-these"
 _MISSHAPEN = ("not valid!", "0", "")  # for patterns and formats: the first that does not fit is used
 
@@ -48,7 +49,7 @@ def _wrong_values(schema: Schema, path: Path, value: Any) -> Iterator[tuple[str,
         yield "minItems", "with too few items", value[: node["minItems"] - 1]
     if node.get("maxItems", LONGEST) < LONGEST and isinstance(value, list) and not is_count(path):
         yield "maxItems", "with too many items", value[:1] * (node["maxItems"] + 1)
-    for keyword in node.keys() & {"pattern", "format"}:
+    for keyword in filter(node.__contains__, _SHAPES):
         for wrong in [text for text in _MISSHAPEN if not schema.is_valid(text)][:1]:
             yield keyword, f"not in its {keyword} ({wrong!r})", wrong
 
@@ -83,7 +84,7 @@ def body_violations(schema: Schema, bodies: list[Any]) -> list[Violation]:
         for spot in examples.spots(body, covered):
             for violation in _at(examples, spot):
                 if str(violation) not in found and any(
-                    problem not in known and (problem.keyword != "format" or violation.keyword == "format")
+                    problem not in known and (problem.keyword not in _SHAPES or violation.keyword in _SHAPES)
                     for problem in schema.problems(violation.value)
                 ):
                     found[str(violation)] = violation

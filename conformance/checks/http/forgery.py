@@ -1,0 +1,87 @@
+"""A client cannot set the fields that the server owns."""
+
+from typing import Any
+
+from ....contracts import Schema
+from ...generation.harmless import NOWHERE
+from ...registry import LAST
+from ...target import Reply, Target
+from ...world import Draft, World
+from .. import suite
+from .common import CONTRACT, Findings, discard, if_possible, is_update, probe
+from .comparing import read_schema
+from .ids import decoy
+from .invalid import Junk
+from .writes import readable_writes
+
+# States that nothing which the check does could lead to.
+_UNLIKELY = ("draining", "degraded", "disabled", "needs_auth", "waiting_for_input")
+
+
+async def _forged(world: World, request: Schema, stored: Schema) -> list[dict[str, Any]]:
+    """Sets of fields that can be read but not written, with values that the server would never pick."""
+    target, plain, apart = world.target, {}, []
+    for name, node in stored.properties.items():
+        node = stored.flatten(node)
+        if name in request.properties or (name == "poolId" and "runtime" in request.properties):
+            continue
+        if name == "id":
+            apart.append({name: target.unknown_id()})
+        elif name == "owner":
+            apart.append({name: target.owner | {"subjectId": target.unknown_id()}})
+        elif name in ("instanceId", "profileId"):
+            apart.append({name: (await decoy(world, name.removesuffix("Id"))).id})
+        elif node.get("format") == "date-time":
+            plain[name] = "2001-02-03T04:05:06Z"
+        elif "enum" in node:
+            plain.update((name, state) for state in _UNLIKELY if state in node["enum"])
+        elif node.get("type") == "integer":
+            plain[name] = 7
+        elif node.get("type") == "string":
+            plain[name] = target.safe(NOWHERE) if name == "path" else target.name("forged")
+    return [plain, *apart]
+
+
+@suite.check("http.fields.server-owned", source=CONTRACT, each=readable_writes, phase=LAST)
+async def server_owned_fields_cannot_be_set(target: Target, id: str) -> None:
+    """An id, owner, parent, status, revision or timestamp in a body is refused or ignored."""
+    junk = await Junk.start(target, id)
+    world, operation = junk.world, junk.draft.operation
+    kind = world.creates(junk.draft) or world.kinds[junk.draft.subject.kind if junk.draft.subject else ""]
+    assert operation.body
+    with Findings() as findings:
+        for fields in await _forged(world, operation.body, read_schema(world, kind.name)):
+            draft = junk.draft.but(body=junk.draft.body | fields)
+            reply = await probe(world, draft, junk=True)
+            if reply.status >= 500:
+                findings.unless_refused(reply, "", f"the fields {', '.join(fields)}")
+            if reply.ok:
+                documents = [reply.json, await _stored(world, draft, reply)]
+                taken = [
+                    n
+                    for n in fields
+                    if any(isinstance(d, dict) and _took(d.get(n), fields[n]) for d in documents)
+                ]
+                if taken:
+                    expected = "fields that the server owns to be refused or ignored"
+                    findings.add(
+                        "server-owned fields are taken",
+                        expected,
+                        reply,
+                        f"a body that set {', '.join(taken)}",
+                    )
+                await discard(world, draft, reply)
+                await junk.renew(bool(taken) and is_update(operation))
+
+
+def _took(found: Any, forged: Any) -> bool:
+    """A timestamp may come back in another spelling."""
+    return found == forged or (str(forged).startswith("2001-") and str(found).startswith("2001-"))
+
+
+async def _stored(world: World, draft: Draft, reply: Reply) -> Any:
+    with if_possible():
+        thing = await world.made(draft, reply, wait=False) if world.creates(draft) else draft.subject
+        assert thing
+        return (await world.http.unwatched().call(world.kinds[thing.kind].read or "", thing.path)).json
+    return None

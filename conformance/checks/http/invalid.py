@@ -1,0 +1,148 @@
+"""Input that breaks the contract is refused."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from ....contracts import Operation
+from ...generation.violations import Violation, body_violations, parameter_violations
+from ...registry import LAST
+from ...runner import keep_going
+from ...target import Reply, Target
+from ...world import Draft, World
+from ...world.drafts import branches, is_single_use
+from .. import suite
+from .common import CONTRACT, Findings, confirm, discard, if_possible, is_update, probe, where, working
+
+# A server that lets this many nested violations of one kind through has shown enough.
+_ENOUGH = 3
+_CAUSES = {
+    "required": "a required field is missing",
+    "type": "a value has the wrong type",
+    "enum": "a value is not one of those allowed",
+    "pattern": "a text is not in its pattern or format",
+    "format": "a text is not in its pattern or format",
+    "additionalProperties": "a closed object has an unknown field",
+}
+_OUT_OF_BOUNDS = "a value is out of bounds"
+
+
+def has_json_body(operation: Operation) -> bool:
+    return bool(operation.body) and "json" in (operation.body_media_type or "")
+
+
+def declined_in_band(reply: Reply) -> bool:
+    """JSON-RPC and tool calls have errors of their own, which travel in a 200."""
+    own_error = {"invokeHermesRpc": "error", "executeToolCall": "isError"}.get(reply.subject or "")
+    return bool(reply.ok and own_error and reply.get(own_error))
+
+
+class Junk:
+    """Sends invalid requests of one operation, and replaces whatever an accepted one has spoiled."""
+
+    def __init__(self, world: World, draft: Draft) -> None:
+        self.world, self.draft = world, draft
+
+    @classmethod
+    async def start(cls, target: Target, id: str) -> "Junk":
+        """Junk is stored in parents of its own, so that it reaches no list that another check reads."""
+        world = await World.of(target)
+        target.guard.require("junk", f"an invalid body for {id}")
+        parent = None
+        with if_possible():
+            if id in ("createProfile", "createSession"):
+                await world.reachable()
+                parent = await world.fresh("instance" if id == "createProfile" else "profile")
+        junk = cls(world, await world.request(id, parent))
+        await confirm(world, junk.draft)
+        await junk.renew(is_single_use(junk.draft.operation))
+        return junk
+
+    async def send(self, **changes: Any) -> Reply:
+        draft = self.draft.but(**changes)
+        reply = await probe(self.world, draft, junk=True)
+        await discard(self.world, draft, reply)
+        operation = draft.operation
+        await self.renew(reply.ok and (is_update(operation) or is_single_use(operation)))
+        return reply
+
+    async def renew(self, spoiled: bool) -> None:
+        if spoiled:
+            if is_update(self.draft.operation) and self.draft.subject:
+                await self.world.remove(self.draft.subject)
+            self.draft = await self.world.request(self.draft.operation.id)
+
+    def is_invalid(self, body: Any) -> bool:
+        return not (self.draft.operation.body and self.draft.operation.body.is_valid(body))
+
+    def violations(self) -> list[Violation]:
+        assert self.draft.operation.body
+        bodies = [draft.body for draft in branches(self.world, self.draft)]
+        found = body_violations(self.draft.operation.body, bodies)
+        self.world.target.safe([violation.value for violation in found])
+        return found
+
+
+@suite.check("http.body.invalid", source=CONTRACT, each=where(has_json_body), phase=LAST)
+async def invalid_bodies_are_refused(target: Target, id: str) -> None:
+    """A body that breaks any one rule of its schema is refused: each required field, type, enum and bound."""
+    junk = await Junk.start(target, id)
+    lasting = id == "startImageBuild"  # a build that junk starts can never be deleted
+    with Findings() as findings:
+        for violation in junk.violations():
+            cause = _CAUSES.get(violation.keyword, _OUT_OF_BOUNDS)
+            if findings.count(cause) >= (1 if lasting else _ENOUGH) and (lasting or violation.depth > 1):
+                continue
+            with keep_going():
+                body = (await junk.world.fill(junk.draft.but(body=violation.value))).body
+                if junk.is_invalid(body) and not declined_in_band(reply := await junk.send(body=body)):
+                    findings.unless_refused(reply, cause, str(violation))
+
+
+def _malformed(draft: Draft) -> Iterator[tuple[str, str, bytes]]:
+    """Cause, case and bytes. None holds a field, so no server can find a value to act on in one."""
+    assert draft.operation.body
+    yield "the body is not JSON", "JSON that is cut off", b'{"name": '
+    yield "the body is not JSON", "bytes that are not UTF-8", b'{"\xff\xfe": 1}'
+    yield "the body is not JSON", "brackets nested 5,000 deep and not closed", b"[" * 5000
+    if draft.operation.body_required:
+        yield "the body is missing", "an empty body", b""
+    for value in ([], "text", 7, None):
+        if not draft.operation.body.is_valid(value) and (value is not None or draft.operation.body_required):
+            yield "the body is not an object", f"the body {orjson.dumps(value).decode()}", orjson.dumps(value)
+
+
+@suite.check("http.body.malformed", source="RFC 8259 §2 and §8.1", each=where(has_json_body), phase=LAST)
+async def malformed_bodies_are_refused(target: Target, id: str) -> None:
+    """A body that is missing, is not JSON, is not UTF-8 or is not an object is refused."""
+    junk = await Junk.start(target, id)
+    with Findings() as findings:
+        for cause, case, raw in _malformed(junk.draft):
+            with keep_going():
+                if not declined_in_band(reply := await junk.send(raw=raw)):
+                    findings.unless_refused(reply, cause, case)
+
+
+def parameter_cases(operation: Operation, text: str = "x") -> Iterator[tuple[str, str, str | None]]:
+    """Parameter, description and text; None leaves the parameter out."""
+    for parameter in operation.parameters:
+        if parameter.required and parameter.location in ("query", "header"):
+            yield parameter.name, f"{parameter.name} left out", None
+        if parameter.location != "cookie":
+            for violation in parameter_violations(parameter, text):
+                yield parameter.name, str(violation), violation.value
+
+
+@suite.check("http.parameters.invalid", source=CONTRACT, each=where(lambda op: any(parameter_cases(op))))
+async def invalid_parameters_are_refused(target: Target, id: str) -> None:
+    """A path, query or header parameter that is missing or breaks its schema is refused."""
+    world, plain = await working(target, id)
+    with Findings() as findings:
+        for name, case, text in parameter_cases(plain.operation, target.run_id[::-1]):
+            reply = await probe(world, draft := plain.with_parameter(name, text))
+            findings.unless_refused(reply, f"{name} is {'missing' if text is None else 'invalid'}", case)
+            await world.undo(draft, reply)
+            if reply.ok and is_single_use(plain.operation):
+                plain = await world.request(id)
+    await confirm(world, plain)
