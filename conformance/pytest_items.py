@@ -21,7 +21,6 @@ from .registry import Case
 from .runner import run_case
 from .selection import select
 from .target import Target, open_target
-from .target.run import CASE_TIMEOUTS
 
 _SHOWN_EXCHANGE = 4000
 
@@ -66,7 +65,7 @@ class Checks(pytest.Collector):
         """The outcomes of one case, and of the watches on its traffic."""
         results = self.target.results
         results.clear()
-        self.runner.run(run_case(case, self.target, results, self.target.timeout * CASE_TIMEOUTS))
+        self.runner.run(run_case(case, self.target, results, self.options.case_timeout))
         for watch in self.selection.muted:
             results.forget(watch)
         return results.records()

@@ -14,7 +14,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         nargs="?",
         const="",
         metavar="ARGS",
-        help="add the conformance checks; --hermes-check='URL …' takes the arguments of `hermes-testkit check`",
+        help="add the conformance checks, with the arguments of `hermes-testkit check`",
     )
 
 

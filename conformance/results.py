@@ -21,7 +21,9 @@ class _Outcome:
 class Results:
     """A subject keeps the worst outcome that it has had."""
 
-    def __init__(self) -> None:
+    def __init__(self, scrub: Callable[[str], str] = str) -> None:
+        """`scrub` is applied to what a check says, as it is recorded."""
+        self._scrub = scrub
         self._outcomes: dict[Check, dict[str, _Outcome]] = {}
         self._evidence: dict[Check, list[str]] = {}
         self.stopped = ""
@@ -40,9 +42,9 @@ class Results:
             if key not in findings and len(findings) < MAX_FINDINGS:
                 findings[key] = Finding(
                     subject,
-                    failure.expected,
-                    failure.observed,
-                    failure.cause,
+                    self._scrub(failure.expected),
+                    self._scrub(failure.observed),
+                    self._scrub(failure.cause),
                     failure.exchange,
                     self.repeat(check, subject),
                     failure.fix,
@@ -55,7 +57,7 @@ class Results:
         for subject in tuple(subjects) or ("",):
             before = outcomes.get(subject)
             if before is None or WORST_LAST.index(status) > WORST_LAST.index(before.status):
-                outcomes[subject] = _Outcome(status, reason, unlock)
+                outcomes[subject] = _Outcome(status, reason and self._scrub(reason), unlock)
 
     def clear(self) -> None:
         self._outcomes.clear()
@@ -65,7 +67,7 @@ class Results:
         self._outcomes.pop(check, None)
 
     def note(self, check: Check, evidence: str) -> None:
-        self._evidence.setdefault(check, []).append(evidence)
+        self._evidence.setdefault(check, []).append(self._scrub(evidence))
 
     def records(self) -> list[CheckResult]:
         """One record for each check and outcome, in order of id, a check's worst outcome last."""

@@ -140,7 +140,7 @@ def repeat_command(context: click.Context) -> str:
         for value in given if isinstance(given, tuple) else [given]:
             words += [] if isinstance(item, click.Argument) else [item.opts[0]]
             if name == "headers":
-                header = _header(value)[0]
+                header = _header(str(value))[0]
                 words.append(f'"{header}: ${re.sub("[^A-Z0-9]", "_", header.upper())}"')
             elif name.endswith("_command"):
                 words.append(f'"${name.upper()}"')

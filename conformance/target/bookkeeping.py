@@ -74,8 +74,11 @@ class Bookkeeper:
                 if entry.path.get(f"{kind}Id") == id:
                     self.ledger.remove(entry.id, entry.kind)
 
-    def carries_run_id(self, document: Any) -> bool:
-        return self.ledger.run_id in repr(document)
+    def _is_marked(self, item: dict[str, Any]) -> bool:
+        """Whether an object carries the run's id where a run puts it. Junk may have no name to carry it."""
+        marks = [item.get(field) for field in ("name", "title", "labels", "description", "metadata")]
+        named = isinstance(item.get("name"), str) or "profileId" in item
+        return self.ledger.run_id in repr([marks, dig(item, "template", "labels")] if named else item)
 
     def _add(self, kind: str, id: Any, path: dict[str, str], who: str, **facts: Any) -> Entry | None:
         """A target may answer a create with an object that it already had: that one is not ours."""
@@ -156,10 +159,9 @@ class Bookkeeper:
         pool = dig(item, "poolId") if ledger.owns(dig(item, "poolId"), "pool") else None
         if call.ids:
             inside = all(dig(item, name) == parent for name, parent in call.ids.items())
-            named = self.carries_run_id([item.get("name"), item.get("title")])
-            ours = inside and (named or self._is_private(call))
+            ours = inside and (self._is_marked(item) or self._is_private(call))
         else:
-            ours = pool or ledger.owns(item.get("bundleId"), "bundle") or self.carries_run_id(item)
+            ours = pool or ledger.owns(item.get("bundleId"), "bundle") or self._is_marked(item)
         if not ours:
             self.guard.foreign.add(id)
             return

@@ -36,6 +36,7 @@ class Cleanup:
         self.listed: dict[tuple[str, str], dict[str, Any]] = {}  # the run's objects at the last look
         self.accepted: set[tuple[str, str]] = set()  # those whose delete the target has accepted
         self.unread: set[str] = set()
+        self._is_patient = True
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
     async def find(self) -> list[Entry]:
@@ -58,7 +59,7 @@ class Cleanup:
                 break
             for kind in _ORDER:
                 await self._each(self._pending([kind]), self.remove)
-            await self._settle()
+            await (self._settle() if self._is_patient else self._look())
         # What a shared runtime would not give up stays in it, even once its instance is gone.
         stranded = [
             entry
@@ -144,6 +145,7 @@ class Cleanup:
         try:
             await self.target.poll(going, until=lambda busy: not busy, what="deletes to finish")
         except Failed:
+            self._is_patient = False
             self.reasons = (
                 dict.fromkeys(self.listed, "its delete was accepted but has not finished") | self.reasons
             )

@@ -154,6 +154,8 @@ class Client:
         self._learn_secrets(reply.body, reply.json)
         if reply.ok:
             target.books.note(call, reply.json)
+            if self.watched and not target.embedded:
+                target.privacy.view(call, reply.status, reply.json)  # notes the foreign texts in it
         if _is_absent(operation, reply):
             raise Unsupported(f"the target has no route for {operation.id}")
         if self.watched:

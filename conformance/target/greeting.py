@@ -8,15 +8,18 @@ from typing import Any, TypeVar
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from ...contracts import InputError, parse_json
+from ..registry import Failed, NotRun
 from .client import Client
 from .credentials import LOCAL_OWNER, Credential, owner_in_jwt, parse_owner
 from .hazards import dig
 from .sockets import open_socket
-from .target import HEARTBEAT, Target
-from .wire import NoAnswer, explain
+from .target import Target
+from .watches import ANSWERS
+from .wire import NoAnswer, Unreachable, explain
 
 T = TypeVar("T")
 
+_CAPABILITIES, _AN_INSTANCE = "/v1/system/capabilities", "/v1/instances?limit=1"
 _STILL_STARTING = (502, 503, 504)
 _REFUSED_CLOSE_CODES = (1008, 4401, 4403)
 _TOKEN_VARIABLES = {"owner": "HERMES_TESTKIT_TOKEN", "other": "HERMES_TESTKIT_OTHER_TOKEN"}
@@ -26,10 +29,20 @@ async def greet(target: Target) -> None:
     if target.options.is_gateway:
         return await _patiently(target, lambda: _greet_gateway(target))
     options, http = target.options, target.http
-    capabilities = await _patiently(target, lambda: _get(http, HEARTBEAT))
+    capabilities, silence = None, None
+    try:
+        capabilities = await _patiently(target, lambda: _get(http, _CAPABILITIES))
+    except NoAnswer as error:  # something is there, so this is a finding
+        silence = str(error)
+        target.results.failed(
+            ANSWERS, Failed("a response", silence, cause=silence), "getControlPlaneCapabilities"
+        )
     target.capabilities = capabilities if isinstance(capabilities, dict) else {}
     is_open = target.capabilities.get("authentication") == "none"
     await _identify(http, options.owner, is_open)
+    if not target.heartbeat:
+        target.wire.dead = target.results.stopped = f"the target does not answer: {silence}"
+        return
     other = Credential(options.other_token, options.other_token_command, target.redactor.add)
     await other.refresh(None)
     if other.token or is_open:
@@ -40,9 +53,10 @@ async def greet(target: Target) -> None:
         if same_owner or (not is_open and other.token == http.credential.token):
             raise InputError("the other owner and its token must differ from the first")
     if options.instance:
-        reply = await http.unwatched().call("getInstance", {"instanceId": options.instance})
-        if not reply.ok:
-            raise InputError(f"--instance {options.instance}: the target answers {reply.summary}")
+        try:
+            (await http.unwatched().call("getInstance", {"instanceId": options.instance})).need()
+        except NotRun as why:
+            raise InputError(f"--instance {options.instance}: {why}") from None
 
 
 async def _patiently(target: Target, attempt: Callable[[], Awaitable[T]]) -> T:
@@ -53,9 +67,12 @@ async def _patiently(target: Target, attempt: Callable[[], Awaitable[T]]) -> T:
         try:
             return await attempt()
         except NoAnswer as silence:
-            if loop.time() >= deadline:
+            if loop.time() < deadline:
+                await asyncio.sleep(0.25)
+            elif isinstance(silence, Unreachable):
                 raise InputError(f"cannot reach {_address(target)}: {silence}") from None
-            await asyncio.sleep(0.25)
+            else:
+                raise
 
 
 async def _get(client: Client, path: str) -> Any:
@@ -67,11 +84,12 @@ async def _get(client: Client, path: str) -> Any:
     response.close()
     if response.status in (401, 403):
         raise _refusal(target, client.who, bool(client.credential.token), response.status)
-    if response.status in _STILL_STARTING and path == HEARTBEAT:
-        raise NoAnswer(f"it answers {response.status}")
-    if 300 <= response.status < 400 and path == HEARTBEAT:
+    if response.status in _STILL_STARTING and path == _CAPABILITIES:
+        raise Unreachable(f"it answers {response.status}")
+    if 300 <= response.status < 400 and path == _CAPABILITIES:
         where = response.headers.get("Location", "elsewhere").partition("?")[0][:200]
         raise InputError(f"{_address(target)} redirects to {where}; redirects are not followed")
+    target.heartbeat = target.heartbeat or path
     with suppress(ValueError):
         return parse_json(body or b"") if response.ok else None
 
@@ -83,7 +101,7 @@ async def _identify(client: Client, stated: str | None, is_open: bool) -> None:
         client.identity = {"X-Edith-Tenant": owner["tenantId"], "X-Edith-Subject": owner["subjectId"]}
     items = None
     with suppress(NoAnswer):  # the checks will report it
-        items = dig(await _get(client, "/v1/instances?limit=1"), "items")
+        items = dig(await _get(client, _AN_INSTANCE), "items")
     if not owner and isinstance(items, list) and items:
         found = {field: dig(items[0], "owner", field) for field in ("tenantId", "subjectId")}
         owner = found if all(isinstance(value, str) for value in found.values()) else None
@@ -104,12 +122,12 @@ async def _greet_gateway(target: Target) -> None:
         status = error.response.status_code
         if status in (401, 403):
             raise _refusal(target, "owner", "token=" in url, status) from None
-        raise NoAnswer(f"it answers the WebSocket upgrade with {status}") from None
+        raise Unreachable(f"it answers the WebSocket upgrade with {status}") from None
     except ConnectionClosed as closed:
         if closed.rcvd and closed.rcvd.code in _REFUSED_CLOSE_CODES:
             raise _refusal(target, "owner", "token=" in url, closed.rcvd.code) from None
     except (OSError, WebSocketException) as error:
-        raise NoAnswer(explain(error, target.timeout)) from None
+        raise Unreachable(explain(error, target.timeout)) from None
 
 
 def _refusal(target: Target, who: str, has_token: bool, status: int) -> InputError:

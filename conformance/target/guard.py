@@ -56,6 +56,8 @@ class Guard:
         self.scripted: set[str] = set()  # instances whose model is proven to be ours
         self.foreign: set[str] = set()  # ids seen on objects that are not the run's
         self.existing: set[tuple[str, str]] = set()  # kind and id of what was there before the run
+        if options.instance:
+            self.existing.add(("instance", options.instance))
         self.owns_nothing_else = {"owner": False, "other": False}
         self.doubles = {entry.id for entry in ledger.entries("double")}  # their origins
         self._vouched: set[Any] = {*options.runtimes.values(), options.base_image, options.image_repository}

@@ -66,7 +66,10 @@ async def _clean_up(target: Target) -> None:
         fixture.cancel()
     await asyncio.gather(*target.fixtures.values(), *target.in_flight, return_exceptions=True)
     await _tear_down(target, target.teardowns[True])
-    target.leftovers += await Cleanup(target).run()
+    # A mock with a seeded defect ends with the run, and may be unable to delete.
+    doomed = target.embedded and target.options.defects and target.options.store == "memory"
+    if (target.wire.has_written or target.ledger.alive()) and not doomed:
+        target.leftovers += await Cleanup(target).run()
     target.ledger.close(discard=not target.leftovers)
 
 
@@ -137,8 +140,8 @@ def _redactor(options: Options) -> Redactor:
     redactor.add(*(value.rpartition(" ")[2] for value in options.headers.values()))
     for url in (options.url, *options.runtimes.values()):
         if origin(url):
-            for values in parse_qs(urlsplit(url).query).values():
-                redactor.add(*map(str, values))
+            for values in parse_qs(urlsplit(str(url)).query).values():
+                redactor.add(*values)
     return redactor
 
 

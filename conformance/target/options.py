@@ -63,3 +63,8 @@ class Options:
     @property
     def is_gateway(self) -> bool:
         return bool(self.url and self.url.lower().startswith("ws"))
+
+    @property
+    def case_timeout(self) -> float:
+        """Ten full waits, and the time that 500 requests queue for under `--rate`."""
+        return 10 * self.timeout + (500 * self.concurrency / self.rate if self.rate else 0)

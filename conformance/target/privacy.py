@@ -1,14 +1,19 @@
 """Keeps other people's data out of findings: of it, only the pointer, type and length remain."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
+import orjson
+
+from ...contracts import Contracts
 from ...reports import Redactor
 from .guard import Guard
-from .hazards import dig
+from .hazards import dig, leaves
 from .rules import Call
 
 _PROBLEM_FIELDS = ("type", "title", "status", "retryable")
+_SHORTEST_WITHHELD = 8  # a shorter text would be found inside our own words
 _OPEN = {"getControlPlaneCapabilities"}
 
 
@@ -24,7 +29,9 @@ def shape(value: Any) -> Any:
 
 
 class Privacy:
-    def __init__(self, guard: Guard, redactor: Redactor) -> None:
+    def __init__(self, guard: Guard, redactor: Redactor, contracts: Contracts) -> None:
+        self.contracts = contracts
+        self._withheld: set[str] = set()
         self.guard = guard
         self.redactor = redactor
 
@@ -43,13 +50,34 @@ class Privacy:
             return document if self._about_our_own(call) else self._problem(document)
         items = dig(document, "items")
         if isinstance(items, list) and call.operation.document != "providers":
-            shown = [item if self._is_ours(item) else shape(item) for item in items]
+            shown = [item if self._is_ours(item) else self.withhold(item) for item in items]
             return shape(document | {"items": None}) | {"items": shown}
         if self._is_ours(document):
             return document
         named = dig(document, "id")
         foreign = isinstance(named, str) and named in self.guard.foreign
-        return document if self._about_our_own(call, answered=True) and not foreign else shape(document)
+        return (
+            document if self._about_our_own(call, answered=True) and not foreign else self.withhold(document)
+        )
+
+    def withhold(self, value: Any) -> Any:
+        """The shape of foreign data. Its texts are remembered, in case a check quotes one."""
+        texts = (leaf for leaf in leaves(value) if isinstance(leaf, str))
+        self._withheld.update(text for text in texts if len(text) >= _SHORTEST_WITHHELD)
+        return shape(value)
+
+    def scrub(self, text: str) -> str:
+        """A check's own words, without the foreign texts that they quote."""
+        quoted = [theirs for theirs in self._withheld if theirs in text] if text else []
+        for theirs in sorted(quoted, key=len, reverse=True):
+            if theirs not in self._vocabulary and self.guard.ledger.run_id not in theirs:
+                text = text.replace(theirs, shape(theirs))
+        return text
+
+    @cached_property
+    def _vocabulary(self) -> str:
+        """Names and enum values are the contracts' words, whoever's object holds them."""
+        return orjson.dumps(self.contracts.documents).decode()
 
     def _is_ours(self, document: Any) -> bool:
         return self.guard.ledger.owns(dig(document, "id"))

@@ -23,7 +23,6 @@ from .target import Target
 
 Progress = Callable[[int], AbstractContextManager[Callable[[Case], None] | None]]
 
-CASE_TIMEOUTS = 10  # a case may take as long as this many calls at `--timeout`
 _UNRECORDED = {"url", "token", "other_token", "token_command", "other_token_command", "headers", "out"}
 
 
@@ -89,7 +88,7 @@ async def _run(
             target,
             target.results,
             concurrency=target.options.concurrency,
-            timeout=target.timeout * CASE_TIMEOUTS,
+            timeout=target.options.case_timeout,
             on_done=on_done,
         )
     )

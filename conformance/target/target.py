@@ -28,8 +28,6 @@ from .wire import NoAnswer, Wire
 T = TypeVar("T")
 Teardown = Callable[[], Awaitable[Any]]
 
-HEARTBEAT = "/v1/system/capabilities"
-
 
 @dataclass
 class Reach:
@@ -70,6 +68,7 @@ class Target:
         self.embedded = embedded
         self.url = None if options.is_gateway else options.url  # the control plane, with its base path
         self.gateway_url: str | None = None  # a gateway that can be reached directly, with its token
+        self.heartbeat = ""  # a path that is known to answer
         self.headers = dict(options.headers)
         self.ssl = context
         self.capabilities: dict[str, Any] = {}
@@ -79,12 +78,12 @@ class Target:
 
         self.ledger = ledger
         self.redactor = redactor
-        self.results = Results()
         self.coverage = Reach()
         self.guard = Guard(options, ledger, embedded=embedded)
         self.rules = Rules(self.guard, contracts)
         self.books = Bookkeeper(self.guard)
-        self.privacy = Privacy(self.guard, redactor)
+        self.privacy = Privacy(self.guard, redactor, contracts)
+        self.results = Results(self.privacy.scrub)
         self.watcher = Watcher(self.results, self.guard)
         self.wire = Wire(options, context)
 
@@ -212,7 +211,7 @@ class Target:
     async def _listen(self, client: Client) -> None:
         try:
             response, _ = await self.wire.send(
-                "GET", f"{self.url}{HEARTBEAT}", client.headers, None, self.timeout
+                "GET", f"{self.url}{self.heartbeat}", client.headers, None, self.timeout
             )
         except NoAnswer as silence:
             self.wire.dead = f"the target stopped answering: {silence}"

@@ -71,7 +71,8 @@ class Watcher:
         cause = f"{got} for {status}"
         self._judge(MEDIA_TYPE if reply.ok else PROBLEM, reply, fits, spec.media_type, cause, cause)
         # An error of the wrong media type is one fault, whatever its body holds.
-        if spec.schema and "json" in spec.media_type and (fits or reply.ok):
+        # Likewise an echo of an invalid body is the same fault as accepting it.
+        if spec.schema and "json" in spec.media_type and (not call.junk if reply.ok else fits):
             self._body(SCHEMA if reply.ok else PROBLEM, reply, spec.schema)
 
     def _is_fault(self, status: int, call: Call) -> bool:

@@ -13,6 +13,7 @@ from .options import Options
 MAX_BODY_BYTES = 16 * 1024 * 1024
 _ATTEMPTS = 3
 _STRIKES = 3  # unanswered calls in a row after which an operation is given up
+_MAX_TIMEOUTS = 40  # in all, after which the run is given up
 _DROPPED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, aiohttp.ClientConnectionResetError)
 
 
@@ -20,8 +21,14 @@ class NoAnswer(Exception):
     """The target gave no usable HTTP response. The message is the cause."""
 
 
+class Unreachable(NoAnswer):
+    """Not even a connection could be made."""
+
+
 def explain(error: BaseException, seconds: float) -> str:
     """Why a connection failed, in words that quote nothing that the target sent."""
+    if isinstance(error, aiohttp.ConnectionTimeoutError):
+        return "the connection is neither accepted nor refused"
     if isinstance(error, TimeoutError):
         return f"no answer within {seconds:g} s"
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
@@ -48,13 +55,14 @@ class Wire:
         self.options = options
         self.dead: str | None = None  # why the target is taken to be gone
         self.strikes: Counter[str] = Counter()
-        self.requests = 0
+        self.has_written = False
+        self._timeouts = 0
         self._next_slot = 0.0
         self._session = aiohttp.ClientSession(
             # Servers commonly drop an idle connection after five seconds.
             connector=aiohttp.TCPConnector(limit=0, ssl=context or True, keepalive_timeout=4),
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(),
+            timeout=aiohttp.ClientTimeout(sock_connect=options.timeout * 0.9),
             skip_auto_headers=("Content-Type",),
         )
 
@@ -64,7 +72,7 @@ class Wire:
         return f"{subject} does not answer" if self.strikes[subject] >= _STRIKES else None
 
     def revive(self) -> None:
-        self.dead = None
+        self.dead, self._timeouts = None, 0
         self.strikes.clear()
 
     async def pace(self) -> None:
@@ -80,6 +88,7 @@ class Wire:
     ) -> tuple[aiohttp.ClientResponse, bytes | None]:
         """A response with its body, or with None if it opens an event stream, which the caller must close."""
         await self.pace()
+        self.has_written |= method != "GET"
         try:
             async with asyncio.timeout(seconds):
                 response = await self._open(method, URL(url, encoded=True), headers, body)
@@ -87,7 +96,12 @@ class Wire:
                     return response, None
                 async with response:
                     return response, await _read(response)
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise Unreachable(explain(error, seconds)) from None
         except (aiohttp.ClientError, OSError) as error:
+            self._timeouts += isinstance(error, TimeoutError)
+            if self._timeouts >= _MAX_TIMEOUTS:
+                self.dead = f"the target has left {_MAX_TIMEOUTS} requests unanswered"
             raise NoAnswer(explain(error, seconds)) from None
 
     async def _open(
@@ -96,7 +110,6 @@ class Wire:
         # A server may close a kept connection at any time, as many do after a 500. That is no fault.
         attempts = _ATTEMPTS
         while True:
-            self.requests += 1
             try:
                 return await self._session.request(
                     method, url, headers=headers, data=body, allow_redirects=False

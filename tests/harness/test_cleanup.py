@@ -1,0 +1,146 @@
+"""A run leaves nothing behind, however it ends, and removes nothing that is not its own."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from hermes_testkit.conformance.target import open_target
+from hermes_testkit.conformance.target.run import run_check
+from hermes_testkit.mocks.messages import Dropped, Problem
+from hermes_testkit.reports import read_report
+from tests.harness.helpers import OTHER_TOKEN, TOKEN, make_everything, make_instance, served, suite_of
+
+PROCESS = {"process": None}
+
+
+@contextmanager
+def stalled_run(front, out):
+    arguments = ["check", front.url, "--owner", "acme/alice", "--runtime", "process", "--out", out]
+    with subprocess.Popen(
+        [sys.executable, "-m", "tests.harness.stalled_run", *arguments],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"HERMES_TESTKIT_TOKEN": TOKEN},
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            run_id = process.stdout.readline().strip()
+            assert run_id.startswith("htk")
+            yield process, run_id
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("like", ["contract", "edith-0.4"])
+async def test_a_failing_run_removes_everything_of_both_owners(like, tmp_path):
+    async def crashes(target):
+        await make_everything(target)
+        await make_instance(target, http=target.other)
+        raise RuntimeError
+
+    with served(like=like) as front:
+        front.populate()
+        before = front.objects()
+        options = front.options(
+            runtimes=PROCESS, other_token=OTHER_TOKEN, other_owner="acme/bob", out=tmp_path
+        )
+        report = await run_check(options, suite_of(crashes=crashes))
+        assert (report.statuses["demo.crashes"], report.leftovers) == ("error", [])
+        assert front.objects() == before
+        assert not any(front.objects(OTHER_TOKEN).values())
+        assert not list(tmp_path.iterdir())
+
+
+async def test_an_instance_that_never_started_is_repaired_and_removed():
+    with served(like="edith-0.4") as front:
+        async with open_target(front.options()) as target:
+            await make_instance(
+                target, {"kind": "external", "endpoint": target.safe("none:")}, phase="failed"
+            )
+            [instance] = (await target.http.call("listInstances")).items
+            assert (await target.http.call("deleteInstance", {"instanceId": instance["id"]})).status == 500
+        assert (target.leftovers, front.count()) == ([], 0)
+
+
+async def test_an_object_whose_reply_was_lost_is_found_by_the_run_id(front):
+    async def lose_reply(request):
+        if request.method == "POST":
+            await front.mock.handle(request)
+            raise Dropped
+
+    async def creates(target):
+        await target.http.call(
+            "createPool", json={"name": target.name(), "template": {"runtime": {"kind": "process"}}}
+        )
+
+    front.spoil = lose_reply
+    report = await run_check(front.options(), suite_of(creates=creates))
+    assert (report.failed, report.leftovers, front.count()) == ({"http.answers"}, [], 0)
+
+
+@pytest.mark.parametrize(
+    ("like", "allow", "left"), [("contract", (), 0), ("edith-0.4", ("model",), 0), ("edith-0.4", (), 1)]
+)
+async def test_a_session_on_a_borrowed_instance_is_removed_or_reported(like, allow, left):
+    with served(like=like) as front:
+        ids = front.populate()
+        async with open_target(front.options(instance=ids["instanceId"], allow=frozenset(allow))) as target:
+            (await target.http.call("createSession", ids, json={})).need()
+        sessions = front.ask("GET", "/v1/instances/{instanceId}/profiles/{profileId}/sessions".format(**ids))
+        assert (len(target.leftovers), len(sessions["items"])) == (left, 1 + left)
+        assert any(request.path.endswith("/turns") for request in front.writes) == bool(allow)
+
+
+async def test_what_cannot_be_removed_is_reported_with_the_cause(front):
+    async def refuse(request):
+        return (
+            Problem(409, "Not today").response()
+            if request.method == "DELETE" and "recipes" in request.path
+            else None
+        )
+
+    front.spoil = refuse
+    report = await run_check(front.options(runtimes=PROCESS), suite_of(makes=make_everything))
+    assert [(left.kind, left.reason) for left in report.leftovers] == [
+        ("recipe", "deleteImageRecipe answered 409 Not today")
+    ]
+    assert front.count() == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_gives_a_report_and_leaves_nothing(front, tmp_path, number):
+    with stalled_run(front, tmp_path) as (process, _):
+        assert front.count() > 0
+        process.send_signal(number)
+        process.communicate(timeout=120)
+    assert (process.returncode, front.count()) == (2, 0)
+    assert read_report(tmp_path).stopped == "the run was interrupted"
+
+
+def test_cleanup_after_a_kill_works_from_the_ledger_or_the_run_id_and_spares_other_runs(front, cli, tmp_path):
+    front.populate()
+    before, own = front.objects(), front.count()
+    with stalled_run(front, tmp_path / "first") as (_, first):
+        each = front.count() - own
+        assert "still going" in cli("cleanup", "first").output
+    with stalled_run(front, tmp_path / "second") as (_, second):
+        pass
+    ledger = tmp_path / "first" / f"ledger-{first}.jsonl"
+    assert "s3cret" not in ledger.read_text()
+    ledger.write_bytes(b"\xef\xbb\xbf" + ledger.read_bytes().replace(b"\n", b"\r\n") + b'{"kind": "po')
+
+    front.requests.clear()
+    result = cli("cleanup", "first", "--dry-run")
+    assert ("would remove pool" in result.output, front.writes) == (True, [])
+
+    assert cli("cleanup", "first").exit_code == 0
+    assert (front.count(), ledger.exists()) == (own + each, False)
+
+    assert cli("cleanup", front.url, "--run", second[:6]).exit_code == 2
+    assert cli("cleanup", front.url, "--run", second).exit_code == 0
+    assert front.objects() == before

@@ -1,0 +1,62 @@
+"""The checks run as pytest items."""
+
+import subprocess
+import sys
+
+import pytest
+
+CONFTEST = """
+from hermes_testkit.conformance import pytest_items
+from hermes_testkit.conformance.registry import SHOULD, Blocked, Excluded, Failed, Suite
+
+suite = Suite("check")
+pytest_items.load_suite = lambda: suite
+ENDINGS = {"fails": Failed("a", "b"), "blocked": Blocked("why"), "excluded": Excluded("why", "--allow exec")}
+
+@suite.check("demo.ends", source="a test", each=lambda _: ["passes", *ENDINGS])
+async def ends(target, subject):
+    (await target.http.call("listPools")).expect_ok()
+    if subject in ENDINGS:
+        raise ENDINGS[subject]
+
+@suite.check("demo.advice", source="a test", level=SHOULD)
+async def advice(target):
+    raise Failed("a", "b")
+"""
+
+
+@pytest.fixture
+def run(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    pytester.makeconftest(CONFTEST)
+    return lambda *arguments: pytester.runpytest_subprocess(
+        "-p", "hermes_testkit.conformance.pytest_plugin", *arguments
+    )
+
+
+def test_each_outcome_has_its_own_pytest_outcome_also_under_xdist(run):
+    result = run("--hermes-check", "-p", "xdist.plugin", "-n", "2")
+    result.assert_outcomes(passed=1, failed=2, skipped=1, xfailed=1)
+
+
+def test_k_selects_and_the_arguments_are_those_of_check(run):
+    result = run("--hermes-check=--accept-partial", "-k", "passes or blocked")
+    result.assert_outcomes(passed=1, skipped=1, deselected=3)
+
+
+def test_a_file_of_arguments_gives_each_case_a_path(run, pytester):
+    (pytester.path / "known.yaml").write_text("version: 1\nfailures:\n  demo.ends: [fails, passes]\n")
+    (pytester.path / "mock.hermes-check").write_bytes(
+        b"\xef\xbb\xbf# ours\r\n--known-failures known.yaml\r\n"
+    )
+    result = run("mock.hermes-check::demo.ends[fails]", "mock.hermes-check::demo.ends[passes]")
+    result.assert_outcomes(xfailed=1, failed=1)
+    result.stdout.fnmatch_lines(["*it now passes*"])
+
+
+def test_the_plugin_and_the_help_load_nothing_heavy():
+    code = (
+        "import sys, hermes_testkit.conformance.pytest_plugin, hermes_testkit.conformance.commands.check;"
+        "print({'aiohttp', 'websockets', 'hypothesis', 'rich', 'yaml'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
