@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -189,6 +189,9 @@ def _usable(documents: dict[str, Any], sources: list[Source], labels: dict[str, 
     except (KeyError, AttributeError, TypeError) as error:
         files = ", ".join(source.file for source in sources)
         raise InputError(f"{files}: an entry lacks a required key or has the wrong shape ({error})") from None
+    for name, method in contracts.methods.items():
+        if "session_id" not in method.params.properties:  # an inherited label may no longer hold
+            contracts.methods[name] = replace(method, needs_session=False, session_id_kind="none")
     schemas: list[Schema | None] = list(contracts.notifications.values())
     for method in (*contracts.methods.values(), *contracts.server_requests.values()):
         schemas += [method.params, method.result]

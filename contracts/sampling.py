@@ -2,6 +2,8 @@
 
 import math
 import re
+from contextlib import suppress
+from copy import deepcopy
 from random import Random
 from typing import Any, Literal
 
@@ -60,6 +62,37 @@ def sample(
         if schema.is_valid(value):
             return value
     raise InputError(f"{schema.where}: found no value that fits the schema; add an example to it")
+
+
+def fitted(schema: Schema, value: Any) -> Any:
+    """The value if it is valid; else the nearest valid one, with missing or wrong fields from a sample."""
+    if schema.is_valid(value):
+        return value
+    value, sampler = deepcopy(value), _Sampler(schema, Random(0), 0, False, "writeOnly")
+    for _ in range(ATTEMPTS):
+        problems = schema.problems(value)
+        if not problems:
+            return value
+        for problem in filter(lambda problem: problem.path, problems):
+            *parents, last = problem.path
+            holder, node = value, schema.json
+            with suppress(LookupError, TypeError):  # an earlier repair has replaced its parent
+                for key in parents:
+                    holder, node = holder[key], _child(schema, node, key)
+                if problem.keyword == "additionalProperties":
+                    del holder[last]
+                else:
+                    holder[last] = sampler.value(_child(schema, node, last), str(last), 0)
+    return sample(schema)
+
+
+def _child(schema: Schema, node: Any, key: str | int) -> Any:
+    node = schema.flatten(node)
+    for branch in (node, *map(schema.flatten, node.get("anyOf") or node.get("oneOf") or ())):
+        child = branch.get("items") if isinstance(key, int) else branch.get("properties", {}).get(key)
+        if child is not None:
+            return child
+    return node.get("additionalProperties", True)
 
 
 class _Sampler:

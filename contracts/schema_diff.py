@@ -59,21 +59,31 @@ class _Comparison:
             if (pair := (repr(old), repr(new))) in self.seen:
                 return
             self.seen.add(pair)
-        before, after = _branches(self.old, old), _branches(self.new, new)
+        was, now = _branches(self.old, old), _branches(self.new, new)
+        before, after = _named(self.old, was, now), _named(self.new, now, was)
         if before.keys() == {"any"} and after.keys() != {"any"}:
             yield self.changed(field, f"any value became {' or '.join(after)}", narrower=True)
             return
         if after.keys() == {"any"} and before.keys() != {"any"}:
             yield self.changed(field, f"{' or '.join(before)} became any value", wider=True)
             return
-        for name in before:
-            if name in after:
+        for one, other in (("integer", "number"), ("number", "integer")):
+            if one in before and other in after and one not in after and other not in before:
+                yield self.changed(
+                    field, f"{one} became {other}", narrower=one == "number", wider=one == "integer"
+                )
+                after[one] = after.pop(other)
+        for name in before | after:
+            if name in before and name in after:
                 yield from self.branch(before[name], after[name], field)
-            elif not (name == "integer" and "number" in after):
-                yield self.changed(field, f"can no longer be {name}", narrower=True)
-        for name in after:
-            if name not in before and not (name == "integer" and "number" in before):
-                yield self.changed(field, f"can now be {name}", wider=True)
+            elif name in before:
+                yield self.changed(
+                    field, f"can no longer be {name}", narrower=name != "integer" or "number" not in after
+                )
+            else:
+                yield self.changed(
+                    field, f"can now be {name}", wider=name != "integer" or "number" not in before
+                )
 
     def branch(self, old: Node, new: Node, field: str) -> Iterator[Difference]:
         yield from self.values(old, new, field)
@@ -118,10 +128,10 @@ class _Comparison:
             path = f"{field}.{name}" if field else name
             needed, needs = name in old.get("required", ()), name in new.get("required", ())
             if name not in was:
-                detail = f"{'required' if needs else 'optional'}, in {'a closed' if was_closed else 'an open'} object"
+                detail = _kind_of_field(needs, was_closed)
                 yield Difference(path, "added", detail, needs if self.request else was_closed)
             elif name not in now:
-                detail = f"was {'required' if needed else 'optional'}, in {'a closed' if now_closed else 'an open'} object"
+                detail = f"was {_kind_of_field(needed, now_closed)}"
                 yield Difference(path, "removed", detail, now_closed if self.request else needed)
             else:
                 if needed != needs:
@@ -137,18 +147,25 @@ class _Comparison:
             yield from self.nodes(next(others), next(others), f"{field}.*" if field else "*")
 
 
-def _branches(schema: Schema, node: Any) -> dict[str, Node]:
-    """The alternatives of a node, named by type; several of one type, by what tells them apart."""
+def _branches(schema: Schema, node: Any) -> dict[str, list[Node]]:
+    """The alternatives of a node, by type. Several lists of fixed values count as one."""
     by_type: dict[str, list[Node]] = {}
     for kind, branch in _alternatives(schema, node):
         by_type.setdefault(kind, []).append(branch)
-    named = {}
     for kind, branches in by_type.items():
-        if len(branches) > 1 and kind not in ("object", "array") and all(map(_allowed, branches)):
+        if len(branches) > 1 and all(map(_allowed, branches)):
             values = [json.loads(value) for branch in branches for value in _allowed(branch) or ()]
-            branches = [{"enum": values, "conditions": frozenset()}]
+            by_type[kind] = [{"enum": values, "conditions": frozenset()}]
+    return by_type
+
+
+def _named(schema: Schema, ours: dict[str, list[Node]], theirs: dict[str, list[Node]]) -> dict[str, Node]:
+    """Name each alternative by its type; where either side has several of one, also by what tells them apart."""
+    named: dict[str, Node] = {}
+    for kind, branches in ours.items():
+        several = len(branches) > 1 or len(theirs.get(kind, ())) > 1
         for index, branch in enumerate(branches):
-            name = kind if index == 0 else f"{kind} with {_tag(schema, branch)}"
+            name = f"{kind} with {_tag(schema, branch)}" if several else kind
             named[name if name not in named else f"{name} ({index})"] = branch
     return named
 
@@ -180,6 +197,10 @@ def _tag(schema: Schema, branch: Node) -> str:
         if values := _allowed(schema.flatten(_fields(branch)[name])):
             return f"{name} {values[0]}"
     return ", ".join(branch.get("required", ())) or "other rules"
+
+
+def _kind_of_field(required: bool, closed: bool) -> str:
+    return f"{'required' if required else 'optional'}, in {'a closed' if closed else 'an open'} object"
 
 
 def _fields(node: Node) -> Node:
