@@ -8,11 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .core import Mock
+    from .kit.handle import HermesMock, HermesServer
     from .server import serve
     from .settings import Settings
 
-_HOMES = {"Mock": "core", "Settings": "settings", "serve": "server"}
-__all__ = ["Mock", "Settings", "serve"]
+_HOMES = {
+    "HermesMock": "kit.handle",
+    "HermesServer": "kit.handle",
+    "Mock": "core",
+    "Settings": "settings",
+    "serve": "server",
+}
+__all__ = ["HermesMock", "HermesServer", "Mock", "Settings", "serve"]
 
 
 def __getattr__(name: str) -> Any:

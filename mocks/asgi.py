@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from .messages import Dropped, Request, Response, Socket
 from .settings import MAX_BODY_BYTES
@@ -32,20 +32,24 @@ class App:
         if scope["type"] == "websocket":
             await receive()
             return await self.served.open_socket(request, _Socket(receive, send))
-        message = await receive()
-        request.body = await _rest(message, receive) if message.get("more_body") else message.get("body", b"")
-        response = await self.served.handle(request)
-        sent = [(name.encode(), value.encode()) for name, value in response.headers.items()]
-        content = response.content
-        if content or response.stream:
-            sent.append((b"content-type", response.media_type.encode()))
-        if response.stream is None and response.status not in (204, 304):
-            sent.append((b"content-length", b"%d" % len(content)))
-        await send({"type": "http.response.start", "status": response.status, "headers": sent})
-        if response.stream:
-            await _stream(response.stream, receive, send)
-        else:
-            await send({"type": "http.response.body", "body": content})
+        try:
+            message = await receive()
+            request.body = (
+                await _rest(message, receive) if message.get("more_body") else message.get("body", b"")
+            )
+            response = await self.served.handle(request)
+            await send(
+                {"type": "http.response.start", "status": response.status, "headers": response.wire_headers()}
+            )
+            if response.stream:
+                await _stream(response.stream, receive, send)
+            else:
+                await send({"type": "http.response.body", "body": response.raw})
+        except Dropped:
+            # ASGI cannot end a connection without a reply, so this reaches for uvicorn's transport.
+            cast(Any, send).__self__.transport.close()
+            while (await receive())["type"] != "http.disconnect":
+                pass
 
 
 async def _rest(message: Message, receive: Receive) -> bytes:

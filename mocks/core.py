@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Coroutine
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from ..contracts import Operation, pinned
 from .clock import Clock
@@ -15,7 +15,7 @@ from .messages import Dropped, Problem, Request, Response, Socket
 from .model import ScriptedModel
 from .outbound import Outbound
 from .routing import router_for
-from .rules import SOCKET, behaviour, rule
+from .rules import SOCKET, Override, behaviour, chosen_overrides, rule
 from .settings import MAX_BODY_BYTES, Settings
 
 IN_PROCESS_URL = "http://hermes.mock"
@@ -26,23 +26,32 @@ T = TypeVar("T")
 class Mock:
     """A control plane, a gateway and a model that share a clock. Use it on one event loop."""
 
+    taps: ClassVar[tuple[Override, ...]] = ()  # a subclass's own wrappers, outside all others
+
     def __init__(self, settings: Settings | None = None) -> None:
         self.mock = self  # what rules look for on their first argument
         self.settings = settings = settings or Settings()
         self.contracts = settings.contracts or pinned()
-        self.behaviour = behaviour(
-            settings.like, tuple(settings.defects), settings.variant, settings.stateful
-        )
+        self.behaviour = behaviour(self._overrides(), settings.stateful)
         self.url = IN_PROCESS_URL  # a server replaces it with its own address
         self.clock = Clock()
         self.ids = Ids(self, settings.seed if settings.store == "memory" else None)
         self.holds = Holds()
         self.outbound = Outbound(self)
-        self._router = router_for(self.contracts)
+        self.router = router_for(self.contracts)
         self._tasks: set[asyncio.Task[Any]] = set()
         self.model = ScriptedModel(self)
         self.gateway = Gateway(self)
         self.plane = ControlPlane(self)
+
+    def _overrides(self) -> tuple[Override, ...]:
+        settings = self.settings
+        chosen = chosen_overrides(settings.like, settings.defects, settings.variant)
+        if self.contracts is not pinned():
+            from .fitting import FITTING
+
+            chosen.insert(0, FITTING)
+        return (*chosen, *self.taps)
 
     @property
     def public_url(self) -> str:
@@ -78,10 +87,15 @@ class Mock:
         return await self.dispatch(request)
 
     async def dispatch(self, request: Request) -> Response:
+        """Answer a request, the mock's own included."""
+        return await self.respond(request, *self.router.find(request.method, request.path))
+
+    async def respond(
+        self, request: Request, target: Any, path_params: dict[str, str], allowed: list[str]
+    ) -> Response:
         try:
             if len(request.body) > MAX_BODY_BYTES:
                 raise Problem(413, "Body too large", f"Send at most {MAX_BODY_BYTES // 2**20} MiB")
-            target, path_params, allowed = self._router.find(request.method, request.path)
             if isinstance(target, Operation):
                 return await self.plane.handle(target, request, path_params)
             return await target(self, request, path_params) if target else no_route(self, request, allowed)
@@ -94,7 +108,7 @@ class Mock:
 
     async def open_socket(self, request: Request, socket: Socket) -> None:
         """Serve a WebSocket until it closes."""
-        handler, path_params, _ = self._router.find(SOCKET, request.path)
+        handler, path_params, _ = self.router.find(SOCKET, request.path)
         try:
             if handler:
                 await handler(self, request, path_params, socket)

@@ -54,6 +54,16 @@ class Response:
     def content(self) -> bytes:
         return self.raw if self.raw is not None else b"" if self.data is None else orjson.dumps(self.data)
 
+    def wire_headers(self) -> list[tuple[bytes, bytes]]:
+        """The headers, with those that describe the body. The body is encoded for good by now."""
+        sent = [(name.encode(), value.encode()) for name, value in self.headers.items()]
+        self.raw = self.content
+        if self.raw or self.stream:
+            sent.append((b"content-type", self.media_type.encode()))
+        if self.stream is None and self.status not in (204, 304):
+            sent.append((b"content-length", b"%d" % len(self.raw)))
+        return sent
+
     def json(self) -> Any:
         """A copy of the body as JSON values; ValueError if it is not JSON."""
         return parse_json(self.content)

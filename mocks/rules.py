@@ -22,7 +22,7 @@ from ..contracts import InputError
 Handler = Callable[..., Any]
 F = TypeVar("F", bound=Handler)
 T = TypeVar("T")
-Kind = Literal["departure", "defect", "variant", "misbehaviour"]
+Kind = Literal["departure", "defect", "variant", "misbehaviour", "tap"]
 
 OPERATIONS: dict[str, Handler] = {}
 METHODS: dict[str, Handler] = {}
@@ -73,7 +73,7 @@ async def resolved(value: Awaitable[T] | T) -> T:
     return await value if inspect.isawaitable(value) else cast(T, value)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Override:
     name: str
     kind: Kind
@@ -128,7 +128,7 @@ def overrides() -> dict[str, Override]:
 class Behaviour:
     """The handlers and rules with a set of overrides applied, later ones outermost."""
 
-    def __init__(self, active: list[Override], stateful: bool) -> None:
+    def __init__(self, active: tuple[Override, ...], stateful: bool) -> None:
         self.active = active
         self._stateful = stateful
         self._wrappers: dict[Handler | str, list[Handler]] = {}
@@ -156,10 +156,10 @@ class Behaviour:
         return handler
 
 
-@lru_cache(maxsize=64)
-def behaviour(like: str, names: tuple[str, ...], varied: bool, stateful: bool) -> Behaviour:
+def chosen_overrides(like: str, names: Iterable[str], varied: bool) -> list[Override]:
+    """The overrides that a personality, some defects and the variant ask for."""
     if like == "contract" and not names and not varied:
-        return Behaviour([], stateful)
+        return []
     known = overrides()
     for name in names:
         if name not in known:
@@ -168,4 +168,8 @@ def behaviour(like: str, names: tuple[str, ...], varied: bool, stateful: bool) -
             raise InputError(f"unknown defect {name!r}; {hint}")
     kinds = {"departure": like != "contract", "variant": varied}
     chosen = [item for item in known.values() if kinds.get(item.kind) and item.name not in names]
-    return Behaviour(chosen + [known[name] for name in dict.fromkeys(names)], stateful)
+    return chosen + [known[name] for name in dict.fromkeys(names)]
+
+
+# Mocks with the same overrides share one, and with it their dispatch tables.
+behaviour = lru_cache(maxsize=64)(Behaviour)

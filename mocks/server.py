@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from ..contracts import InputError
 from .asgi import App, Served
 from .core import Mock
 from .outbound import is_loopback
-from .settings import MAX_BODY_BYTES, MAX_CONNECTIONS
+from .settings import MAX_BODY_BYTES, MAX_CONNECTIONS, Settings
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,24 @@ class Server:
 @asynccontextmanager
 async def serve(mock: Mock, host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[Server]:
     """Start the mock, serve it on the running loop, and close it afterwards."""
-    if not is_loopback(host) and mock.settings.authentication == "none":
-        raise InputError(f"listening on {host} needs a token: add --token TOKEN=TENANT/SUBJECT")
+    require_token(mock.settings, host)
     with bind(host, port) as listener:
         mock.url = address(listener)
         async with mock, listening(mock, listener):
             yield Server(mock, mock.url, listener.getsockname()[1])
+
+
+def require_token(settings: Settings, host: str) -> None:
+    if not is_loopback(host) and settings.authentication == "none":
+        raise InputError(f"listening on {host} needs a token: add --token TOKEN=TENANT/SUBJECT")
+
+
+def new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
 
 
 def bind(host: str, port: int) -> socket.socket:

@@ -1,9 +1,11 @@
 """The shape of `report.json`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from msgspec import Struct, field
+
+from ..contracts import Contracts
 
 FORMAT = "hermes-testkit-report"
 VERSION = 1
@@ -51,6 +53,15 @@ class Coverage(Struct):
     operations: dict[str, Depth] = {}
     methods: dict[str, Depth] = {}
     families: dict[str, str] = {}  # of each operation; a method's is the first part of its name
+
+    @classmethod
+    def of(cls, contracts: Contracts, depths: Mapping[str, Depth]) -> "Coverage":
+        """Every operation and method of the contracts; those not in `depths` are untried."""
+        return cls(
+            {name: depths.get(name, "untried") for name in contracts.operations},
+            {name: depths.get(name, "untried") for name in contracts.methods},
+            {name: operation.family for name, operation in contracts.operations.items()},
+        )
 
 
 class TargetInfo(Struct, omit_defaults=True):

@@ -1,0 +1,153 @@
+"""`hermes-testkit mock`: serve the mock until interrupted."""
+
+import asyncio
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...contracts import InputError, load
+from ...mocks.providers.options import build_providers, provider_options
+from ...mocks.settings import PERSONALITIES, Settings
+from .shared import contracts_option
+
+
+@click.command("mock")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs a token."
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 takes a free one."
+)
+@click.option("--stdio", is_flag=True, help="Serve only the gateway, on standard input and output.")
+@click.option(
+    "--token",
+    "tokens",
+    multiple=True,
+    metavar="TOKEN=TENANT/SUBJECT",
+    envvar="HERMES_TESTKIT_MOCK_TOKENS",
+    show_envvar=True,
+    help="A bearer token and its owner. With none there is no authentication.",
+)
+@click.option("--oidc-issuer", metavar="URL", help="Take JWTs of this issuer as bearer tokens.")
+@click.option("--oidc-audience", metavar="TEXT", help="The audience that a JWT must name.")
+@click.option("--oidc-jwks", metavar="URL_OR_FILE", help="The issuer's keys.")
+@click.option(
+    "--like",
+    type=click.Choice(PERSONALITIES, case_sensitive=False),
+    default="contract",
+    show_default=True,
+    help="Keep every promise, or depart from them as the real servers do.",
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="Ids and generated replies follow it.")
+@contracts_option
+@click.option(
+    "--scenario", type=click.Path(path_type=Path), help="A YAML or JSON file of controls to start with."
+)
+@click.option(
+    "--store",
+    default="memory",
+    metavar="URL",
+    envvar="HERMES_TESTKIT_STORE",
+    show_envvar=True,
+    help="memory (the default), sqlite:///PATH or postgresql://…",
+)
+@click.option("--stateless", is_flag=True, help="Generate every reply from the contracts, and keep no state.")
+@click.option("--secret", "secrets", multiple=True, metavar="NAME=VALUE", help="What a secretRef stands for.")
+@click.option(
+    "--allow-host",
+    "allow_hosts",
+    multiple=True,
+    metavar="HOST",
+    help="A host or network that callbacks may go to, besides loopback.",
+)
+@click.option("--public-url", metavar="URL", help="Where runtimes reach the mock, if not at its own address.")
+@click.option("--defect", "defects", multiple=True, metavar="NAME", help="Seed a defect, or one departure.")
+@click.option("--variant", is_flag=True, help="Make other permitted choices where the contracts are silent.")
+@click.option("--list-defects", is_flag=True, help="List what --defect takes, and exit.")
+@provider_options
+def command(
+    host: str, port: int, stdio: bool, scenario: Path | None, list_defects: bool, **options: Any
+) -> None:
+    """Serve a mock control plane, a gateway at /api/ws and a model at /v1, with controls under /__mock__/.
+
+    Once it answers, the first line of standard output is its address.
+    """
+    if list_defects:
+        return _list_defects()
+    settings = _settings(**options)
+    from ...mocks.server import new_loop
+
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        runner.run(_serve(settings, None if stdio else (host, port), scenario))
+
+
+def _settings(
+    tokens: tuple[str, ...],
+    secrets: tuple[str, ...],
+    contracts: str | None,
+    stateless: bool,
+    providers: tuple[str, ...],
+    runtime_root: Path,
+    runtime_namespace: str,
+    bridge_image: str | None,
+    **same: Any,
+) -> Settings:
+    owners = {}
+    for text in tokens:
+        token, _, owner = text.rpartition("=")
+        tenant, _, subject = owner.partition("/")
+        if not (token and tenant and subject):
+            raise InputError("write --token as TOKEN=TENANT/SUBJECT")
+        owners[token] = (tenant, subject)
+    if not all("=" in text for text in secrets):
+        raise InputError("write --secret as NAME=VALUE")
+    authenticated = bool(tokens or same["oidc_issuer"])
+    return Settings(
+        tokens=owners,
+        secrets=dict(text.split("=", 1) for text in secrets),
+        contracts=load(contracts) if contracts else None,
+        stateful=not stateless,
+        providers=build_providers(
+            providers, runtime_root, runtime_namespace, bridge_image, authenticated=authenticated
+        ),
+        **same,
+    )
+
+
+async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_file: Path | None) -> None:
+    from ...mocks.core import IN_PROCESS_URL
+    from ...mocks.kit.site import Site
+    from ...mocks.server import address, bind, listening, require_token
+
+    scenario = None
+    if scenario_file:
+        from ...mocks.kit.scenario import read_scenario
+
+        scenario = read_scenario(scenario_file)
+    if where is None:
+        from ...mocks.gateway.stdio import serve_stdio
+
+        async with Site(settings, IN_PROCESS_URL, scenario) as site:
+            return await serve_stdio(site.mock)
+    require_token(settings, where[0])
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+    with bind(*where) as listener:
+        async with Site(settings, address(listener), scenario) as site, listening(site, listener):
+            click.echo(site.url)
+            counts = f"{len(site.mock.contracts.operations)} operations, {len(site.mock.contracts.methods)} methods"
+            click.echo(f"{counts}, like {settings.like}, authentication: {settings.authentication}", err=True)
+            click.echo(
+                f"gateway: ws{site.url[4:]}/api/ws  controls: {site.url}/__mock__/openapi.json", err=True
+            )
+            await stop.wait()
+
+
+def _list_defects() -> None:
+    from ...mocks.rules import overrides
+
+    for item in sorted(overrides().values(), key=lambda item: (item.kind, item.name)):
+        click.echo(f"{item.name}\t{item.kind}\t{item.summary}")

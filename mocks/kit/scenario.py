@@ -1,0 +1,66 @@
+"""Scenario files: controls to run when a mock starts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...contracts import InputError, read_document
+from .controlled import ControlledMock
+from .controls import CONTROLS
+from .controls.base import unknown
+
+VERSION = 1
+MAX_STEPS = 10_000
+STEPS = {name: control for name, control in CONTROLS.items() if not control.reads}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    where: str
+    steps: list[tuple[str, Any]]
+
+    async def play(self, mock: ControlledMock) -> None:
+        for number, (name, arguments) in enumerate(self.steps, 1):
+            try:
+                await STEPS[name].run(mock, arguments)
+            except InputError as error:
+                raise InputError(f"{self.where}: step {number} ({name}): {error}") from None
+
+
+def read_scenario(path: Path | str) -> Scenario:
+    data = read_document(path)
+    if not isinstance(data, dict) or not isinstance(data.get("steps"), list):
+        raise InputError(f"{path}: a scenario is an object with a list of `steps`")
+    if extra := data.keys() - {"version", "steps", "$schema"}:
+        raise InputError(f"{path}: unknown key {min(extra)!r}; a scenario has `version` and `steps`")
+    if data.get("version", VERSION) != VERSION:
+        raise InputError(f"{path}: this release reads scenario version {VERSION}, not {data['version']!r}")
+    if len(data["steps"]) > MAX_STEPS:
+        raise InputError(f"{path}: a scenario has at most {MAX_STEPS:,} steps")
+    steps = []
+    for number, step in enumerate(data["steps"], 1):
+        if not isinstance(step, dict) or len(step) != 1:
+            raise InputError(
+                f"{path}: step {number}: write one control with its arguments, as `hold: {{work: jobs}}`"
+            )
+        ((name, arguments),) = step.items()
+        if name.lower() not in STEPS:
+            raise InputError(f"{path}: step {number}: {unknown('control', name, list(STEPS))}")
+        steps.append((name.lower(), arguments))
+    return Scenario(str(path), steps)
+
+
+def scenario_schema() -> dict[str, Any]:
+    controls = {
+        name: control.schema | {"description": control.description} for name, control in STEPS.items()
+    }
+    step = {"type": "object", "properties": controls, "additionalProperties": False, "minProperties": 1}
+    steps = {"type": "array", "items": step | {"maxProperties": 1}, "maxItems": MAX_STEPS}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "hermes-testkit scenario",
+        "type": "object",
+        "required": ["steps"],
+        "properties": {"$schema": {"type": "string"}, "version": {"const": VERSION}, "steps": steps},
+        "additionalProperties": False,
+    }
