@@ -56,6 +56,18 @@ def openapi_3_0_as_3_1(document: Document) -> Document:
 
 
 @repair
+def true_as_empty_schema(document: Document) -> Document:
+    """A field or item whose schema is `true` gets `{}`, which means the same to more code generators."""
+
+    def respell(node: Document) -> Document:
+        for holder, names in ((node, ["items"]), (node.get("properties", {}), node.get("properties", ()))):
+            holder.update({name: {} for name in names if holder.get(name) is True})
+        return node
+
+    return map_schemas(document, respell)
+
+
+@repair
 def inference_names(document: Document) -> Document:
     """The two inference operations get the SDK's ids, and its `/v1/inference` path prefix."""
     for path, _, operation in list(_operations(document)):
