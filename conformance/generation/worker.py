@@ -8,6 +8,7 @@ import asyncio
 import contextvars
 import functools
 import tempfile
+import threading
 from collections.abc import Awaitable, Callable, Coroutine, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -29,6 +30,9 @@ M = TypeVar("M", bound="Machine")
 P = ParamSpec("P")
 
 _THREADS = ThreadPoolExecutor(max_workers=32, thread_name_prefix="hypothesis")
+# Held by the one search that is computing: `ast.parse`, which Hypothesis calls, is not
+# thread-safe on Python 3.11.
+_computing = threading.Lock()
 _searches: set["_Search"] = set()
 _isolation = ExitStack()
 
@@ -60,6 +64,7 @@ class _Search:
         self.pending = asyncio.run_coroutine_threadsafe(coroutine, self.loop)
         if self.cancelled:
             self.pending.cancel()
+        _computing.release()
         try:
             return self.pending.result()
         except Failed as failure:
@@ -70,11 +75,14 @@ class _Search:
         except BaseException as error:
             self.error = self.error or error
             raise _Stop from error
+        finally:
+            _computing.acquire()
 
     async def run(self, test: Callable[[], None]) -> None:
         def in_thread() -> None:
             try:
-                test()
+                with _computing:
+                    test()
             except _Stop:
                 pass
             except Exception:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from ...mocks.messages import Problem, Request, Response, Socket
 from ...mocks.outbound import is_loopback
 from ...mocks.server import address, bind, listening
+from ...mocks.settings import Settings
 from ..generation.harmless import NO_HOST
 from .gateway_double import GatewayDouble
 from .tool_host import ToolHost
@@ -47,8 +48,12 @@ class Doubles:
     def gateway(self) -> GatewayDouble:
         token = self._token()
         # A seed of its own: two gateways must not hand out the same session ids.
-        seed = int(token[-12:], 16)
-        self.gateways[token] = GatewayDouble(self.origin, token, seed, self._closing)
+        settings = Settings(
+            seed=int(token[-12:], 16),
+            tokens={token: ("double", "double")},
+            allow_hosts=(urlsplit(self.target.url or "").hostname or "",),  # to call its tool bridge
+        )
+        self.gateways[token] = GatewayDouble(self.origin, token, settings, self._closing)
         return self.gateways[token]
 
     def tool_host(self) -> ToolHost:

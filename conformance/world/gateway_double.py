@@ -22,13 +22,13 @@ Frame = dict[str, Any]
 class GatewayDouble:
     """Its mock is built when it is first needed, since most instances are never dialled."""
 
-    def __init__(self, origin: str, token: str, seed: int, closing: AsyncExitStack) -> None:
+    def __init__(self, origin: str, token: str, settings: Settings, closing: AsyncExitStack) -> None:
         self.endpoint = f"ws{origin.removeprefix('http')}/api/ws"
         self.token = token
         self.frames: list[Frame] = []  # from the target, on any socket, in order
         self.requests: list[Request] = []  # its handshakes and dashboard calls
         self.sockets: list[Socket] = []  # those that are open
-        self._settings = Settings(seed=seed, tokens={token: ("double", "double")})
+        self._settings = settings
         self._closing = closing
         self._answers: dict[str, Callable[[Frame], Any]] = {}
         self._http: Callable[[Request], Any] = lambda _: None

@@ -19,7 +19,7 @@ class _FrameworkError(Problem):
         return Response(self.status, {"detail": self.detail})
 
 
-@departure("framework-errors-not-problems", of=auth.unauthorized, found_by="http.errors.problem")
+@departure("framework-errors-not-problems", of=auth.unauthorized, found_by="http.problem")
 def plain_401(inner: Handler, plane: ControlPlane, detail: str) -> Problem:
     """A refused token, an unknown route and a wrong method are answered as plain JSON."""
     return _FrameworkError(401, "Unauthorized", detail)
@@ -94,7 +94,7 @@ def require_optional_key(inner: Handler, call: Call) -> object:
     return inner(call)
 
 
-@departure("replayed-errors-not-problems", of=idempotency.replay, found_by="http.errors.problem")
+@departure("replayed-errors-not-problems", of=idempotency.replay, found_by="http.idempotency.refusal")
 def replay_as_plain_json(inner: Handler, *args: object) -> Response:
     """An error that is replayed under its idempotency key is sent as application/json."""
     response = inner(*args)

@@ -5,7 +5,7 @@ from functools import partial
 
 from ....contracts import Operation
 from ...generation.examples import Examples
-from ...registry import NotRun, Stopped
+from ...registry import SHOULD, NotRun, Stopped
 from ...runner import keep_going
 from ...target import Reply, Target
 from ...target.client import Client
@@ -105,6 +105,21 @@ async def unknown_ids_are_refused(target: Target, id: str) -> None:
             for case, value in ids.items():
                 draft = plain.with_parameter(name, value)
                 await must_miss(world, findings, draft, "the id is unknown", case, spared=plain.subject)
+
+
+def _lists_children(operation: Operation) -> bool:
+    spec = operation.response(200)
+    return bool(id_parameters(operation) and spec and spec.schema and "items" in spec.schema.properties)
+
+
+@suite.check("http.ids.list-parent", level=SHOULD, source="RFC 9110 §15.5.5", each=where(_lists_children))
+async def a_list_needs_its_parent(target: Target, id: str) -> None:
+    """A list under a parent that does not exist is refused, so that it is not taken for an empty one."""
+    world, plain = await aimed(target, id)
+    with Findings() as findings:
+        for name in id_parameters(plain.operation):
+            if (reply := await probe(world, plain.with_parameter(name, target.unknown_id()))).ok:
+                findings.unless_refused(reply, "the parent is unknown", f"an unknown {name}")
 
 
 @suite.check("http.ids.other-kind", source=SOURCE, each=where(id_parameters))

@@ -1,0 +1,135 @@
+"""Seeds each defect and departure into the mock, one at a time, and sees that its check reports it.
+
+python -m benchmarks.mutants [NAME_OR_CHECK_GLOB ...]
+"""
+
+import asyncio
+import logging
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+import click
+
+from hermes_testkit.conformance.checks import load_suite
+from hermes_testkit.conformance.registry import Case
+from hermes_testkit.conformance.runner import run_cases
+from hermes_testkit.conformance.target.opening import open_target
+from hermes_testkit.conformance.target.options import Options
+from hermes_testkit.contracts import pinned
+from hermes_testkit.mocks.rules import Override, overrides
+
+# Many defects show as something that never happens, so the first try waits only briefly.
+TIMEOUTS = (3, 20)
+# These judge the run rather than the mock: they need objects from before it, or a broken set-up.
+NOT_BEHAVIOURAL = {"http.fresh-id", "run.set-up"}
+
+
+@dataclass
+class Outcome:
+    name: str
+    missed_by: list[str]
+    subjects: list[str] = field(default_factory=list)  # where it was found
+    remarks: list[str] = field(default_factory=list)
+    seconds: float = 0
+
+
+def mutants() -> list[Override]:
+    seeded = [item for item in overrides().values() if item.kind in ("defect", "departure")]
+    return [item for item in seeded if item.suite == "check"]
+
+
+def cases_for(mutant: Override) -> list[Case]:
+    """The cases of its checks. A watch sees any traffic, so it gets all, the likeliest first."""
+    suite = load_suite()
+    cases = suite.cases(pinned())
+    if all(suite.checks[id].body for id in mutant.found_by):
+        cases = [case for case in cases if case.check.id in mutant.found_by]
+    wrapped = {target for target, _ in mutant.wrappers}
+    return sorted(
+        cases, key=lambda case: (wrapped.isdisjoint(case.subjects), case.check.id not in mutant.found_by)
+    )
+
+
+async def hunt(mutant: Override, timeout: float, seed: int) -> Outcome:
+    """Run the mutant's checks on a mock that has it, until each of them has failed."""
+    wanted = set(mutant.found_by)
+    async with open_target(Options(defects=(mutant.name,), timeout=timeout, seed=seed)) as target:
+
+        def stop_if_caught(_: Case) -> None:
+            if wanted <= {record.id for record in target.results.records() if record.status == "failed"}:
+                run.cancel()
+
+        limits = {"concurrency": target.options.concurrency, "timeout": 10 * timeout}
+        cases = cases_for(mutant)
+        run = asyncio.create_task(run_cases(cases, target, target.results, on_done=stop_if_caught, **limits))
+        await asyncio.wait([run])
+    records = [record for record in target.results.records() if record.id in wanted]
+    failed = [record for record in records if record.status == "failed"]
+    return Outcome(
+        mutant.name,
+        sorted(wanted - {record.id for record in failed}),
+        sorted({subject for record in failed for subject in record.subjects}),
+        [f"{record.id} {record.status} {record.reason}".strip() for record in records],
+    )
+
+
+def try_mutant(name: str, seed: int) -> Outcome:
+    logging.disable(logging.ERROR)  # a seeded crash is not news
+    mutant, started = overrides()[name], time.monotonic()
+    if unknown := [id for id in mutant.found_by if id not in load_suite().checks] or not mutant.found_by:
+        return Outcome(name, list(mutant.found_by) or ["any check"], remarks=[f"no such check: {unknown}"])
+    outcome = asyncio.run(hunt(mutant, TIMEOUTS[0], seed))
+    if outcome.missed_by:
+        outcome = asyncio.run(hunt(mutant, TIMEOUTS[1], seed))
+    outcome.seconds = time.monotonic() - started
+    return outcome
+
+
+def unproven_checks() -> list[str]:
+    """The checks that no defect or departure is meant to make fail."""
+    proven = {id for mutant in mutants() for id in mutant.found_by}
+    return sorted(load_suite().checks.keys() - proven - NOT_BEHAVIOURAL)
+
+
+@click.command()
+@click.argument("patterns", nargs=-1)
+@click.option("--jobs", default=3, show_default=True, help="How many mutants are tried at once.")
+@click.option("--seed", default=0, show_default=True)
+@click.option("--schemathesis", is_flag=True, help="Also score plain Schemathesis on the same mutants.")
+def main(patterns: tuple[str, ...], jobs: int, seed: int, schemathesis: bool) -> None:
+    """Try the mutants whose name or check matches a glob in PATTERNS, or else all of them."""
+    chosen = [
+        mutant
+        for mutant in mutants()
+        if not patterns
+        or any(fnmatchcase(name, glob) for name in (mutant.name, *mutant.found_by) for glob in patterns)
+    ]
+    if not chosen:
+        raise click.UsageError("no defect, departure or check matches")
+    unproven = [] if patterns else unproven_checks()
+    load_suite()  # once, before the workers fork
+    outcomes = []
+    with ProcessPoolExecutor(min(jobs, len(chosen))) as pool:
+        for outcome in pool.map(try_mutant, [mutant.name for mutant in chosen], [seed] * len(chosen)):
+            outcomes.append(outcome)
+            missed = f"MISSED by {', '.join(outcome.missed_by)}: {'; '.join(outcome.remarks):.300}"
+            click.echo(
+                f"{outcome.name:<44} {outcome.seconds:5.1f} s  {missed if outcome.missed_by else 'caught'}"
+            )
+    caught = {outcome.name for outcome in outcomes if not outcome.missed_by}
+    for kind in ("defect", "departure"):
+        names = {mutant.name for mutant in chosen if mutant.kind == kind}
+        click.echo(f"{kind.capitalize()}s caught: {len(names & caught)} of {len(names)}")
+    if unproven:
+        click.echo(f"Checks that no mutant proves: {', '.join(unproven)}")
+    if schemathesis:
+        from .plain_schemathesis import score
+
+        score({outcome.name: outcome.subjects for outcome in outcomes}, seed)
+    raise SystemExit(bool(unproven) or len(caught) < len(chosen))
+
+
+if __name__ == "__main__":
+    main()
