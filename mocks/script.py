@@ -10,12 +10,15 @@ from __future__ import annotations
 import asyncio
 import re
 from collections import defaultdict, deque
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 from json import JSONDecoder
 from typing import Any
 
-from ..contracts import Contracts, InputError, Schema
+import orjson
+
+from ..contracts import Contracts, InputError, Schema, parse_json
 
 DIRECTIVE = "@script "
 CLOSING_TEXT = "Done."
@@ -133,6 +136,10 @@ def is_retried(status: int) -> bool:
 
 def parse_script(data: Any, contracts: Contracts) -> Script:
     """Check and compile a script; an `InputError` names the step that is wrong."""
+    try:
+        data = parse_json(orjson.dumps(data))  # a copy, and sure to go on the wire
+    except (TypeError, ValueError) as error:
+        raise InputError(f"script: it must be plain JSON data: {error}") from None
     if isinstance(data, str):
         data = [data]
     if isinstance(data, list):
@@ -221,6 +228,13 @@ def text_of(content: Any) -> str:
     if isinstance(content, dict):
         content = content.get("text")
     return content if isinstance(content, str) else ""
+
+
+def full_tool_name(name: str, known: Collection[str]) -> str:
+    """A script may name an MCP tool without its `mcp__<server>__`, if only one server has it."""
+    ending = "__" + re.sub(r"\W", "_", name)
+    found = {tool for tool in known if tool.startswith("mcp__") and tool.endswith(ending)}
+    return found.pop() if len(found) == 1 and name not in known else name
 
 
 def tokens(text: str) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import logging
+import warnings
 from collections.abc import Awaitable, Callable
 from functools import lru_cache
 from typing import Any
@@ -63,11 +64,12 @@ def _generated(call: Call) -> Any:
 def _dispatcher(contracts: Contracts, behaviour: Behaviour) -> Callable[[Call], Awaitable[Any]]:
     # `dispatch_request` is jsonrpcserver's path for one parsed call. Its other entry points parse
     # text, check the envelope with a slow validator and start a task for each call.
-    from jsonrpcserver import JsonRpcError, Success
-    from jsonrpcserver.async_dispatcher import dispatch_request
-    from jsonrpcserver.dispatcher import to_response
-    from jsonrpcserver.request import Request
-    from jsonrpcserver.response import to_serializable_one
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of its own import
+        from jsonrpcserver import JsonRpcError, Success
+        from jsonrpcserver.async_dispatcher import dispatch_request
+        from jsonrpcserver.dispatcher import to_response
+        from jsonrpcserver.request import Request
+        from jsonrpcserver.response import to_serializable_one
 
     def served(method: Method) -> Any:
         handler = behaviour.method(method.name, _generated)
@@ -92,9 +94,8 @@ def _dispatcher(contracts: Contracts, behaviour: Behaviour) -> Callable[[Call], 
     methods = {name: served(method) for name, method in contracts.methods.items()}
 
     async def dispatch(call: Call) -> Any:
-        reply: Any = to_serializable_one(
-            to_response(*await dispatch_request(methods, call, Request(call.method, [], 0)))
-        )
+        response: Any = to_response(*await dispatch_request(methods, call, Request(call.method, [], 0)))
+        reply: Any = to_serializable_one(response)
         if "result" in reply:
             return reply["result"]
         error = reply["error"]

@@ -36,6 +36,7 @@ class Stored:
     title: str = ""
     hidden: bool = False
     last_active: float = 0.0
+    goal: dict[str, Any] | None = None
     messages: list[Row] = field(default_factory=list)
 
     @property

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ...contracts import sample
 from ..script import ATTEMPTS, Reply, Step, is_retried, title_for, tokens
 from . import turn_tools
+from .stored import by_title
 from .turn_tools import Cut
 
 if TYPE_CHECKING:
@@ -100,7 +101,8 @@ class Turn:
         session = self.session
         if session.model:
             session.emit("message.start")
-            self._name(self.prompt.strip().partition("\n")[0][:48])
+            if not by_title(session.profile, opening := self.prompt.strip().partition("\n")[0][:48]):
+                self._name(opening)
             ending = await self._converse()
             if not self.failure:
                 self._name(title_for(self.prompt))
@@ -125,7 +127,9 @@ class Turn:
         while True:
             replies = replies or scripts.replies_to(prompt)
             reply = replies.popleft()
+            self._text, self._reasoning = [], []
             try:
+                reply = await turn_tools.with_full_names(self, reply)
                 await self._call_model(reply)
                 if reply.calls:
                     await self._call_tools(reply.calls)
@@ -145,7 +149,6 @@ class Turn:
     async def _call_model(self, reply: Reply) -> None:
         session = self.session
         streaming = session.profile.config.get("model.streaming") is not False
-        self._text, self._reasoning = [], []
         session.emit("thinking.delta", {"text": "thinking..."})
         for step in reply.stream:
             await self.checkpoint()
@@ -153,7 +156,7 @@ class Turn:
         if reply.calls or reply.error:
             await self.checkpoint()
         for step in reply.calls if streaming else ():
-            session.emit("tool.generating", {"name": step.tool_call[0]})
+            session.emit("tool.generating", {"name": turn_tools.name_for_model(session, step)})
         session.emit("thinking.delta", {"text": ""})
         if reply.error:
             return

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ...contracts import sample
 from ..rules import rule
-from ..script import Step
+from ..script import Reply, Step, full_tool_name
 from . import mcp_client
 
 if TYPE_CHECKING:
@@ -27,6 +28,27 @@ def approves(session: Session, choice: Any) -> bool:
     return choice in CONSENTS
 
 
+async def with_full_names(turn: Turn, reply: Reply) -> Reply:
+    """The reply, with the MCP tools that it calls named as Hermes names them."""
+    session = turn.session
+    if not (reply.calls and session.profile.mcp_servers):
+        return reply
+    await turn.wait(mcp_client.discover(session.gateway, session.profile))
+    known = [name for names in mcp_client.session_tools(session.profile).values() for name in names]
+    calls = [
+        replace(step, value=full_tool_name(step.value, known)) if step.kind == "tool" else step
+        for step in reply.calls
+    ]
+    return replace(reply, calls=calls)
+
+
+def name_for_model(session: Session, step: Step) -> str:
+    """Unless tool search is off, the model reaches every MCP tool through one named `tool_call`."""
+    name = step.tool_call[0]
+    direct = session.profile.config.get("tools.tool_search.enabled") in ("off", False)
+    return "tool_call" if name.startswith("mcp__") and not direct else name
+
+
 async def run(turn: Turn, step: Step) -> None:
     """Call one tool, between its `tool.start` and `tool.complete`."""
     session, clock = turn.session, turn.session.mock.clock
@@ -40,6 +62,8 @@ async def run(turn: Turn, step: Step) -> None:
     except Cut:
         result = {"error": "The tool call was interrupted."}
     session.emit("tool.complete", call | {"duration_s": clock.now() - started, "result": result})
+    if name_for_model(session, step) != name:
+        name, arguments = name_for_model(session, step), {"name": name, "arguments": arguments}
     session.stored.add("tool", "", clock.now(), name=name, context=context, args=arguments)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ import orjson
 
 from ..messages import Response
 from ..rules import resolved, rule
-from ..script import Reply, Scripts, Step, parse_script, saying, text_of, title_for
+from ..script import Reply, Scripts, Step, full_tool_name, parse_script, saying, text_of, title_for
 from . import wire
 from .answer import Answer, ModelError, ToolCall
 
@@ -104,6 +105,9 @@ class ScriptedModel:
     def _call(self, request: Json, step: Step) -> ToolCall:
         name, arguments = step.tool_call
         offered = offered_tools(request)
+        # Behind Hermes's tool search, MCP tools are only listed in a description.
+        listed = re.findall(r"mcp__\w+", orjson.dumps(request.get("tools")).decode())
+        name = full_tool_name(name, [*map(str, offered), *listed])
         if name not in offered and name.startswith("mcp__") and "tool_call" in offered:
             name, arguments = "tool_call", {"name": name, "arguments": arguments}  # Hermes's tool search
         return ToolCall(f"call_{self.mock.ids.hex(24)}", name, orjson.dumps(arguments).decode())

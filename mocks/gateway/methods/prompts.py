@@ -96,9 +96,11 @@ def _truncate(call: Call, session: Session) -> Json:
         raise RpcError(4028, "this would erase the whole transcript; add confirm_empty_truncate: true")
     known = {row.get("row_id") for row in messages}
     del messages[turns[turn] :]
+    kept = {row.get("row_id") for row in messages}
     if not isinstance(asked := call.params.get("rebind_survivor_row_ids"), list):
         return {"survivor_user_row_ids": row_ids[:turn]}
-    return {"survivor_row_id_map": {str(row): row if row < row_id else None for row in asked if row in known}}
+    rebound = [row for row in asked if isinstance(row, int) and row in known]
+    return {"survivor_row_id_map": {str(row): row if row in kept else None for row in rebound}}
 
 
 def _aside(call: Call, prefix: str, event: str, extra: Json) -> Json:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
+from ...generated import generated_result
 from ...rules import method
 from ...script import tokens
 from ..call import Call, RpcError
@@ -14,8 +14,8 @@ from ..session import CONTEXT_LENGTH, Session
 KEPT_TURNS = 2  # what compression leaves word for word
 SYSTEM_TOKENS = 1600
 
-# The one conversation that another agent has left on the mock's host.
-FOREIGN = {"id": "sample-conversation", "source": "codex", "label": "Codex", "title": "Rename a module"}
+# The conversation that another agent has left behind the id that `session.foreign.list` gives.
+FOREIGN_TITLE = "Rename a module"
 FOREIGN_MESSAGES = [
     {"role": "user", "content": "Rename utils.py to text.py."},
     {"role": "assistant", "content": "Renamed it, and updated three imports."},
@@ -46,6 +46,7 @@ def undo(call: Call) -> Json:
 
 @method("session.compress")
 def compress(call: Call) -> Json:
+    call.profile()
     session = call.session()
     session.require_idle()
     stored, turns = session.stored, session.stored.user_turns
@@ -114,22 +115,6 @@ def status(call: Call) -> Json:
     return {"output": "\n".join(["Hermes TUI Status", "", *lines])}
 
 
-@method("session.save")
-def save(call: Call) -> Json:
-    """Names the file that Hermes would write. The mock writes none."""
-    now = datetime.fromtimestamp(call.mock.clock.now(), UTC)
-    return {
-        "file": f"{call.session().profile.path}/sessions/saved/hermes_conversation_{now:%Y%m%d_%H%M%S}.json"
-    }
-
-
-@method("session.foreign.list")
-def list_foreign(call: Call) -> Json:
-    shown = not call.params.get("offset") and call.params.get("source") in (None, FOREIGN["source"])
-    row = FOREIGN | {"mtime": 1_790_000_000.0, "turn_count": len(FOREIGN_MESSAGES)}
-    return {"sessions": [row] if shown else [], "next_offset": None, "host": "hermes-mock", "unreadable": 0}
-
-
 @method("session.foreign.preview")
 def preview_foreign(call: Call) -> Json:
     return {
@@ -145,8 +130,8 @@ def import_foreign(call: Call) -> Json:
     imported = _imported(call)
     if imported.stored_id:
         return {"session_id": imported.stored_id, "already_imported": True}
-    stored = call.gateway.new_stored(call.profile(), source=FOREIGN["source"])
-    stored.title, imported.stored_id = FOREIGN["title"], stored.id
+    stored = call.gateway.new_stored(call.profile())
+    stored.title, imported.stored_id = FOREIGN_TITLE, stored.id
     for message in FOREIGN_MESSAGES:
         stored.add(message["role"], message["content"], stored.started_at)
     call.gateway.save(stored)
@@ -154,7 +139,8 @@ def import_foreign(call: Call) -> Json:
 
 
 def _imported(call: Call) -> Imported:
-    if call.params.get("id") != FOREIGN["id"]:
+    listed = generated_result(call.mock, call.mock.contracts.methods["session.foreign.list"])
+    if call.params.get("id") not in [row["id"] for row in listed["sessions"]]:
         raise RpcError(-32602, "id names no foreign session; session.foreign.list gives the ids")
     profile = call.profile()
     imported = profile.part(Imported)

@@ -1,0 +1,110 @@
+"""A session's standing goal: set with the `goal` command, then read and changed by `session.control`.
+
+The mock keeps the goal but does not judge it, so a goal starts no turns. It has no loops or heartbeats.
+"""
+
+from __future__ import annotations
+
+from hashlib import sha256
+
+import orjson
+
+from ...generated import generated_result
+from ...rules import method
+from ..call import Call, RpcError
+from ..reading import Json
+from ..refusals import refuse
+from ..session import Session
+
+ACTIONS = {
+    "goal": ("pause", "resume", "clear", "unwait"),
+    "subgoal": ("add", "remove", "clear"),
+    "loop": ("pause", "resume", "stop"),
+    "heartbeat": ("pause", "resume", "clear"),
+}
+MAX_TURNS = 20
+
+
+@method("command.dispatch")
+def dispatch_command(call: Call) -> Json:
+    """Only `goal` has state; other commands are answered from the contract."""
+    if call.optional_text("name").lstrip("/") != "goal":
+        refuse(call)
+        return generated_result(call.mock, call.mock.contracts.methods[call.method])
+    session, argument = call.session(), call.optional_text("arg")
+    if argument in ("", "status", *ACTIONS["goal"]):
+        said = {"type": "exec", "output": _change_goal(session, argument)}
+    else:
+        limits = {"turns_used": 0, "max_turns": MAX_TURNS, "contract": {}, "gates": []}
+        started = {"status": "active", "subgoals": [], "created_at": call.mock.clock.now()}
+        session.stored.goal = {"title": argument, **started, **limits}
+        said = {"type": "send", "notice": f"Goal set: {argument}", "message": argument}
+    _publish(session)
+    return said
+
+
+@method("session.control.read")
+def read(call: Call) -> Json:
+    call.profile()
+    return {"control": _snapshot(call.session())}
+
+
+@method("session.control")
+def control(call: Call) -> Json:
+    call.profile()
+    subject, _, verb = call.optional_text("action").partition(".")
+    if verb not in ACTIONS.get(subject, ()):
+        known = ", ".join(f"{name}.{action}" for name, actions in ACTIONS.items() for action in actions)
+        raise RpcError(4004, f"action must be one of: {known}")
+    session, arguments = call.session(), call.params.get("args")
+    if subject == "goal":
+        output = _change_goal(session, verb)
+    elif subject == "subgoal":
+        output = _change_subgoals(session, verb, arguments if isinstance(arguments, dict) else {})
+    else:
+        output = f"No {subject} set."
+    said = {"type": "exec", "output": output, "notice": None, "message": None, "display": None}
+    return {"control": _publish(session), "dispatch": said}
+
+
+def _change_goal(session: Session, verb: str) -> str:
+    goal = session.stored.goal
+    if goal is None:
+        return "No goal set."
+    if verb == "clear":
+        session.stored.goal = None
+        return "Goal cleared."
+    status = {"pause": "paused", "resume": "active"}.get(verb, goal["status"])
+    session.stored.goal = goal | {"status": status}
+    return f"Goal {status}: {goal['title']}"
+
+
+def _change_subgoals(session: Session, verb: str, arguments: Json) -> str:
+    goal = session.stored.goal
+    if goal is None:
+        raise RpcError(4004, "no active goal")
+    subgoals = [] if verb == "clear" else list(goal["subgoals"])
+    if verb == "add":
+        if not (text := str(arguments.get("text") or "").strip()):
+            raise RpcError(4004, "args.text is required")
+        subgoals.append(text)
+    elif verb == "remove":
+        index = arguments.get("index")
+        if not (isinstance(index, int) and 1 <= index <= len(subgoals)):
+            raise RpcError(4004, f"args.index must be from 1 to {len(subgoals)}")
+        del subgoals[index - 1]
+    session.stored.goal = goal | {"subgoals": subgoals}
+    return f"Subgoals: {len(subgoals)}"
+
+
+def _snapshot(session: Session) -> Json:
+    goal = session.stored.goal
+    revision = sha256(orjson.dumps(goal)).hexdigest() if goal else ""
+    updated_at = goal["created_at"] if goal else 0
+    return {"goal": goal, "loop": None, "heartbeat": None, "revision": revision, "updated_at": updated_at}
+
+
+def _publish(session: Session) -> Json:
+    snapshot = _snapshot(session)
+    session.emit("session.control.update", {"control": snapshot})
+    return snapshot
