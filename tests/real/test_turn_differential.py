@@ -1,0 +1,66 @@
+"""The same scripts and calls give the same events on the mock and on real Hermes."""
+
+import asyncio
+from contextlib import ExitStack
+
+import pytest
+import pytest_asyncio
+import yaml
+
+import lab.hermes
+from hermes_testkit.mocks import Mock, Settings, serve
+from hermes_testkit.mocks.gateway.home import Config
+from tests.gateway.frame_cases import FRAMES, outcome
+from tests.gateway.peer import peer_of
+from tests.gateway.scenarios import SCENARIOS, play
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+TITLES = {"auxiliary": {"title_generation": {"enabled": True}}}
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def real():
+    """Real Hermes, and the scripted model behind it."""
+    async with serve(Mock()) as server:
+        with ExitStack() as stack:
+            starting = lab.hermes.running(model_url=f"{server.url}/v1", config=TITLES)
+            yield await asyncio.to_thread(stack.enter_context, starting), server.mock.model
+
+
+async def on_hermes(name, hermes, model):
+    file = hermes.home / "config.yaml"
+    original = file.read_text()
+    config = Config(yaml.safe_load(original))
+
+    def configure(path, value):
+        config.set(path, value)
+        file.write_text(yaml.safe_dump(config.tree))
+
+    model.scripts.clear()
+    try:
+        return await play(name, hermes.url, model.scripts, configure)
+    finally:
+        file.write_text(original)
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+async def test_the_mock_leaves_the_same_trace(real, name):
+    expected, _ = await on_hermes(name, *real)
+    async with serve(Mock(Settings(like="edith-0.4"))) as server:
+        mock = server.mock
+        trace, _ = await play(
+            name, server.gateway_url, mock.model.scripts, mock.gateway.home.default.config.set
+        )
+    assert trace["events"] == expected["events"]
+    assert trace == expected
+
+
+@pytest.mark.parametrize(("frame", "strict", "departing"), FRAMES, ids=lambda value: str(value)[:40])
+async def test_hermes_answers_each_frame_as_the_mock_is_tested_to(real, frame, strict, departing):
+    async with peer_of(real[0].url) as peer:
+        await peer.send(frame)
+        await peer.send({"jsonrpc": "2.0", "id": "marker", "method": "ping"})
+        while (await peer.receive()).get("id") != "marker":
+            pass
+    replies = [outcome(reply) for reply in peer.frames[:-1] if "method" not in reply]
+    assert replies == (strict if departing is None else departing)
