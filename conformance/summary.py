@@ -93,12 +93,15 @@ def _not_run(report: Report) -> Iterator[tuple[str, str]]:
                 groups[check.unlock if status == "excluded" and check.unlock else check.reason].append(check)
         if groups:
             yield f"\n{status.capitalize()}:", "bold red" if status == "error" else "bold yellow"
-        for why, checks in sorted(groups.items(), key=lambda group: -len(group[1]))[:MAX_REASONS]:
+        # Every group that a flag would unlock is shown, however many there are.
+        ranked = sorted(groups.items(), key=lambda group: (not group[1][0].unlock, -len(group[1])))
+        shown = max(MAX_REASONS, sum(why == checks[0].unlock for why, checks in ranked))
+        for why, checks in ranked[:shown]:
             unlock = checks[0].unlock
             cause = f"needs {why}" if why == unlock else _line(why) + (f" (try {unlock})" if unlock else "")
             yield f"  {cause}: {_some([check.id for check in checks])}", ""
-        if len(groups) > MAX_REASONS:
-            yield f"  and {len(groups) - MAX_REASONS} more in the report", "dim"
+        if len(groups) > shown:
+            yield f"  and {len(groups) - shown} more in the report", "dim"
     if report.leftovers:
         yield f"\nLeft on the target ({len(report.leftovers)}):", "bold yellow"
     for item in report.leftovers[:MAX_REASONS]:

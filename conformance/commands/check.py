@@ -94,7 +94,7 @@ def _run(suite: "Suite", options: Options, values: dict[str, Any]) -> int:
     rewrite: Path | None = values["write_known_failures"]
     source = rewrite if rewrite and rewrite.exists() else values["known_failures"]
     known = baseline.read_failures(source) if source and (source.exists() or not rewrite) else set()
-    _make_folder(values["out"])
+    make_folder(values["out"])
 
     report = run_suite(options, suite)
     if rewrite:
@@ -105,18 +105,18 @@ def _run(suite: "Suite", options: Options, values: dict[str, Any]) -> int:
     if rewrite:
         baseline.write_failures(rewrite, known)
         click.echo(f"Known failures: {len(known)} written to {rewrite}")
-    _point_to_cleanup(report, options)
+    point_to_cleanup(report, options)
     return code
 
 
-def _make_folder(out: Path) -> None:
+def make_folder(out: Path) -> None:
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {out}: {error.strerror}") from None
 
 
-def _point_to_cleanup(report: "Report", options: Options) -> None:
+def point_to_cleanup(report: "Report", options: Options) -> None:
     if options.out and any(options.out.glob("ledger-*.jsonl")):
         whose = "this run" if report.leftovers else "another run"
         click.echo(f"To remove what {whose} left: hermes-testkit cleanup {options.out}")

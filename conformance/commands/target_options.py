@@ -94,7 +94,12 @@ target_options = _stack(
     _option("--image-repository", metavar="NAME", help="Where those builds are pushed."),
     _option("--listen", metavar="HOST:PORT", help="Where the suite's doubles listen (default: loopback)."),
     _option("--advertise", metavar="URL", help="The URL at which the target reaches the doubles."),
-    _option("--model-listen", metavar="HOST:PORT", help="Host the scripted model that the gateway uses."),
+    _option(
+        "--model-listen",
+        metavar="HOST:PORT",
+        help="Host the scripted model here; point the gateway's model.base_url at http://HOST:PORT/v1. "
+        "Off loopback, set HERMES_TESTKIT_MODEL_KEY.",
+    ),
     _option("--only", metavar="NAME,…", multiple=True, help="Run only these checks, families or operations."),
     _option("--skip", metavar="NAME,…", multiple=True, help="Leave these out. A name may hold a *."),
     _option("--shard", metavar="I/N", help="Run the I-th of N equal parts."),

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ...reports import Leftover
-from ..registry import Blocked, Excluded, Failed
+from ..registry import Blocked, Excluded, Failed, NotRun
 from .bookkeeping import LISTS
 from .hazards import dig
 from .ledger import Entry
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     from .reply import Reply
     from .target import Target
 
+_NATIVE = ("native-session", "native-object")
 # Each kind is removed before those that it holds on to.
-_ORDER = ("login", "lease", "binding", "session", "profile", "pool", "instance", "bundle", "server")
+_ORDER = ("login", "lease", "binding", "session", *_NATIVE, "profile", "pool", "instance", "bundle", "server")
 _ORDER += ("image", "recipe")
 _INSIDE_RUNTIME = ("login", "session", "profile")
 _ROUNDS = 3
 _AT_ONCE = 8
-_HELD_BACK = (Blocked, Excluded, Failed)
 
 
 class Cleanup:
@@ -41,33 +41,38 @@ class Cleanup:
 
     async def find(self) -> list[Entry]:
         """What there is to remove, by the ledger and by the run id. Changes nothing."""
-        await self._look()
-        if (instance := self.target.options.instance) and (http := self.clients.get("owner")):
-            for profile in await list_all(http, "listProfiles", {"instanceId": instance}) or ():
-                if isinstance(id := dig(profile, "id"), str):
-                    await list_all(http, "listSessions", {"instanceId": instance, "profileId": id})
-        return self._pending(("native-session", *_ORDER))
+        await self._search()
+        await self._search_gateways()
+        return self._pending(_ORDER)
 
     async def run(self) -> list[Leftover]:
         self.target.wire.revive()
-        await self._each(self._pending(["native-session"]), self._remove_native)
         await self._each(self.ledger.alive("job"), self._finish_job)
-        await self.find()
+        await self._search()
         await self._each(self.ledger.alive("build"), self._finish_build)
-        for _ in range(_ROUNDS):
-            if not self._pending(_ORDER):
+        for attempt in range(_ROUNDS):
+            if attempt and not self._pending(_ORDER):
                 break
             for kind in _ORDER:
-                await self._each(self._pending([kind]), self.remove)
+                if (
+                    kind == _NATIVE[0] and not attempt
+                ):  # not earlier: a control plane deletes its own sessions
+                    await self._search_gateways()
+                await self._each(
+                    self._pending([kind]), self._remove_native if kind in _NATIVE else self.remove
+                )
             await (self._settle() if self._is_patient else self._look())
+        return self._leftovers()
+
+    def _leftovers(self) -> list[Leftover]:
         # What a shared runtime would not give up stays in it, even once its instance is gone.
         stranded = [
             entry
-            for kind in ("session", "profile")
+            for kind in ("session", "profile", *_NATIVE)
             for entry in self.ledger.entries(kind)
             if entry.gone
             and (kind, entry.id) in self.reasons
-            and self._outlives_run(entry.path["instanceId"])
+            and self._outlives_run(entry.path.get("instanceId"))
         ]
         left = [
             Leftover(
@@ -75,11 +80,30 @@ class Cleanup:
                 entry.id,
                 self.reasons.get((entry.kind, entry.id), "still listed after its delete"),
             )
-            for entry in self._pending(("native-session", "job", *_ORDER)) + stranded
+            for entry in self._pending(("job", *_ORDER)) + stranded
         ]
         return left + [
             Leftover("list", name, "unreadable, so it was not searched") for name in sorted(self.unread)
         ]
+
+    async def _search(self) -> None:
+        await self._look()
+        for profile in await self._borrowed_profiles():
+            await list_all(self.clients["owner"], "listSessions", profile)
+
+    async def _search_gateways(self) -> None:
+        from ..gateway.leftovers import find
+
+        for path in [None] if self.target.options.is_gateway else await self._borrowed_profiles():
+            with suppress(NotRun, Failed):
+                await find(self.target, path)
+
+    async def _borrowed_profiles(self) -> list[dict[str, str]]:
+        if not (instance := self.target.options.instance) or not self.clients:
+            return []
+        profiles = await list_all(self.clients["owner"], "listProfiles", {"instanceId": instance}) or ()
+        ids = [dig(profile, "id") for profile in profiles]
+        return [{"instanceId": instance, "profileId": id} for id in ids if isinstance(id, str)]
 
     async def discard(self, entry: Entry) -> None:
         """Remove one object in mid-run. For a job, that is the instance which it makes."""
@@ -108,7 +132,7 @@ class Cleanup:
             async with self._turns:
                 try:
                     await act(entry)
-                except _HELD_BACK as error:
+                except (NotRun, Failed) as error:
                     self.reasons[entry.kind, entry.id] = str(error)
 
         await asyncio.gather(*map(attempt, entries))
@@ -157,6 +181,7 @@ class Cleanup:
             await remove(self.target, entry)
         except Exception as error:
             raise Blocked(str(error) or type(error).__name__) from error
+        self.reasons.pop((entry.kind, entry.id), None)
         self.ledger.remove(entry.id, entry.kind)
 
     async def _finish_job(self, job: Entry) -> None:

@@ -37,6 +37,8 @@ class Privacy:
 
     def excerpt(self, value: Any, length: int, spell: Callable[[Any], str] = str) -> str:
         """The start of a value. Masking comes first, so that the cut leaves no half of a secret."""
+        if not isinstance(value, dict | list) and len(text := spell(value)) <= length:
+            return text  # masked with the rest of the report
         text = spell(self.redactor.value(value))
         return text if len(text) <= length else f"{text[:length]}…"
 

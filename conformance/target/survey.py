@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING, Any
 
-from ..registry import Blocked, Excluded
+from ..registry import NotRun
 from .bookkeeping import LISTS
 from .hazards import dig
 
@@ -25,7 +25,7 @@ async def list_all(http: "Client", name: str, ids: dict[str, str] | None = None)
     while len(cursors) < _MAX_PAGES:
         try:
             reply = await http.call(name, ids, query=query)
-        except (Blocked, Excluded):
+        except NotRun:
             return None
         page, cursor = dig(reply.json, "items"), dig(reply.json, "nextCursor")
         if reply.status in (404, 501) and not cursors:
