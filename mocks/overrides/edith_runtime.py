@@ -4,12 +4,15 @@ import asyncio
 from collections.abc import AsyncGenerator
 from typing import Any
 
+from ...contracts import Operation
+from .. import validation
 from ..control_plane import place
 from ..control_plane.call import Call, Scope
 from ..control_plane.conversation import Conversation
 from ..control_plane.link import Frame, Link, NativeError, remote
 from ..control_plane.operations import events, native, profiles, sessions, turns
 from ..control_plane.stores import Document
+from ..core import Mock
 from ..messages import Problem, server_sent_event
 from ..outbound import NotAllowed, OutboundError
 from ..rules import Handler, departure
@@ -19,7 +22,7 @@ def internal_error() -> Problem:
     return Problem(500, "Internal server error", "The operation failed unexpectedly")
 
 
-@departure("unknown-parent-lists-empty", of=("listProfiles", "listSessions"), found_by="http.ids.unknown")
+@departure("unknown-parent-lists-empty", of=("listProfiles", "listSessions"), found_by="http.ids.list-parent")
 def list_nothing(inner: Handler, call: Call) -> Document:
     """The profiles or sessions of an unknown parent are an empty list, not a refusal."""
     try:
@@ -147,3 +150,9 @@ async def hide_refusal(inner: Handler, call: Call) -> Any:
     if response is None or response.status >= 400:
         raise Problem(502, "Hermes runtime unavailable", "The inference host refused", retryable=True)
     return response
+
+
+@departure("inference-refusal-502", of=validation.check_body)
+def leave_to_the_host(inner: Handler, mock: Mock, operation: Operation, body: object) -> None:
+    if operation.document != "inference":
+        inner(mock, operation, body)

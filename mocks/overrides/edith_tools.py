@@ -9,13 +9,7 @@ from ..control_plane.stores import Document
 from ..rules import Handler, departure
 
 
-@departure("unknown-record-deleted", of=bundles.delete_record, found_by="http.ids.unknown")
-def delete_anything(inner: Handler, scope: Scope, kind: str, id: str) -> None:
-    """Deleting a bundle or an MCP server that does not exist gives 204."""
-    scope.delete(kind, id)
-
-
-@departure("bundle-stored-as-sent", of=bundles.bundle_fields, found_by="http.response.schema")
+@departure("bundle-stored-as-sent", of=bundles.bundle_fields, found_by="http.schema")
 def store_as_sent(inner: Handler, call: Call) -> Document:
     """An MCP bundle may name no existing server, and lacks the required `tools` if it was sent without."""
     return call.fields()

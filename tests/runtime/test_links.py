@@ -105,7 +105,7 @@ async def test_a_failed_registration_leaves_no_binding(sdk, host, runtime):
     agent = await sdk.create_instance(
         external(runtime.endpoint, scheme="bearer", token="wrong"), name="default", soul=None
     )
-    with pytest.raises(Exception, match="502.*HTTP 403"):
+    with pytest.raises(Exception, match=r"502.*HTTP 403"):
         await agent.add_tools(host)
     assert (await sdk.get("/v1/tool-bindings"))["items"] == []
 

@@ -21,7 +21,8 @@ def replace_record(scope: Scope, kind: str, id: str, fields: Document) -> Docume
 
 @rule
 def delete_record(scope: Scope, kind: str, id: str) -> None:
-    scope.delete(kind, scope.get(kind, id)["id"])
+    """As on the real server, deleting what is not there succeeds."""
+    scope.delete(kind, id)
 
 
 @rule

@@ -1,0 +1,1 @@
+"""State machines. They lie outside `checks` because importing one loads Hypothesis."""

@@ -1,0 +1,83 @@
+"""One pool, its members and its leases."""
+
+from hypothesis import strategies as st
+from hypothesis.stateful import initialize, invariant, rule
+
+from ..checks.fleet import acquire, members, pool_of, release
+from ..checks.pools import has_size
+from ..generation.worker import Machine, blocking, step
+from ..registry import Failed
+from ..target import Reply
+from ..world import Thing, World
+
+MAXIMUM = 3
+
+
+class Pool(Machine):
+    pool: Thing
+
+    def __init__(self, world: World) -> None:
+        super().__init__()
+        self.world = world
+        self.members: set[str] = set()
+        self.leases: list[Reply] = []  # all that were ever granted
+        self.held: dict[str, Reply] = {}  # the live lease of each member that has one
+        self.last = "createPool"  # the operation to blame for a wrong state
+
+    @initialize(
+        strategy=st.sampled_from(["round_robin", "least_sessions", "least_busy", "random", "sticky_key"])
+    )
+    @step
+    async def create(self, strategy: str) -> None:
+        self.pool, found = await pool_of(self.world, 2, maximumSize=MAXIMUM, strategy=strategy)
+        self.members = {member.id for member in found}
+
+    @rule(key=st.sampled_from([None, "a", "b"]), count=st.integers(1, 2))
+    @step
+    async def acquire(self, key: str | None, count: int) -> None:
+        for _ in range(count):
+            free = self.members - self.held.keys()
+            lease = await acquire(self.world, self.pool, **({"stickyKey": key} if key else {}))
+            if not lease.ok:
+                lease.require(not free, f"a lease on one of the {len(free)} free members")
+                return
+            lease.require(lease["instanceId"] in free, "a lease on a free member", "one on a held member")
+            self.leases.append(lease)
+            self.held[lease["instanceId"]] = lease
+
+    @rule(age=st.integers(0, 3))
+    @step
+    async def release(self, age: int) -> None:
+        """Any lease, also one that has been released before."""
+        if self.leases:
+            lease, self.last = self.leases[age % len(self.leases)], "releaseInstanceLease"
+            reply = await release(self.world, self.pool, lease)
+            if self.held.get(lease["instanceId"]) is lease:
+                reply.expect_ok("the lease is live")
+                del self.held[lease["instanceId"]]
+
+    @rule(size=st.integers(0, MAXIMUM))
+    @step
+    async def resize(self, size: int) -> None:
+        """Never below the live leases, where a target may either refuse or wait."""
+        size, self.last = max(size, len(self.held)), "updatePool"
+        reply = await self.world.http.call(self.last, self.pool.path, json={"desiredSize": size})
+        found = await has_size(self.world, self.pool, size, reply.expect_ok("enough members are free"))
+        self.members = {member.id for member in found}
+
+    @invariant()
+    @blocking
+    async def the_members_stay(self) -> None:
+        listed = {member.id for member in await members(self.world, self.pool)}
+        if not self.held.keys() <= listed:
+            raise Failed("every leased member to be in the pool", "one is gone", subject=self.last)
+        if listed != self.members:
+            raise Failed(
+                f"the same {len(self.members)} members", f"{len(listed)}, or others", subject=self.last
+            )
+
+    async def close(self) -> None:
+        if hasattr(self, "pool"):
+            for lease in self.held.values():
+                await release(self.world, self.pool, lease)
+            await self.world.remove(self.pool)
