@@ -9,7 +9,7 @@ from ..target.hazards import dig
 
 Frame = dict[str, Any]
 
-NO_SUCH_METHOD = -32601
+PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS = -32700, -32600, -32601, -32602
 CRASHES = (-32603, -32000)  # Hermes's codes for an exception in an inline and in a pooled handler
 # Refusals that are about the state of the host, whatever was asked.
 _NOT_READY = {5032: "the gateway cannot start an agent", 5035: "the gateway is shutting down"}
@@ -45,7 +45,7 @@ class Answer:
 
     @property
     def exchange(self) -> dict[str, Any]:
-        request = {"method": self.method, "params": self.view(self.params)}
+        request = {"method": self.method, "params": self.params}
         return {"request": request, "response": self.view(self.frame)}
 
     def names(self, key: str) -> bool:

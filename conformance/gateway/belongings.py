@@ -1,9 +1,10 @@
 """What a run's native calls have made: into the ledger when the result comes, and out when it is gone."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..registry import Blocked
+from ..registry import Blocked, Failed
 from ..target.hazards import dig
 from ..target.ledger import Entry
 from .answer import Answer
@@ -13,8 +14,11 @@ if TYPE_CHECKING:
 
 SESSION, OBJECT = "native-session", "native-object"
 _UNKNOWN_SESSION = 4007
+_BUSY = ("working", "waiting")
 # Calls that make Hermes write a session to its store.
 STORING = ("session.branch", "session.title", "prompt.submit", "message.react", "session.set_hidden")
+# Calls that add a stored session and no live one, and where their result has its id.
+_STORED_AT = {"session.foreign.import": "session_id", "prompt.background": "task_id"}
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,8 @@ def made_by(answer: Answer) -> tuple[str, str] | None:
         id, kind = dig({"params": answer.params, "result": answer.result}, *making.id_at), OBJECT
     elif answer.method in ("session.create", "session.branch"):
         id = answer.get("stored_session_id")
-    elif answer.method == "session.foreign.import":
-        id = answer.get("session_id")
+    elif answer.method in _STORED_AT:
+        id = answer.get(_STORED_AT[answer.method])
     return (id, kind) if answer.ok and isinstance(id, str) else None
 
 
@@ -61,13 +65,15 @@ class Belongings:
         method, named = answer.method, str(dig(answer.params, "session_id"))
         if method in STORING and named in self._stored_ids:
             self.ledger.add(SESSION, self._stored_ids[named], stored=True)
+        if method == "prompt.submit" and named in self._stored_ids:
+            self.ledger.add(SESSION, self._stored_ids[named], prompted=True)
         if method in ("session.create", "session.branch"):
             stored = method == "session.branch" or bool(dig(answer.params, "messages"))
             self.add_session(answer.get("stored_session_id"), answer.get("session_id"), stored=stored)
         elif method == "session.resume" and self.ledger.owns(named, SESSION):
             self.add_session(named, answer.get("session_id"), stored=True)
-        elif method == "session.foreign.import":
-            self.add_session(answer.get("session_id"), None, stored=True)
+        elif method in _STORED_AT:
+            self.add_session(answer.get(_STORED_AT[method]), None, stored=True)
         elif method in MAKINGS and (made := made_by(answer)):
             self.ledger.add(OBJECT, made[0], self.gateway.path, made_by=method)
         elif method in _REMOVERS:
@@ -95,12 +101,26 @@ class Belongings:
     async def _remove_session(self, entry: Entry) -> None:
         gateway = self.gateway
         gateway.rules.own.update(live := entry.facts.get("live", []))
+        if entry.facts.get("prompted"):
+            await self._stop_turn(live[-1])
         for live_id in live:
             await gateway.call("session.close", {"session_id": live_id})
         if entry.facts.get("stored") or await gateway.may_store():
             answer = await gateway.call("session.delete", {"session_id": entry.id})
             if answer.code != _UNKNOWN_SESSION and entry.facts.get("stored"):
                 answer.need()
+
+    async def _stop_turn(self, live_id: str) -> None:
+        """A turn that ended after its session was deleted would store the session again."""
+
+        async def is_busy() -> bool:
+            rows = (await self.gateway.call("session.active_list")).rows("sessions")
+            return any(row.get("id") == live_id and row.get("status") in _BUSY for row in rows)
+
+        if await is_busy():
+            await self.gateway.call("session.interrupt", {"session_id": live_id})
+            with suppress(Failed):
+                await self.gateway.target.poll(is_busy, until=lambda busy: not busy)
 
     async def _remove_object(self, entry: Entry) -> None:
         making = MAKINGS.get(entry.facts.get("made_by", ""))

@@ -29,7 +29,8 @@ Exchange = Callable[[str, Any], Awaitable[Frame]]
 STRIKES = 3  # calls in a row without an answer, after which the gateway is given up
 _CHEAPEST_FIRST = ("ping", "delegation.status")
 # Fields that are the protocol's own vocabulary wherever they occur, if their value is a short word.
-_VOCABULARY = ("jsonrpc", "method", "type", "code", "seq", "status")
+_VOCABULARY = ("jsonrpc", "method", "type", "status")
+_COUNTERS = ("id", "code", "seq")
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class Gateway:
         if isinstance(value, list):
             return [self.view(child, key) for child in value[:20]]
         is_word = key in _VOCABULARY and len(str(value)) < 40 and " " not in str(value)
+        is_word = is_word or (key in _COUNTERS and type(value) is int and abs(value) < 100_000)
         is_ours = self.rules.is_own(value) or self.target.guard.is_vouched(value)
         return value if self.rules.place.double or is_word or is_ours else shape(value)
 
@@ -106,14 +108,21 @@ class Gateway:
         """One call, on a connection that has no other in flight."""
         params = {} if params is None else params
         self.rules.admit(method, params)
-        connection = await self._borrow()
-        if connection is None:
-            return await self.guarded(self._post, method, params)
-        try:
+        async with self.borrowed() as connection:
+            if connection is None:
+                return await self.guarded(self._post, method, params)
             return await connection.call(method, params)
+
+    @asynccontextmanager
+    async def borrowed(self) -> AsyncIterator[Connection | None]:
+        """An idle connection, which stays open afterwards. None where there is only `/rpc`."""
+        connection = await self._borrow()
+        try:
+            yield connection
         finally:
-            connection.forget()
-            self._idle.append(connection)
+            if connection:
+                connection.forget()
+                self._idle.append(connection)
 
     async def guarded(self, exchange: Exchange, method: str, params: Any) -> Answer:
         """The one way out for calls, whatever carries them."""

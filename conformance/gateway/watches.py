@@ -89,7 +89,7 @@ class Watcher:
             self._fits(RESULT, method.name, "result", method.result, answer.result, lambda: answer.exchange)
 
     def silence(self, method: str, params: Any, cause: str) -> None:
-        exchange = {"request": {"method": method, "params": self.view(params)}}
+        exchange = {"request": {"method": method, "params": params}}
         subject = method if method in self.target.contracts.methods else None
         failure = Failed("a response", cause, subject=subject, exchange=exchange, cause=cause)
         self.target.results.failed(ANSWERS, failure)

@@ -8,14 +8,13 @@ from typing import Any
 import orjson
 
 from ...gateway import Connection, Frame
+from ...gateway.answer import INVALID_PARAMS, INVALID_REQUEST, NO_SUCH_METHOD, PARSE_ERROR
 from ...gateway.connection import is_response
 from ...registry import SHOULD, Failed
 from ...target import Target
 from ...target.hazards import dig
 from .. import suite
 from .subject import direct_gateway, gateway_of
-
-PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS = -32700, -32600, -32601, -32602
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """Every method of the catalog: it is there, it works, and it refuses what its schema does not know."""
 
-from ....contracts import Contracts, Method, pinned
+from ....contracts import Contracts, pinned
 from ...gateway import Answer, Gateway
 from ...gateway.answer import NO_SUCH_METHOD
 from ...gateway.rules import PROBE_KEY
@@ -8,7 +8,7 @@ from ...registry import Blocked, Excluded, Unsupported
 from ...target import Target
 from .. import suite
 from .recipes import CONDITIONAL, RECIPES
-from .scene import Scene
+from .scene import FOR_ATTACHED_CLIENTS, Scene
 from .scripted import learn_model
 from .subject import CATALOG, PROTOCOL, gateway_of
 
@@ -65,7 +65,7 @@ async def method_succeeds(target: Target, name: str) -> None:
         answer = (await scene.call(name, await scene.params())).handled()
     if answer.crashed:
         raise Blocked("its handler crashes")
-    if not answer.ok and _may_refuse(scene.method):
+    if not answer.ok and _may_refuse(scene):
         raise Unsupported(f"this host refuses it with {answer.summary}")
     answer.expect_ok()
 
@@ -102,6 +102,9 @@ async def _ask_about_nothing(target: Target, name: str) -> Answer:
         return await scene.call(name, await scene.params_for_nothing())
 
 
-def _may_refuse(method: Method) -> bool:
+def _may_refuse(scene: Scene) -> bool:
+    method = scene.method
+    if scene.client is None and method.name.startswith(FOR_ATTACHED_CLIENTS):
+        return True
     is_new = method.name not in pinned().methods
     return is_new or method.effect not in ("read", "session") or method.name.startswith(CONDITIONAL)

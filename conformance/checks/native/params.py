@@ -1,11 +1,15 @@
 """Valid and invalid params. Only flags and free text are generated; every other field gets fixed values."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
+
+import orjson
 
 from ....contracts import Contracts, Method, Schema
 from ...gateway import Answer
+from ...gateway.answer import INVALID_PARAMS, NO_SUCH_METHOD
 from ...gateway.rules import TITLES, is_inert
-from ...registry import SHOULD, Blocked
+from ...registry import SHOULD, Blocked, Failed
 from ...runner import keep_going
 from ...target import Target
 from ...target.hazards import HAZARDS
@@ -14,7 +18,8 @@ from .methods import scene_for
 from .scene import Scene
 from .subject import CATALOG
 
-INVALID_PARAMS = -32602
+Change = dict[str, Any]
+
 # A relay overwrites `profile`. The rest are what a gateway would open, load or dial.
 _LEFT_ALONE = HAZARDS | {"profile", "model", "provider", "folders", "primary_path", "repos", "origin"}
 _SIZES = [1, 80]
@@ -49,13 +54,10 @@ def with_typed(contracts: Contracts) -> list[str]:
 @suite.check("native.params.valid", source=CATALOG, each=with_options, kind="property")
 async def valid_params_are_taken(target: Target, name: str) -> None:
     """Params that fit the schema, nulls included, are not refused as invalid and crash nothing."""
-    from ...generation.fuzzing import generated
-    from ...generation.worker import for_all
-
     async with await scene_for(target, name) as scene:
         method, base = scene.method, await scene.params()
 
-        async def attempt(change: dict[str, Any]) -> Answer:
+        async def attempt(change: Change) -> Answer:
             params = base | change
             if (title := TITLES.get(name)) in change:
                 params[title] = f"{target.name('title')} {change[title]}"
@@ -64,8 +66,8 @@ async def valid_params_are_taken(target: Target, name: str) -> None:
             is_taken = answer.code != INVALID_PARAMS or change.keys() & base.keys()
             return answer.require(is_taken, "valid params to be taken as valid")
 
-        async def holds(change: Any) -> None:
-            if isinstance(change, dict) and method.params.is_valid(base | change):
+        async def holds(change: Change) -> None:
+            if method.params.is_valid(base | change):
                 answer = await attempt(change)
                 answer.require(not answer.crashed, "a result or a refusal", f"internal {answer.summary}")
 
@@ -77,8 +79,7 @@ async def valid_params_are_taken(target: Target, name: str) -> None:
         fields = _variety(method, harmless, await scene.gateway.may_store())
         if any(node != {"type": "null"} for node in fields.values()):
             target.safe(_SIZES)
-            strategy = generated(_object(fields), valid=True)
-            await for_all(strategy, holds, seed=target.seed, examples=target.options.examples)
+            await _search(target, fields, holds, valid=True)
 
 
 @suite.check("native.params.required", source=f"{CATALOG}: required", level=SHOULD, each=with_required)
@@ -95,16 +96,12 @@ async def required_params_are_enforced(target: Target, name: str) -> None:
 @suite.check("native.params.types", source=f"{CATALOG}: type", level=SHOULD, each=with_typed, kind="property")
 async def param_types_are_enforced(target: Target, name: str) -> None:
     """A param of the wrong type is refused."""
-    from ...generation.fuzzing import generated
-    from ...generation.worker import for_all
-
     async with await _scene_for_junk(target, name) as scene:
         method, base = scene.method, await scene.params()
 
-        async def holds(change: Any) -> None:
-            known = {key: change[key] for key in inert if key in change} if isinstance(change, dict) else {}
-            if not method.params.is_valid(base | known):
-                _expect_refusal(await scene.call(name, base | known), "a mistyped param", "mistyped")
+        async def holds(change: Change) -> None:
+            if not method.params.is_valid(base | change):
+                _expect_refusal(await scene.call(name, base | change), "a mistyped param", "mistyped")
 
         for field, value in _mistyped(method, scene.name).items():
             _expect_refusal(await scene.call(name, base | {field: value}), f"a mistyped {field}", "mistyped")
@@ -114,8 +111,41 @@ async def param_types_are_enforced(target: Target, name: str) -> None:
             if is_inert(method, field) and field not in (TITLES.get(name), "messages") and "anyOf" in node
         }
         if inert:
-            strategy = generated(_object(inert, is_open=True), valid=False)
-            await for_all(strategy, holds, seed=target.seed, examples=target.options.examples)
+            await _search(target, inert, holds, valid=False)
+
+
+async def _search(
+    target: Target, fields: dict[str, Any], holds: Callable[[Change], Awaitable[None]], *, valid: bool
+) -> None:
+    """Try generated values of some fields. Of a failure, only the fields that it needs are kept."""
+    from ...generation.fuzzing import generated
+    from ...generation.worker import for_all
+
+    failing: Change = {}
+
+    async def attempt(value: Any) -> None:
+        nonlocal failing
+        change = {key: value[key] for key in fields if key in value} if isinstance(value, dict) else {}
+        try:
+            if _is_plain_json(change):
+                await holds(change)
+        except Failed:
+            failing = change
+            raise
+
+    strategy = generated(
+        {"type": "object", "properties": fields, "additionalProperties": not valid}, valid=valid
+    )
+    try:
+        await for_all(strategy, attempt, seed=target.seed, examples=target.options.examples)
+    except Failed:
+        # Shrinking is cut short, since each try is a real call.
+        for field in list(failing):
+            try:
+                await attempt({key: value for key, value in failing.items() if key != field})
+            except Failed as smaller:
+                failure = smaller
+        raise failure from None
 
 
 async def _scene_for_junk(target: Target, name: str) -> Scene:
@@ -126,11 +156,21 @@ async def _scene_for_junk(target: Target, name: str) -> Scene:
 
 
 def _expect_refusal(answer: Answer, what: str, fault: str) -> None:
-    if answer.handled().ok:
+    if answer.code == NO_SUCH_METHOD:
+        answer.handled()
+    if answer.ok:
         raise answer.failure(f"an error for {what}", cause=f"a {fault} param is accepted")
     if answer.crashed:
         observed = f"internal {answer.summary}"
         raise answer.failure(f"a refusal of {what}", observed, cause=f"a {fault} param crashes the handler")
+
+
+def _is_plain_json(value: Any) -> bool:
+    """Huge integers and lone surrogates are about the parser, not about types."""
+    try:
+        return bool(orjson.dumps(value))
+    except TypeError:
+        return False
 
 
 def _optional(method: Method) -> list[str]:
@@ -174,7 +214,3 @@ def _variety(method: Method, nullable: list[str], may_store: bool) -> dict[str, 
         if branches:
             fields[field] = {"anyOf": branches} if len(branches) > 1 else branches[0]
     return fields
-
-
-def _object(fields: dict[str, Any], is_open: bool = False) -> dict[str, Any]:
-    return {"type": "object", "properties": fields, "additionalProperties": is_open}

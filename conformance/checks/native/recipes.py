@@ -20,6 +20,7 @@ PROJECT = {"id": of("projects.create", "project", "id")}
 FLOW = NAMED | {"session_id": of("mcp.servers.oauth.start", "session_id")}
 PET = {"slug": of("pet.hatch", "slug")}
 PROFILE = ("profiles.create",)
+AGENT_BUILT = ("approval.pending",)  # it waits for the session's agent
 SERVER = ("mcp.servers.add",)
 
 # Reads and session methods whose success depends on the host's settings, or on work in progress.
@@ -30,8 +31,7 @@ CONDITIONAL = (
     "pet.export",
     "session.compress",
     "session.foreign.",
-    "session.redirect",
-    "subagent.steer",
+    "spawn_tree.load",
 )
 
 
@@ -149,10 +149,8 @@ _PARAMS: dict[str, dict[str, Any]] = {
     "session.delete": {"session_id": _closed_session},
     "session.foreign.import": {"id": _foreign_id},
     "session.foreign.preview": {"id": _foreign_id},
-    "session.redirect": {"text": PROMPT},
     "session.resume": {"session_id": _closed_session},
     "session.set_hidden": {"hidden": False},
-    "session.steer": {"text": PROMPT},
     "session.title": {"title": name},
     "session.workspace.move": {"session_key": stored_id, "cwd": "/tmp"},
     "shell.exec": {"command": "echo hermes-testkit"},
@@ -180,5 +178,7 @@ RECIPES: dict[str, Recipe] = {
     "model.disconnect": Recipe({"slug": _on_double("deepseek")}, (_save_key_on_double,)),
     "profiles.configure": Recipe(NAMED | {"description": "Changed"}, PROFILE),
     "profiles.set_asset": Recipe(NAMED | {"asset": "avatar", "data": PIXEL}, PROFILE),
+    "session.redirect": Recipe({"text": PROMPT}, AGENT_BUILT),
+    "session.steer": Recipe({"text": PROMPT}, AGENT_BUILT),
     "vault.unlock": Recipe(_MANAGER | {"password": "not a password"}, ("vault.source.set",)),
 }

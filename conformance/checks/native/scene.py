@@ -1,12 +1,13 @@
 """Working params for a method: its recipe, with real objects in place of the placeholders."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ....contracts import Method, Schema, sample
-from ...gateway import Answer, Gateway, Session
-from ...gateway.belongings import SESSION, STORING, made_by
+from ...gateway import Answer, Connection, Gateway, Session
+from ...gateway.belongings import STORING, made_by
 from ...registry import Blocked, Unsupported
 from ...target import Target
 from ...target.guard import Unsafe
@@ -15,6 +16,10 @@ from .subject import gateway_of
 
 Placeholder = Callable[["Scene"], Awaitable[Any]]
 CONVERSATION = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hello to you"}]
+# Hermes serves these only on a connection that is attached to the session.
+FOR_ATTACHED_CLIENTS = ("subagent.", "connectors.")
+# No interrupt reaches these turns, so their end is waited for.
+_SIDE_TURNS = {"prompt.background": "background.complete", "prompt.btw": "btw.complete"}
 
 
 @dataclass(frozen=True)
@@ -33,20 +38,23 @@ class Scene:
         self.target = gateway.target
         self.name = self.target.name("x")
         self._values: dict[Any, Any] = {}
-        self._made: list[tuple[str, str]] = []
+        self._stack = AsyncExitStack()
+        self.client: Connection | None = None
 
     async def __aenter__(self) -> Self:
+        self.client = await self._stack.enter_async_context(self.gateway.borrowed())
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for id, kind in reversed(self._made):
-            await self.gateway.discard(id, kind)
+        await self._stack.aclose()
 
     async def call(self, method: str, params: dict[str, Any]) -> Answer:
         """Send params as they are."""
-        answer = await self.gateway.call(method, params)
+        answer = await (self.client or self.gateway).call(method, params)
         if made := made_by(answer):
-            self._made.append(made)
+            self._stack.push_async_callback(self.gateway.discard, *made)
+        if answer.ok and self.client and method in _SIDE_TURNS:
+            await self.client.event(_SIDE_TURNS[method], params["session_id"])
         return answer
 
     async def do(self, method: str, params: dict[str, Any]) -> Any:
@@ -107,11 +115,11 @@ class Scene:
 
     async def session(self) -> Session:
         """A session of its own, unless the method only reads."""
-        if self.method.effect == "read":
+        if self.method.effect == "read" and not self.method.name.startswith(FOR_ATTACHED_CLIENTS):
             return await self.target.once(_shared_session)
         if Session not in self._values:
-            self._values[Session] = session = await _new_session(self.gateway)
-            self._made.append((session.stored_id, SESSION))
+            self._values[Session] = session = await _new_session(self.gateway, self.client)
+            self._stack.push_async_callback(self.gateway.discard, session.stored_id)
         return self._values[Session]
 
     def _plainest(self, schema: Schema, node: Any) -> Any:
@@ -134,8 +142,9 @@ class Scene:
         return self.name
 
 
-async def _new_session(gateway: Gateway) -> Session:
-    return await gateway.create_session(**{"messages": CONVERSATION} if await gateway.may_store() else {})
+async def _new_session(gateway: Gateway, via: Connection | None = None) -> Session:
+    seed = {"messages": CONVERSATION} if await gateway.may_store() else {}
+    return await gateway.create_session(via, **seed)
 
 
 async def _shared_session(target: Target) -> Session:

@@ -29,12 +29,7 @@ async def playing(
     async with gateway.connect() as client, gateway.session(client) as session:
         if opt_in:
             (await client.call("client.capabilities", {"server_requests": True})).need()
-        turn = await Turn.submit(client, session, prompt)
-        try:
-            yield turn
-        finally:
-            if "message.complete" not in turn.kinds:
-                await gateway.call("session.interrupt", session.ids)
+        yield await Turn.submit(client, session, prompt)
 
 
 def require_order(turn: Turn, *kinds: str) -> None:
