@@ -16,7 +16,11 @@ def record_later(inner: Handler, call: Call, spec: Document) -> None:
     """createInstance answers the instanceId "pending"; its `id` must be polled as a provisioning job."""
 
 
-@departure("bootstrap-ignored", of=provisioning.equip_profile, found_by="provisioning.bootstrap")
+@departure(
+    "bootstrap-ignored",
+    of=provisioning.equip_profile,
+    found_by=[f"provisioning.bootstrap.{part}" for part in ("config", "bundles", "servers")],
+)
 async def ignore_bootstrap(inner: Handler, *_: object) -> None:
     """A bootstrap's `mcpServers`, `toolBundles` and `config` are ignored."""
 
@@ -63,20 +67,25 @@ def never_expire(inner: Handler, scope: Scope, instance: Document) -> Document:
     return inner(scope, instance) | {"expiresAt": NEVER}
 
 
-@departure("job-retry-duplicates", of=provisioning.recorded_instance, suite="verify")
+@departure(
+    "job-retry-duplicates",
+    of=provisioning.recorded_instance,
+    suite="postgres",
+    found_by="postgres.plane-restart.job",
+)
 def forget_first_attempt(inner: Handler, run: Run) -> str | None:
     """A provisioning job that is resumed after a crash creates a second instance."""
     return inner(run) if run.document()["phase"] == "queued" else None
 
 
-@departure("pool-delete-204", of="deletePool", found_by="http.response.status")
+@departure("pool-delete-204", of="deletePool", found_by="http.status")
 async def answer_204(inner: Handler, call: Call) -> Reply:
     """deletePool answers 204, where the contract declares 202."""
     await resolved(inner(call))
     return Reply(204)
 
 
-@departure("lease-profile-null", of=leases.shown_lease, found_by="http.response.schema")
+@departure("lease-profile-null", of=leases.shown_lease, found_by="http.schema")
 def null_profile(inner: Handler, *args: object) -> Document:
     """A lease without a profile has a null `profileId`, where the contract declares a string."""
     return {"profileId": None} | inner(*args)

@@ -55,7 +55,8 @@ async def leave_profile(inner: Handler, *_: object) -> None:
     return
 
 
-@departure("used-profile-undeletable", of=profiles.is_deleted, found_by="profiles.delete.used")
+# No check reports it: the vendor documents that a failed native delete keeps the record.
+@departure("used-profile-undeletable", of=profiles.is_deleted, suite="none")
 async def trust_exit_code(inner: Handler, where: place.Place, result: Frame) -> bool:
     """Deleting a profile that has had a session gives 502, now and at every retry, though it is gone."""
     return not result.get("blocked") and not result.get("code")
@@ -67,7 +68,11 @@ def never_gone(inner: Handler, conversation: Conversation, error: NativeError) -
     return False
 
 
-@departure("turn-output-withheld", of=Conversation.progress, found_by="turns.output.accumulates")
+@departure(
+    "turn-output-withheld",
+    of=Conversation.progress,
+    found_by=("turns.output.accumulates", "turns.output.whole"),
+)
 def output_at_the_end(inner: Handler, conversation: Conversation, turn: Document, replay: Frame) -> Document:
     """A turn's `output` is empty until it ends, and then holds only the last message."""
     changes = inner(conversation, turn, replay)
@@ -90,7 +95,7 @@ async def act_regardless(
     return await conversation.call(method, **params)
 
 
-@departure("events-are-raw-frames", of=events.read_events, found_by=("events.shape", "events.resume"))
+@departure("events-are-raw-frames", of=events.read_events, found_by=("http.stream-item", "events.resume"))
 async def raw_frames(
     inner: Handler, conversation: Conversation, cursor: object
 ) -> AsyncGenerator[bytes, None]:
