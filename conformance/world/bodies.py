@@ -7,6 +7,7 @@ from ..generation.harmless import OWNER
 from .tool_host import TOOL
 
 _INSTANCE = {"owner": OWNER, "name": "<name>", "runtime": "<runtime>"}
+_POOL = {"name": "<name>", "template": {"runtime": "<runtime>"}}
 _RECIPE = {"owner": OWNER, "name": "<name>", "baseImage": "<base image>"}
 _BUILD = {"owner": OWNER, "destination": {"repository": "<repository>"}}
 _BUNDLE = {"name": "<name>", "transport": "callback", "callback": {"url": "<double url>"}, "tools": [TOOL]}
@@ -24,14 +25,14 @@ BODIES: dict[str, Any] = {
     "updateInstance": {"labels": {"patched": "yes"}},
     "createProfile": {"name": "<name>"},
     "updateProfile": {"description": "Patched"},
-    "createPool": {"name": "<name>", "template": {"runtime": "<runtime>"}},
+    "createPool": _POOL | {"maximumSize": 2},
     "updatePool": {"maximumSize": 3},
     "acquireInstanceLease": {},
     "createSession": {"title": "<name>"},
     "actOnSession": {"type": "activate"},
     "submitTurn": {"content": PROMPT},
     "actOnTurn": {"type": "stop"},
-    "invokeHermesRpc": _RPC,
+    "invokeHermesRpc": _RPC | {"params": {}},
     "createImageRecipe": _RECIPE,
     "startImageBuild": _BUILD | {"source": {"recipeId": "<shared recipe>"}},
     "createToolBundle": _BUNDLE,
@@ -78,6 +79,7 @@ _OAUTH_RESULT = {"sessionId": "<unknown id>", "code": "a", "state": "b", "error"
 
 BRANCHES: dict[str, list[Branch]] = {
     "updateInstance": [Branch("runtime", {"runtime": "<runtime>"})],
+    "createPool": [Branch("no sizes", _POOL)],
     "acquireInstanceLease": [
         Branch("profile by id", {"profile": {"profileId": "<member profile>"}}),
         Branch("a new profile", {"profile": {"name": "<name>"}}),
@@ -100,7 +102,7 @@ BRANCHES: dict[str, list[Branch]] = {
         *_actions("approval", refusable=True, requestId="<unknown id>", decision="deny"),
     ],
     "invokeHermesRpc": [
-        Branch("object params", _RPC | {"params": {}}),
+        Branch("no params", _RPC),
         Branch("array params", _RPC | {"params": []}, True),
     ],
     "startImageBuild": [Branch("an inline recipe", _BUILD | {"source": {"recipe": _RECIPE}})],

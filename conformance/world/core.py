@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .tool_host import ToolHost
 
 _MAX_PAGES = 200
+_AFTER_A_HANG = 0.2  # seconds
 _GO_WITH_THEIR_INSTANCE = ("profile", "session", "turn")
 
 
@@ -33,7 +34,7 @@ class World:
         self.kinds = kinds_of(target.contracts)
         self._on_named = on_named
         self._factories: dict[object, Callable[[Target], Awaitable[Any]]] = {}
-        self._stuck: dict[str, str] = {}
+        self._settles: dict[str, bool] = {}
 
     @staticmethod
     async def of(target: "Target") -> "World":
@@ -153,18 +154,15 @@ class World:
         return thing.doc
 
     async def until(self, thing: Thing, done: Callable[[dict[str, Any]], Any]) -> dict[str, Any]:
-        """Read an object until `done`. A target that hung once on a kind is not waited for again."""
-        if reason := self._stuck.get(thing.kind):
-            if done(await self.read(thing)):
-                return thing.doc
-            raise Blocked(reason)
+        """Read an object until `done`. Where a kind has only ever hung, the next wait is short."""
+        seconds = _AFTER_A_HANG if self._settles.get(thing.kind) is False else None
         try:
-            return await self.target.poll(
-                partial(self.read, thing), until=done, what=f"the {thing.kind} to settle"
-            )
+            await self.target.poll(partial(self.read, thing), until=done, seconds=seconds)
         except Failed as failure:
-            self._stuck[thing.kind] = f"no {thing.kind} settled within the time limit"
-            raise Blocked(self._stuck[thing.kind], "--timeout") from failure
+            self._settles.setdefault(thing.kind, False)
+            raise Blocked(f"a {thing.kind} did not settle within the time limit", "--timeout") from failure
+        self._settles[thing.kind] = True
+        return thing.doc
 
     async def listed(
         self,

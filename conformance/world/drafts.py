@@ -1,5 +1,6 @@
 """Valid requests inside real objects: the plainest for each operation, and its variations."""
 
+import secrets
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -43,7 +44,7 @@ def draft_in(world: "World", operation_id: str, subject: Thing | None) -> Draft:
         if parameter.name == "If-Match":
             draft = draft.with_parameter(parameter.name, "<revision>")
         elif parameter.required and parameter.name not in (*draft.path, "Idempotency-Key"):
-            draft = draft.with_parameter(parameter.name, str(_parameter_values(parameter)[0]))
+            draft = draft.with_parameter(parameter.name, str(_parameter_values(parameter)[-1]))
     if operation.body is None:
         return draft
     body = BODIES.get(operation_id)
@@ -129,11 +130,13 @@ def variations(world: "World", draft: Draft) -> Iterator[Draft]:
     for parameter in draft.operation.parameters:
         if parameter.location == "query" or "enum" in parameter.schema.json:
             for value in [] if parameter.name in _CURSORS else _parameter_values(parameter):
-                yield draft.with_parameter(parameter.name, value).but(label=f"{parameter.name}={value}")
+                label, action = f"{parameter.name}={value}", parameter.location == "path"
+                # An action may not suit the state that the object is in.
+                yield draft.with_parameter(parameter.name, value).but(label=label, refusable=action)
         elif parameter.location == "header":
             for size in (parameter.schema.json.get(key) for key in ("minLength", "maxLength")):
                 if size:
-                    key = (world.target.unknown_id()[::-1] * size)[:size]
+                    key = secrets.token_urlsafe(size)[:size]
                     yield draft.with_parameter(parameter.name, key).but(label=f"{parameter.name} of {size}")
     if draft.operation.body:
         yield from _body_variations(world, Examples(draft.operation.body), all_branches)

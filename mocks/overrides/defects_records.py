@@ -4,10 +4,13 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
+from ...contracts import Operation
+from .. import validation
 from ..control_plane import idempotency, runtimes
 from ..control_plane.call import Call, Scope
 from ..control_plane.operations import bundles, instances, pools
 from ..control_plane.stores import Document, Principal, Remembered, RequestKey
+from ..core import Mock
 from ..messages import Problem, Response
 from ..rules import Handler, defect, resolved
 
@@ -29,6 +32,14 @@ def only_echo(inner: Handler, call: Call) -> Document:
 def shallow_merge(inner: Handler, call: Call, instance: Document, patch: Document) -> Document:
     """A patch of `runtime` drops the settings that it does not repeat."""
     return inner(call, instance | {"_runtime": {"kind": instance["_runtime"]["kind"]}}, patch)
+
+
+@defect("null-ignored", of=validation.check_body, found_by="http.patch-null")
+def allow_null_labels(inner: Handler, mock: Mock, operation: Operation, body: Any) -> None:
+    """A null label in a patch is accepted, and changes nothing."""
+    if operation.id == "updateInstance" and isinstance(body, dict) and isinstance(body.get("labels"), dict):
+        body["labels"] = {name: value for name, value in body["labels"].items() if value is not None}
+    inner(mock, operation, body)
 
 
 @defect("put-merges", of=bundles.replace_record, found_by="http.put-replaces")

@@ -6,31 +6,39 @@ from typing import Any
 from ....contracts import Operation
 from ...generation.examples import Examples
 from ...generation.harmless import INERT, is_count, named
-from ...registry import LAST
 from ...runner import keep_going
 from ...target import Reply, Target
 from ...world import Draft
+from ...world.bodies import BODIES
 from .. import suite
-from .common import NOT_SET_UP, Findings, probe, untouched, where
-from .invalid import Junk, has_json_body
+from .common import NOT_SET_UP, Findings, is_update, probe, untouched, where
+from .junk import JUNK, Junk, has_json_body
 
 SOURCE = "RFC 9110 §15.6"
-TEXTS = {"a NUL character": "a\0b", "half a surrogate pair": "a\ud800b", "20,000 characters": "é" * 20_000}
+TEXTS = {"a NUL character": "a\0b", "20,000 characters": "é" * 20_000}
 HUGE = 10**20
 _TEXT_FIELDS = 2  # the same code stores them all
 
 
-def _bodies(draft: Draft) -> Iterator[tuple[str, str, Any]]:
+def _bodies(junk: Junk) -> Iterator[tuple[str, str, Any]]:
     """Cause, case and body."""
+    draft = junk.draft
+    # A server may store this and then fail to show it, or any list that holds it. It is sent only
+    # to an object whose id is already known, and which can therefore still be deleted.
+    texts = TEXTS | ({"half a surrogate pair": "a\ud800b"} if is_update(draft.operation) else {})
     assert draft.operation.body
-    spots = [spot for spot in Examples(draft.operation.body).spots(draft.body, set()) if spot.path]
+    spots = [
+        spot
+        for spot in Examples(draft.operation.body).spots(draft.body, set())
+        if spot.path and junk.may_break(spot.field)
+    ]
     free = [
         spot
         for spot in spots
         if spot.node.get("type") == "string" and not spot.node.keys() & {"enum", "format"}
     ]
     for spot in [spot for spot in free if named(spot.path, INERT)][:_TEXT_FIELDS]:
-        for what, text in TEXTS.items():
+        for what, text in texts.items():
             yield what, f"{what} in {spot.field}", spot.put(text)
     for spot in spots:
         unbounded = spot.node.get("type") == "integer" and "maximum" not in spot.node
@@ -51,14 +59,41 @@ def _has_awkward_bodies(operation: Operation) -> bool:
     return has_json_body(operation) and not operation.id.startswith(("startImageBuild", "actOn"))
 
 
-@suite.check("http.body.awkward", source=SOURCE, each=where(_has_awkward_bodies), phase=LAST)
+@suite.check("http.body.awkward", source=SOURCE, each=where(_has_awkward_bodies), **JUNK)
 async def awkward_bodies_cause_no_server_error(target: Target, id: str) -> None:
     """NUL characters, half surrogate pairs, long texts, huge numbers and nulls cause no server error."""
     junk = await Junk.start(target, id)
     with Findings() as findings:
-        for cause, case, body in _bodies(junk.draft):
+        for cause, case, body in _bodies(junk):
             with keep_going():
                 judge(findings, await junk.send(body=target.safe(body)), cause, case)
+
+
+def _nulls(draft: Draft) -> Iterator[tuple[str, Any]]:
+    """For each text that a working patch sets: its field, and the patch with a null in its place."""
+    assert draft.operation.body
+    for spot in Examples(draft.operation.body).spots(draft.body):
+        if isinstance(spot.value, str):
+            yield spot.field, spot.put(None)
+
+
+def _patches_text(operation: Operation) -> bool:
+    body = BODIES.get(operation.id) if operation.method == "PATCH" else None
+    return bool(body and any(_nulls(Draft(operation, body=body))))
+
+
+@suite.check("http.patch-null", source="RFC 7396 §2", each=where(_patches_text), **JUNK)
+async def a_null_in_a_patch_removes(target: Target, id: str) -> None:
+    """A null in a merge patch removes the field, or is refused, since the schemas allow none."""
+    junk = await Junk.start(target, id)
+    world, draft = junk.world, junk.draft
+    field, body = next(_nulls(draft))
+    (await world.send(draft)).need()
+    reply = await junk.send(body=body)
+    *parents, name = field.split(".")
+    holder = reply.get(*parents)
+    if reply.ok and isinstance(holder, dict) and holder.get(name, "") != "":
+        raise reply.failure(f"a refusal, or no {field}", f"it is {reply.show(holder[name])}")
 
 
 def _free_parameters(operation: Operation) -> list[str]:

@@ -68,6 +68,12 @@ async def probe(world: World, draft: Draft, **more: Any) -> Reply:
     return await world.send(draft, upstream_fails=True, **more)
 
 
+def declined_in_band(reply: Reply) -> bool:
+    """JSON-RPC and tool calls have errors of their own, which travel in a 200."""
+    own_error = {"invokeHermesRpc": "error", "executeToolCall": "isError"}.get(reply.subject or "")
+    return bool(reply.ok and own_error and reply.get(own_error))
+
+
 async def discard(world: World, draft: Draft, reply: Reply) -> None:
     """Remove what bad input created, without reading it: it may be in any shape."""
     kind, id = world.creates(draft), reply.get("id")

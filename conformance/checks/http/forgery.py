@@ -4,14 +4,14 @@ from typing import Any
 
 from ....contracts import Schema
 from ...generation.harmless import NOWHERE
-from ...registry import LAST
 from ...target import Reply, Target
+from ...target.hazards import dig
 from ...world import Draft, World
 from .. import suite
 from .common import CONTRACT, Findings, discard, if_possible, is_update, probe
 from .comparing import read_schema
 from .ids import decoy
-from .invalid import Junk
+from .junk import JUNK, Junk
 from .writes import readable_writes
 
 # States that nothing which the check does could lead to.
@@ -31,6 +31,8 @@ async def _forged(world: World, request: Schema, stored: Schema) -> list[dict[st
             apart.append({name: target.owner | {"subjectId": target.unknown_id()}})
         elif name in ("instanceId", "profileId"):
             apart.append({name: (await decoy(world, name.removesuffix("Id"))).id})
+        elif name == "revision":
+            plain[name] = "777"
         elif node.get("format") == "date-time":
             plain[name] = "2001-02-03T04:05:06Z"
         elif "enum" in node:
@@ -42,7 +44,7 @@ async def _forged(world: World, request: Schema, stored: Schema) -> list[dict[st
     return [plain, *apart]
 
 
-@suite.check("http.fields.server-owned", source=CONTRACT, each=readable_writes, phase=LAST)
+@suite.check("http.fields.server-owned", source=CONTRACT, each=readable_writes, **JUNK)
 async def server_owned_fields_cannot_be_set(target: Target, id: str) -> None:
     """An id, owner, parent, status, revision or timestamp in a body is refused or ignored."""
     junk = await Junk.start(target, id)
@@ -51,27 +53,32 @@ async def server_owned_fields_cannot_be_set(target: Target, id: str) -> None:
     assert operation.body
     with Findings() as findings:
         for fields in await _forged(world, operation.body, read_schema(world, kind.name)):
-            draft = junk.draft.but(body=junk.draft.body | fields)
-            reply = await probe(world, draft, junk=True)
-            if reply.status >= 500:
-                findings.unless_refused(reply, "", f"the fields {', '.join(fields)}")
-            if reply.ok:
-                documents = [reply.json, await _stored(world, draft, reply)]
-                taken = [
-                    n
-                    for n in fields
-                    if any(isinstance(d, dict) and _took(d.get(n), fields[n]) for d in documents)
-                ]
-                if taken:
-                    expected = "fields that the server owns to be refused or ignored"
-                    findings.add(
-                        "server-owned fields are taken",
-                        expected,
-                        reply,
-                        f"a body that set {', '.join(taken)}",
-                    )
-                await discard(world, draft, reply)
-                await junk.renew(bool(taken) and is_update(operation))
+            await _forge(junk, fields, findings)
+
+
+async def _forge(junk: Junk, fields: dict[str, Any], findings: Findings) -> None:
+    world, draft = junk.world, junk.draft.but(body=junk.draft.body | fields)
+    before = dict(await world.read(draft.subject)) if is_update(draft.operation) and draft.subject else None
+    reply = await probe(world, draft, junk=True)
+    if not reply.ok:
+        return findings.unless_refused(reply, "", f"the fields {', '.join(fields)}")
+    shown = [reply.json, await _stored(world, draft, reply)]
+    taken = [name for name in fields if any(_took(dig(document, name), fields[name]) for document in shown)]
+    await discard(world, draft, reply)
+    if taken:
+        expected = "fields that the server owns to be refused or ignored"
+        findings.add("server-owned fields are taken", expected, reply, f"a body that set {', '.join(taken)}")
+    if taken and before:  # put the truth back, or the object might not be deleted under its own id
+        truth = {name: world.target.safe(before[name]) for name in taken if name in before}
+        revision = {"If-Match": str(reply.get("revision"))} if draft.headers else {}
+        with if_possible():
+            await probe(
+                world,
+                draft.but(body=junk.draft.body | truth, headers=revision),
+                http=world.http.unwatched(),
+                junk=True,
+            )
+        await junk.renew()
 
 
 def _took(found: Any, forged: Any) -> bool:

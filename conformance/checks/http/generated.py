@@ -5,14 +5,14 @@ from typing import Any
 from ....contracts import Contracts, Operation, Schema
 from ...generation.harmless import INERT
 from ...generation.inert import inert_schema, overlay
-from ...registry import LAST, Excluded
+from ...registry import Excluded
 from ...target import Target
 from ...world import Draft, World
 from ...world.bodies import BODIES
 from .. import suite
-from .common import CONTRACT, NOT_SET_UP, confirm, probe, where, working, written
+from .common import CONTRACT, NOT_SET_UP, confirm, declined_in_band, probe, where, working, written
 from .comparing import require_read_back
-from .invalid import Junk, declined_in_band, has_json_body
+from .junk import JUNK, Junk, has_json_body
 from .writes import readable_writes
 
 
@@ -72,7 +72,7 @@ async def generated_valid_requests_are_handled(target: Target, id: str) -> None:
     await for_all(strategy, handled, seed=target.seed, examples=target.options.examples)
 
 
-@suite.check("http.generated.invalid", source=CONTRACT, each=where(_has_inert_body), phase=LAST)
+@suite.check("http.generated.invalid", source=CONTRACT, each=where(_has_inert_body), **JUNK)
 async def generated_invalid_requests_are_refused(target: Target, id: str) -> None:
     """Generated input that breaks the schema is refused."""
     from ...generation.fuzzing import inert_parts

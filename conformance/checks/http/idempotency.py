@@ -78,7 +78,7 @@ async def concurrent_repeats_have_one_effect(target: Target, id: str) -> None:
 async def a_key_belongs_to_one_request(target: Target, id: str) -> None:
     """A different request under a key that has been used is refused."""
     world, draft = await _with_key(target, id)
-    others = (other for other in variations(world, draft) if not other.refusable)
+    others = sorted(variations(world, draft), key=lambda other: other.refusable)
     other = next((other for other in others if (other.body, other.path) != (draft.body, draft.path)), None)
     if other is None:
         raise Unsupported("the operation has only one request")

@@ -15,6 +15,7 @@ from .. import suite
 from .common import (
     CONTRACT,
     Findings,
+    declined_in_band,
     id_parameters,
     if_possible,
     kind_with,
@@ -23,7 +24,6 @@ from .common import (
     where,
     working,
 )
-from .invalid import declined_in_band
 
 SOURCE = "EDITH 0.4.0 docs: ids are opaque, and name one object of one owner"
 _DECOYS = ("instance", "job", "profile", "session", "pool", "bundle", "server", "recipe", "build", "image")

@@ -1,19 +1,26 @@
 """Input that breaks the contract is refused."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import orjson
 
 from ....contracts import Operation
-from ...generation.violations import Violation, body_violations, parameter_violations
-from ...registry import LAST
-from ...runner import keep_going
-from ...target import Reply, Target
-from ...world import Draft, World
-from ...world.drafts import branches, is_single_use
+from ...generation.violations import parameter_violations
+from ...runner import evidence, keep_going
+from ...target import Target
+from ...world import Draft
+from ...world.drafts import is_single_use
 from .. import suite
-from .common import CONTRACT, Findings, confirm, discard, if_possible, is_update, probe, where, working
+from .common import (
+    CONTRACT,
+    Findings,
+    confirm,
+    declined_in_band,
+    probe,
+    where,
+    working,
+)
+from .junk import JUNK, Junk, has_json_body
 
 # A server that lets this many nested violations of one kind through has shown enough.
 _ENOUGH = 3
@@ -25,69 +32,18 @@ _CAUSES = {
     "format": "a text is not in its pattern or format",
     "additionalProperties": "a closed object has an unknown field",
 }
+_NEVER_AN_OBJECT = (b'"text"', b"7")
 _OUT_OF_BOUNDS = "a value is out of bounds"
 
 
-def has_json_body(operation: Operation) -> bool:
-    return bool(operation.body) and "json" in (operation.body_media_type or "")
-
-
-def declined_in_band(reply: Reply) -> bool:
-    """JSON-RPC and tool calls have errors of their own, which travel in a 200."""
-    own_error = {"invokeHermesRpc": "error", "executeToolCall": "isError"}.get(reply.subject or "")
-    return bool(reply.ok and own_error and reply.get(own_error))
-
-
-class Junk:
-    """Sends invalid requests of one operation, and replaces whatever an accepted one has spoiled."""
-
-    def __init__(self, world: World, draft: Draft) -> None:
-        self.world, self.draft = world, draft
-
-    @classmethod
-    async def start(cls, target: Target, id: str) -> "Junk":
-        """Junk is stored in parents of its own, so that it reaches no list that another check reads."""
-        world = await World.of(target)
-        target.guard.require("junk", f"an invalid body for {id}")
-        parent = None
-        with if_possible():
-            if id in ("createProfile", "createSession"):
-                await world.reachable()
-                parent = await world.fresh("instance" if id == "createProfile" else "profile")
-        junk = cls(world, await world.request(id, parent))
-        await confirm(world, junk.draft)
-        await junk.renew(is_single_use(junk.draft.operation))
-        return junk
-
-    async def send(self, **changes: Any) -> Reply:
-        draft = self.draft.but(**changes)
-        reply = await probe(self.world, draft, junk=True)
-        await discard(self.world, draft, reply)
-        operation = draft.operation
-        await self.renew(reply.ok and (is_update(operation) or is_single_use(operation)))
-        return reply
-
-    async def renew(self, spoiled: bool) -> None:
-        if spoiled:
-            if is_update(self.draft.operation) and self.draft.subject:
-                await self.world.remove(self.draft.subject)
-            self.draft = await self.world.request(self.draft.operation.id)
-
-    def is_invalid(self, body: Any) -> bool:
-        return not (self.draft.operation.body and self.draft.operation.body.is_valid(body))
-
-    def violations(self) -> list[Violation]:
-        assert self.draft.operation.body
-        bodies = [draft.body for draft in branches(self.world, self.draft)]
-        found = body_violations(self.draft.operation.body, bodies)
-        self.world.target.safe([violation.value for violation in found])
-        return found
-
-
-@suite.check("http.body.invalid", source=CONTRACT, each=where(has_json_body), phase=LAST)
+@suite.check("http.body.invalid", source=CONTRACT, each=where(has_json_body), **JUNK)
 async def invalid_bodies_are_refused(target: Target, id: str) -> None:
     """A body that breaks any one rule of its schema is refused: each required field, type, enum and bound."""
     junk = await Junk.start(target, id)
+    schema = junk.draft.operation.body
+    assert schema
+    if junk.spare_runtime:
+        evidence(f"{id} does not validate its runtime, so no broken one is sent")
     lasting = id == "startImageBuild"  # a build that junk starts can never be deleted
     with Findings() as findings:
         for violation in junk.violations():
@@ -96,7 +52,7 @@ async def invalid_bodies_are_refused(target: Target, id: str) -> None:
                 continue
             with keep_going():
                 body = (await junk.world.fill(junk.draft.but(body=violation.value))).body
-                if junk.is_invalid(body) and not declined_in_band(reply := await junk.send(body=body)):
+                if not schema.is_valid(body) and not declined_in_band(reply := await junk.send(body=body)):
                     findings.unless_refused(reply, cause, str(violation))
 
 
@@ -113,12 +69,14 @@ def _malformed(draft: Draft) -> Iterator[tuple[str, str, bytes]]:
             yield "the body is not an object", f"the body {orjson.dumps(value).decode()}", orjson.dumps(value)
 
 
-@suite.check("http.body.malformed", source="RFC 8259 §2 and §8.1", each=where(has_json_body), phase=LAST)
+@suite.check("http.body.malformed", source="RFC 8259 §2 and §8.1", each=where(has_json_body), **JUNK)
 async def malformed_bodies_are_refused(target: Target, id: str) -> None:
     """A body that is missing, is not JSON, is not UTF-8 or is not an object is refused."""
     junk = await Junk.start(target, id)
     with Findings() as findings:
         for cause, case, raw in _malformed(junk.draft):
+            if junk.spare_runtime and junk.world.creates(junk.draft) and raw not in _NEVER_AN_OBJECT:
+                continue  # read as an empty object, it would ask for an instance with no runtime
             with keep_going():
                 if not declined_in_band(reply := await junk.send(raw=raw)):
                     findings.unless_refused(reply, cause, case)

@@ -82,10 +82,9 @@ async def _filter_works(world: World, id: str, thing: Thing, name: str) -> None:
     target, parameter = world.target, world.target.contracts.operations[id].parameter(name)
     assert parameter
     node, ignored, drops = parameter.schema.json, f"{name} is ignored", f"{name} drops what matches it"
-    if node.get("type") == "boolean":  # whatever it means, one object cannot be both
-        return await _expect(
-            world, id, thing, {name: True}, not await _holds(world, id, thing, {name: False}), ignored
-        )
+    if node.get("type") == "boolean":  # `usable`, whose false may fairly mean "do not narrow"
+        passed = dig(thing.doc, "verification", "status") == "passed"
+        return await _expect(world, id, thing, {name: True}, True, drops) if passed else None
     own = thing.doc.get(name) or dig(thing.doc, "scope", name)
     other = next((value for value in node.get("enum", ()) if value != own), None) or target.unknown_id()
     await _expect(world, id, thing, {name: other}, False, ignored)

@@ -30,6 +30,10 @@ async def every_operation_succeeds(target: Target, id: str) -> None:
         await _succeeds(world.named, id)
     elif world.named and "{instanceId}" in target.contracts.operations[id].path:
         with if_possible():  # less is allowed in the user's runtime than in a double
+            if "/sessions" in target.contracts.operations[id].path:
+                # EDITH 0.4.0 deletes only a session that has had a turn, unless its runtime goes too.
+                place = target.guard.place((await world.named.shared("instance")).id)
+                target.guard.require("write" if place.private else "model", "a session", place)
             await _succeeds(world.named, id)
 
 

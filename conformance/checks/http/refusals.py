@@ -5,13 +5,13 @@ from typing import Any
 import orjson
 
 from ....contracts import Operation
-from ...registry import LAST
 from ...target import Target
 from ...target.hazards import dig
 from ...world import Draft, World
 from .. import suite
 from .common import Findings, discard, if_possible, is_update, probe, where
-from .invalid import Junk, has_json_body, parameter_cases
+from .invalid import parameter_cases
+from .junk import JUNK, Junk, has_json_body
 
 _SHALLOW_VIOLATIONS = 10
 # Valid by their schemas, and wrong in a way that a server may find only once it has started work.
@@ -49,7 +49,7 @@ def _cases(junk: Junk) -> list[tuple[str, dict[str, Any]]]:
     return cases
 
 
-@suite.check("http.refusal.no-effect", source="RFC 9110 §15.5", each=where(_writes), phase=LAST)
+@suite.check("http.refusal.no-effect", source="RFC 9110 §15.5", each=where(_writes), **JUNK)
 async def a_refused_request_has_no_effect(target: Target, id: str) -> None:
     """A write that is answered with an error stores nothing, changes nothing and holds nothing."""
     junk = await Junk.start(target, id)
@@ -58,11 +58,14 @@ async def a_refused_request_has_no_effect(target: Target, id: str) -> None:
             with if_possible():
                 draft = await junk.world.fill(junk.draft.but(**changes))
                 before = await _traces(junk.world, draft)
-                reply = await junk.send(body=draft.body, headers=draft.headers)
-                if not reply.ok and await _traces(junk.world, draft) != before:
+                reply = await probe(junk.world, draft, junk=True)
+                await discard(junk.world, draft, reply)
+                changed = reply.ok or await _traces(junk.world, draft) != before
+                if changed and not reply.ok:
                     effect = "a refused request took effect"
                     findings.add(effect, "an error to leave everything as it was", reply, case)
-                    await junk.renew(is_update(draft.operation) or id == "acquireInstanceLease")
+                if changed:
+                    await junk.renew()
 
 
 async def _traces(world: World, draft: Draft) -> Any:
