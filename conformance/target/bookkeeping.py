@@ -5,7 +5,7 @@ from typing import Any
 from .guard import Guard, origin
 from .hazards import dig
 from .ledger import Entry
-from .rules import DELETED_KIND, Call, far_end_facts, pool_size, runtime_facts
+from .rules import DELETED_KIND, Call, far_end_facts, is_marked, pool_size, runtime_facts
 
 # The collections at the top of the API, in which a run's objects lie among other people's.
 LISTS = {
@@ -73,12 +73,6 @@ class Bookkeeper:
             for entry in self.ledger.alive():
                 if entry.path.get(f"{kind}Id") == id:
                     self.ledger.remove(entry.id, entry.kind)
-
-    def _is_marked(self, item: dict[str, Any]) -> bool:
-        """Whether an object carries the run's id where a run puts it. Junk may have no name to carry it."""
-        marks = [item.get(field) for field in ("name", "title", "labels", "description", "metadata")]
-        named = isinstance(item.get("name"), str) or "profileId" in item
-        return self.ledger.run_id in repr([marks, dig(item, "template", "labels")] if named else item)
 
     def _add(self, kind: str, id: Any, path: dict[str, str], who: str, **facts: Any) -> Entry | None:
         """A target may answer a create with an object that it already had: that one is not ours."""
@@ -159,9 +153,9 @@ class Bookkeeper:
         pool = dig(item, "poolId") if ledger.owns(dig(item, "poolId"), "pool") else None
         if call.ids:
             inside = all(dig(item, name) == parent for name, parent in call.ids.items())
-            ours = inside and (self._is_marked(item) or self._is_private(call))
+            ours = inside and (is_marked(item, ledger.run_id) or self._is_private(call))
         else:
-            ours = pool or ledger.owns(item.get("bundleId"), "bundle") or self._is_marked(item)
+            ours = pool or ledger.owns(item.get("bundleId"), "bundle") or is_marked(item, ledger.run_id)
         if not ours:
             self.guard.foreign.add(id)
             return

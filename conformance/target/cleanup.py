@@ -35,6 +35,7 @@ class Cleanup:
         self.reasons: dict[tuple[str, str], str] = {}
         self.listed: dict[tuple[str, str], dict[str, Any]] = {}  # the run's objects at the last look
         self.accepted: set[tuple[str, str]] = set()  # those whose delete the target has accepted
+        self.under_way: set[tuple[str, str]] = set()  # of them, those that it has yet to carry out
         self.unread: set[str] = set()
         self._is_patient = True
         self._turns = asyncio.Semaphore(_AT_ONCE)
@@ -123,9 +124,7 @@ class Cleanup:
         ]
 
     def _outlives_run(self, id: str | None) -> bool:
-        if not self.ledger.owns(id, "instance"):
-            return id == self.target.options.instance
-        return not self.target.guard.place(id).private
+        return not (self.ledger.owns(id, "instance") and self.target.guard.place(id).private)
 
     async def _each(self, entries: list[Entry], act: Callable[[Entry], Awaitable[None]]) -> None:
         async def attempt(entry: Entry) -> None:
@@ -147,7 +146,7 @@ class Cleanup:
         self.listed, self.unread = {}, set()
         for http in self.clients.values():
             found, unread = await survey(http)
-            self.unread.update(unread)
+            self.unread |= set(unread) - self.target.guard.unlisted
             self.listed |= {key: item for key, item in found.items() if self.ledger.owns(key[1], key[0])}
             for kind in (kind for name, kind in LISTS.items() if name not in unread and kind in DELETES):
                 for entry in self.ledger.entries(kind):
@@ -162,7 +161,7 @@ class Cleanup:
         async def going() -> bool:
             await self._look()
             return any(
-                key not in self.reasons and (key[0] in ("pool", "image") or _is_deleting(item))
+                key not in self.reasons and (key in self.under_way or _is_deleting(item))
                 for key, item in self.listed.items()
             )
 
@@ -220,6 +219,8 @@ class Cleanup:
             raise Blocked(f"{DELETES[entry.kind]} answered {reply.summary}")
         self.reasons.pop((entry.kind, entry.id), None)
         self.accepted.add((entry.kind, entry.id))
+        if reply.status == 202 and reply.get("status") not in ("succeeded", "failed", "cancelled"):
+            self.under_way.add((entry.kind, entry.id))
         self.target.books.forget(entry.kind, entry.id)
 
     async def _loosen_session(self, http: "Client", session: Entry) -> None:

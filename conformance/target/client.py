@@ -179,10 +179,11 @@ class Client:
             token = self.credential.token
             merged = _overlay(self.headers, sent.headers | dict(headers)) if trusted else sent.headers
             reply, response = await self._attempt(url, sent, call, merged, seconds)
-            if reply.status == 429 and (throttled := throttled + 1) < _THROTTLED_ATTEMPTS:
+            limited = _is_rate_limit(reply)
+            if limited and (throttled := throttled + 1) < _THROTTLED_ATTEMPTS:
                 pause = reply.headers.get("Retry-After", "")
                 await asyncio.sleep(min(int(pause) if pause.isdecimal() else throttled, seconds))
-            elif reply.status == 429:
+            elif limited:
                 raise Blocked("the target keeps answering 429", "--rate")
             elif reply.status != 401 or not genuine:
                 return reply, response
@@ -269,6 +270,11 @@ def _is_invalid(operation: Operation, body: bytes | None, document: Any) -> bool
         return not operation.body.is_valid(document)
     except ValueError:  # not even JSON to the validator
         return True
+
+
+def _is_rate_limit(reply: Reply) -> bool:
+    """To a request for a lease, 429 is also a fair way to say that the pool is exhausted."""
+    return reply.status == 429 and reply.subject != "acquireInstanceLease"
 
 
 def _is_absent(operation: Operation, reply: Reply) -> bool:

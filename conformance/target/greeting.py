@@ -89,6 +89,8 @@ async def _get(client: Client, path: str) -> Any:
     if 300 <= response.status < 400 and path == _CAPABILITIES:
         where = response.headers.get("Location", "elsewhere").partition("?")[0][:200]
         raise InputError(f"{_address(target)} redirects to {where}; redirects are not followed")
+    if response.status == 404 and path == _AN_INSTANCE and _must_list_instances(target):
+        raise InputError(f"{_address(target)} has no /v1/instances (404); is the URL or --base-path right?")
     target.heartbeat = target.heartbeat or path
     with suppress(ValueError):
         return parse_json(body or b"") if response.ok else None
@@ -128,6 +130,12 @@ async def _greet_gateway(target: Target) -> None:
             raise _refusal(target, "owner", "token=" in url, closed.rcvd.code) from None
     except (OSError, WebSocketException) as error:
         raise Unreachable(explain(error, target.timeout)) from None
+
+
+def _must_list_instances(target: Target) -> bool:
+    """Whether a 404 for the list, after no capabilities either, means that no control plane is here."""
+    operation = target.contracts.operations.get("listInstances")
+    return bool(operation and operation.document not in target.options.url_for and not target.capabilities)
 
 
 def _refusal(target: Target, who: str, has_token: bool, status: int) -> InputError:

@@ -45,6 +45,14 @@ class Call:
     vetted: bool = False  # the gateway's own rules have passed this native call
 
 
+def is_marked(item: Any, run_id: str) -> bool:
+    """Whether an object carries a run's id in its name or a label. Junk may have no name to carry it."""
+    if not isinstance(dig(item, "name"), str) and dig(item, "profileId") is None:
+        return run_id in repr(item)
+    marks = [dig(item, field) for field in ("name", "title", "labels", "description", "metadata")]
+    return run_id in repr([marks, dig(item, "template", "labels")])
+
+
 def runtime_facts(runtime: Any) -> dict[str, Any]:
     """What the ledger keeps of a runtime spec: enough to place it, and no credential."""
     kind = dig(runtime, "kind")
@@ -85,8 +93,8 @@ class Rules:
             return 0
         if call.junk:
             guard.require("junk", f"an invalid body for {operation.id}", who=call.who)
-        elif operation.id in _MARKED and self.ledger.run_id not in repr(call.body):
-            raise Unsafe(f"the body of {operation.id} does not carry the run id")
+        elif operation.id in _MARKED and not is_marked(call.body, self.ledger.run_id):
+            raise Unsafe(f"the body of {operation.id} has the run id in no name or label")
         for effect, place in self._effects(call):
             guard.require(effect, operation.id, place)
         return self._check_runtime(call)

@@ -62,6 +62,7 @@ async def take_inventory(http: "Client") -> None:
     guard = http.target.guard
     found, unread = await survey(http)
     guard.existing.update(found)
+    guard.unlisted.update(unread)
     guard.foreign.update(id for _, id in found)
     # Builds and images outlive the runs that made them, and junk cannot reach their lists.
     guard.owns_nothing_else[http.who] = not unread and all(kind in ("build", "image") for kind, _ in found)
