@@ -61,6 +61,23 @@ def read_document(path: Path | str, max_bytes: int = MAX_FILE_BYTES) -> Any:
         raise InputError(f"{path}: {error}") from None
 
 
+def json_by_lines(value: Any, depth: int) -> bytes:
+    """JSON with a line for each entry down to `depth`: small, and a diff shows what changed."""
+
+    def lines(node: Any, depth: int, indent: bytes) -> bytes:
+        if not depth or not node or not isinstance(node, dict | list):
+            return orjson.dumps(node)
+        inner = indent + b" "
+        if isinstance(node, list):
+            return b"[" + b",".join(inner + orjson.dumps(item) for item in node) + indent + b"]"
+        rows = (
+            inner + orjson.dumps(key) + b": " + lines(item, depth - 1, inner) for key, item in node.items()
+        )
+        return b"{" + b",".join(rows) + indent + b"}"
+
+    return lines(value, depth, b"\n") + b"\n"
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Write a file so that a reader sees the old content or the new, never a part."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")

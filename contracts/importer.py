@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import orjson
-
-from .documents import InputError, read_document, read_text, write_atomically
+from .documents import InputError, json_by_lines, read_document, read_text, write_atomically
 from .effects import read_labels
 from .loader import build
 from .model import Contracts, Source
@@ -83,20 +81,9 @@ def write_contracts(imported: Imported, out: Path) -> None:
     }
     listing = {"format": FORMAT, "sources": [asdict(source) for source in contracts.sources]}
     for name, content in (contracts.documents | {"effects": effects, "sources": listing}).items():
-        write_atomically(out / f"{name}.json", _lines(content, 3 if name != "effects" else 2) + b"\n")
+        write_atomically(out / f"{name}.json", json_by_lines(content, 3 if name != "effects" else 2))
     for name in earlier - names:
         (out / Path(name).name).unlink(missing_ok=True)
-
-
-def _lines(node: Any, depth: int, indent: bytes = b"\n") -> bytes:
-    """JSON with one method, operation or schema to a line, so that a diff shows what changed."""
-    if not depth or not node or not isinstance(node, dict | list):
-        return orjson.dumps(node)
-    inner = indent + b" "
-    if isinstance(node, list):
-        return b"[" + b",".join(inner + orjson.dumps(item) for item in node) + indent + b"]"
-    rows = (inner + orjson.dumps(key) + b": " + _lines(item, depth - 1, inner) for key, item in node.items())
-    return b"{" + b",".join(rows) + indent + b"}"
 
 
 def _files(path: Path) -> list[Path]:

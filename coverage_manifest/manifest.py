@@ -4,9 +4,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from ..contracts import Contracts
+from ..contracts.documents import json_by_lines
 from ..reports import Report
 from .sdk_paths import OPERATION_PATHS, method_path, resource_of
 
@@ -48,13 +47,7 @@ def build_manifest(
 
 def dump_manifest(manifest: Manifest) -> bytes:
     """One entry to a line."""
-    tables = [
-        b'"%s": {\n' % kind.encode()
-        + b",\n".join(b" " + orjson.dumps({name: entry})[1:-1] for name, entry in manifest[kind].items())
-        + b"\n}"
-        for kind in KINDS
-    ]
-    return b'{"version": %d,\n' % manifest["version"] + b",\n".join(tables) + b"}\n"
+    return json_by_lines(manifest, 2)
 
 
 def faults_of(stored: Any, current: Manifest) -> list[str]:

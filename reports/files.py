@@ -1,21 +1,46 @@
-"""Reading and writing `report.json`."""
+"""Reading `report.json`, and writing it with its renderings."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from ..contracts import InputError, parse_json, write_atomically
-from ..contracts.documents import read_text
+from ..contracts.documents import json_by_lines, read_text
+from .badges import render_badges
+from .junit import render_junit
+from .markdown import render_markdown
 from .model import FORMAT, VERSION, Report
+from .publishing import Publisher
 
-MAX_REPORT_DEPTH = 128
+MAX_REPORT_DEPTH = 64
+FORMATS = ("html", "markdown", "junit", "badges", "json")
+
+
+def render(public: Report, formats: Iterable[str]) -> dict[str, str]:
+    """Renderings by file name, of a report that a `Publisher` has made public."""
+    files: dict[str, str] = {}
+    if "html" in formats:
+        from .page import render_html
+
+        files["report.html"] = render_html(public)
+    if "markdown" in formats:
+        files["report.md"] = render_markdown(public)
+    if "junit" in formats:
+        files["junit.xml"] = render_junit(public)
+    if "json" in formats:
+        files["public.json"] = json_by_lines(msgspec.to_builtins(public), 2).decode()
+    return files | (render_badges(public) if "badges" in formats else {})
 
 
 def write_report(report: Report, out: Path) -> list[Path]:
-    """Write the report into a folder, and return the files."""
-    path = out / "report.json"
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(report), indent=1) + b"\n")
-    return [path]
+    """Write `report.json` into a folder, with the HTML page and JUnit XML beside it. Returns the files."""
+    write_atomically(out / "report.json", msgspec.json.format(msgspec.json.encode(report), indent=1) + b"\n")
+    renderings = render(Publisher().publish(report), ("html", "junit"))
+    for name, content in renderings.items():
+        write_atomically(out / name, content)
+    return [out / name for name in ("report.json", *renderings)]
 
 
 def read_report(path: Path) -> Report:
@@ -29,8 +54,15 @@ def read_report(path: Path) -> Report:
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise InputError(f"{path}: not a hermes-testkit report")
     if data.get("version") != VERSION:
-        raise InputError(f"{path}: report version {data.get('version')!r} needs a newer hermes-testkit")
+        raise InputError(f"{path}: this release reads report version {VERSION}, not {data.get('version')!r}")
     try:
-        return msgspec.convert(data, Report)
+        report = msgspec.convert(data, Report)
     except msgspec.ValidationError as error:
         raise InputError(f"{path}: {error}") from None
+    if not report.checks:
+        raise InputError(f"{path}: the report has no checks")
+    return report
+
+
+def report_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(Report)

@@ -8,7 +8,7 @@ from hermes_testkit.conformance.cli import main
 from hermes_testkit.contracts import Schema, pinned
 from hermes_testkit.contracts.loader import PINNED
 from hermes_testkit.contracts.schema_diff import compare_schemas
-from hermes_testkit.reports import Coverage, Report, write_report
+from hermes_testkit.reports import CheckResult, Coverage, Report, write_report
 
 TEXT = {"type": "string"}
 
@@ -132,7 +132,7 @@ def test_coverage_narrows_the_diff_to_one_client(drifted, tmp_path, used, subjec
             runner="client",
             tool_version="1",
             started_at="2027-01-01T00:00:00+00:00",
-            checks=[],
+            checks=[CheckResult("client.body", "must", "passed", [])],
             coverage=coverage,
         ),
         tmp_path / "r",

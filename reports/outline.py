@@ -1,0 +1,81 @@
+"""What every rendering says of a report: totals, findings by cause, and what was not verified."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from .model import WORST_LAST, CheckResult, Depth, Finding, Report, Status
+
+MEANINGS = {
+    "conformant": "No required check failed, and none was held back.",
+    "partial": "No required check failed, but not everything was verified.",
+    "nonconformant": "At least one required check failed.",
+}
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Checks that did not run, for one reason."""
+
+    status: Status
+    reason: str
+    unlock: str
+    checks: list[CheckResult]
+
+    @property
+    def ids(self) -> list[str]:
+        return list(dict.fromkeys(check.id for check in self.checks))
+
+    @property
+    def what(self) -> str:
+        """Its checks, and the subjects too if there is just one check."""
+        subjects = some([subject for check in self.checks for subject in check.subjects])
+        return some(self.ids, 6) + (f" ({subjects})" if subjects and len(self.ids) == 1 else "")
+
+
+def totals(report: Report) -> dict[Status, int]:
+    """Checks by their worst status, so that one with a skipped subject does not count as passed."""
+    counts = Counter(report.statuses.values())
+    return {status: counts[status] for status in WORST_LAST if counts[status]}
+
+
+def failures(report: Report) -> list[CheckResult]:
+    return sorted(
+        (check for check in report.checks if check.status == "failed"), key=lambda check: check.level
+    )
+
+
+def causes(check: CheckResult) -> list[list[Finding]]:
+    groups: dict[str, list[Finding]] = defaultdict(list)
+    for finding in check.findings:
+        groups[finding.cause or finding.expected].append(finding)
+    return list(groups.values())
+
+
+def gaps(report: Report) -> list[Gap]:
+    """The worst first. Checks that one flag would unlock are one gap, whatever their reasons."""
+    groups: dict[tuple[Status, str, str], list[CheckResult]] = defaultdict(list)
+    for check in report.checks:
+        if check.status not in ("passed", "failed"):
+            held_back = check.status == "excluded" and check.unlock
+            groups[check.status, "" if held_back else check.reason, check.unlock].append(check)
+    found = [Gap(*key, checks) for key, checks in groups.items()]
+    return sorted(found, key=lambda gap: (-WORST_LAST.index(gap.status), -len(gap.checks)))
+
+
+def depths(report: Report) -> dict[str, dict[str, Depth]]:
+    """The coverage of operations and of methods; none for runners that call neither."""
+    both = {"Operations": report.coverage.operations, "Methods": report.coverage.methods}
+    return (
+        {} if report.runner in ("model", "plugin") else {name: table for name, table in both.items() if table}
+    )
+
+
+def depth_line(table: dict[str, Depth]) -> str:
+    seen = Counter(table.values())
+    rest = "".join(f", {seen[depth]} {depth}" for depth in ("probed", "untried") if seen[depth])
+    return f"{seen['succeeded']} of {len(table)} succeeded{rest}"
+
+
+def some(names: list[str], most: int = 4) -> str:
+    names = list(dict.fromkeys(filter(None, names)))
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
