@@ -67,6 +67,7 @@ class Handle:
     hold = _blocking(steer.hold)
     step = _blocking(steer.step)
     release = _blocking(steer.release)
+    resume = _blocking(steer.resume)
     login = _blocking(steer.login)
     emit = _blocking(steer.emit)
     overflow_replay = _blocking(steer.overflow_replay)

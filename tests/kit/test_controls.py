@@ -204,6 +204,15 @@ def test_the_replay_overflows_and_the_gateway_restarts(hermes_server):
         assert call(socket, "session.history", session_id=session)["error"]["code"] == 4001
 
 
+def test_a_script_waits_at_its_hold(hermes_mock):
+    hermes_mock.script(["So far", {"hold": "middle"}, " so good"])
+    turns = hermes_mock.session()["url"] + "/turns"
+    url = f"{turns}/{httpx.post(turns, json={'content': 'go'}).json()['id']}"
+    held = httpx.get(url).json()
+    hermes_mock.resume("middle")
+    assert (held["status"], httpx.get(url).json()["output"][0]["text"]) == ("running", "So far so good")
+
+
 def test_a_held_job_moves_only_when_stepped(hermes_mock):
     client = hermes_mock.client()
     hermes_mock.hold("jobs")

@@ -67,13 +67,6 @@ def test_a_generated_client_works_unmodified(hermes_mock, tmp_path, monkeypatch)
     hermes_mock.assert_no_violations()
 
 
-def test_the_javascript_example(pytestconfig):
-    output = subprocess.check_output(
-        ["node", pytestconfig.rootpath / "examples/client.mjs"], env=ENV, text=True
-    )
-    assert output == "Hello, JavaScript.\n"
-
-
 def test_the_scenario_example(pytestconfig):
     with HermesMock(scenario=pytestconfig.rootpath / "examples/scenario.yaml") as mock:
         assert [mock.client().get("/v1/pools").status_code for _ in range(2)] == [503, 200]

@@ -51,6 +51,13 @@ async def release(mock: ControlledMock, work: Work) -> None:
 
 
 @control
+async def resume(mock: ControlledMock, name: str) -> None:
+    """Let a script go on past its step `{hold: NAME}`."""
+    mock.model.scripts.release(name)
+    await settle()
+
+
+@control
 async def login(
     mock: ControlledMock,
     outcome: Literal["approve", "deny", "expire", "fail"] = "approve",
