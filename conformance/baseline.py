@@ -19,7 +19,7 @@ def read_failures(file: Path) -> set[Key]:
     document = read_document(file)
     if not isinstance(document, dict) or "version" not in document:
         raise InputError(f"{file}: not a known-failures file; write one with --write-known-failures")
-    if document["version"] != VERSION:
+    if str(document["version"]) != str(VERSION):
         raise InputError(f"{file}: format {document['version']!r}; this version reads {VERSION}")
     failures = document.get("failures") or {}
     if not isinstance(failures, dict) or not all(isinstance(v, list | None) for v in failures.values()):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from hermes_testkit.conformance import baseline
+from hermes_testkit.conformance.checks import load_suite
 from hermes_testkit.conformance.registry import Blocked, Failed, Suite
 from hermes_testkit.reports import read_report
 from tests.harness.helpers import findings, list_pools, suite_of
@@ -190,3 +191,11 @@ def test_a_shared_fixture_is_made_once_and_its_failure_reported_once(cli):
 
     assert cli("check", suite=suite).exit_code == 1
     assert (attempts, report().statuses) == ([1], {"demo.needs": "blocked", "run.set-up": "failed"})
+
+
+def test_the_recorded_departures_label_what_the_imitated_release_does(cli):
+    """When this fails: hermes-testkit check --like edith-0.4 --write-known-failures <that file>."""
+    suite = load_suite()
+    assert {check for check, _ in baseline.read_failures(baseline.DEPARTURES)} <= set(suite.checks)
+    cli("check", "--like", "edith-0.4", "--only", "deletePool", suite=suite)
+    assert {finding.known for finding in findings(report(), "http.status")} == {"EDITH 0.4.0"}
