@@ -1,0 +1,1 @@
+"""Lab equipment: back ends with which the mock really starts each instance. Off by default."""
