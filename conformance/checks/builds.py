@@ -88,6 +88,18 @@ async def an_unknown_recipe_builds_nothing(target: Target) -> None:
         read.require(read.get("error") and not read.get("imageId"), "an error and no image", "otherwise")
 
 
+@suite.check("builds.cache-policy", source="images contract: cachePolicy", subjects=[START])
+async def a_build_without_the_cache_is_new(target: Target) -> None:
+    """Under the `cachePolicy` `refresh` or `disabled`, an earlier build of the recipe is not reused."""
+    world = await World.of(target)
+    source = {"recipeId": (await world.fresh("recipe")).id}
+    seen = {(await world.fresh("build", source=source)).id}
+    for policy in ("refresh", "disabled"):
+        if (id := (await world.fresh("build", source=source, cachePolicy=policy)).id) in seen:
+            raise Failed(f"a new build under the policy {policy}", "an earlier one")
+        seen.add(id)
+
+
 @suite.check("builds.cancel", source=DOCS, subjects=[CANCEL])
 async def cancelling_ends_a_build_or_nothing(target: Target) -> None:
     """A cancelled build ends, and has an image only if it succeeded. An ended build does not change."""

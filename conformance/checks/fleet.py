@@ -3,7 +3,9 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from datetime import UTC, datetime
+from functools import wraps
 from typing import Any, TypeVar
 
 from ..registry import Blocked
@@ -17,6 +19,7 @@ Document = dict[str, Any]
 STARTING = ("pending", "provisioning", "starting")
 _MOVING = (*STARTING, "draining", "deleting")
 _PASSWORD_IN_URL = re.compile(r'://[^\s/:@"]{1,200}:(?![*<\[]|x{3}|REDACTED)[^\s/@"]{1,200}@')
+_pools: ContextVar[list[Thing]] = ContextVar("pools")
 
 
 def patience(target: Target) -> float:
@@ -102,9 +105,29 @@ async def members(world: World, pool: Thing) -> list[Thing]:
     ]
 
 
+def tidy(body: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
+    """Remove the pools that a check makes with `pool_of` as soon as it ends: runtimes are rationed."""
+
+    @wraps(body)
+    async def check(target: Target, *args: Any) -> None:
+        pools: list[Thing] = []
+        _pools.set(pools)
+        try:
+            await body(target, *args)
+        finally:
+            for pool in pools:
+                for lease in target.ledger.alive("lease"):
+                    if lease.path.get("poolId") == pool.id:
+                        await target.remove(lease.id, "lease")
+                await target.remove(pool.id, "pool")
+
+    return check
+
+
 async def pool_of(world: World, size: int, **fields: Any) -> tuple[Thing, list[Thing]]:
     """A new pool whose members are all ready."""
     pool = await world.fresh("pool", None, wait=True, **{"desiredSize": size, "maximumSize": size} | fields)
+    _pools.get([]).append(pool)
     found = await members(world, pool)
     if [member.doc.get("status") for member in found] != ["ready"] * size:
         raise Blocked(f"a pool of {size} did not get its members")

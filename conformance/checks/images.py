@@ -126,13 +126,14 @@ async def a_matching_image_is_reused(target: Target) -> None:
     recipe = (await world.fill(await world.request("createImageRecipe"))).body
     repository = (await world.fill(await world.request("startImageBuild"))).body["destination"]["repository"]
     image = {"build": {"recipe": recipe, "repository": repository, "reuseMatchingImage": True}}
-    images = []
+    images, jobs = [], []
     for _ in range(2):
-        instance = provisioned(job := await provision(world, image=image))
+        jobs.append(job := await provision(world, image=image))
+        instance = provisioned(job)
         images.append(
             job.get("managedImageId") or dig(await world.read(instance), "runtime", "managedImageId")
         )
         await world.remove(instance)
     if not all(images):
         raise Blocked("neither the job nor its instance names the image")
-    job.require(images[0] == images[1], "the image of the first job", "a second image", subject=PROVISION)
+    jobs[1].require(images[0] == images[1], "the image of the first job", "a second image", subject=PROVISION)

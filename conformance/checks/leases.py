@@ -6,7 +6,7 @@ from ..registry import SHOULD, Unsupported
 from ..target import Reply, Target
 from ..world import Thing, World
 from . import suite
-from .fleet import acquire, as_instance, becomes, moment, patch, patience, pool_of, release
+from .fleet import acquire, as_instance, becomes, moment, patch, patience, pool_of, release, tidy
 
 ACQUIRE, RELEASE = "acquireInstanceLease", "releaseInstanceLease"
 DOCS = "EDITH 0.4.0 docs: leases"
@@ -36,13 +36,14 @@ async def _is_held(world: World, pool: Thing, after: Reply, why: str) -> None:
 
 
 @suite.check("leases.exclusive", source=DOCS, subjects=[ACQUIRE])
+@tidy
 async def a_member_has_one_lease(target: Target) -> None:
     """Each lease is on another member of the pool, and a pool whose members are all held gives none."""
     world = await World.of(target)
     pool, found = await pool_of(world, 2)
     free = {member.id for member in found}
-    for _ in found:
-        lease = (await acquire(world, pool, stickyKey="same")).expect_ok("a member is free")
+    for body in ({"stickyKey": "same"}, {}):
+        lease = (await acquire(world, pool, **body)).expect_ok("a member is free")
         lease.require(lease["instanceId"] in free, "a free member of the pool", "a held one, or no member")
         about = (lease["poolId"], lease.get("connection", "instanceId"))
         lease.require(
@@ -55,6 +56,7 @@ async def a_member_has_one_lease(target: Target) -> None:
 
 
 @suite.check("leases.race", source=DOCS, subjects=[ACQUIRE])
+@tidy
 async def racers_never_share(target: Target) -> None:
     """Requests sent at once get different members, also when the members have been leased before."""
     world = await World.of(target)
@@ -69,6 +71,7 @@ async def racers_never_share(target: Target) -> None:
 
 
 @suite.check("leases.release", source=DOCS, subjects=[RELEASE])
+@tidy
 async def release_frees_only_its_own(target: Target) -> None:
     """A release frees the member. Sent again, it does not free the member's next lease."""
     world, pool, first = await _held(target)
@@ -78,15 +81,16 @@ async def release_frees_only_its_own(target: Target) -> None:
 
 
 @suite.check("leases.release.other-pool", source=DOCS, subjects=[RELEASE])
+@tidy
 async def release_needs_the_right_pool(target: Target) -> None:
     """Releasing a lease under another pool does not free it."""
     world, pool, lease = await _held(target)
     other, _ = await pool_of(world, 0, maximumSize=1)
     await _is_held(world, pool, await release(world, other, lease), "after a release under another pool")
-    await release(world, pool, lease)
 
 
 @suite.check("leases.ttl", source=REQUEST, subjects=[ACQUIRE])
+@tidy
 async def the_ttl_sets_the_expiry(target: Target) -> None:
     """A lease expires `ttlSeconds` after it is made, by default 900."""
     world, loop = await World.of(target), asyncio.get_running_loop()
@@ -101,6 +105,7 @@ async def the_ttl_sets_the_expiry(target: Target) -> None:
 
 
 @suite.check("leases.ttl.huge", source=REQUEST, subjects=[ACQUIRE])
+@tidy
 async def a_huge_ttl_is_handled(target: Target) -> None:
     """A `ttlSeconds` that reaches past the year 9999 is granted or refused, and a refusal holds nothing."""
     world = await World.of(target)
@@ -112,21 +117,22 @@ async def a_huge_ttl_is_handled(target: Target) -> None:
 
 
 @suite.check("leases.expiry", source=DOCS, subjects=[ACQUIRE, RELEASE])
+@tidy
 async def a_lease_expires(target: Target) -> None:
     """An expired lease frees its member, and releasing it then does not free the member's next lease."""
     world, pool, first = await _held(target, ttlSeconds=1)
     await asyncio.sleep(1)
-    second = await target.poll(
+    await target.poll(
         lambda: acquire(world, pool),
         lambda reply: reply.ok,
         "a lease on the member whose lease has expired",
         SLACK + patience(target),
     )
     await _is_held(world, pool, await release(world, pool, first), "when its expired lease is released")
-    await release(world, pool, second)
 
 
 @suite.check("leases.labels", source=REQUEST, subjects=[ACQUIRE])
+@tidy
 async def labels_must_match(target: Target) -> None:
     """Only a member that has all the `requiredLabels` is leased."""
     world = await World.of(target)
@@ -145,6 +151,7 @@ async def labels_must_match(target: Target) -> None:
 
 
 @suite.check("leases.profile.existing", source=REQUEST, subjects=[ACQUIRE])
+@tidy
 async def a_profile_confines_the_choice(target: Target) -> None:
     """`profile.profileId` gives that profile's instance or nothing, even if another member is free."""
     world = await World.of(target)
@@ -161,6 +168,7 @@ async def a_profile_confines_the_choice(target: Target) -> None:
 
 
 @suite.check("leases.profile.new", source=REQUEST, subjects=[ACQUIRE])
+@tidy
 async def a_new_profile_is_made(target: Target) -> None:
     """A `profile` body is made on the leased member. If Hermes refuses it, no member stays held."""
     world, name = await World.of(target), target.name("profile")
@@ -182,6 +190,7 @@ async def a_new_profile_is_made(target: Target) -> None:
 @suite.check(
     "leases.deleted-member", source="EDITH 0.4.0 docs: deleting an instance", subjects=["deleteInstance"]
 )
+@tidy
 async def a_lease_goes_with_its_instance(target: Target) -> None:
     """Deleting a leased member ends its lease: it is not leased again, and does not hold its pool."""
     world, pool, lease = await _held(target)
@@ -210,6 +219,7 @@ async def _choices(world: World, pool: Thing, count: int, **body: object) -> tup
 
 
 @suite.check("leases.strategy.round-robin", source=STRATEGY, level=SHOULD, subjects=[ACQUIRE])
+@tidy
 async def round_robin_takes_turns(target: Target) -> None:
     """`round_robin` gives each free member its turn."""
     world = await World.of(target)
@@ -219,6 +229,7 @@ async def round_robin_takes_turns(target: Target) -> None:
 
 
 @suite.check("leases.strategy.sticky", source=STRATEGY, level=SHOULD, subjects=[ACQUIRE])
+@tidy
 async def a_sticky_key_sticks(target: Target) -> None:
     """Under `sticky_key`, one key gets the same member for as long as that is free."""
     world = await World.of(target)
@@ -228,6 +239,7 @@ async def a_sticky_key_sticks(target: Target) -> None:
 
 
 @suite.check("leases.strategy.least-sessions", source=STRATEGY, level=SHOULD, subjects=[ACQUIRE])
+@tidy
 async def least_sessions_avoids_the_busy(target: Target) -> None:
     """`least_sessions` gives the member that has fewer sessions."""
     world = await World.of(target)

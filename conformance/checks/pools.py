@@ -10,7 +10,7 @@ from ..target.hazards import dig
 from ..world import Thing, World
 from ..world.runtimes import offers_external
 from . import suite
-from .fleet import STARTING, acquire, act, members, pool_of, release, soon
+from .fleet import STARTING, acquire, act, members, pool_of, release, soon, tidy
 
 CONTRACT = "control-plane contract: InstancePool"
 CREATE, UPDATE, DELETE = "createPool", "updatePool", "deletePool"
@@ -49,19 +49,20 @@ async def a_pool_gets_its_members(target: Target) -> None:
 
 
 @suite.check("pools.bootstrap", source="control-plane contract: InstanceTemplate", subjects=[CREATE])
+@tidy
 async def members_are_bootstrapped(target: Target) -> None:
     """A member has the profile of the template's bootstrap."""
     world, name = await World.of(target), target.name("profile")
     await world.reachable()
     template = {"runtime": world.runtime(), "bootstrap": {"profile": {"name": name}}}
-    pool, (member,) = await pool_of(world, 1, template=template)
+    _, (member,) = await pool_of(world, 1, template=template)
     reply = (await target.http.call("listProfiles", member.path)).need()
     listed = name in [item.get("name") for item in reply.items]
     reply.require(listed, "the template's profile on the member", "it is not listed", subject=CREATE)
-    await world.remove(pool)
 
 
 @suite.check("pools.counts", source=CONTRACT, subjects=["getPool", "listPools"])
+@tidy
 async def the_counts_are_true(target: Target) -> None:
     """`currentSize` and `readySize` count the members, also after one is stopped and one deleted."""
     world = await World.of(target)
@@ -86,10 +87,10 @@ async def the_counts_are_true(target: Target) -> None:
         await world.until(first, lambda doc: doc.get("status") != "draining")
     await world.remove(second)
     await agree()
-    await world.remove(pool)
 
 
 @suite.check("pools.resize", source="control-plane contract: updatePool", subjects=[UPDATE])
+@tidy
 async def a_pool_grows_and_shrinks(target: Target) -> None:
     """A patch of `desiredSize` adds or removes members, and leaves the pool's other fields alone."""
     world = await World.of(target)
@@ -105,10 +106,10 @@ async def a_pool_grows_and_shrinks(target: Target) -> None:
         if after.get(key) != before.get(key)
     ]
     reply.require(not moved, "other fields to stay", f"{', '.join(moved)} changed")
-    await world.remove(pool)
 
 
 @suite.check("pools.maximum", source=CONTRACT, each=lambda _: [CREATE, UPDATE])
+@tidy
 async def the_maximum_holds(target: Target, operation: str) -> None:
     """A `desiredSize` above `maximumSize` is refused, or gives no more members than the maximum."""
     world = await World.of(target)
@@ -132,6 +133,7 @@ async def the_maximum_holds(target: Target, operation: str) -> None:
 
 
 @suite.check("pools.resize.race", source=CONTRACT, subjects=[UPDATE])
+@tidy
 async def racing_patches_do_not_overshoot(target: Target) -> None:
     """Patches sent at once never give a pool more members than `maximumSize`."""
     world = await World.of(target)
@@ -146,13 +148,13 @@ async def racing_patches_do_not_overshoot(target: Target) -> None:
         lambda found: not any(member.doc.get("status") in STARTING for member in found),
         "the members to start",
     )
-    await world.remove(pool)
     reply.require(
         len(found) <= 2, "at most 2 members", f"{len(found)}", cause="each patch adds its own members"
     )
 
 
 @suite.check("pools.shrink.leased", source="EDITH 0.4.0 docs: leases", subjects=[UPDATE])
+@tidy
 async def shrinking_spares_a_leased_member(target: Target) -> None:
     """Shrinking a pool never removes a member that has a live lease."""
     world = await World.of(target)
@@ -167,12 +169,10 @@ async def shrinking_spares_a_leased_member(target: Target) -> None:
         reply.require(
             all(lease["instanceId"] in left for lease in leases), "leased members to stay", "one is gone"
         )
-    for lease in leases:
-        await release(world, pool, lease)
-    await world.remove(pool)
 
 
 @suite.check("pools.delete", source="control-plane contract: deletePool", level=SHOULD, subjects=[DELETE])
+@tidy
 async def no_member_outlives_its_pool(target: Target) -> None:
     """A deleted pool leaves no instance that claims to be its member; a refused delete removes none."""
     world = await World.of(target)

@@ -1,14 +1,23 @@
 """Generated sequences of requests, judged by a model of what they should leave behind."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from ..target import Target
 from ..world import World
 from . import suite
 
-STEPS = 14
+if TYPE_CHECKING:
+    from ..generation.worker import Machine
+
+STEPS = 12
+SHRINKS = 200
 
 
-def _sequences(target: Target) -> int:
-    return max(1, target.options.examples // 2)
+async def _run(target: Target, make: "Callable[[], Machine]") -> None:
+    from ..generation.worker import run_machine
+
+    await run_machine(make, seed=target.seed, examples=target.options.examples, steps=STEPS, shrinks=SHRINKS)
 
 
 @suite.check(
@@ -18,12 +27,11 @@ def _sequences(target: Target) -> int:
 )
 async def instances_follow_their_model(target: Target) -> None:
     """After any sequence of patches, actions, creates and deletes, instances hold just what was put in."""
-    from ..generation.worker import run_machine
     from ..models.instances import Instances
 
     world = await World.of(target)
     await world.reachable()
-    await run_machine(lambda: Instances(world), seed=target.seed, examples=_sequences(target), steps=STEPS)
+    await _run(target, lambda: Instances(world))
 
 
 @suite.check(
@@ -33,9 +41,8 @@ async def instances_follow_their_model(target: Target) -> None:
 )
 async def leases_follow_their_model(target: Target) -> None:
     """After any sequence of leases, releases and resizes, a member is leased exactly if it is free."""
-    from ..generation.worker import run_machine
     from ..models.pools import Pool
 
     world = await World.of(target)
     await world.instances_work()
-    await run_machine(lambda: Pool(world), seed=target.seed, examples=_sequences(target), steps=STEPS)
+    await _run(target, lambda: Pool(world))

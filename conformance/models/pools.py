@@ -31,30 +31,35 @@ class Pool(Machine):
     async def create(self, strategy: str) -> None:
         self.pool, found = await pool_of(self.world, 2, maximumSize=MAXIMUM, strategy=strategy)
         self.members = {member.id for member in found}
+        await self._acquire(None)
 
-    @rule(key=st.sampled_from([None, "a", "b"]), count=st.integers(1, 2))
-    @step
-    async def acquire(self, key: str | None, count: int) -> None:
-        for _ in range(count):
-            free = self.members - self.held.keys()
-            lease = await acquire(self.world, self.pool, **({"stickyKey": key} if key else {}))
-            if not lease.ok:
-                lease.require(not free, f"a lease on one of the {len(free)} free members")
-                return
+    async def _acquire(self, key: str | None) -> None:
+        free = self.members - self.held.keys()
+        lease = await acquire(self.world, self.pool, **({"stickyKey": key} if key else {}))
+        if lease.ok:
             lease.require(lease["instanceId"] in free, "a lease on a free member", "one on a held member")
             self.leases.append(lease)
             self.held[lease["instanceId"]] = lease
+        elif not (key and self.held):  # a key may insist on its own member, which may be held
+            lease.require(not free, f"a lease on one of the {len(free)} free members")
+
+    @rule(key=st.sampled_from([None, "a", "b"]))
+    @step
+    async def acquire(self, key: str | None) -> None:
+        await self._acquire(key)
 
     @rule(age=st.integers(0, 3))
     @step
     async def release(self, age: int) -> None:
         """Any lease, also one that has been released before."""
-        if self.leases:
-            lease, self.last = self.leases[age % len(self.leases)], "releaseInstanceLease"
-            reply = await release(self.world, self.pool, lease)
-            if self.held.get(lease["instanceId"]) is lease:
-                reply.expect_ok("the lease is live")
-                del self.held[lease["instanceId"]]
+        self.last = "releaseInstanceLease"
+        await self._release(self.leases[age % len(self.leases)])
+
+    async def _release(self, lease: Reply) -> None:
+        reply = await release(self.world, self.pool, lease)
+        if self.held.get(lease["instanceId"]) is lease:
+            reply.expect_ok("the lease is live")
+            del self.held[lease["instanceId"]]
 
     @rule(size=st.integers(0, MAXIMUM))
     @step
@@ -67,7 +72,7 @@ class Pool(Machine):
 
     @invariant()
     @blocking
-    async def the_members_stay(self) -> None:
+    async def all_members_stay(self) -> None:
         listed = {member.id for member in await members(self.world, self.pool)}
         if not self.held.keys() <= listed:
             raise Failed("every leased member to be in the pool", "one is gone", subject=self.last)
@@ -75,6 +80,16 @@ class Pool(Machine):
             raise Failed(
                 f"the same {len(self.members)} members", f"{len(listed)}, or others", subject=self.last
             )
+
+    @invariant()
+    @blocking
+    async def just_the_free_can_be_leased(self) -> None:
+        """Lease every free member and ask for one more, then give those back."""
+        known = len(self.leases)
+        for _ in range(len(self.members) - len(self.held) + 1):
+            await self._acquire(None)
+        for lease in self.leases[known:]:
+            await self._release(lease)
 
     async def close(self) -> None:
         if hasattr(self, "pool"):

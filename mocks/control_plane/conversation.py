@@ -95,7 +95,7 @@ class Conversation:
             return
         try:
             changes = {} if await self.is_busy() else await self.start(queued[0]["_prompt"])
-        except Problem as problem:  # a prompt is never sent twice
+        except Problem as problem:  # it may have been sent, and a prompt is never sent twice
             changes = self.ending("failed", problem)
         if changes:
             self.scope.update("turn", queued[0]["id"], changes)

@@ -43,6 +43,16 @@ def hide_error(inner: Handler, call: Call) -> Document:
     return inner(call) | {"error": None}
 
 
+@defect("builds-always-deduplicated", of="startImageBuild", found_by="builds.cache-policy")
+def hand_back_earlier_build(inner: Handler, call: Call) -> Document:
+    """A recipe that has been built is never built again, whatever the cachePolicy."""
+    recipe = call.peek("recipe", call.body["source"].get("recipeId", "")) or {"recipeDigest": ""}
+    earlier = [
+        build for build in call.find(builds.BUILD) if build.get("recipeDigest") == recipe["recipeDigest"]
+    ]
+    return earlier[0] if earlier else inner(call)
+
+
 @defect("cancel-rewrites-ended-build", of="cancelImageBuild", found_by="builds.cancel")
 def cancel_regardless(inner: Handler, call: Call) -> Document:
     """Cancelling marks a build as cancelled even after it has ended."""

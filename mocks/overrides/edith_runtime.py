@@ -10,7 +10,7 @@ from ..control_plane import place
 from ..control_plane.call import Call, Scope
 from ..control_plane.conversation import Conversation
 from ..control_plane.link import Frame, Link, NativeError, remote
-from ..control_plane.operations import events, native, profiles, sessions, turns
+from ..control_plane.operations import events, mcp_servers, native, profiles, sessions, turns
 from ..control_plane.stores import Document
 from ..core import Mock
 from ..messages import Problem, server_sent_event
@@ -127,6 +127,11 @@ def raise_native_error(inner: Handler, call: Call, reply: Frame) -> Frame:
     if "error" in reply:
         raise NativeError(reply["error"])
     return inner(call, reply)
+
+
+@departure("rpc-errors-as-problems", of=mcp_servers.refusal)
+def by_code_alone(inner: Handler, call: Call, error: NativeError) -> Problem:
+    return error
 
 
 @departure("rpc-id-always-1", of=native.envelope, found_by="rpc.id.kept")

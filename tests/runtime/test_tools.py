@@ -104,6 +104,7 @@ async def test_mcp_oauth(sdk, agent):
     assert await sdk.refusal("POST", actions, {"type": "poll_oauth"}) == (422, "OAuth flow required")
     begun = await sdk.post(actions, {"type": "begin_oauth"})
     assert begun["status"] == "needs_auth"
+    assert await sdk.refusal("POST", actions, {"type": "begin_oauth"}) == (409, "OAuth flow in progress")
     flow = {"sessionId": begun["result"]["session_id"]}
     state = httpx.URL(begun["result"]["auth_url"]).params["state"]
     await sdk.post(actions, {"type": "complete_oauth", "code": "c", "state": state} | flow)

@@ -45,9 +45,8 @@ async def read_events(conversation: Conversation, cursor: str | None) -> AsyncGe
         yield b""
         yield opening or KEEPALIVE
         with suppress(Problem):  # the session is gone
-            while (chunk := await reader.next_chunk()) is not None:
-                if chunk:
-                    yield chunk
+            while chunk := await reader.next_chunk():
+                yield chunk
     finally:
         await reader.channel.close()
 
@@ -81,13 +80,18 @@ class Reader:
         return b"".join(chunks + [self.translate(request) for request in replay.get("open_requests", ())])
 
     async def next_chunk(self) -> bytes | None:
-        try:
+        """The next event, a keepalive after a silence, or None at the end."""
+        with suppress(TimeoutError):
             async with self.mock.clock.timeout(KEEPALIVE_SECONDS):
-                frame = self._early.popleft() if self._early else await self.channel.receive()
-        except TimeoutError:
-            resumed = self._current_live_id() != self.live_id
-            return await self.attach((self.live_id, self.seq)) if resumed else KEEPALIVE
-        return None if frame is None else self.translate(frame)
+                while (frame := await self._receive()) is not None:
+                    if chunk := self.translate(frame):
+                        return chunk
+                return None
+        resumed = self._current_live_id() != self.live_id
+        return await self.attach((self.live_id, self.seq)) if resumed else KEEPALIVE
+
+    async def _receive(self) -> Frame | None:
+        return self._early.popleft() if self._early else await self.channel.receive()
 
     @rule
     def translate(self, frame: Frame) -> bytes:

@@ -4,7 +4,7 @@ import re
 
 from ...rules import operation, rule
 from ..call import Call, Reply
-from ..link import Frame
+from ..link import Frame, NativeError
 from ..place import Place
 from ..problems import Problem
 from ..stores import Document
@@ -63,9 +63,22 @@ async def act_on_server(call: Call) -> Document | Reply:
     if "sessionId" in names:
         require_flow(call)
     params = {native: call.body[key] for key, native in names.items() if key in call.body}
-    result = await place.call(f"mcp.servers.{method}", name=binding["nativeServerName"], **params)
+    try:
+        result = await place.call(f"mcp.servers.{method}", name=binding["nativeServerName"], **params)
+    except NativeError as error:
+        raise refusal(call, error) from None
     server = call.update("mcp_server", server["id"], learned(call, action, result))
     return {"id": server["id"], "status": server["status"], "action": action, "result": result}
+
+
+@rule
+def refusal(call: Call, error: NativeError) -> Problem:
+    """Hermes reports a second OAuth flow under its code for its own faults."""
+    return (
+        Problem(409, "OAuth flow in progress", error.detail)
+        if "already in progress" in error.detail
+        else error
+    )
 
 
 @rule
