@@ -25,4 +25,12 @@ def generated(schema: Node, *, valid: bool) -> SearchStrategy[Any]:
 
 def inert_parts(part: Schema, *, valid: bool) -> SearchStrategy[dict[str, Any]]:
     """Generated values for the schema that `inert_schema` made. Anything beyond it is dropped."""
-    return generated(part.json, valid=valid).map(lambda value: only_inert(part.json, value))
+    values = generated(part.json, valid=valid).map(lambda value: only_inert(part.json, value))
+    return values.filter(part.is_valid) if valid else values.map(_with_plain_keys)
+
+
+def _with_plain_keys(value: Any) -> Any:
+    """Prism quotes the key of an invalid value in a header, and dies if that is not printable ASCII."""
+    if isinstance(value, dict):
+        return {ascii(key)[1:-1]: _with_plain_keys(item) for key, item in value.items()}
+    return [_with_plain_keys(item) for item in value] if isinstance(value, list) else value

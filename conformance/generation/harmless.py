@@ -48,9 +48,9 @@ VALUES: dict[str, list[Any]] = {
     "deadline": ["2999-01-01T00:00:00Z"],
     "enabledTools": [["<tool>"]],
     "cpu": ["100m", 1],
-    "memory": ["64Mi"],
-    "ephemeralStorage": ["64Mi"],
-    "persistentVolumeSize": ["64Mi"],
+    "memory": ["64Mi", 2**26],
+    "ephemeralStorage": ["64Mi", 2**26],
+    "persistentVolumeSize": ["64Mi", 2**26],
     "extraHosts": [{NO_HOST: "127.0.0.1"}],
     "workingDirectory": ["/tmp"],
     "imageDigest": ["sha256:" + "0" * 64],
@@ -70,7 +70,7 @@ VALUES: dict[str, list[Any]] = {
     "mcpServerId": ["<shared server>"],
     "mcpServers": [["<shared server>"]],
     "toolBundles": [["<shared bundle>"]],
-    "toolBindingIds": [[]],
+    "toolBindingIds": [["<shared binding>"]],
     "profileId": ["<unknown id>"],
     "artifactId": ["<unknown id>"],
 }
@@ -98,6 +98,8 @@ def named(path: Path, names: Collection[str]) -> bool:
 
 def fixed_values(path: Path, node: dict[str, Any]) -> list[Any] | None:
     """The values to which a field is pinned, or None if any simple value is harmless."""
+    if path == ("name",):  # cleanup knows the run's objects by their names
+        return ["<name>"]
     for name in suffixes(path):
         if name in VALUES:
             return VALUES[name]

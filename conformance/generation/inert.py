@@ -19,7 +19,8 @@ def _around(examples: Examples, node: Any, value: Any, path: Path) -> Node | Non
         return None
     fields = {}
     for name, child in examples.properties(examples.branch_of(node, value)).items():
-        if name in INERT:
+        # As an object, `arguments` are a tool's; as anything else they could be a command's.
+        if name in INERT and (name != "arguments" or child.get("type") == "object"):
             fields[name] = _within(examples, child, (*path, name))
         else:
             fields[name] = _around(examples, child, value.get(name), (*path, name))

@@ -100,5 +100,5 @@ def parameter_violations(parameter: Parameter, working: Any) -> Iterator[Violati
         if schema.json.get("type") == "boolean":
             text = WRONG_WORD  # servers differ on whether 7 is a boolean
         # On the wire every value is text; an empty path segment names another route.
-        if text and not (takes_text and schema.is_valid(text)):
+        if text and not (takes_text and (keyword == "type" or schema.is_valid(text))):
             yield Violation(parameter.name, keyword, what, text)

@@ -139,7 +139,7 @@ def _settings(examples: int, steps: int = 1) -> hypothesis.settings:
         report_multiple_bugs=False,
         print_blob=False,
         verbosity=Verbosity.quiet,
-        suppress_health_check=list(HealthCheck),
+        suppress_health_check=list(HealthCheck),  # pyright: ignore[reportArgumentType]
     )
 
 

@@ -133,6 +133,13 @@ BRANCHES: dict[str, list[Branch]] = {
 REFUSABLE = frozenset(
     {"image", "managedImageId", "imageDigest", "executable", "command", "hermesHome", "resources", "volumes"}
     | {"environment", "extraHosts", "kubernetes", "cloud", "username", "password", "poolId", "artifacts"}
-    | {"secretRef", "secretRefs", "buildSecretRefs", "registryCredentialRef", "verificationPolicy"}
+    | {
+        "toolBindingIds",
+        "secretRef",
+        "secretRefs",
+        "buildSecretRefs",
+        "registryCredentialRef",
+        "verificationPolicy",
+    }
     | {"cloneFrom", "cloneAll", "cloneChannels", "model", "provider", "workingDirectory", "mode", "user"}
 )

@@ -5,12 +5,13 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from ..registry import Blocked, Failed, NotRun, Stopped
+from ...contracts import Operation
+from ..registry import Blocked, Failed, NotRun, Stopped, Unsupported
 from ..target.hazards import dig
-from . import drafts, runtimes, settling
+from . import drafts, runtimes, settling, strangers
 from .bodies import USEFUL
 from .placeholders import filled
-from .things import Draft, Kind, Thing, kinds_of
+from .things import KINDS, Draft, Kind, Thing, kinds_of
 
 if TYPE_CHECKING:
     from ..target import Reply, Target
@@ -123,7 +124,7 @@ class World:
         draft = await self.fill(draft)
         reply = await self.send(draft)
         if kind == "instance" and not reply.ok:  # there are two ways to make one
-            draft = draft.but(operation=self.target.contracts.operations["createInstance"])
+            draft = draft.but(operation=self.operation("createInstance"))
             reply = await self.send(draft)
         thing = await self.made(draft, reply.need(), wait=wait)
         if kind == "instance" and thing.doc.get("status") == "failed":
@@ -173,7 +174,7 @@ class World:
     ) -> list[dict[str, Any]]:
         """The items of every page of a list."""
         items, query = [], dict(query or {})
-        paged = self.target.contracts.operations[id].parameter("cursor")
+        paged = self.operation(id).parameter("cursor")
         for _ in range(_MAX_PAGES):
             reply = (await (http or self.http).call(id, path, query=query)).need()
             page, cursor = dig(reply.json, "items"), dig(reply.json, "nextCursor")
@@ -201,10 +202,17 @@ class World:
         """Remove an object now, not at the end of the run. What resists is left to the final cleanup."""
         if thing.kind == "build" and thing.doc.get("status") not in settling.BUILD_ENDS:
             await self.http.unwatched().call("cancelImageBuild", thing.path)
-        else:
+        elif thing.kind in KINDS:
             await self.target.remove(thing.id, thing.kind)
+        elif entry := self.target.ledger.get(thing.id, thing.kind):
+            await strangers.remove(self, entry)
 
     # Requests.
+
+    def operation(self, id: str) -> Operation:
+        if id not in self.target.contracts.operations:
+            raise Unsupported(f"the contracts have no operation {id}")
+        return self.target.contracts.operations[id]
 
     async def request(self, operation_id: str, subject: Thing | None = None) -> Draft:
         """A valid request inside real objects: shared ones for a read, and its own for a change."""
@@ -220,7 +228,10 @@ class World:
         draft = await self.fill(draft)
         more |= {"json": draft.body} if draft.raw is None and draft.body is not None else {"raw": draft.raw}
         more |= {"query": draft.query, "headers": draft.headers}
-        return await (http or self.http).call(draft.operation.id, draft.path, **more)
+        reply = await (http or self.http).call(draft.operation.id, draft.path, **more)
+        if reply.ok and (kind := self.creates(draft)) and kind.name not in KINDS:
+            strangers.adopt(self, kind, draft, reply)
+        return reply
 
     async def undo(self, draft: Draft, reply: "Reply") -> None:
         """Take back what a request created, so that it can be sent again."""
@@ -264,7 +275,9 @@ class World:
 async def _create(target: "Target") -> World:
     from .doubles import Doubles
 
-    return World(target, await Doubles.start(target))
+    world = World(target, await Doubles.start(target))
+    target.defer(partial(strangers.remove_all, world), before_cleanup=True)
+    return world
 
 
 async def _named_instance(target: "Target") -> Thing:

@@ -10,7 +10,6 @@ import orjson
 from ...contracts import Operation, Parameter
 from ..generation.examples import Examples
 from ..generation.harmless import named
-from ..registry import Blocked
 from .bodies import BODIES, BRANCHES, PROMPT, REFUSABLE
 from .things import Draft, Kind, Thing
 
@@ -33,9 +32,7 @@ def path_kinds(world: "World", operation: Operation) -> list[Kind]:
 
 def draft_in(world: "World", operation_id: str, subject: Thing | None) -> Draft:
     """The plainest request of an operation, about an object that the caller has."""
-    operation = world.target.contracts.operations.get(operation_id)
-    if operation is None:
-        raise Blocked(f"the contracts have no {operation_id}")
+    operation = world.operation(operation_id)
     known = subject.path if subject else {}
     draft = Draft(
         operation, {k: v for k, v in known.items() if f"{{{k}}}" in operation.path}, subject=subject
@@ -64,7 +61,7 @@ def literal(world: "World", value: Any) -> Any:
 
 
 async def working(world: "World", operation_id: str, subject: Thing | None = None) -> Draft:
-    operation = world.target.contracts.operations[operation_id]
+    operation = world.operation(operation_id)
     return draft_in(world, operation_id, subject or await _subject(world, operation))
 
 

@@ -203,7 +203,7 @@ def any_token(inner: Handler, plane: ControlPlane, request: Request) -> Principa
 def trust_headers(inner: Handler, plane: ControlPlane, request: Request) -> Principal:
     """`X-Edith-Subject` overrides the token's subject."""
     tenant, subject = inner(plane, request)
-    return Principal(tenant, request.headers.get("x-edith-subject", subject))
+    return Principal(tenant, request.headers.get("x-edith-subject") or subject)
 
 
 @defect("foreign-delete-works", of="deleteMcpServer", found_by="http.owner.private")

@@ -68,7 +68,7 @@ async def generated_valid_requests_are_handled(target: Target, id: str) -> None:
         finally:
             await world.undo(draft, reply)
 
-    strategy = inert_parts(part, valid=True).filter(part.is_valid)
+    strategy = inert_parts(part, valid=True)
     await for_all(strategy, handled, seed=target.seed, examples=target.options.examples)
 
 
