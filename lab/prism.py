@@ -16,13 +16,17 @@ FOLDER = CACHE / f"prism-{VERSION}"
 PROGRAM = FOLDER / "node_modules" / ".bin" / "prism"
 
 
+def npm_install(folder: Path, *packages: str) -> None:
+    """No package's install script is run."""
+    folder.mkdir(parents=True, exist_ok=True)
+    quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+    subprocess.run(["npm", "install", *quietly, "--prefix", folder, *packages], check=True)
+
+
 def install() -> Path:
-    """Install it with npm, unless it is there. No package's install script is run."""
+    """Install it, unless it is there."""
     if not PROGRAM.exists():
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
-        package = f"@stoplight/prism-cli@{VERSION}"
-        subprocess.run(["npm", "install", *quietly, "--prefix", FOLDER, package], check=True)
+        npm_install(FOLDER, f"@stoplight/prism-cli@{VERSION}")
     return PROGRAM
 
 

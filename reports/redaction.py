@@ -14,6 +14,7 @@ _SECRET_NAME = re.compile(
     r"|authorization|user_?code|device_?code)$",
     re.IGNORECASE,
 )
+_PLACEHOLDER = "string"  # what generic mocks put in every field
 _SECRET_MAPS = {"environment", "env"}  # every value in these may be a credential
 _IN_TEXT = re.compile(
     r"""([?&](?:\w*token|ticket|password|api_?key)=)[^&\s"'#]+"""
@@ -49,7 +50,7 @@ class Redactor:
             for name, item in value.items():
                 if not isinstance(item, str):
                     self.learn(item)
-                elif len(item) >= MIN_SECRET_LENGTH and _SECRET_NAME.search(name):
+                elif len(item) >= MIN_SECRET_LENGTH and item != _PLACEHOLDER and _SECRET_NAME.search(name):
                     self.add(item.removeprefix("Bearer "))
 
     def text(self, text: str) -> str:

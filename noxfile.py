@@ -1,0 +1,111 @@
+"""The project's tasks. `nox -l` lists them."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["tests", "lint", "types"]
+nox.options.reuse_venv = "yes"
+
+PROJECT = nox.project.load_toml("pyproject.toml")
+EXTRAS = ".[docker,kubernetes,postgres]"
+ADAPTER_TESTS = ("tests/kit/test_adapters.py", "tests/kit/test_controls.py", "examples")
+
+
+def install(session: nox.Session, *groups: str) -> None:
+    session.install("-e", EXTRAS, *nox.project.dependency_groups(PROJECT, *groups))
+
+
+@nox.session
+def conformance(session: nox.Session) -> None:
+    """`hermes-testkit check ARGS`; with no URL, against the embedded mock."""
+    session.install("-e", ".")
+    # Not session.run, which would log a URL's token and turn every exit code into 1.
+    command = [Path(session.bin, "hermes-testkit"), "check", *session.posargs]
+    if code := subprocess.call(command, cwd=session.invoked_from):
+        sys.exit(code)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """The tests that need only Python."""
+    install(session, "test")
+    session.run("pytest", *(session.posargs or ["-n", "auto"]))
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff, on all code."""
+    session.install(*nox.project.dependency_groups(PROJECT, "lint"))
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """basedpyright, on the source."""
+    install(session, "types")
+    session.run("basedpyright")
+
+
+@nox.session
+def mutants(session: nox.Session) -> None:
+    """Seed each defect, one at a time, and see it caught."""
+    install(session)
+    session.run("python", "-m", "benchmarks.mutants", *session.posargs)
+
+
+@nox.session
+def real(session: nox.Session) -> None:
+    """Against real Hermes, PostgreSQL, plugins, Prism and a browser. Linux, as root."""
+    install(session, "test", "real")
+    for tool in ("hermes", "prism", "plugins", "actionlint"):
+        session.run("python", "-m", f"lab.{tool}")
+    session.run("python", "-m", "lab.isolated", "pytest", *(session.posargs or ["tests/real", "-n", "2"]))
+
+
+@nox.session
+def lab(session: nox.Session) -> None:
+    """Verify real Process, Docker, Kubernetes and PostgreSQL runtimes. Linux, as root."""
+    install(session, "test", "real")
+    session.run("python", "-m", "lab", *session.posargs)
+
+
+@nox.session(reuse_venv=False)
+def package(session: nox.Session) -> None:
+    """Build the wheel, and use it and a git install from outside the checkout."""
+    session.install(*nox.project.dependency_groups(PROJECT, "package"))
+    session.run(
+        "pytest", "--noconftest", "-c", os.devnull, "--rootdir", ".", "tests/package", *session.posargs
+    )
+
+
+@nox.session
+@nox.parametrize(
+    "versions",
+    [["httpx==0.27.0", "respx==0.22.0"], ["--upgrade", "httpx<0.30", "respx<0.24"]],
+    ids=["lowest", "newest"],
+)
+def adapters(session: nox.Session, versions: list[str]) -> None:
+    """The adapters' tests, on the lowest and the newest declared httpx and respx."""
+    session.install("-e", ".")
+    session.install(*versions)
+    session.run("pytest", *ADAPTER_TESTS)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Time the mock and the suite beside their peers, and print ratios. Linux, with wrk and npm."""
+    install(session, "real")
+    session.run("python", "-m", "benchmarks", *session.posargs)
+
+
+@nox.session
+def generate(session: nox.Session) -> None:
+    """Renew what is computed from the code: the manifest and the list of checks."""
+    install(session)
+    session.run("hermes-testkit", "manifest", "--write")
+    session.run("python", "-m", "lab.check_list")

@@ -1,0 +1,62 @@
+"""The package as users get it, outside the checkout."""
+
+import json
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+FOLDERS = ["contracts", "reports", "coverage_manifest", "mocks", "conformance"]
+UV = Path(sys.executable).with_name("uv")
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    out = tmp_path_factory.mktemp("dist")
+    subprocess.run([UV, "build", "--quiet", "--out-dir", out, ROOT], check=True)  # by way of the sdist
+    return next(out.glob("*.whl"))
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A user's project, with names of its own that are also ours."""
+    (tmp_path / "mocks.py").write_text("MINE = True\n")
+    (tmp_path / "contracts").mkdir()
+    (tmp_path / "contracts/__init__.py").write_text("MINE = True\n")
+    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    own = "\n\ndef test_own_names():\n    import contracts, mocks\n    assert contracts.MINE and mocks.MINE\n"
+    (tmp_path / "test_readme.py").write_text(example + own)
+    return tmp_path
+
+
+def installed(project, requirement):
+    subprocess.run([UV, "venv", "--quiet", "--python", sys.executable, project / ".venv"], check=True)
+    subprocess.run([UV, "pip", "install", "--quiet", "--python", project / ".venv", requirement], check=True)
+    return lambda program, *args: (
+        subprocess.run([project / ".venv/bin" / program, *args], cwd=project).returncode
+    )
+
+
+def test_the_wheel_has_exactly_the_source(wheel):
+    tracked = subprocess.check_output(["git", "ls-files", *FOLDERS], cwd=ROOT, text=True).splitlines()
+    source = {f"hermes_testkit/{name}" for name in tracked if not name.startswith("reports/published/")}
+    assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == source
+
+
+def test_the_wheel_runs_the_readme_example_and_the_whole_check(wheel, project):
+    run = installed(project, wheel)
+    assert run("pytest", "-q", "-W", "error", "--hermes-like", "contract,edith-0.4") == 0
+    assert run("hermes-testkit", "check") == 0
+    coverage = json.loads((project / "hermes-report/report.json").read_bytes())["coverage"]
+    assert [list(coverage[kind].values()).count("succeeded") for kind in ("operations", "methods")] == [
+        72,
+        219,
+    ]
+
+
+def test_a_git_url_runs_the_readme_example(project):
+    assert installed(project, f"hermes-testkit @ git+{ROOT.as_uri()}")("pytest", "-q") == 0
