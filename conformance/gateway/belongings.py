@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..registry import Blocked, Failed
 from ..target.hazards import dig
 from ..target.ledger import Entry
-from .answer import Answer
+from .answer import Answer, Frame
 
 if TYPE_CHECKING:
     from .core import Gateway
@@ -22,31 +22,55 @@ _STORED_AT = {"session.foreign.import": "session_id", "prompt.background": "task
 
 
 @dataclass(frozen=True)
-class Making:
-    """A method that creates something: where its id is, and the call that removes it by that id."""
+class Sort:
+    """A sort of object other than a session: the method that lists it, and the one that removes it."""
 
-    id_at: tuple[str, ...]
+    lister: str
+    rows: str  # the list in the lister's result
+    label: str  # the field of a row that has the run id
+    key: str  # the field of a row, and the remover's param, that has the id
     remover: str
-    key: str = "id"
 
 
+_ROOM = Sort("groups.list", "rooms", "room_id", "room_id", "groups.disband")
+# By the method that creates one: its sort, and where the call has its id.
 MAKINGS = {
-    "projects.create": Making(("result", "project", "id"), "projects.delete"),
-    "groups.create": Making(("params", "room_id"), "groups.disband", "room_id"),
-    "groups.promote": Making(("params", "room_id"), "groups.disband", "room_id"),
-    "vault.add": Making(("result", "id"), "vault.remove"),
-    "mcp.servers.add": Making(("params", "name"), "mcp.servers.remove", "name"),
-    "pet.hatch": Making(("result", "slug"), "pet.remove", "slug"),
-    "profiles.create": Making(("params", "name"), "cli.exec", "argv"),
+    "projects.create": (
+        Sort("projects.list", "projects", "name", "id", "projects.delete"),
+        "result.project.id",
+    ),
+    "groups.create": (_ROOM, "params.room_id"),
+    "groups.replicate": (_ROOM, "params.room_id"),
+    "vault.add": (Sort("vault.list", "items", "label", "id", "vault.remove"), "result.id"),
+    "mcp.servers.add": (
+        Sort("mcp.servers.list", "servers", "name", "name", "mcp.servers.remove"),
+        "params.name",
+    ),
+    "pet.hatch": (Sort("", "", "", "slug", "pet.remove"), "result.slug"),
+    "profiles.create": (Sort("profiles.list", "profiles", "name", "name", "cli.exec"), "params.name"),
 }
-_REMOVERS = {making.remover: making.key for making in MAKINGS.values() if making.remover != "cli.exec"}
+_REMOVERS = {sort.remover: sort.key for sort, _ in MAKINGS.values()}
+
+
+def removal(entry: Entry) -> list[tuple[str, dict[str, Any]]]:
+    """The calls that remove an object. They are allowed whatever their effect label."""
+    maker = entry.facts.get("made_by")
+    if maker == "profiles.create":  # the catalog has no method for it
+        return [("cli.exec", {"argv": ["profile", "delete", entry.id, "--yes"]})]
+    if maker not in MAKINGS:
+        return []
+    sort = MAKINGS[maker][0]
+    calls: list[tuple[str, dict[str, Any]]] = [(sort.remover, {sort.key: entry.id})]
+    if maker == "groups.replicate":  # only a room's authority can disband it
+        calls.insert(0, ("groups.promote", {"room_id": entry.id, "confirm": True}))
+    return calls
 
 
 def made_by(answer: Answer) -> tuple[str, str] | None:
     """The id and kind of what a call has created."""
     id, kind = None, SESSION
     if making := MAKINGS.get(answer.method):
-        id, kind = dig({"params": answer.params, "result": answer.result}, *making.id_at), OBJECT
+        id, kind = dig({"params": answer.params, "result": answer.result}, *making[1].split(".")), OBJECT
     elif answer.method in ("session.create", "session.branch"):
         id = answer.get("stored_session_id")
     elif answer.method in _STORED_AT:
@@ -122,15 +146,17 @@ class Belongings:
             with suppress(Failed):
                 await self.gateway.target.poll(is_busy, until=lambda busy: not busy)
 
+    async def listed(self, sort: Sort) -> list[Frame]:
+        rows = (await self.gateway.call(sort.lister)).rows(sort.rows) if sort.lister else []
+        return [row for row in rows if not row.get("disbanded_at")]
+
     async def _remove_object(self, entry: Entry) -> None:
-        making = MAKINGS.get(entry.facts.get("made_by", ""))
-        if making is None:
+        """What counts is that it is no longer listed: `hermes profile delete` can fail and still delete."""
+        answers = [await self.gateway.call(*call) for call in removal(entry)]
+        if not answers:
             raise Blocked("this version does not know how to remove it")
-        if making.remover == "cli.exec":  # the catalog has no method that deletes a profile
-            argv = self.gateway.target.safe(["profile", "delete", entry.id, "--yes"])
-            answer = (await self.gateway.call("cli.exec", {"argv": argv})).need()
-            listed = (await self.gateway.call("profiles.list")).rows("profiles")
-            if any(profile.get("name") == entry.id for profile in listed):
-                raise Blocked(f"`hermes profile delete` exited with {answer.get('code')}")
-        else:
-            (await self.gateway.call(making.remover, {making.key: entry.id})).need()
+        sort, last = MAKINGS[entry.facts["made_by"]][0], answers[-1]
+        if not sort.lister:
+            last.need()
+        if any(row.get(sort.key) == entry.id for row in await self.listed(sort)):
+            raise Blocked(f"still listed after {last.method}, which gave {last.summary}")

@@ -23,11 +23,11 @@ _numbers = itertools.count(1)  # across connections, so that a response on the w
 
 
 class Refused(Blocked):
-    """The WebSocket did not open. `status` is that of the HTTP response, if there was one."""
+    """The WebSocket did not open. `http_status` is None if there was no response."""
 
-    def __init__(self, why: str, status: int | None = None) -> None:
+    def __init__(self, why: str, http_status: int | None = None) -> None:
         super().__init__(f"the gateway's WebSocket did not open: {why}")
-        self.status = status
+        self.http_status = http_status
 
 
 class Connection:

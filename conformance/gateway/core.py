@@ -72,6 +72,7 @@ class Gateway:
         self.watcher = Watcher(target, self.view)
         self.belongings = Belongings(self)
         self.dead = ""
+        self.writing = asyncio.Lock()  # Hermes loses one of two changes that it makes to a file at once
         self._strikes = 0
         self._idle: list[Connection] = []
         self._pool = AsyncExitStack()

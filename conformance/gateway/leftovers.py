@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..target.ledger import Entry
-from .belongings import OBJECT
+from .belongings import MAKINGS, OBJECT
 from .core import Gateway
 
 if TYPE_CHECKING:
@@ -41,14 +41,9 @@ async def find(target: "Target", path: dict[str, str] | None = None) -> None:
     for row in (await gateway.call("session.list", listing)).rows("sessions"):
         if run_id in str(row.get("title")):
             gateway.belongings.add_session(row.get("id"), None, stored=True)
-    for made_by, lister, rows, name, id in (
-        ("projects.create", "projects.list", "projects", "name", "id"),
-        ("groups.create", "groups.list", "rooms", "room_id", "room_id"),
-        ("vault.add", "vault.list", "items", "label", "id"),
-        ("mcp.servers.add", "mcp.servers.list", "servers", "name", "name"),
-        ("profiles.create", "profiles.list", "profiles", "name", "name"),
-    ):
-        if not path or made_by != "profiles.create":  # a control plane deletes its own profiles
-            for row in (await gateway.call(lister)).rows(rows):
-                if run_id in str(row.get(name)):
-                    target.ledger.add(OBJECT, str(row.get(id)), gateway.path, made_by=made_by)
+    for maker, (sort, _) in MAKINGS.items():
+        # A control plane deletes its own profiles, and a replica is in no list.
+        if maker != "groups.replicate" and not (path and maker == "profiles.create"):
+            for row in await gateway.belongings.listed(sort):
+                if run_id in str(row.get(sort.label)):
+                    target.ledger.add(OBJECT, str(row.get(sort.key)), gateway.path, made_by=maker)

@@ -9,6 +9,7 @@ from ..registry import Excluded
 from ..target.guard import Place, Unsafe
 from ..target.hazards import dig, leaves
 from ..target.options import DISPOSABLE
+from .belongings import OBJECT, removal
 
 if TYPE_CHECKING:
     from ..target import Target
@@ -34,11 +35,12 @@ TITLES = {"session.create": "title", "session.title": "title", "session.branch":
 TRANSCRIPTS = "session.foreign."
 _READABLE_SETTINGS = ("busy", "skin", "reasoning", "approvals.mode")
 _UPLOADS = ("image.attach_bytes",)
-# These take no id, and replace or end what belongs to the gateway's users.
-_SWEEPING = (
+# These replace or end what belongs to the gateway's users, commit their money, or leave what cannot go.
+_IRREVERSIBLE = (
     *("bot_relay.outbox.drain", "bot_relay.roster.sync", "free_tier.ack_notice", "pet.disable", "pet.scale"),
     *("process.stop", "profiles.remember_onboarding", "projects.record_repos", "projects.set_active"),
-    "reload.mcp",
+    *("reload.mcp", "groups.demote", "groups.send", "diagnostics.share_nous", "billing.auto_reload"),
+    *("billing.charge", "subscription.change", "subscription.resume", "subscription.upgrade"),
 )
 _SESSION_IDS = ("session_id", "session_key")
 _IDS = re.compile(r"(.+_)?id|session_key")
@@ -86,8 +88,8 @@ class Rules:
         self.require("exec" if method is None else "write" if name in _UPLOADS else method.effect)
         if method and method.calls_model:
             self.require("model")
-        if name in _SWEEPING and not (self.place.private or self.target.options.allow >= DISPOSABLE):
-            raise Excluded("the method changes what the run did not create", "--disposable")
+        if name in _IRREVERSIBLE and not (self.place.private or self.target.options.allow >= DISPOSABLE):
+            raise Excluded("what the method does cannot be undone", "--disposable")
 
     def admit_probe(self, name: str) -> None:
         method = self.target.contracts.methods.get(name)
@@ -100,8 +102,9 @@ class Rules:
         """Raise `Excluded` unless this call may be sent."""
         if params == PROBE and not self.is_harmless(name):
             return self.admit_probe(name)
-        if not self._deletes_our_own(name, params):
-            self.admit_method(name)
+        if self._removes_our_own(name, params):
+            return
+        self.admit_method(name)
         if not isinstance(params, dict):
             if not self.is_harmless(name):
                 raise Unsafe("params that are no object, for a method that does something")
@@ -150,8 +153,12 @@ class Rules:
             return False
         return value in self.own or self.target.ledger.owns(value) or bool(self._invented.fullmatch(value))
 
-    def _deletes_our_own(self, name: str, params: Any) -> bool:
-        return name == "session.delete" and self.target.ledger.owns(dig(params, "session_id"))
+    def _removes_our_own(self, name: str, params: Any) -> bool:
+        ledger = self.target.ledger
+        if name == "session.delete" and ledger.owns(id := dig(params, "session_id")):
+            return params == {"session_id": id}
+        entries = filter(None, (ledger.get(leaf, OBJECT) for leaf in leaves(params)))
+        return any((name, params) in removal(entry) for entry in entries)
 
     def _is_readable(self, key: Any) -> bool:
         return all(leaf in _READABLE_SETTINGS or self.is_own(leaf) for leaf in leaves(key))

@@ -83,8 +83,8 @@ async def _expect_refusal(gateway: Gateway, what: str, **settings: Any) -> None:
             await client.send({"jsonrpc": "2.0", "id": "a", "method": await gateway.harmless()})
             await client.wait(lambda frame: dig(frame, "result") is not None, "a result")
     except Refused as refusal:
-        if refusal.status and refusal.status >= 500:
-            raise Failed(f"a client with {what} to be refused", f"HTTP {refusal.status}") from None
+        if refusal.http_status and refusal.http_status >= 500:
+            raise Failed(f"a client with {what} to be refused", f"HTTP {refusal.http_status}") from None
     except (Failed, Blocked):
         pass
     else:

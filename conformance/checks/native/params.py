@@ -22,6 +22,8 @@ Change = dict[str, Any]
 
 # A relay overwrites `profile`. The rest are what a gateway would open, load or dial.
 _LEFT_ALONE = HAZARDS | {"profile", "model", "provider", "folders", "primary_path", "repos", "origin"}
+# Their recipes set what is set already, so sending one again takes back a mistyped value.
+_SETTINGS = ("config.set", "delegation.pause")
 _SIZES = [1, 80]
 _TEXT = {"type": "string", "maxLength": 40}
 _MESSAGE = {
@@ -104,7 +106,10 @@ async def param_types_are_enforced(target: Target, name: str) -> None:
                 _expect_refusal(await scene.call(name, base | change), "a mistyped param", "mistyped")
 
         for field, value in _mistyped(method, scene.name).items():
-            _expect_refusal(await scene.call(name, base | {field: value}), f"a mistyped {field}", "mistyped")
+            answer = await scene.call(name, base | {field: value})
+            if answer.ok and name in _SETTINGS:
+                await scene.call(name, base)
+            _expect_refusal(answer, f"a mistyped {field}", "mistyped")
         inert = {
             field: node
             for field, node in method.params.properties.items()

@@ -68,7 +68,7 @@ RECIPES = {
     "groups.replicate": Recipe(ROOM | {"members": MEMBERS, "page": _EMPTY_LOG}),
     "groups.replica_state": Recipe(ROOM, COPIED),
     "groups.promote": Recipe(ROOM | {"confirm": True}, COPIED),
-    "groups.peer.invite": Recipe(ROOM | _SCOPE),
+    "groups.peer.invite": Recipe(ROOM | _SCOPE | {"ttl_seconds": 60}),
     "groups.peer.revoke": Recipe(GRANT),
     "groups.peer.register": Recipe(ROOM | _ROUTE | GRANT | {"catalog": of("groups.peer.invite", "catalog")}),
 }

@@ -42,7 +42,13 @@ class Scene:
         self.client: Connection | None = None
 
     async def __aenter__(self) -> Self:
-        self.client = await self._stack.enter_async_context(self.gateway.borrowed())
+        if self.method.effect in ("write", "exec", "external") and not self.gateway.rules.place.double:
+            await self._stack.enter_async_context(self.gateway.writing)
+        try:
+            self.client = await self._stack.enter_async_context(self.gateway.borrowed())
+        except BaseException:
+            await self._stack.aclose()
+            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
