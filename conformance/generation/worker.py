@@ -9,6 +9,7 @@ import contextvars
 import functools
 import tempfile
 import threading
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -28,6 +29,8 @@ from ..registry import Failed
 T = TypeVar("T")
 M = TypeVar("M", bound="Machine")
 P = ParamSpec("P")
+
+SHRINK_SECONDS = 30
 
 _THREADS = ThreadPoolExecutor(max_workers=32, thread_name_prefix="hypothesis")
 # Held by the one search that is computing: `ast.parse`, which Hypothesis calls, is not
@@ -50,13 +53,15 @@ class _Search:
         self.failure: Failed | None = None
         self.error: BaseException | None = None
         self.cancelled = False
+        self.give_up_at: float | None = None
         self.pending: Future[Any] | None = None
 
     def begin_example(self) -> None:
-        """Count an attempt to shrink; each costs real requests, so their number is bounded."""
+        """Count an attempt to shrink; each costs real requests, so their number and time are bounded."""
         if self.failure:
             self.shrinks -= 1
-        if self.shrinks < 0 or self.cancelled:
+            self.give_up_at = self.give_up_at or time.monotonic() + SHRINK_SECONDS
+        if self.shrinks < 0 or self.cancelled or (self.give_up_at and time.monotonic() > self.give_up_at):
             raise _Stop
 
     def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
