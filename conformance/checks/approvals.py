@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 from ..registry import Failed
 from ..target import Reply, Target
-from ..target.hazards import dig
 from ..world import Thing
 from ..world.stage import Stage
 from . import suite
-from .relay import relay_to
+from .relay import ask_client, relay_to
 
 SOURCE = "runtime contract: actOnTurn"
 ACT = ["actOnTurn"]
@@ -42,8 +41,7 @@ async def _asking(target: Target) -> AsyncIterator[Asking]:
     stage = await Stage.of(target)
     session = await stage.session()
     async with relay_to(stage, session) as relay:
-        turn = await stage.submit(session, COMMAND, "Over.")
-        request = await relay.wait(lambda frame: dig(frame, "method") == "approval", "the approval request")
+        turn, request = await ask_client(stage, session, relay, COMMAND, "approval")
         yield Asking(stage, session, turn, request["params"]["request_id"])
 
 

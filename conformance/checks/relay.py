@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -15,7 +16,8 @@ from ..target import Target
 from ..target.client import Client
 from ..target.hazards import dig
 from ..world import Thing
-from ..world.stage import Stage
+from ..world.bodies import BODIES
+from ..world.stage import HOLD, Stage
 from . import suite
 
 SOURCE = "EDITH 0.4.0 docs: the duplex gateway"
@@ -34,6 +36,22 @@ async def relay_to(stage: Stage, session: Thing | None = None) -> AsyncIterator[
                 )
             ).need()
         yield relay
+
+
+async def ask_client(
+    stage: Stage, session: Thing, relay: Connection, step: dict[str, Any], method: str
+) -> tuple[Thing, Any]:
+    """Start a turn whose step sends a server request. Gives the turn, and the request as the relay got it.
+
+    EDITH 0.4.0 drops its own socket when it sees such a request, and fails the calls in flight. So
+    the request comes only after the turn is accepted, and the target is given time to reconnect.
+    """
+    turn = await stage.submit(session, HOLD, step, "Over.")
+    stage.release()
+    request = await relay.wait(lambda frame: dig(frame, "method") == method, f"the request {method}")
+    ping = partial(stage.http.unwatched().call, "invokeHermesRpc", stage.path, json=BODIES["invokeHermesRpc"])
+    await stage.target.poll(ping, lambda reply: reply.status < 500, "the runtime to be reachable")
+    return turn, request
 
 
 async def _reply_to(relay: Connection, method: str, params: Any, id: Any = "call") -> Any:
@@ -145,8 +163,7 @@ async def server_requests_are_answered_by_the_client(target: Target) -> None:
     stage, answer = await Stage.of(target), target.name("answer")
     session = await stage.session()
     async with relay_to(stage, session) as relay:
-        await stage.submit(session, {"clarify": "Which?"}, "Thanks.")
-        request = await relay.wait(lambda frame: dig(frame, "method") == "clarify", "the runtime's question")
+        _, request = await ask_client(stage, session, relay, {"clarify": "Which?"}, "clarify")
         await relay.respond(request, result={"answers": {"q0": answer}})
         await relay.event("message.complete")
         if answer not in str(results := await stage.tool_results(session)):
