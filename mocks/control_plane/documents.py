@@ -1,5 +1,6 @@
 """Pure helpers for JSON documents: hiding private keys and secrets, merge patch, digests."""
 
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
@@ -12,7 +13,16 @@ WRITE_ONLY = ("token", "password")
 
 def public(document: Document) -> Document:
     """The document without its top-level keys that start with "_"."""
-    return {key: value for key, value in document.items() if key[:1] != "_"}
+    shown = document.copy()
+    for key in _private(tuple(document)):
+        del shown[key]
+    return shown
+
+
+@lru_cache(maxsize=256)
+def _private(keys: tuple[str, ...]) -> list[str]:
+    """Documents come in a few shapes, and a page has many of one."""
+    return [key for key in keys if key.startswith("_")]
 
 
 def without_credentials(holder: Document) -> Document:

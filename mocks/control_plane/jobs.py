@@ -97,6 +97,7 @@ class Run(Scope):
     def finish(self, status: str, fields: Document) -> Document:
         state = self.kind.succeeded if status == "succeeded" else status
         with self.store.transaction():
+            # Only an open job counts towards a pool.
             document = self.note(
                 {**fields, self.kind.state: state, "completedAt": self.now(), "_poolId": None}
             )

@@ -11,6 +11,8 @@ import httpx
 import psycopg
 import pytest
 
+from hermes_testkit.conformance.target import Options
+from hermes_testkit.conformance.target.run import run_check
 from hermes_testkit.contracts import InputError
 from hermes_testkit.mocks.control_plane.stores import open_store
 from lab.postgres import postgres
@@ -75,6 +77,13 @@ async def until(read, holds):
 async def test_postgresql_keeps_the_promises_of_a_store(server, check):
     async with client(store=server.new_database().replace("postgresql", "postgresql+asyncpg")) as api:
         check(api.mock.plane.store)
+
+
+async def test_the_suite_passes_on_a_database(database):
+    report = await run_check(Options(store=database, skip=("native", "gateway"), examples=2))
+    unpassed = [check for check in report.checks if check.status in ("failed", "blocked", "error")]
+    assert (unpassed, report.leftovers) == ([], [])
+    assert set(report.coverage.operations.values()) == {"succeeded"}
 
 
 async def test_kills_lose_nothing_acknowledged_and_double_nothing(database):
