@@ -10,7 +10,9 @@ from ..reports import Report
 from .registry import Suite
 
 VERSION = 1
+# Both are made with --write-known-failures: from the mock's edith-0.4 personality, and from real Hermes.
 DEPARTURES = Path(__file__).with_name("known_departures.json")
+SEEN_IN_HERMES = Path(__file__).with_name("known_in_hermes.json")
 
 Key = tuple[str, str]  # a check and a subject, which is empty for a check that has none
 
@@ -86,7 +88,7 @@ def accept(report: Report, keys: set[Key], suite: Suite) -> None:
 
 def label_departures(report: Report, suite: Suite) -> None:
     """Name the release in which each finding is already known."""
-    known = spelled_as(read_failures(DEPARTURES), report)
+    known = spelled_as(read_failures(DEPARTURES) | read_failures(SEEN_IN_HERMES), report)
     for check in report.checks:
         for finding in check.findings:
             if (check.id, finding.subject) in known and check.id in suite.checks:

@@ -5,11 +5,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from ..contracts import Contracts
 from ..reports import Coverage, Redactor, Report, verdict_of, write_report
 from ..reports.model import Depth
+from ..reports.publishing import with_outside_text
 from .results import Results
 
 DEFAULT_OUT = Path("hermes-report")
@@ -39,11 +38,7 @@ def build_report(
         seconds=round((datetime.now(UTC) - started).total_seconds(), 1),
         contracts=contracts.checksums,
         checks=checks,
-        coverage=Coverage(
-            {name: (operations or {}).get(name, "untried") for name in contracts.operations},
-            {name: (methods or {}).get(name, "untried") for name in contracts.methods},
-            {name: operation.family for name, operation in contracts.operations.items()},
-        ),
+        coverage=Coverage.of(contracts, (operations or {}) | (methods or {})),
         stopped=results.stopped,
         **fields,
     )
@@ -52,21 +47,7 @@ def build_report(
 
 def redacted(report: Report, redactor: Redactor) -> Report:
     """Mask every field that can hold outside text. Cutting comes after masking, so no half secret stays."""
-
-    def clean(value: Any) -> Any:
-        return _cut(redactor.value(value))
-
-    def each(record: Any, *names: str) -> Any:
-        return msgspec.structs.replace(record, **{name: clean(getattr(record, name)) for name in names})
-
-    report = each(report, "options", "stopped")
-    report.target = each(report.target, "name", "url", "capabilities", "components", "notes")
-    report.leftovers = [each(item, "id", "reason") for item in report.leftovers]
-    report.checks = [each(check, "reason", "evidence") for check in report.checks]
-    for check in report.checks:
-        texts = ("expected", "observed", "cause", "exchange", "repeat", "fix")
-        check.findings = [each(finding, *texts) for finding in check.findings]
-    return report
+    return with_outside_text(report, lambda value: _cut(redactor.value(value)))
 
 
 def _cut(value: Any, depth: int = 0) -> Any:

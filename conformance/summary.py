@@ -1,16 +1,15 @@
 """What a person sees of a run in the terminal: progress, then what to act on."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from ..reports import CheckResult, Finding, Report, printable
-from ..reports.model import WORST_LAST
+from ..reports import CheckResult, Finding, Report, outline, printable
 from .registry import Case
 
 MAX_CAUSES = 3  # shown for one check; the report has them all
@@ -52,56 +51,58 @@ def _line(text: str, limit: int = 240) -> str:
     return text if len(text) <= limit else text[:limit] + "…"
 
 
-def _some(names: list[str], most: int = 4) -> str:
-    names = list(dict.fromkeys(filter(None, names)))
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
 def _failures(report: Report) -> Iterator[tuple[str, str]]:
-    failed = [check for check in report.checks if check.status == "failed"]
-    for check in sorted(failed, key=lambda check: check.level == "must"):  # the worst end up on screen
-        yield (
-            f"\nFAILED {check.id} ({check.level}): {check.title}",
-            "bold red" if check.level == "must" else "yellow",
-        )
-        causes: dict[str, list[Finding]] = defaultdict(list)
-        for finding in check.findings:
-            causes[finding.cause or finding.expected].append(finding)
-        for findings in list(causes.values())[:MAX_CAUSES]:
-            first = findings[0]
-            labels = [f"known in {first.known}"] * bool(first.known) + ["accepted"] * first.accepted
-            if heading := _some([item.subject for item in findings]) + "".join(
-                f" ({label})" for label in labels
-            ):
-                yield f"  {heading.strip()}", "bold"
-            for name in ("expected", "observed", "fix"):
-                if getattr(first, name):
-                    yield f"    {name + ':':9} {_line(getattr(first, name))}", ""
-            if first.repeat:
-                yield f"    repeat:   {first.repeat}", "dim"
-        if len(causes) > MAX_CAUSES:
-            yield f"  and {len(causes) - MAX_CAUSES} more in the report", "dim"
+    def urgency(check: CheckResult) -> tuple[bool, bool]:
+        return not all(finding.accepted for finding in check.findings), check.level == "must"
+
+    for check in sorted(outline.failures(report), key=urgency):  # the worst end up on screen
+        style = "bold red" if all(urgency(check)) else "yellow"
+        yield f"\nFAILED {check.id} ({check.level}): {check.title}", style
+        # A new finding must not hide behind a known one with the same cause.
+        groups = [
+            list(alike)
+            for cause in outline.causes(check)
+            for _, alike in groupby(sorted(cause, key=_standing), _standing)
+        ]
+        for findings in sorted(groups, key=lambda group: _standing(group[0]))[:MAX_CAUSES]:
+            yield from _cause(findings)
+        if len(groups) > MAX_CAUSES:
+            yield f"  and {len(groups) - MAX_CAUSES} more in the report", "dim"
     for entry in report.stale_failures:
         yield f"\nNOW PASSES {entry}: remove it from the known-failures file", "bold red"
 
 
+def _standing(finding: Finding) -> tuple[bool, str]:
+    return finding.accepted, finding.known
+
+
+def _cause(findings: list[Finding]) -> Iterator[tuple[str, str]]:
+    first = findings[0]
+    heading = outline.some([finding.subject for finding in findings])
+    heading += f" (known in {first.known})" * bool(first.known) + " (accepted)" * first.accepted
+    if heading:
+        yield f"  {heading.strip()}", "bold"
+    for name in ("expected", "observed", "fix"):
+        if getattr(first, name):
+            yield f"    {name + ':':9} {_line(getattr(first, name))}", ""
+    if first.repeat:
+        yield f"    repeat:   {first.repeat}", "dim"
+
+
 def _not_run(report: Report) -> Iterator[tuple[str, str]]:
+    all_gaps = outline.gaps(report)
     for status in ("unsupported", "excluded", "blocked", "error"):
-        groups: dict[str, list[CheckResult]] = defaultdict(list)
-        for check in report.checks:
-            if check.status == status:
-                groups[check.unlock if status == "excluded" and check.unlock else check.reason].append(check)
-        if groups:
+        gaps = [gap for gap in all_gaps if gap.status == status]
+        if gaps:
             yield f"\n{status.capitalize()}:", "bold red" if status == "error" else "bold yellow"
         # Every group that a flag would unlock is shown, however many there are.
-        ranked = sorted(groups.items(), key=lambda group: (not group[1][0].unlock, -len(group[1])))
-        shown = max(MAX_REASONS, sum(why == checks[0].unlock for why, checks in ranked))
-        for why, checks in ranked[:shown]:
-            unlock = checks[0].unlock
-            cause = f"needs {why}" if why == unlock else _line(why) + (f" (try {unlock})" if unlock else "")
-            yield f"  {cause}: {_some([check.id for check in checks])}", ""
-        if len(groups) > shown:
-            yield f"  and {len(groups) - shown} more in the report", "dim"
+        shown = [gap for place, gap in enumerate(gaps) if place < MAX_REASONS or not gap.reason]
+        for gap in shown:
+            hint = f" (try {gap.unlock})" if gap.unlock else ""
+            why = _line(gap.reason) + hint if gap.reason else f"needs {gap.unlock}"
+            yield f"  {why}: {outline.some(gap.ids)}", ""
+        if len(gaps) > len(shown):
+            yield f"  and {len(gaps) - len(shown)} more in the report", "dim"
     if report.leftovers:
         yield f"\nLeft on the target ({len(report.leftovers)}):", "bold yellow"
     for item in report.leftovers[:MAX_REASONS]:
@@ -111,17 +112,10 @@ def _not_run(report: Report) -> Iterator[tuple[str, str]]:
 
 
 def _totals(report: Report) -> Iterator[tuple[str, str]]:
-    counts = Counter(report.statuses.values())
-    yield (
-        "\nChecks: " + ", ".join(f"{counts[status]} {status}" for status in WORST_LAST if counts[status]),
-        "",
-    )
-    for name, depths in (("Operations", report.coverage.operations), ("Methods", report.coverage.methods)):
-        seen = Counter(depths.values())
-        if seen["untried"] < len(depths):
-            rest = "".join(f", {seen[depth]} {depth}" for depth in ("probed", "untried") if seen[depth])
-            yield f"{name}: {seen['succeeded']} of {len(depths)} succeeded{rest}", ""
-    yield (
-        f"Verdict: {report.verdict} ({report.seconds:g} s, seed {report.seed})",
-        f"bold {_COLOURS[report.verdict]}",
-    )
+    counts = ", ".join(f"{count} {status}" for status, count in outline.totals(report).items())
+    yield f"\nChecks: {counts}", ""
+    for name, depths in outline.depths(report).items():
+        if any(depth != "untried" for depth in depths.values()):
+            yield f"{name}: {outline.depth_line(depths)}", ""
+    style = f"bold {_COLOURS[report.verdict]}"
+    yield f"Verdict: {report.verdict} ({report.seconds:g} s, seed {report.seed})", style

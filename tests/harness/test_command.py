@@ -153,7 +153,8 @@ def test_findings_are_labelled_as_known_in_a_release_or_new(cli, monkeypatch, tm
     baseline.write_failures(
         baseline.DEPARTURES, [("ids.unknown", "getPool"), ("ids.unknown", "session.list")]
     )
-    cli("check", suite=varied(SUBJECTS))
+    result = cli("check", suite=varied(SUBJECTS))
+    assert "  getInstance\n" in result.output and "  getPool (known in EDITH 0.4.0)\n" in result.output
     labels = {finding.subject: finding.known for finding in findings(report(), "ids.unknown")}
     assert labels == {"getPool": "EDITH 0.4.0", "session.list": "Hermes 0.21.4", "getInstance": ""}
 
@@ -196,6 +197,7 @@ def test_a_shared_fixture_is_made_once_and_its_failure_reported_once(cli):
 def test_the_recorded_departures_label_what_the_imitated_release_does(cli):
     """When this fails: hermes-testkit check --like edith-0.4 --write-known-failures <that file>."""
     suite = load_suite()
-    assert {check for check, _ in baseline.read_failures(baseline.DEPARTURES)} <= set(suite.checks)
+    for file in (baseline.DEPARTURES, baseline.SEEN_IN_HERMES):
+        assert {check for check, _ in baseline.read_failures(file)} <= set(suite.checks)
     cli("check", "--like", "edith-0.4", "--only", "deletePool", suite=suite)
     assert {finding.known for finding in findings(report(), "http.status")} == {"EDITH 0.4.0"}
