@@ -1,0 +1,114 @@
+"""`hermes-testkit verify`."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...contracts import InputError, read_document
+from ..verify.setup import ENVIRONMENTS, Setup
+from .target_options import build_options, target_options
+
+_SECONDS = click.FloatRange(min=0, min_open=True, max=1e6)
+# Options of `check` that mean nothing here.
+_UNUSED = {"instance", "shard", "examples", "concurrency", "base_image", "image_repository", "max_runtimes"}
+
+
+@click.command("verify")
+@click.argument("environment", type=click.Choice(ENVIRONMENTS, case_sensitive=False))
+@click.argument("url", required=False)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="hermes-report",
+    show_default=True,
+    metavar="DIR",
+    help="Where the report and the ledger go.",
+)
+@click.option("--list", "listing", is_flag=True, help="List the environment's checks, and run none.")
+@click.option("--accept-partial", is_flag=True, help="Exit 0, not 3, when checks were only blocked.")
+@click.option("--no-observer", is_flag=True, help="Use only the API.")
+@click.option(
+    "--start-timeout",
+    type=_SECONDS,
+    default=Setup.start_timeout,
+    show_default=True,
+    metavar="S",
+    help="The deadline of a start, a restart or a turn.",
+)
+@click.option(
+    "--settle",
+    type=_SECONDS,
+    default=Setup.settle,
+    show_default=True,
+    metavar="S",
+    help="How long the observer waits to see a change.",
+)
+@click.option("--context", metavar="NAME", help="kubernetes: the kubeconfig context to observe.")
+@click.option("--namespace", metavar="NAME", help="kubernetes: ask for this namespace.")
+@click.option(
+    "--model-url", metavar="URL", help="The URL, ending in /v1, at which a runtime reaches --model-listen."
+)
+@click.option(
+    "--model-config",
+    "model_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Use your own model: a YAML or JSON file of profile settings. Needs --allow model.",
+)
+@click.option(
+    "--dsn",
+    metavar="URL",
+    envvar=["HERMES_TESTKIT_DSN", "EDITH_DATABASE_URL"],
+    show_envvar=True,
+    help="postgres: the database to observe, read-only.",
+)
+@click.option("--replica", metavar="URL", help="postgres: a second replica of the control plane.")
+@click.option(
+    "--restart-control-plane",
+    "restart_control_plane_command",
+    metavar="COMMAND",
+    help="postgres: a shell command that restarts the control plane.",
+)
+@click.option(
+    "--restart-database",
+    "restart_database_command",
+    metavar="COMMAND",
+    help="postgres: a shell command that restarts the database.",
+)
+@target_options
+def command(**values: Any) -> None:
+    """Verify a deployment: drive its API, and observe its processes, engine, cluster or database.
+
+    docker and kubernetes need the image to run, as in --runtime container=IMAGE. Killing the runtime
+    and rehearsing a failed start need --allow exec. Tokens and exit codes are those of `check`.
+    """
+    from ..outcome import finish
+    from ..verify.checks import suite_for
+    from ..verify.run import Verification
+    from .check import make_folder, point_to_cleanup
+    from .running import run_suite
+
+    if values["listing"]:
+        checks = sorted(suite_for(values["environment"]).checks.values(), key=lambda check: check.phase)
+        for check in checks:
+            click.echo(f"{check.id:38}{check.level:8}{check.title}")
+        return
+    verification = Verification(build_options(**values), _setup(values))
+    make_folder(values["out"])
+    report = run_suite(verification.options, verification.suite, describe=verification.describe)
+    code = finish(report, values["out"], values["accept_partial"])
+    point_to_cleanup(report, verification.options)
+    raise click.exceptions.Exit(code)
+
+
+command.params = [parameter for parameter in command.params if parameter.name not in _UNUSED]
+
+
+def _setup(values: dict[str, Any]) -> Setup:
+    given = {field.name: values[field.name] for field in fields(Setup) if field.name in values}
+    if file := values["model_file"]:
+        given["model_config"] = read_document(file)
+        if not isinstance(given["model_config"], dict):
+            raise InputError(f"{file}: profile settings are a mapping, such as `model: {{default: NAME}}`")
+    return Setup(observe=not values["no_observer"], **given)

@@ -1,0 +1,71 @@
+"""Steps that several checks share: each is taken once, when the first check needs it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import wraps
+from typing import Any, TypeVar
+
+from ..registry import Blocked, Failed, NotRun
+from ..target import Target
+from .setup import Setup
+
+POLL_SECONDS = 0.1
+T = TypeVar("T")
+S = TypeVar("S", bound="Scenario")
+
+
+class Scenario:
+    """What the checks of one environment are given."""
+
+    def __init__(self, target: Target, setup: Setup) -> None:
+        self.target = target
+        self.setup = setup
+        self.http = target.http
+        self.notes: list[str] = []
+        self.taken: dict[str, Any] = {}  # each step's result, or its exception
+
+    async def settled(self, look: Callable[[], Awaitable[T]], holds: Callable[[T], object]) -> T:
+        """Look until something holds or `--settle` is over, and return the last sight either way."""
+        deadline = time.monotonic() + self.setup.settle
+        while not holds(seen := await look()) and time.monotonic() < deadline:
+            await asyncio.sleep(POLL_SECONDS)
+        return seen
+
+
+def step(take: Callable[[S], Awaitable[T]]) -> Callable[[S], Coroutine[Any, Any, T]]:
+    """Remember a method's outcome. Checks run one at a time, so it is never entered twice at once."""
+
+    @wraps(take)
+    async def once(scenario: S) -> T:
+        name = take.__qualname__
+        if name not in scenario.taken:
+            try:
+                scenario.taken[name] = await take(scenario)
+            except (Failed, NotRun) as ending:
+                scenario.taken[name] = ending
+            except asyncio.CancelledError:
+                scenario.taken[name] = Blocked("an earlier step did not finish", "--timeout")
+                raise
+        if isinstance(outcome := scenario.taken[name], Exception):
+            raise outcome
+        return outcome
+
+    return once
+
+
+async def need(earlier: Awaitable[T]) -> T:
+    """The result of a step that another check judges: its failure only blocks this one."""
+    try:
+        return await earlier
+    except Failed as failure:
+        raise Blocked(f"an earlier step failed: {failure}") from failure
+
+
+def require(condition: object, expected: str, observed: object) -> None:
+    if not condition:
+        raise Failed(expected, str(observed))
+
+
+def same(what: str, expected: object, observed: object) -> None:
+    require(expected == observed, f"{what} to be {expected!r}", repr(observed))

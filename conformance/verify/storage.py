@@ -1,0 +1,149 @@
+"""What the PostgreSQL checks share. Their instances are `external`, on doubles: no runtime is started."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..registry import Blocked, NotRun
+from ..target import Reply, Target
+from ..target.client import Client
+from ..target.hazards import dig
+from ..world import Thing, World
+from ..world.settling import JOB_ENDS
+from .observers.postgres import Database
+from .setup import Setup
+from .steps import Scenario, need, step
+
+RACERS = 32
+
+
+class Replica(Client):
+    """The same caller, ledger and guard, at another replica's URL."""
+
+    def __init__(self, first: Client, url: str) -> None:
+        super().__init__(first.target, first.credential)
+        self.identity, self.url = first.identity, url.rstrip("/")
+
+    def _url(self, path: str) -> str:
+        return self.url + super()._url(path).removeprefix(str(self.target.url))
+
+
+@dataclass(frozen=True)
+class Order:
+    """A provisioning request with its idempotency key, to be sent any number of times."""
+
+    body: dict[str, Any]
+    key: str
+
+    @property
+    def name(self) -> str:
+        return self.body["name"]
+
+    async def send(self, http: Client) -> Reply:
+        return await http.call("provisionUserInstance", json=self.body, headers={"Idempotency-Key": self.key})
+
+
+@dataclass(frozen=True)
+class Provisioned:
+    order: Order
+    job: str
+    id: str
+
+    @property
+    def path(self) -> dict[str, str]:
+        return {"instanceId": self.id}
+
+
+async def race(clients: Sequence[Client], send: Callable[[Client], Awaitable[Reply]]) -> list[Reply]:
+    """Send the same request 32 times at once, dealt out over the clients."""
+    return await asyncio.gather(*map(send, itertools.islice(itertools.cycle(clients), RACERS)))
+
+
+class Storage(Scenario):
+    def __init__(self, target: Target, setup: Setup) -> None:
+        super().__init__(target, setup)
+        target.redactor.add(setup.dsn)
+
+    async def world(self) -> World:
+        return await World.of(self.target)
+
+    async def order(self, **fields: Any) -> Order:
+        body = {"owner": self.target.owner, "name": self.target.name("stored")}
+        runtime = (await self.world()).doubles.gateway().runtime
+        return Order(body | {"runtime": runtime} | fields, self.target.name("key"))
+
+    async def finish(self, job: str, seconds: float | None = None, http: Client | None = None) -> str:
+        """Wait for a provisioning job to succeed, and return its instance."""
+        reply = await self.target.poll(
+            lambda: (http or self.http).call("getProvisioningJob", {"jobId": job}),
+            until=lambda reply: reply.expect_ok()["phase"] in JOB_ENDS,
+            what="the job to end",
+            seconds=seconds,
+        )
+        observed = f"phase {reply['phase']}: {dig(reply.json, 'error', 'detail')}"
+        return reply.require(reply["phase"] == "ready", "phase ready", observed)["instanceId"]
+
+    async def provision(self) -> Provisioned:
+        order = await self.order()
+        job = (await order.send(self.http)).need()["id"]
+        return Provisioned(order, job, await need(self.finish(job)))
+
+    async def named(self, name: str) -> list[str]:
+        """The ids of the instances that have a name."""
+        listed = await (await self.world()).listed("listInstances")
+        return [item["id"] for item in listed if item.get("name") == name]
+
+    async def pool(self) -> Thing:
+        """A new pool with one member."""
+        return await (await self.world()).fresh("pool", maximumSize=1)
+
+    async def acquire(self, pool: Thing, http: Client | None = None, seconds: int = 900) -> Reply:
+        return await (http or self.http).call("acquireInstanceLease", pool.path, json={"ttlSeconds": seconds})
+
+    async def release(self, pool: Thing, lease: Reply) -> Reply:
+        return await self.http.call("releaseInstanceLease", pool.path | {"leaseId": lease["id"]})
+
+    async def patch(
+        self, instance: Provisioned, revision: str, label: str, http: Client | None = None
+    ) -> Reply:
+        body, headers = {"labels": {"stage": label}}, {"If-Match": revision}
+        return await (http or self.http).call("updateInstance", instance.path, json=body, headers=headers)
+
+    async def read(self, instance: Provisioned, http: Client | None = None) -> Reply:
+        return await (http or self.http).call("getInstance", instance.path)
+
+    @step
+    async def first(self) -> Provisioned:
+        """An instance that no check changes."""
+        return await self.provision()
+
+    @step
+    async def database(self) -> Database:
+        """The observer, once it has seen a trace of the run. Without one it is in another database."""
+        if not self.setup.observe:
+            raise Blocked("the observer is switched off")
+        if not self.setup.dsn:
+            raise Blocked("the observer has no database", "--dsn")
+        database, first = Database(self.setup.dsn), await self.first()
+        self.target.components["PostgreSQL"] = (await database.server())["version"].partition(" ")[0]
+        if not (await database.resources("instance", first.id) or await database.jobs(first.job)):
+            raise Blocked(
+                "nothing of this run is in the observer's database: is it the control plane's?", "--dsn"
+            )
+        return database
+
+    async def database_if_any(self) -> Database | None:
+        try:
+            return await self.database()
+        except NotRun:
+            return None
+
+    @step
+    async def replicas(self) -> list[Client]:
+        if not self.setup.replica:
+            raise Blocked("it needs a second replica of the control plane", "--replica URL")
+        replica = Replica(self.http, self.setup.replica)
+        (await replica.unwatched().call("getControlPlaneCapabilities")).need()
+        return [self.http, replica]
