@@ -2,14 +2,13 @@
 
 import contextlib
 from collections.abc import Generator
-from pathlib import Path
 
 from .daemons import daemons, exported
 
 
 @contextlib.contextmanager
-def running(archive: Path) -> Generator[None]:
-    """Run an engine that holds the images of `archive`, with DOCKER_HOST pointing at it."""
+def running() -> Generator[None]:
+    """Run an engine, with DOCKER_HOST pointing at it."""
     with daemons("Docker") as group:
         host = f"unix://{group.folder}/docker.sock"
         group.start(
@@ -22,5 +21,4 @@ def running(archive: Path) -> Generator[None]:
         )
         with exported("DOCKER_HOST", host):
             group.until("docker", "version")
-            group.run("docker", "load", f"--input={archive}")
             yield

@@ -43,10 +43,11 @@ int main(void) { signal(SIGTERM, _exit); for (;;) pause(); }
 
 def _launcher(python: Path | str) -> str:
     """A `hermes` command that gives a new home the offline settings first."""
+    variables = " ".join(f"{name}={value}" for name, value in hermes.OFFLINE_VARIABLES.items())
     config = '"$HERMES_HOME/config.yaml"'
     return (
         f"#!/bin/sh\n[ -e {config} ] || echo '{json.dumps(hermes.offline_config())}' >{config}\n"
-        f'exec "{python}" -m hermes_cli.main "$@"\n'
+        f'export {variables}\nexec "{python}" -m hermes_cli.main "$@"\n'
     )
 
 
@@ -144,7 +145,7 @@ def build() -> Path:
     """Write the archive of all four images. The first time, this needs the package registries."""
     FOLDER.mkdir(parents=True, exist_ok=True)
     base = _cached(_base)
-    real = _cached(_hermes, hermes.REQUIREMENTS[hermes.PINNED], hermes.offline_config())
+    real = _cached(_hermes, hermes.REQUIREMENTS[hermes.PINNED], _launcher(""))
     testkit = [base, _cached(_libraries, _requirements()), _source()]
     images = [
         Image(HERMES, [base, real], [f"/{VENV}/bin/hermes"]),

@@ -1,0 +1,140 @@
+"""Runs `verify` against the mock on real back ends: whole from the command line, or in part on a defect."""
+
+import asyncio
+import os
+import secrets
+import subprocess
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hermes_testkit.conformance.target.options import Options
+from hermes_testkit.conformance.verify.checks import suite_for
+from hermes_testkit.conformance.verify.run import run_verify
+from hermes_testkit.conformance.verify.setup import KINDS, Setup
+from hermes_testkit.mocks.core import Mock
+from hermes_testkit.mocks.providers.options import build_providers
+from hermes_testkit.mocks.rules import overrides
+from hermes_testkit.mocks.server import serve
+from hermes_testkit.mocks.settings import Settings
+from hermes_testkit.reports import read_report
+from lab import images, plane, publish, sandbox
+
+TOKENS = (secrets.token_hex(16), secrets.token_hex(16))
+# The address of this machine on which an existing engine or cluster reaches it. Empty: the lab's own.
+EXISTING = os.environ.get("HERMES_TESTKIT_LAB_ADDRESS", "")
+# A wait for what a defect keeps from happening runs to its end, so it is short.
+DEFECT_SETTLE = 3
+
+
+def host_address():
+    return EXISTING or sandbox.ADDRESS
+
+
+def defects(*suites):
+    return sorted(name for name, item in overrides().items() if item.suite in suites)
+
+
+def trouble(report):
+    """Whatever did not pass, with the reason."""
+    return [
+        f"{check.id}: {check.status} {check.reason} {[(each.expected, each.observed) for each in check.findings]}"
+        for check in report.checks
+        if check.status != "passed" and "--only" not in check.reason
+    ]
+
+
+def assert_all_passed(report, environment):
+    assert not trouble(report), "\n".join(trouble(report))
+    assert report.ids("passed") == set(suite_for(environment).checks)
+    assert len(report.ids("passed")) >= 24
+    assert (report.verdict, report.leftovers) == ("conformant", [])
+
+
+def assert_caught(report, name):
+    assert report.failed == set(overrides()[name].found_by), "\n".join(trouble(report))
+
+
+def verify_command(environment, url, *options, **variables):
+    """The exit code and the report of `hermes-testkit verify`."""
+    variables |= {"HERMES_TESTKIT_TOKEN": TOKENS[0], "HERMES_TESTKIT_OTHER_TOKEN": TOKENS[1]}
+    owners = [f"--owner={plane.OWNER}", f"--other-owner={plane.OTHER_OWNER}"]
+    with tempfile.TemporaryDirectory() as out:
+        command = [
+            *plane.CLI,
+            "verify",
+            environment,
+            url,
+            f"--out={out}",
+            "--timeout=60",
+            "--settle=40",
+            *owners,
+            *options,
+        ]
+        code = subprocess.call(command, env=os.environ | variables, cwd=out)
+        return code, read_report(Path(out, "report.json"))
+
+
+@dataclass
+class Bench:
+    """One runtime environment. `real` and `quick` are the executable or image of Hermes and of the mock gateway."""
+
+    environment: str
+    real: str
+    quick: str
+    host: str = "127.0.0.1"  # where a runtime reaches this machine
+    components: dict = field(default_factory=dict)
+
+    def verify_real(self):
+        """The whole verification, as an operator runs it, with real Hermes inside."""
+        provider = [f"--provider={self.environment}={self.real}", f"--bridge-image={images.BRIDGE}"]
+        with plane.running(TOKENS, *provider, f"--allow-host={self.host}", host=self.host) as mock:
+            runtime = f"--runtime={KINDS[self.environment]}={'hermes' if self.environment == 'process' else self.real}"
+            addresses = [f"--listen={self.host}:0", f"--model-listen={self.host}:0"]
+            code, report = verify_command(self.environment, mock.url, runtime, "--allow=exec", *addresses)
+        assert_all_passed(report, self.environment)
+        assert code == 0
+        publish.record(report, self.components)
+        return report
+
+    async def verify_quick(self, *seeded, only=(), allow=("exec",), **setup):
+        """A verification in this process, with the mock gateway inside."""
+        chosen = [self.quick] if self.environment == "process" else [self.quick, self.real]
+        with tempfile.TemporaryDirectory() as root:
+            named = [f"{self.environment}={each}" for each in chosen]
+            providers = build_providers(named, Path(root), bridge_image=images.BRIDGE, authenticated=True)
+            settings = Settings(
+                tokens={TOKENS[0]: tuple(plane.OWNER.split("/"))},
+                providers=providers,
+                defects=seeded,
+                allow_hosts=(self.host,),
+                seed=secrets.randbits(32),
+            )
+            async with serve(Mock(settings), self.host) as server:
+                options = Options(
+                    url=server.url,
+                    token=TOKENS[0],
+                    owner=plane.OWNER,
+                    runtimes={KINDS[self.environment]: self.quick},
+                    allow=frozenset(allow),
+                    only=only,
+                    listen=(self.host, 0),
+                    model_listen=(self.host, 0),
+                    timeout=60,
+                )
+                return await run_verify(
+                    options, Setup(environment=self.environment, start_timeout=120, **setup)
+                )
+
+    def seed_each(self, names, at_once):
+        """For each defect, the report of the checks that must find it. The runs mostly wait, so they overlap."""
+
+        async def run(name, turns):
+            async with turns:
+                return await self.verify_quick(name, only=overrides()[name].found_by, settle=DEFECT_SETTLE)
+
+        async def run_all():
+            turns = asyncio.Semaphore(at_once)
+            return await asyncio.gather(*(run(name, turns) for name in names))
+
+        return dict(zip(names, asyncio.run(run_all()), strict=True))

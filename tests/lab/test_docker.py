@@ -1,0 +1,34 @@
+"""`verify docker`, on a real engine."""
+
+import contextlib
+import subprocess
+
+import pytest
+
+from lab import engine, images
+from tests.lab.helpers import EXISTING, Bench, assert_caught, defects, host_address
+
+DEFECTS = defects("runtime", "docker")
+
+
+@pytest.fixture(scope="module")
+def bench():
+    with contextlib.nullcontext() if EXISTING else engine.running():
+        subprocess.run(["docker", "load", f"--input={images.ARCHIVE}"], check=True)
+        yield Bench("docker", images.HERMES, images.STANDIN, host_address())
+
+
+@pytest.fixture(scope="module")
+def seeded(bench):
+    return bench.seed_each(DEFECTS, at_once=4)
+
+
+def test_every_check_passes_with_real_hermes(bench):
+    components = bench.verify_real().target.components
+    assert components["Hermes"].startswith("0.21.4")
+    assert "Docker Engine" in components
+
+
+@pytest.mark.parametrize("name", DEFECTS)
+def test_finds(seeded, name):
+    assert_caught(seeded[name], name)

@@ -1,0 +1,38 @@
+"""`verify kubernetes`, on a real cluster."""
+
+import contextlib
+import os
+import shlex
+import subprocess
+
+import pytest
+
+from lab import cluster, images
+from tests.lab.helpers import EXISTING, Bench, assert_caught, defects, host_address
+
+DEFECTS = defects("runtime", "kubernetes")
+
+
+@pytest.fixture(scope="module")
+def bench():
+    with contextlib.nullcontext() if EXISTING else cluster.running(images.ARCHIVE):
+        if EXISTING:
+            subprocess.run([*shlex.split(os.environ["HERMES_TESTKIT_LAB_LOAD"]), images.ARCHIVE], check=True)
+        yield Bench("kubernetes", images.HERMES, images.STANDIN, host_address())
+
+
+@pytest.fixture(scope="module")
+def seeded(bench):
+    # Each pod asks for 0.9 of a core, so a node with two cores has room for two.
+    return bench.seed_each(DEFECTS, at_once=2)
+
+
+def test_every_check_passes_with_real_hermes(bench):
+    components = bench.verify_real().target.components
+    assert components["Hermes"].startswith("0.21.4")
+    assert "Kubernetes" in components
+
+
+@pytest.mark.parametrize("name", DEFECTS)
+def test_finds(seeded, name):
+    assert_caught(seeded[name], name)

@@ -1,0 +1,94 @@
+"""`verify postgres`, on a real server that two processes of the mock share."""
+
+import contextlib
+import shlex
+
+import pytest
+
+from hermes_testkit.conformance.registry import Blocked
+from hermes_testkit.conformance.target.options import Options
+from hermes_testkit.conformance.verify.observers.postgres import Database
+from hermes_testkit.conformance.verify.run import run_verify
+from hermes_testkit.conformance.verify.setup import Setup
+from hermes_testkit.mocks.rules import overrides
+from lab import plane, publish
+from lab.postgres import postgres
+from tests.lab.helpers import DEFECT_SETTLE, TOKENS, assert_all_passed, assert_caught, defects, verify_command
+
+
+@pytest.fixture(scope="module")
+def server():
+    with postgres() as running:
+        yield running
+
+
+@contextlib.contextmanager
+def deployment(server, *options, replica=True):
+    """The first replica's URL, and what `verify` is told about the rest. Both restarts are crashes."""
+    dsn = server.new_database()
+    with contextlib.ExitStack() as stack:
+        mocks = [
+            stack.enter_context(plane.running(TOKENS, f"--store={dsn}", *options)) for _ in range(1 + replica)
+        ]
+        told = {
+            "dsn": dsn,
+            "replica": mocks[1].url if replica else None,
+            "restart_control_plane_command": mocks[0].crash_command,
+            "restart_database_command": shlex.join(server.command("restart", "immediate")),
+        }
+        yield mocks[0].url, told
+
+
+async def verify(url, told, *only):
+    owners = {
+        "token": TOKENS[0],
+        "other_token": TOKENS[1],
+        "owner": plane.OWNER,
+        "other_owner": plane.OTHER_OWNER,
+    }
+    setup = Setup(environment="postgres", settle=DEFECT_SETTLE, start_timeout=60, **told)
+    return await run_verify(Options(url=url, only=only, timeout=60, **owners), setup)
+
+
+def test_every_check_passes(server):
+    with deployment(server) as (url, told):
+        code, report = verify_command(
+            "postgres",
+            url,
+            f"--replica={told['replica']}",
+            f"--restart-control-plane={told['restart_control_plane_command']}",
+            f"--restart-database={told['restart_database_command']}",
+            HERMES_TESTKIT_DSN=told["dsn"].replace("postgresql:", "postgresql+asyncpg:"),
+        )
+    assert_all_passed(report, "postgres")
+    assert code == 0
+    assert "PostgreSQL" in report.target.components
+    publish.record(report, {})
+
+
+@pytest.mark.parametrize("name", defects("postgres"))
+async def test_finds(server, name):
+    checks = overrides()[name].found_by
+    replica = any(".replicas." in check for check in checks)
+    with deployment(server, f"--defect={name}", replica=replica) as (url, told):
+        assert_caught(await verify(url, told, *checks), name)
+
+
+async def test_a_command_that_restarts_nothing_proves_nothing(server):
+    with deployment(server, replica=False) as (url, told):
+        idle = told | {"restart_control_plane_command": "true", "restart_database_command": "true"}
+        report = await verify(url, idle, "postgres.plane-restart.key", "postgres.database-restart.key")
+    assert report.ids("blocked") == {"postgres.plane-restart.key", "postgres.database-restart.key"}
+    assert all("did not restart" in check.reason for check in report.checks if check.status == "blocked")
+
+
+async def test_another_database_blocks_the_observer_and_fails_nothing(server):
+    with deployment(server, replica=False) as (url, told), deployment(server, replica=False) as (_, other):
+        report = await verify(url, told | {"dsn": other["dsn"]}, "postgres.rows", "postgres.race.lease")
+    assert report.ids("passed") == {"postgres.race.lease"}
+    assert (report.failed, report.verdict) == (set(), "partial")
+
+
+async def test_the_observer_cannot_write(server):
+    with pytest.raises(Blocked, match="read-only transaction"):
+        await Database(server.new_database()).query("CREATE TABLE intruder (id int)")
