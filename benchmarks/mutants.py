@@ -21,6 +21,7 @@ from hermes_testkit.contracts import pinned
 from hermes_testkit.mocks.rules import Override, overrides
 
 # Many defects show as something that never happens, so the first try waits only briefly.
+# A miss is tried again with every case and more patience.
 TIMEOUTS = (3, 20)
 # These judge the run rather than the mock: they need objects from before it, or a broken set-up.
 NOT_BEHAVIOURAL = {"http.fresh-id", "run.set-up"}
@@ -40,19 +41,20 @@ def mutants() -> list[Override]:
     return [item for item in seeded if item.suite == "check"]
 
 
-def cases_for(mutant: Override) -> list[Case]:
-    """The cases of its checks. A watch sees any traffic, so it gets all, the likeliest first."""
+def cases_for(mutant: Override, *, near: bool) -> list[Case]:
+    """The cases of its checks; a watch sees the traffic of any. `near` keeps only the likeliest."""
     suite = load_suite()
     cases = suite.cases(pinned())
     if all(suite.checks[id].body for id in mutant.found_by):
         cases = [case for case in cases if case.check.id in mutant.found_by]
+    elif near:
+        on_gateway = not mutant.found_by[0].startswith("http.")
+        cases = [case for case in cases if case.check.is_native == on_gateway]
     wrapped = {target for target, _ in mutant.wrappers}
-    return sorted(
-        cases, key=lambda case: (wrapped.isdisjoint(case.subjects), case.check.id not in mutant.found_by)
-    )
+    return [case for case in cases if near and not wrapped.isdisjoint(case.subjects)] or cases
 
 
-async def hunt(mutant: Override, timeout: float, seed: int) -> Outcome:
+async def hunt(mutant: Override, timeout: float, seed: int, *, near: bool = False) -> Outcome:
     """Run the mutant's checks on a mock that has it, until each of them has failed."""
     wanted = set(mutant.found_by)
     async with open_target(Options(defects=(mutant.name,), timeout=timeout, seed=seed)) as target:
@@ -62,7 +64,7 @@ async def hunt(mutant: Override, timeout: float, seed: int) -> Outcome:
                 run.cancel()
 
         limits = {"concurrency": target.options.concurrency, "timeout": 10 * timeout}
-        cases = cases_for(mutant)
+        cases = cases_for(mutant, near=near)
         run = asyncio.create_task(run_cases(cases, target, target.results, on_done=stop_if_caught, **limits))
         await asyncio.wait([run])
     records = [record for record in target.results.records() if record.id in wanted]
@@ -78,9 +80,11 @@ async def hunt(mutant: Override, timeout: float, seed: int) -> Outcome:
 def try_mutant(name: str, seed: int) -> Outcome:
     logging.disable(logging.ERROR)  # a seeded crash is not news
     mutant, started = overrides()[name], time.monotonic()
-    if unknown := [id for id in mutant.found_by if id not in load_suite().checks] or not mutant.found_by:
-        return Outcome(name, list(mutant.found_by) or ["any check"], remarks=[f"no such check: {unknown}"])
-    outcome = asyncio.run(hunt(mutant, TIMEOUTS[0], seed))
+    if not mutant.found_by or not load_suite().checks.keys() >= set(mutant.found_by):
+        return Outcome(
+            name, list(mutant.found_by) or ["any check"], remarks=["`found_by` names no known check"]
+        )
+    outcome = asyncio.run(hunt(mutant, TIMEOUTS[0], seed, near=True))
     if outcome.missed_by:
         outcome = asyncio.run(hunt(mutant, TIMEOUTS[1], seed))
     outcome.seconds = time.monotonic() - started
@@ -127,7 +131,7 @@ def main(patterns: tuple[str, ...], jobs: int, seed: int, schemathesis: bool) ->
     if schemathesis:
         from .plain_schemathesis import score
 
-        score({outcome.name: outcome.subjects for outcome in outcomes}, seed)
+        score({outcome.name: outcome.subjects for outcome in outcomes}, seed, jobs)
     raise SystemExit(bool(unproven) or len(caught) < len(chosen))
 
 

@@ -33,7 +33,7 @@ def previous_names(inner: Inner, call: Call) -> Json:
     return result | {"profiles": [row | {"previous_names": []} for row in result["profiles"]]}
 
 
-@departure("profile-delete-exits-1", of=cli.delete_profile)
+@departure("profile-delete-exits-1", of=cli.delete_profile, suite="none")
 def delete_exits_1(inner: Inner, call: Call, profile: Profile) -> Json:
     """Deleting a profile that has had a session removes it, but exits with 1."""
     result = inner(call, profile)
@@ -42,7 +42,7 @@ def delete_exits_1(inner: Inner, call: Call, profile: Profile) -> Json:
     return cli.exited(1, f"{result['output']}\nError: its sessions could not be purged.")
 
 
-@departure("bare-host", of=ABSENT)
+@departure("bare-host", of=ABSENT, suite="none")
 def bare_host(_inner: Inner, call: Call) -> Json:
     """The host has no files, processes, pets or connector operations, and no browser controller."""
     refuse(call)

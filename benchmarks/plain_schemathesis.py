@@ -1,0 +1,97 @@
+"""Scores plain Schemathesis on the mutants.
+
+    python -m lab.isolated python -m benchmarks.mutants --schemathesis
+
+To keep the runs short it is told where to look: the operations on which our checks found the
+mutant, and those that create the objects in their paths. It gets a token and its default phases
+and checks. A mutant counts as found if a failure appears that the same run lacks on the healthy mock.
+"""
+
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from xml.etree import ElementTree
+
+import click
+
+from hermes_testkit.conformance.world import KINDS
+from hermes_testkit.contracts import pinned
+from hermes_testkit.mocks.rules import overrides
+from lab.isolated import require_isolation
+from lab.openapi import write_openapi
+
+EXAMPLES = 25
+SUBJECTS = 3
+SECONDS = 180
+TOKEN = "plain-schemathesis"
+_TITLE = re.compile(r"^- (.+)$", re.MULTILINE)
+
+
+def neighbourhood(subjects: list[str]) -> tuple[str, ...]:
+    """The operations to run; none for a mutant that shows only on the gateway or on a WebSocket."""
+    operations = pinned().operations
+    found = [id for id in subjects if id in operations][:SUBJECTS]
+    paths = " ".join(operations[id].path for id in found)
+    creators = [kind.create for kind in KINDS.values() if kind.create and f"{{{kind.parameter}}}" in paths]
+    return tuple(sorted({*found, *creators, *(["createInstance"] if "{instanceId}" in paths else [])}))
+
+
+@cache
+def failures(defect: str | None, operations: tuple[str, ...], seed: int) -> frozenset[tuple[str, str]]:
+    """Operation and title of each failure in one run against a mock of its own."""
+    mock = [sys.executable, "-m", "hermes_testkit.conformance", "mock", "--port", "0"]
+    mock += ["--token", f"{TOKEN}=acme/alice", *(["--defect", defect] if defect else [])]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(mock, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server,
+    ):
+        try:
+            assert server.stdout
+            report, document = Path(folder, "junit.xml"), Path(folder, "openapi.json")
+            run = [sys.executable, "-m", "schemathesis.cli", "run", write_openapi(document, needs_token=True)]
+            run += ["--url", server.stdout.readline().strip(), "--header", f"Authorization: Bearer {TOKEN}"]
+            run += ["--seed", str(seed), "--max-examples", str(EXAMPLES), "--request-timeout", "2"]
+            run += [
+                "--report-junit-path",
+                report,
+                "--include-operation-id-regex",
+                f"^({'|'.join(operations)})$",
+            ]
+            subprocess.run(run, cwd=folder, capture_output=True, timeout=SECONDS)
+        finally:
+            server.kill()
+        return frozenset(
+            (case.attrib["name"], title)
+            for case in ElementTree.parse(report).iter("testcase")
+            for problem in case
+            if problem.tag != "skipped"
+            for title in _TITLE.findall(problem.text or "") or [problem.tag]
+        )
+
+
+def score(subjects: dict[str, list[str]], seed: int, jobs: int) -> None:
+    """`subjects` says, for each mutant, where our checks found it."""
+    require_isolation("Plain Schemathesis, which makes the mock dial generated addresses,")
+    reachable = {name: near for name, found in subjects.items() if (near := neighbourhood(found))}
+
+    def new_failures(name: str) -> frozenset[tuple[str, str]]:
+        found = failures(name, reachable[name], seed)
+        return found and found - failures(None, reachable[name], seed)
+
+    found = set()
+    with ThreadPoolExecutor(jobs) as pool:
+        for name, new in zip(reachable, pool.map(new_failures, reachable), strict=True):
+            click.echo(
+                f"{name:<44} Schemathesis: {'; '.join(map(': '.join, sorted(new))) or 'nothing new':.150}"
+            )
+            found |= {name} if new else set()
+    for kind in ("defect", "departure"):
+        names = {name for name in subjects if overrides()[name].kind == kind}
+        over_http = f"{len(names & reachable.keys())} show on an HTTP operation"
+        click.echo(
+            f"{kind.capitalize()}s that Schemathesis finds: {len(names & found)} of {len(names)} ({over_http})"
+        )
