@@ -1,0 +1,1 @@
+"""Checking a plugin in the real Hermes loader."""

@@ -1,0 +1,6 @@
+"""The plugin checks. Each takes the run's `Trials`."""
+
+from . import claimed, events, hooks, loading, process, tools
+from .suite import suite
+
+__all__ = ["claimed", "events", "hooks", "loading", "process", "suite", "tools"]

@@ -1,0 +1,1 @@
+"""What runs in Hermes's interpreter, beside the plugin. It imports nothing else of hermes-testkit."""

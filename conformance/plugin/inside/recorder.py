@@ -1,0 +1,152 @@
+"""Notes what the plugin registers, and what happens whenever Hermes runs its code."""
+
+import functools
+import inspect
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from importlib import import_module
+from typing import Any
+
+from . import guard
+from .channel import note, settings
+
+# Events are credited to a hook by where they stand in their file, so such hooks run one at a time.
+_one_at_a_time = threading.RLock() if settings["events"] else nullcontext()
+
+
+def _sizes() -> tuple[int, int]:
+    with suppress(AttributeError, OSError, ValueError):
+        sys.stdout.flush()
+    events = settings["events"]
+    return os.path.getsize(settings["stdout"]), os.path.getsize(events) if os.path.isfile(events) else 0
+
+
+def explain(error: BaseException) -> str:
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    place = "" if last.filename == __file__ else f" ({os.path.basename(last.filename)}:{last.lineno})"
+    return f"{type(error).__name__}: {error}{place}"
+
+
+@contextmanager
+def running(kind: str, name: str) -> Iterator[dict[str, Any]]:
+    """Brackets the plugin's code with notes, so that a hang or a crash has a place too."""
+    note("enter", kind=kind, name=name)
+    before, refusals = _sizes(), len(guard.refused)
+    outcome: dict[str, Any] = {}
+    try:
+        yield outcome
+    except BaseException as error:
+        outcome["error"] = explain(error)
+        outcome["exits"] = not isinstance(error, Exception)
+        raise
+    finally:
+        printed, events = zip(before, _sizes(), strict=True)
+        refused = guard.refused[refusals:]
+        note("ran", kind=kind, name=name, printed=printed, events=events, refused=refused, **outcome)
+
+
+def _watched(kind: str, name: str, function: Any) -> Any:
+    """The same function to Hermes, which reads signatures and tells coroutines from plain functions."""
+
+    async def awaited(*args: Any, **keywords: Any) -> Any:
+        with running(kind, name) as outcome:
+            outcome["result"] = await function(*args, **keywords)
+            return outcome["result"]
+
+    def called(*args: Any, **keywords: Any) -> Any:
+        with _one_at_a_time, running(kind, name) as outcome:
+            outcome["result"] = result = function(*args, **keywords)
+            outcome["type"] = type(result).__name__
+            return result
+
+    if not callable(function):
+        return function
+    return functools.wraps(function)(awaited if inspect.iscoroutinefunction(function) else called)
+
+
+def _shape(function: Any) -> dict[str, Any]:
+    shape = {"callable": callable(function), "coroutine": inspect.iscoroutinefunction(function)}
+    with suppress(TypeError, ValueError):
+        shape |= {
+            "parameters": [
+                (item.name, item.kind.name, item.default is item.empty)
+                for item in inspect.signature(function, follow_wrapped=False).parameters.values()
+            ]
+        }
+    return shape
+
+
+def _is_checked(manifest: Any) -> bool:
+    return (manifest.key or manifest.name) in settings["keys"]
+
+
+def _tool(context: Any, given: dict[str, Any]) -> None:
+    name, required = str(given["name"]), given.get("requires_env") or []
+    note(
+        "tool",
+        name=name,
+        toolset=str(given["toolset"]),
+        schema=given["schema"],
+        requires_env=[required] if isinstance(required, str) else list(required),
+        is_async=bool(given.get("is_async")),
+        override=bool(given.get("override")),
+        handler=_shape(given["handler"]),
+    )
+    given["handler"] = _watched("tool", name, given["handler"])
+    given["check_fn"] = _watched("check_fn", name, given.get("check_fn"))
+
+
+def _hook(context: Any, given: dict[str, Any]) -> None:
+    name = str(given["hook_name"])
+    note("hook", name=name, callback=_shape(given["callback"]))
+    given["callback"] = _watched("hook", name, given["callback"])
+
+
+def _skill(context: Any, given: dict[str, Any]) -> None:
+    note("skill", name=f"{context.manifest.name}:{given['name']}")
+
+
+def _intercept(context_class: type, method: str, record: Callable[[Any, dict[str, Any]], None]) -> None:
+    original = getattr(context_class, method)
+
+    def register(self: Any, *args: Any, **keywords: Any) -> Any:
+        if not _is_checked(self.manifest):
+            return original(self, *args, **keywords)
+        call = inspect.signature(original).bind(self, *args, **keywords)
+        record(self, call.arguments)
+        return original(**call.arguments)
+
+    setattr(context_class, method, register)
+
+
+def install() -> None:
+    plugins = import_module("hermes_cli.plugins")
+    for method, record in (("register_tool", _tool), ("register_hook", _hook), ("register_skill", _skill)):
+        _intercept(plugins.PluginContext, method, record)
+    load, scan = plugins.PluginManager._load_plugin, plugins.PluginManager._scan_entry_points
+
+    def load_plugin(self: Any, manifest: Any) -> None:
+        key = manifest.key or manifest.name
+        with running("load", key) if _is_checked(manifest) else nullcontext():
+            load(self, manifest)
+
+    def scan_entry_points(self: Any) -> list[Any]:
+        return [found for found in scan(self) if found.name not in settings["hidden_entry_points"]]
+
+    plugins.PluginManager._load_plugin = load_plugin
+    plugins.PluginManager._scan_entry_points = scan_entry_points
+
+
+def install_in_gateway() -> None:
+    registry = import_module("gateway.hooks").HookRegistry
+    resolve = registry._resolve_handlers
+
+    def resolve_handlers(self: Any, event: str) -> list[Any]:
+        note("fired", name=event)
+        return [_watched("hook", event, handler) for handler in resolve(self, event)]
+
+    registry._resolve_handlers = resolve_handlers
