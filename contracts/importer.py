@@ -170,12 +170,19 @@ def _source(name: str, file: Path, document: dict[str, Any], repairs: tuple[str,
 
 
 def _usable(documents: dict[str, Any], sources: list[Source], labels: dict[str, Any]) -> Contracts:
-    """Build the contracts and compile every schema now, so that no fault waits for a request."""
     try:
-        contracts = build(documents, sources, labels)
-    except (KeyError, AttributeError, TypeError) as error:
+        return _compiled(build(documents, sources, labels))
+    except (LookupError, AttributeError, TypeError) as error:
         files = ", ".join(source.file for source in sources)
         raise InputError(f"{files}: an entry lacks a required key or has the wrong shape ({error})") from None
+
+
+def _compiled(contracts: Contracts) -> Contracts:
+    """Compile every schema now, so that no fault waits for a request."""
+    names = [*contracts.operations, *contracts.methods, *contracts.server_requests, *contracts.notifications]
+    names += [item.name for operation in contracts.operations.values() for item in operation.parameters]
+    if wrong := [name for name in names if not isinstance(name, str)]:
+        raise TypeError(f"the name {wrong[0]!r} is not text")
     for name, method in contracts.methods.items():
         if "session_id" not in method.params.properties:  # an inherited label may no longer hold
             contracts.methods[name] = replace(method, needs_session=False, session_id_kind="none")

@@ -42,7 +42,7 @@ def parse_yaml(text: str, max_depth: int) -> Any:
     except yaml.MarkedYAMLError as error:
         place = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise ValueError(place + " ".join(filter(None, [error.context, error.problem]))) from None
-    except (yaml.YAMLError, TypeError) as error:
+    except (yaml.YAMLError, TypeError, LookupError, AttributeError) as error:  # also a misused !!tag
         raise ValueError(f"not usable as YAML: {' '.join(str(error).split())}") from None
 
 
