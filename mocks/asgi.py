@@ -24,8 +24,13 @@ class App:
         self.served = served
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
+        try:
+            if scope["type"] != "lifespan":
+                await self._serve(scope, receive, send)
+        except asyncio.CancelledError:  # the server is closing, which uvicorn would log as a fault
             return
+
+    async def _serve(self, scope: Message, receive: Receive, send: Send) -> None:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
         path, query = scope["raw_path"].decode("latin-1"), scope["query_string"].decode("latin-1")
         request = Request(scope.get("method", "GET"), path, query, headers)

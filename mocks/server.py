@@ -97,7 +97,8 @@ async def listening(served: Served, listener: socket.socket) -> AsyncIterator[No
         server.servers[0].close()
         for connection in list(server.server_state.connections):
             connection.shutdown()
-            connection.transport.close()
+            connection.transport.abort()
+        await asyncio.sleep(0)  # lets each connection learn that it is closed
         for task in server.server_state.tasks:
             task.cancel()
         await asyncio.gather(*server.server_state.tasks, return_exceptions=True)

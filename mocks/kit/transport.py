@@ -1,16 +1,14 @@
 """An httpx transport, sync and async, that reaches a mock in this process and really streams."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterator
-from typing import TypeVar
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from concurrent.futures import Future
 
 import httpx
 
 from ..messages import Dropped, Request, Response
-from .background import wait, wait_async
+from .background import start, wait, wait_async
 from .site import CONTROLS_PATH, Site
-
-T = TypeVar("T")
 
 
 class MockTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
@@ -18,45 +16,48 @@ class MockTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         self._site = site
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        request.read()
-        return wait(self._exchange(request))
+        try:
+            return _converted(self._send(request, request.read()).result(_timeout(request)), request)
+        except (Dropped, TimeoutError) as error:
+            raise _as_httpx(error, request) from None
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        await request.aread()
-        return await wait_async(self._exchange(request))
+        try:
+            sent = self._send(request, await request.aread())
+            async with asyncio.timeout(_timeout(request)):
+                return _converted(await asyncio.wrap_future(sent), request)
+        except (Dropped, TimeoutError) as error:
+            raise _as_httpx(error, request) from None
 
-    async def _exchange(self, request: httpx.Request) -> httpx.Response:
+    def _send(self, request: httpx.Request, body: bytes) -> Future[Response]:
+        """As over a socket, a call that the client gives up on still takes effect."""
         if not self._site.mocks:
             raise httpx.ConnectError("the mock is closed", request=request)
         path, _, query = request.url.raw_path.decode("ascii").partition("?")
         headers = {name.decode().lower(): value.decode("latin-1") for name, value in request.headers.raw}
-        del headers["host"]  # the transport is the address
-        call = _outcome(self._site, Request(request.method, path, query, headers, request.content))
-        if not path.startswith(CONTROLS_PATH):  # as over a socket, it takes effect though the client gives up
-            call = asyncio.shield(self._site.mock.spawn(call))
-        response = await _within_timeout(call, request)
-        if response is None:
-            raise httpx.RemoteProtocolError(
-                "Server disconnected without sending a response.", request=request
-            )
-        sent = response.wire_headers()
-        stream = _Stream(response.stream, request) if response.stream else httpx.ByteStream(response.content)
-        return httpx.Response(response.status, headers=sent, stream=stream)
+        headers.pop("host", None)  # the transport is the address
+        # A control can outlive the mock that it resets.
+        spawn = asyncio.create_task if path.startswith(CONTROLS_PATH) else self._site.mock.spawn
+        return start(self._site.handle(Request(request.method, path, query, headers, body)), spawn)
 
 
-async def _outcome(site: Site, request: Request) -> Response | None:
-    try:
-        return await site.handle(request)
-    except Dropped:
-        return None
+def _converted(response: Response, request: httpx.Request) -> httpx.Response:
+    headers = response.wire_headers()
+    stream = _Stream(response.stream, request) if response.stream else httpx.ByteStream(response.content)
+    return httpx.Response(response.status, headers=headers, stream=stream)
 
 
-async def _within_timeout(work: Awaitable[T], request: httpx.Request) -> T:
-    try:
-        async with asyncio.timeout(request.extensions.get("timeout", {}).get("read")):
-            return await work
-    except TimeoutError:
-        raise httpx.ReadTimeout("timed out", request=request) from None
+def _timeout(request: httpx.Request) -> float | None:
+    return request.extensions.get("timeout", {}).get("read")
+
+
+def _as_httpx(error: Exception, request: httpx.Request) -> httpx.TransportError:
+    """What httpx raises when the same happens on a socket."""
+    if isinstance(error, TimeoutError):
+        return httpx.ReadTimeout("timed out", request=request)
+    return httpx.RemoteProtocolError(
+        "the server closed the connection before the reply ended", request=request
+    )
 
 
 class _Stream(httpx.SyncByteStream, httpx.AsyncByteStream):
@@ -66,11 +67,10 @@ class _Stream(httpx.SyncByteStream, httpx.AsyncByteStream):
 
     async def _next(self) -> bytes | None:
         try:
-            async with self._reading:
-                return await _within_timeout(anext(self._chunks, None), self._request)
-        except Dropped:
-            message = "peer closed connection without sending complete message body"
-            raise httpx.RemoteProtocolError(message, request=self._request) from None
+            async with self._reading, asyncio.timeout(_timeout(self._request)):
+                return await anext(self._chunks, None)
+        except (Dropped, TimeoutError) as error:
+            raise _as_httpx(error, self._request) from None
 
     async def _close(self) -> None:
         if not self._reading.locked():  # else the reader is being cancelled, which ends the stream

@@ -97,6 +97,14 @@ async def test_async_streams_arrive_while_they_are_open(hermes_mock):
     assert line.startswith("data:")
 
 
+def test_a_server_closes_quietly_with_calls_in_flight(caplog):
+    with HermesServer() as server:
+        server.fault("listPools", delay=3600)
+        with pytest.raises(httpx.ReadTimeout):
+            httpx.get(f"{server.url}/v1/pools", timeout=httpx.Timeout(30, read=0.2))
+    assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
+
+
 def test_loading_the_plugin_imports_nothing_heavy():
     code = "import sys, hermes_testkit.mocks.pytest_plugin; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
