@@ -1,0 +1,27 @@
+"""`python -m benchmarks [PART]...` times us beside the peers and the floor, in one run, on loopback."""
+
+import sys
+from importlib import import_module
+
+from lab import isolated
+
+from . import servers
+
+PARTS = ("throughput", "start", "fixture", "suite", "scale", "tools", "steady")
+
+
+def main(parts: list[str]) -> int:
+    if unknown := set(parts) - set(PARTS):
+        sys.exit(f"unknown part {min(unknown)!r}; choose from: {', '.join(PARTS)}")
+    if not isolated.is_isolated():  # the peers listen on every address
+        servers.install_peers()
+        return isolated.run([sys.executable, "-m", "benchmarks", *parts])
+    print("| Work | Ours | Beside | Ratio | Target |\n|---|---|---|---|---|")
+    for part in parts or PARTS:
+        for row in import_module(f"benchmarks.{part}").rows():
+            print(f"| {' | '.join(row)} |", flush=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,73 @@
+"""The other commands, as whole processes, at usual and at ten times usual size."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from hermes_testkit.contracts.loader import PINNED
+from hermes_testkit.reports import read_report, write_report
+from lab import ROOT
+
+from .measure import Row, medians, ratio
+from .servers import TESTKIT
+
+
+def _command(folder: Path, *command: object, exits: int = 0) -> Callable[[], None]:
+    def run() -> None:
+        done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True)
+        assert done.returncode == exits, done.stderr
+
+    return run
+
+
+def _report(folder: Path, times: int) -> Path:
+    report = read_report(ROOT / "reports/published/mock-edith-0.4.json")
+    report.checks = [
+        msgspec.structs.replace(check, id=f"{check.id}{n}") for n in range(times) for check in report.checks
+    ]
+    return write_report(report, folder / f"report-{times}")[0]
+
+
+def _catalogs(folder: Path, times: int) -> list[Path]:
+    """The catalog with its methods repeated, and the same with a field added to every object."""
+    catalog = json.loads((PINNED / "gateway.json").read_bytes())
+    catalog["methods"] = [
+        item | {"name": f"{item['name']}{n}"} for n in range(times) for item in catalog["methods"]
+    ]
+    old, new = (folder / f"{name}-{times}.json" for name in ("old", "new"))
+    old.write_text(json.dumps(catalog))
+    for schema in catalog["components"]["schemas"].values():
+        schema.get("properties", {})["added"] = {"type": "string"}
+    new.write_text(json.dumps(catalog))
+    return [old, new]
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "test_one.py").write_text("def test_one(): pass\n")
+        ours, bare = medians(
+            _command(folder, TESTKIT, "--help"),
+            _command(folder, sys.executable, "-c", "import click"),
+            rounds=9,
+        )
+        yield ratio("`--help`", ours, "`import click`", bare, "s")
+        pytest = (sys.executable, "-m", "pytest", "-p", "no:schemathesis")
+        without = ("-p", "no:hermes-testkit-mock", "-p", "no:hermes-testkit-checks")
+        ours, bare = medians(_command(folder, *pytest), _command(folder, *pytest, *without), rounds=5)
+        yield ratio("pytest on one test, our plugins loaded", ours, "without them", bare, "s")
+        usual, large = medians(
+            *(_command(folder, TESTKIT, "report", _report(folder, times)) for times in (1, 10)), rounds=3
+        )
+        yield ratio("`report`, ten times the findings of `--like edith-0.4`", large, "usual size", usual, "s")
+        diffs = (
+            _command(folder, TESTKIT, "contracts", "diff", *_catalogs(folder, times), exits=1)
+            for times in (1, 10)
+        )
+        usual, large = medians(*diffs, rounds=3)
+        yield ratio("`contracts diff`, 2,190 changed methods", large, "219", usual, "s")
