@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 SESSION, OBJECT = "native-session", "native-object"
 _UNKNOWN_SESSION = 4007
-_BUSY = ("working", "waiting")
 # Calls that make Hermes write a session to its store.
 STORING = ("session.branch", "session.title", "prompt.submit", "message.react", "session.set_hidden")
 # Calls that add a stored session and no live one, and where their result has its id.
@@ -139,7 +138,7 @@ class Belongings:
 
         async def is_busy() -> bool:
             rows = (await self.gateway.call("session.active_list")).rows("sessions")
-            return any(row.get("id") == live_id and row.get("status") in _BUSY for row in rows)
+            return any(row.get("id") == live_id and row.get("status") != "idle" for row in rows)
 
         if await is_busy():
             await self.gateway.call("session.interrupt", {"session_id": live_id})

@@ -35,13 +35,15 @@ TITLES = {"session.create": "title", "session.title": "title", "session.branch":
 TRANSCRIPTS = "session.foreign."
 _READABLE_SETTINGS = ("busy", "skin", "reasoning", "approvals.mode")
 _UPLOADS = ("image.attach_bytes",)
-# These replace or end what belongs to the gateway's users, commit their money, or leave what cannot go.
+# These replace or end what belongs to the gateway's users, or give away their money or logs.
 _IRREVERSIBLE = (
     *("bot_relay.outbox.drain", "bot_relay.roster.sync", "free_tier.ack_notice", "pet.disable", "pet.scale"),
     *("process.stop", "profiles.remember_onboarding", "projects.record_repos", "projects.set_active"),
-    *("reload.mcp", "groups.demote", "groups.send", "diagnostics.share_nous", "billing.auto_reload"),
+    *("reload.mcp", "diagnostics.share_nous", "billing.auto_reload"),
     *("billing.charge", "subscription.change", "subscription.resume", "subscription.upgrade"),
 )
+# After these, Hermes can no longer disband the room.
+_LASTING = ("groups.demote", "groups.send")
 _SESSION_IDS = ("session_id", "session_key")
 _IDS = re.compile(r"(.+_)?id|session_key")
 
@@ -88,6 +90,8 @@ class Rules:
         self.require("exec" if method is None else "write" if name in _UPLOADS else method.effect)
         if method and method.calls_model:
             self.require("model")
+        if name in _LASTING and not self.place.private:
+            raise Unsafe("it would leave a room that cannot be removed")
         if name in _IRREVERSIBLE and not (self.place.private or self.target.options.allow >= DISPOSABLE):
             raise Excluded("what the method does cannot be undone", "--disposable")
 

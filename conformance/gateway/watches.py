@@ -117,10 +117,11 @@ class Watcher:
         problems = schema.problems(value)
         for problem in problems:
             field = ".".join([what, *(part for part in problem.path if isinstance(part, str))])
-            cause = f"{field} {problem.message}"
+            rule = problem.message.partition(";")[0]  # what follows is advice for a client
+            cause = f"{field} {rule}"
             observed = f"{what}{problem.pointer} breaks `{problem.keyword}`"
             failure = Failed(
-                f"{what} as in the catalog: {problem}", observed, exchange=exchange(), cause=cause
+                f"the catalog's schema, by which {cause}", observed, exchange=exchange(), cause=cause
             )
             self.target.results.failed(watch, failure, subject)
         if not problems:

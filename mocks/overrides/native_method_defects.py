@@ -41,6 +41,14 @@ def flags_crash_together(inner: Inner, call: Call) -> Any:
     return inner(call)
 
 
+@defect("flag-crashes", of="session.list", found_by="native.params.valid")
+def flag_crashes(inner: Inner, call: Call) -> Any:
+    """`session.list` crashes whenever `include_hidden` is given."""
+    if "include_hidden" in call.params:
+        raise RpcError(-32603, "internal error")
+    return inner(call)
+
+
 @defect("null-refused", of="session.list", found_by="native.params.valid")
 def null_refused(inner: Inner, call: Call) -> Any:
     """`session.list` takes `limit: null` for invalid."""

@@ -22,6 +22,7 @@ CASES = {
     "approval-command-mistyped": "native.approval.deny",
     "method-always-refuses": "native.method.succeeds[session.status]",
     "flags-crash-together": "native.params.valid[session.create]",
+    "flag-crashes": "native.params.valid[session.list]",
     "null-refused": "native.params.valid[session.list]",
     "mistyped-param-taken": "native.params.types[terminal.resize]",
 }

@@ -64,7 +64,12 @@ async def test_run_that_may_write_removes_what_it_made(start_mock):
     mock, url = await start_mock()
     await populate(mock)
     before = await belongings(mock)
-    report = await run_native(url=url, allow=frozenset({"write", "exec"}), only=("native.method.succeeds",))
+    report = await run_native(
+        url=url,
+        allow=frozenset({"write", "junk", "exec"}),
+        only=("native.method.succeeds",),
+        skip=("projects.set_active",),
+    )
     assert (
         report.coverage.methods["projects.create"]
         == report.coverage.methods["profiles.create"]

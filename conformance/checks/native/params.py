@@ -143,7 +143,8 @@ async def _search(
     )
     try:
         await for_all(strategy, attempt, seed=target.seed, examples=target.options.examples)
-    except Failed:
+    except Failed as found:
+        failure = found
         # Shrinking is cut short, since each try is a real call.
         for field in list(failing):
             try:
