@@ -85,13 +85,12 @@ def score(subjects: dict[str, list[str]], seed: int, jobs: int) -> None:
     found = set()
     with ThreadPoolExecutor(jobs) as pool:
         for name, new in zip(reachable, pool.map(new_failures, reachable), strict=True):
-            click.echo(
-                f"{name:<44} Schemathesis: {'; '.join(map(': '.join, sorted(new))) or 'nothing new':.150}"
-            )
+            shown = "; ".join(map(": ".join, sorted(new))) or "nothing new"
+            click.echo(f"{name:<44} Schemathesis: {shown:.150}")
             found |= {name} if new else set()
     for kind in ("defect", "departure"):
         names = {name for name in subjects if overrides()[name].kind == kind}
         over_http = f"{len(names & reachable.keys())} show on an HTTP operation"
         click.echo(
-            f"{kind.capitalize()}s that Schemathesis finds: {len(names & found)} of {len(names)} ({over_http})"
+            f"{kind.capitalize()}s found by Schemathesis: {len(names & found)} of {len(names)} ({over_http})"
         )

@@ -170,6 +170,9 @@ class Rules:
         name, body, guard = call.operation.id, call.body, self.guard
         instance = call.ids.get("instanceId") or dig(body, "scope", "instanceId")
         instance = instance or dig(body, "target", "instanceId")
+        profile = self.ledger.get(call.ids.get("profileId"), "profile")
+        if profile and isinstance(instance, str) and guard.is_invented(instance):
+            instance = profile.path.get("instanceId")  # the only runtime that a lax server could reach
         place = guard.place(instance) if isinstance(instance, str) else ELSEWHERE
         effects = [(call.operation.effect, place)]
         if name == "invokeHermesRpc":

@@ -40,6 +40,8 @@ async def a_good_token_is_required(target: Target, id: str) -> None:
     with if_possible():  # these headers name the principal only where nothing else does
         claimed = _identity_headers(target)
     callers = {"no token": target.anonymous, "a bad token": target.with_token(target.unknown_id())}
+    if id == "getControlPlaneCapabilities":  # one piece of code reads every operation's token
+        callers["a token outside ASCII"] = target.with_token(f"{target.unknown_id()}é")
     with Findings() as findings:
         for case, http in callers.items():
             reply = await probe(world, draft.but(headers=draft.headers | claimed), http=http)

@@ -104,7 +104,8 @@ async def unknown_ids_are_refused(target: Target, id: str) -> None:
                 ids |= {f"{what} in {name}": target.unknown_id() + end for what, end in _ODD_ENDINGS.items()}
             for case, value in ids.items():
                 draft = plain.with_parameter(name, value)
-                await must_miss(world, findings, draft, "the id is unknown", case, spared=plain.subject)
+                with keep_going():
+                    await must_miss(world, findings, draft, "the id is unknown", case, spared=plain.subject)
 
 
 def _lists_children(operation: Operation) -> bool:
