@@ -17,8 +17,9 @@ def _arguments() -> tuple[argparse.Namespace, list[str]]:
         "python -m lab", description=__doc__, epilog="Other options go to pytest."
     )
     parser.add_argument("--only", action="append", choices=ENVIRONMENTS, help="verify only this; repeatable")
-    parser.add_argument("--publish", action="store_true", help="record the reports in reports/published/")
-    parser.add_argument(
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--publish", action="store_true", help="record the reports in reports/published/")
+    either.add_argument(
         "--existing",
         metavar="ADDRESS",
         help="use the engine of DOCKER_HOST and the cluster of KUBECONFIG; "

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import secrets
+import subprocess
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -157,6 +158,16 @@ def _create_prerequisites(group: Daemons) -> None:
     listing = {"apiVersion": "v1", "kind": "List", "items": items}
     (group.folder / "objects.json").write_text(json.dumps(listing))
     group.run(KUBECTL, "create", "--validate=false", "--filename=objects.json")
+
+
+def components() -> dict[str, str]:
+    """The versions that the running cluster's node reports."""
+    node = json.loads(subprocess.check_output([KUBECTL, "get", "node/lab", "--output=json"]))
+    info = node["status"]["nodeInfo"]
+    return {
+        "kubelet": info["kubeletVersion"],
+        "containerd": info["containerRuntimeVersion"].partition("://")[2],
+    }
 
 
 @contextlib.contextmanager

@@ -18,10 +18,10 @@ from pathlib import Path
 from . import CACHE, ROOT, conda, hermes
 from .archive import Image, write_archive, write_layer
 
-HERMES = "lab.local/hermes:" + hermes.PINNED
-STANDIN = "lab.local/mock-gateway:1"
-BRIDGE = "lab.local/runtime-bridge:1"
-PAUSE = "lab.local/pause:1"
+HERMES = "lab.example/hermes:" + hermes.PINNED
+STANDIN = "lab.example/mock-gateway:1"
+BRIDGE = "lab.example/runtime-bridge:1"
+PAUSE = "lab.example/pause:1"
 HERMES_USER = 10000
 
 FOLDER = CACHE / "images"

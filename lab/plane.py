@@ -16,7 +16,7 @@ from . import LabError
 from .waiting import free_port, wait_for
 
 CLI = (sys.executable, "-m", "hermes_testkit.conformance")
-OWNER, OTHER_OWNER = "lab/alice", "lab/bob"
+OWNER, OTHER_OWNER = "tenant-1/subject-1", "tenant-1/subject-2"
 # Starts the command again after SIGKILL (status 137), and ends with it otherwise.
 SUPERVISOR = 'trap "wait; exit" TERM; while "$@" & echo $! >"$0"; wait $!; [ $? = 137 ]; do :; done'
 

@@ -15,7 +15,6 @@ from ..providers.base import EXITED_SECONDS, Json, RealProvider
 from ..rules import Handler, defect
 
 seeded = partial(defect, suite="runtime")
-_RETURNS = ("start", "restart", "patch", "recover")
 
 
 def _without(runtime: Json, field: str) -> Json:
@@ -49,18 +48,19 @@ async def identity_missing(inner: Handler, *arguments: Any) -> Started:
 
 @seeded(
     "runtime-identity-stale",
-    of=[RealProvider.start, RealProvider.update],
-    found_by=[f"runtime.{step}.identity" for step in _RETURNS],
+    of=RealProvider.start,
+    found_by=[f"runtime.{step}.identity" for step in ("start", "restart", "recover")],
 )
+@seeded("runtime-identity-unpatched", of=RealProvider.update, found_by="runtime.patch.identity")
 async def identity_stale(inner: Handler, provider: RealProvider, instance: Json, *runtime: Json) -> Started:
-    """The identity stays that of the first start."""
+    """The identity stays that of the runtime before."""
     return (await inner(provider, instance, *runtime))._replace(identity=instance["runtimeIdentity"])
 
 
 @seeded(
     "runtime-connection-wrong",
     of=runtimes.shown_connection,
-    found_by=[f"runtime.{step}.connection" for step in ("provision", *_RETURNS)],
+    found_by=[f"runtime.{step}.connection" for step in ("provision", "start", "restart", "patch", "recover")],
 )
 def connection_wrong(inner: Handler, scope: Scope, instance: Json) -> Json:
     """Clients are told the gateway's default port, wherever it really is."""
@@ -172,6 +172,14 @@ async def failed_start_leaks(
         await asyncio.sleep(EXITED_SECONDS)
         raise Problem(502, "Runtime did not start")
     return started
+
+
+@seeded(
+    "runtime-failed-start-keeps-data", of=RealProvider.abandon, found_by="runtime.failed-start.removes-data"
+)
+async def failed_start_keeps_data(inner: Handler, provider: RealProvider, id: str) -> None:
+    """A failed start leaves the home, volume or claim."""
+    await provider.delete({"id": id}, True)
 
 
 @seeded("runtime-profiles-renamed", of=Link.request, found_by="runtime.profiles.native")

@@ -44,6 +44,7 @@ def _answers(port: int) -> bool:
 class DockerProvider(RealProvider):
     def __init__(self, images: Collection[str]) -> None:
         import docker
+        import docker.errors
 
         super().__init__()
         self.images = images

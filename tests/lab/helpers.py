@@ -38,7 +38,7 @@ def defects(*suites):
 def trouble(report):
     """Whatever did not pass, with the reason."""
     return [
-        f"{check.id}: {check.status} {check.reason} {[(each.expected, each.observed) for each in check.findings]}"
+        f"{check.id}: {check.status} {check.reason} {[(f.expected, f.observed) for f in check.findings]}"
         for check in report.checks
         if check.status != "passed" and "--only" not in check.reason
     ]
@@ -77,7 +77,7 @@ def verify_command(environment, url, *options, **variables):
 
 @dataclass
 class Bench:
-    """One runtime environment. `real` and `quick` are the executable or image of Hermes and of the mock gateway."""
+    """`real` and `quick` name an executable or image: Hermes, and the mock gateway."""
 
     environment: str
     real: str
@@ -89,7 +89,9 @@ class Bench:
         """The whole verification, as an operator runs it, with real Hermes inside."""
         provider = [f"--provider={self.environment}={self.real}", f"--bridge-image={images.BRIDGE}"]
         with plane.running(TOKENS, *provider, f"--allow-host={self.host}", host=self.host) as mock:
-            runtime = f"--runtime={KINDS[self.environment]}={'hermes' if self.environment == 'process' else self.real}"
+            # The report names no path of this machine.
+            chosen = "hermes" if self.environment == "process" else self.real
+            runtime = f"--runtime={KINDS[self.environment]}={chosen}"
             addresses = [f"--listen={self.host}:0", f"--model-listen={self.host}:0"]
             code, report = verify_command(self.environment, mock.url, runtime, "--allow=exec", *addresses)
         assert_all_passed(report, self.environment)
@@ -97,7 +99,7 @@ class Bench:
         publish.record(report, self.components)
         return report
 
-    async def verify_quick(self, *seeded, only=(), allow=("exec",), **setup):
+    async def verify_quick(self, *seeded, only=(), allow=("exec",), like="contract", **setup):
         """A verification in this process, with the mock gateway inside."""
         chosen = [self.quick] if self.environment == "process" else [self.quick, self.real]
         with tempfile.TemporaryDirectory() as root:
@@ -106,6 +108,7 @@ class Bench:
             settings = Settings(
                 tokens={TOKENS[0]: tuple(plane.OWNER.split("/"))},
                 providers=providers,
+                like=like,
                 defects=seeded,
                 allow_hosts=(self.host,),
                 seed=secrets.randbits(32),
@@ -127,7 +130,7 @@ class Bench:
                 )
 
     def seed_each(self, names, at_once):
-        """For each defect, the report of the checks that must find it. The runs mostly wait, so they overlap."""
+        """For each defect, the report of the checks that must find it. Runs mostly wait, so they overlap."""
 
         async def run(name, turns):
             async with turns:

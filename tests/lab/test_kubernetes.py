@@ -18,7 +18,13 @@ def bench():
     with contextlib.nullcontext() if EXISTING else cluster.running(images.ARCHIVE):
         if EXISTING:
             subprocess.run([*shlex.split(os.environ["HERMES_TESTKIT_LAB_LOAD"]), images.ARCHIVE], check=True)
-        yield Bench("kubernetes", images.HERMES, images.STANDIN, host_address())
+        yield Bench(
+            "kubernetes",
+            images.HERMES,
+            images.STANDIN,
+            host_address(),
+            {} if EXISTING else cluster.components(),
+        )
 
 
 @pytest.fixture(scope="module")

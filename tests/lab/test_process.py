@@ -1,10 +1,12 @@
 """`verify process`, on real child processes."""
 
+import psutil
 import pytest
 
+from hermes_testkit.mocks.rules import overrides
 from lab import images
 from lab.isolated import require_isolation
-from tests.lab.helpers import Bench, assert_all_passed, assert_caught, defects
+from tests.lab.helpers import DEFECT_SETTLE, Bench, assert_all_passed, assert_caught, defects, trouble
 
 DEFECTS = defects("runtime", "process")
 
@@ -27,6 +29,15 @@ def test_every_check_passes_with_real_hermes(bench):
 
 async def test_every_check_passes_with_the_mock_gateway(bench):
     assert_all_passed(await bench.verify_quick(), "process")
+
+
+async def test_what_edith_is_thought_to_get_wrong_fails_only_should_checks(bench):
+    quirks = ("runtime-identity-stale", "process-doubled", "runtime-failed-start-keeps-data")
+    report = await bench.verify_quick(*quirks, like="edith-0.4", settle=DEFECT_SETTLE)
+    found = {check for name in quirks for check in overrides()[name].found_by}
+    assert report.failed == found | {"runtime.failed-start.deletable"}, trouble(report)
+    assert (report.verdict, report.leftovers) == ("conformant", [])
+    assert not [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
 
 
 @pytest.mark.parametrize("name", DEFECTS)

@@ -7,7 +7,7 @@ from ...runner import evidence
 from ..lifecycle import VARIABLE, Change, Instance, Lifecycle
 from ..observers.base import Sighting
 from ..steps import need, require
-from .runtime import connection_is_true, identity_is_true, native_profiles
+from .runtime import connection_is_true, identity_is_true, profile_names
 from .suites import Stage, declare, shared
 
 
@@ -103,13 +103,13 @@ def _declare_return(
     async def keeps_data(life: Lifecycle) -> None:
         instance = (await step(life)).instance
         # EDITH can call a pod ready while its successor is still starting.
-        await life.target.poll(
-            lambda: life.send(instance.path, "ping"),
+        reply = await life.target.poll(
+            lambda: life.send(instance.path, "profiles.list"),
             until=lambda reply: reply.ok,
             what="the runtime to answer",
             seconds=life.setup.settle,
         )
-        names = await native_profiles(life, instance)
+        names = profile_names(reply.get("result"))
         require(life.mark("a") in names, "the profiles made before", sorted(names))
 
     async def identity(life: Lifecycle) -> None:

@@ -18,6 +18,7 @@ suite = Suite("kubernetes")
 LENIENT = {
     "runtime.start.identity",
     "runtime.restart.identity",
+    "runtime.patch.identity",
     "runtime.recover.identity",
     "runtime.failed-start.removes-runtime",
 }

@@ -1,5 +1,6 @@
 """A new runtime exists, is what the API says it is, and serves profiles and sessions."""
 
+from typing import Any
 from urllib.parse import urlsplit
 
 from ...gateway import Gateway, Refused
@@ -38,8 +39,8 @@ async def connection_is_true(life: Lifecycle, instance: Instance) -> None:
     )
 
 
-async def native_profiles(life: Lifecycle, instance: Instance) -> set[str]:
-    return {profile["name"] for profile in (await life.rpc(instance.path, "profiles.list"))["profiles"]}
+def profile_names(listing: Any) -> set[str]:
+    return {str(dig(profile, "name")) for profile in dig(listing, "profiles") or ()}
 
 
 @declare(shared, "runtime.provision.ready", Stage.PROVISION)
@@ -101,7 +102,7 @@ async def gateway_credential(life: Lifecycle) -> None:
 async def profiles_native(life: Lifecycle) -> None:
     """Profiles made through the API exist in the runtime."""
     await life.profiles()
-    names = await native_profiles(life, await life.provisioned())
+    names = profile_names(await life.rpc((await life.provisioned()).path, "profiles.list"))
     require(names >= {life.mark("a"), life.mark("b")}, "both new profiles in profiles.list", sorted(names))
 
 

@@ -21,6 +21,7 @@ class DockerObserver(Observer):
 
     def __init__(self) -> None:
         import docker
+        import docker.errors
         import requests
 
         self.errors = (docker.errors.DockerException, requests.RequestException)
@@ -31,7 +32,9 @@ class DockerObserver(Observer):
             raise Blocked(f"cannot reach {self.where}: {error}") from error
 
     def components(self) -> dict[str, str]:
-        return {f"Docker {part['Name']}": part["Version"] for part in self._api.version()["Components"][:3]}
+        names = {"Engine": "Docker Engine", "containerd": "containerd", "runc": "runc"}
+        parts = self._api.version().get("Components", [])
+        return {names[part["Name"]]: part["Version"] for part in parts if part["Name"] in names}
 
     def _containers(self, id: str) -> list[Json]:
         filters = ({"label": f"{ID_LABEL}={id}"}, {"name": container_name(id)})

@@ -53,7 +53,9 @@ class Database:
         return {row["attname"] for row in await self.query(_PRIMARY_KEY, table)}
 
     async def resources(self, kind: str, id: str) -> list[Row]:
-        return await self.query("SELECT * FROM resources WHERE kind = %s AND resource_id = %s", kind, id)
+        """A child's key may hold its parents' ids as well as its own."""
+        sql = "SELECT * FROM resources WHERE kind = %s AND strpos(resource_id, %s) > 0"
+        return await self.query(sql, kind, id)
 
     async def instances_named(self, name: str) -> list[Row]:
         sql = "SELECT * FROM resources WHERE kind = 'instance' AND strpos(payload::text, %s) > 0"
