@@ -101,8 +101,10 @@ def unproven_checks() -> list[str]:
 @click.argument("patterns", nargs=-1)
 @click.option("--jobs", default=3, show_default=True, help="How many mutants are tried at once.")
 @click.option("--seed", default=0, show_default=True)
-@click.option("--schemathesis", is_flag=True, help="Also score plain Schemathesis on the same mutants.")
-def main(patterns: tuple[str, ...], jobs: int, seed: int, schemathesis: bool) -> None:
+@click.option(
+    "--schemathesis", type=float, metavar="MINUTES", help="Also score plain Schemathesis, this long."
+)
+def main(patterns: tuple[str, ...], jobs: int, seed: int, schemathesis: float | None) -> None:
     """Try the mutants whose name or check matches a glob in PATTERNS, or else all of them."""
     chosen = [
         mutant
@@ -131,7 +133,7 @@ def main(patterns: tuple[str, ...], jobs: int, seed: int, schemathesis: bool) ->
     if schemathesis:
         from .plain_schemathesis import score
 
-        score({outcome.name: outcome.subjects for outcome in outcomes}, seed, jobs)
+        score({outcome.name: outcome.subjects for outcome in outcomes}, seed, jobs, schemathesis)
     raise SystemExit(bool(unproven) or len(caught) < len(chosen))
 
 

@@ -1,6 +1,6 @@
 """Scores plain Schemathesis on the mutants.
 
-    python -m lab.isolated python -m benchmarks.mutants --schemathesis
+    python -m lab.isolated python -m benchmarks.mutants --schemathesis MINUTES
 
 To keep the runs short it is told where to look: the operations on which our checks found the
 mutant, and those that create the objects in their paths. It gets a token and its default phases
@@ -11,9 +11,11 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from random import Random
 from xml.etree import ElementTree
 
 import click
@@ -26,7 +28,7 @@ from lab.openapi import write_openapi
 
 EXAMPLES = 25
 SUBJECTS = 3
-SECONDS = 180
+SECONDS = 300
 TOKEN = "plain-schemathesis"
 _TITLE = re.compile(r"^- (.+)$", re.MULTILINE)
 
@@ -54,7 +56,7 @@ def failures(defect: str | None, operations: tuple[str, ...], seed: int) -> froz
             report, document = Path(folder, "junit.xml"), Path(folder, "openapi.json")
             run = [sys.executable, "-m", "schemathesis.cli", "run", write_openapi(document, needs_token=True)]
             run += ["--url", server.stdout.readline().strip(), "--header", f"Authorization: Bearer {TOKEN}"]
-            run += ["--seed", str(seed), "--max-examples", str(EXAMPLES), "--request-timeout", "2"]
+            run += ["--seed", str(seed), "--max-examples", str(EXAMPLES), "--request-timeout", "5"]
             run += [
                 "--report-junit-path",
                 report,
@@ -73,24 +75,32 @@ def failures(defect: str | None, operations: tuple[str, ...], seed: int) -> froz
         )
 
 
-def score(subjects: dict[str, list[str]], seed: int, jobs: int) -> None:
-    """`subjects` says, for each mutant, where our checks found it."""
+def score(subjects: dict[str, list[str]], seed: int, jobs: int, minutes: float) -> None:
+    """`subjects` says where our checks found each mutant. They are tried in a seeded random order."""
     require_isolation("Plain Schemathesis, which makes the mock dial generated addresses,")
     reachable = {name: near for name, found in subjects.items() if (near := neighbourhood(found))}
+    deadline = time.monotonic() + 60 * minutes
 
-    def new_failures(name: str) -> frozenset[tuple[str, str]]:
-        found = failures(name, reachable[name], seed)
-        return found and found - failures(None, reachable[name], seed)
+    def is_found(name: str) -> bool | None:
+        """None if there was no time to tell."""
+        if time.monotonic() > deadline:
+            return None
+        try:
+            new = failures(name, reachable[name], seed)
+            new = new and new - failures(None, reachable[name], seed)
+        except subprocess.TimeoutExpired:
+            click.echo(f"{name:<44} Schemathesis did not finish")
+            return None
+        shown = "; ".join(map(": ".join, sorted(new))) or "nothing new"
+        click.echo(f"{name:<44} Schemathesis: {shown:.150}")
+        return bool(new)
 
-    found = set()
+    order = Random(seed).sample(sorted(reachable), len(reachable))
     with ThreadPoolExecutor(jobs) as pool:
-        for name, new in zip(reachable, pool.map(new_failures, reachable), strict=True):
-            shown = "; ".join(map(": ".join, sorted(new))) or "nothing new"
-            click.echo(f"{name:<44} Schemathesis: {shown:.150}")
-            found |= {name} if new else set()
+        found = dict(zip(order, pool.map(is_found, order), strict=True))
     for kind in ("defect", "departure"):
-        names = {name for name in subjects if overrides()[name].kind == kind}
-        over_http = f"{len(names & reachable.keys())} show on an HTTP operation"
-        click.echo(
-            f"{kind.capitalize()}s found by Schemathesis: {len(names & found)} of {len(names)} ({over_http})"
-        )
+        names = [name for name in subjects if overrides()[name].kind == kind]
+        over_http = [found[name] for name in names if name in found]
+        hits, tried = over_http.count(True), len(over_http) - over_http.count(None)
+        click.echo(f"{kind.capitalize()}s: Schemathesis found {hits} of the {tried} that it tried")
+        click.echo(f"  ({len(over_http)} of all {len(names)} show on an HTTP operation)")
