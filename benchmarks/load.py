@@ -28,7 +28,8 @@ local mix, count = {%s}, 0
 request = function()
   count = count + 1
   local item = mix[count %% #mix + 1]
-  return wrk.format(item[1], item[2], {["Content-Type"] = item[3], ["Idempotency-Key"] = "key-%d-" .. count}, item[4])
+  local headers = {["Content-Type"] = item[3], ["Idempotency-Key"] = "key-%d-" .. count}
+  return wrk.format(item[1], item[2], headers, item[4])
 end
 """
 

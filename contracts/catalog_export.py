@@ -18,9 +18,9 @@ def catalog() -> dict[str, Any]:
     refs, shared = import_module("pydantic.json_schema").models_json_schema(
         [(model, "validation") for model in models], ref_template="#/components/schemas/{model}"
     )
-    for schema in shared["$defs"].values():  # Hermes marks its in-process parameters with an underscore
-        for name in [name for name in schema.get("properties", ()) if name.startswith("_")]:
-            del schema["properties"][name]
+    for call in declared.METHODS.values():  # Hermes marks its in-process parameters with an underscore
+        params = shared["$defs"][refs[call.params, "validation"]["$ref"].rpartition("/")[2]]
+        params["properties"] = {name: node for name, node in params["properties"].items() if name[0] != "_"}
 
     def described(name: str, model: Any) -> dict[str, Any]:
         empty = {"type": "object", "additionalProperties": False}

@@ -43,7 +43,7 @@ def read_labels(files: list[Path]) -> dict[str, Any]:
     }
     for file in files:
         try:
-            own = {"methods": _table(file)} if file.suffix.lower() == ".tsv" else read_document(file)
+            own: Any = {"methods": _table(file)} if file.suffix.lower() == ".tsv" else read_document(file)
             operations, methods = own.get("operations", {}), own.get("methods", {})
             unknown = {*operations.values(), *(entry["effect"] for entry in methods.values())} - {*EFFECTS}
         except (KeyError, TypeError, AttributeError) as error:

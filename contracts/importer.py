@@ -30,7 +30,7 @@ class Imported:
 
 
 def read_contracts(paths: list[Path]) -> Imported:
-    """Find the contracts in these files and folders, strip and repair them, and check that they are usable."""
+    """Find the contracts in these files and folders, strip and repair them, and see that they work."""
     files = [file for path in paths for file in _files(path)]
     label_files = [file for file in files if file.name.lower() in ("effects.tsv", "effects.json")]
     raw = {

@@ -93,7 +93,7 @@ class _Reader:
 
     def add_operations(self, contracts: Contracts, effects: dict[str, str]) -> None:
         for path, item in self.document.get("paths", {}).items():
-            for method in filter(HTTP_METHODS.__contains__, item):
+            for method in (key for key in item if key in HTTP_METHODS):
                 node = item[method]
                 name = node["operationId"]
                 if name in contracts.operations:

@@ -160,7 +160,7 @@ def _branches(schema: Schema, node: Any) -> dict[str, list[Node]]:
 
 
 def _named(schema: Schema, ours: dict[str, list[Node]], theirs: dict[str, list[Node]]) -> dict[str, Node]:
-    """Name each alternative by its type; where either side has several of one, also by what tells them apart."""
+    """Name alternatives by type; where either side has several of one, also by what tells them apart."""
     named: dict[str, Node] = {}
     for kind, branches in ours.items():
         several = len(branches) > 1 or len(theirs.get(kind, ())) > 1

@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 from typing import Any, Protocol, cast
 
 from .messages import Dropped, Request, Response, Socket
-from .settings import MAX_BODY_BYTES
+from .settings import MAX_BODY_BYTES, MAX_CONNECTIONS
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -22,6 +22,7 @@ class Served(Protocol):
 class App:
     def __init__(self, served: Served) -> None:
         self.served = served
+        self._sockets = 0
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         try:
@@ -36,7 +37,7 @@ class App:
         request = Request(scope.get("method", "GET"), path, query, headers)
         if scope["type"] == "websocket":
             await receive()
-            return await self.served.open_socket(request, _Socket(receive, send))
+            return await self._serve_socket(request, _Socket(receive, send))
         try:
             message = await receive()
             request.body = (
@@ -55,6 +56,15 @@ class App:
             cast(Any, send).__self__.transport.close()
             while (await receive())["type"] != "http.disconnect":
                 pass
+
+    async def _serve_socket(self, request: Request, socket: Socket) -> None:
+        if self._sockets >= MAX_CONNECTIONS:  # uvicorn's own limit lets an upgrade through
+            return await socket.close()
+        self._sockets += 1
+        try:
+            await self.served.open_socket(request, socket)
+        finally:
+            self._sockets -= 1
 
 
 async def _rest(message: Message, receive: Receive) -> bytes:

@@ -9,7 +9,7 @@ import pytest
 if TYPE_CHECKING:
     from .kit.handle import Handle, HermesMock, HermesServer
 
-PERSONALITIES = ("contract", "edith-0.4")
+PERSONALITIES: tuple[str, ...] = ("contract", "edith-0.4")
 _RUNNING = pytest.StashKey[list["Handle"]]()
 _COVERAGE_PLUGIN = "hermes-coverage"
 

@@ -40,7 +40,8 @@ def _lines(report: Report) -> Iterator[str]:
     yield from (f"- {name}: {depth_line(table)}" for name, table in depths(report).items())
     yield from (f"- Component: {code(f'{name} {version}')}" for name, version in target.components.items())
     yield from (f"- Note: {code(note)}" for note in target.notes)
-    yield f"- Run: {code(f'hermes-testkit {report.tool_version} {report.runner}, seed {report.seed}, {report.started_at}')}"
+    run = f"hermes-testkit {report.tool_version} {report.runner}, seed {report.seed}, {report.started_at}"
+    yield f"- Run: {code(run)}"
     missing = [f"- The run ended early: {code(report.stopped)}"] if report.stopped else []
     for gap in gaps(report):
         why = ([code(gap.reason)] if gap.reason else []) + (

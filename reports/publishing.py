@@ -62,19 +62,34 @@ class Publisher:
             self._learn_owner("tenant", tenant)
             self._learn_owner("subject", subject)
         with_outside_text(report, lambda value: self._learn(value, redactor))
-        aliases = {name: alias for table in self._aliases.values() for name, alias in table.items()}
-        names = "|".join(map(re.escape, sorted(aliases, key=len, reverse=True))) or "(?!)"
-        known = re.compile(
-            rf"(?<![^\W_])(?:{names})(?![^\W_])|(?<=%[0-9A-F]{{2}})(?:{names})(?![^\W_])", re.IGNORECASE
-        )
-
-        def clean(text: str) -> str:
-            text = _HOME.sub("~", _CALLBACK.sub("[callback]", text))
-            return known.sub(lambda match: aliases.get(match[0].lower(), "[alias]"), text)
-
+        clean = self._cleaner(report.target.owners)
         public = with_outside_text(report, lambda value: _map_strings(redactor.value(value), clean))
         public.target.owners = [clean(owner) for owner in report.target.owners]
         return public
+
+    def _cleaner(self, owners: list[str]) -> Callable[[str], str]:
+        hosts, people = self._aliases["host"], self._aliases["tenant"] | self._aliases["subject"]
+        pairs = {
+            owner.lower(): "/".join(people.get(name, name) for name in owner.lower().split("/", 1))
+            for owner in owners
+        }
+        aliases = people | pairs | hosts | {"hermes-testkit": "hermes-testkit"}
+
+        def pattern(name: str) -> str:
+            """A name that could be any word is replaced only where it must be the host or the owner."""
+            text = re.escape(name)
+            if name in hosts and "." not in name and name not in people:
+                return rf"(?:(?<=//)|(?<=@)|(?<=host=)){text}|{text}(?=:\d)"
+            return text if len(name) > 2 else rf'^{text}$|(?<=["=]){text}(?=["&]|$)'
+
+        names = "|".join(map(pattern, sorted(aliases, key=len, reverse=True)))
+        known = re.compile(rf"(?:(?<![^\W_])|(?<=%[0-9A-F]{{2}}))(?:{names})(?![^\W_])", re.IGNORECASE)
+
+        def alias(match: re.Match[str]) -> str:
+            name = match[0].lower()
+            return match[0] if aliases.get(name) == name else aliases.get(name, "[alias]")
+
+        return lambda text: known.sub(alias, _HOME.sub("~", _CALLBACK.sub("[callback]", text)))
 
     def _learn(self, value: Any, redactor: Redactor) -> Any:
         redactor.learn(value)
@@ -83,10 +98,12 @@ class Publisher:
                 redactor.add(text)
             if path and path[-1] in _OWNER_FIELDS:
                 self._learn_owner(_OWNER_FIELDS[path[-1]], text)
-            if not self._keep_hosts and ("." in text or "://" in text or "=" in text):
-                for match in _HOST.finditer(text):
-                    if not _is_public(host := next(filter(None, match.groups())).lower()):
-                        self._alias("host", host, ".invalid")
+            for match in _HOST.finditer(text) if "." in text or ":" in text or "=" in text else ():
+                host = next(filter(None, match.groups())).lower()
+                if self._keep_hosts:
+                    self._aliases["host"][host] = host
+                elif not _is_public(host):
+                    self._alias("host", host, ".invalid")
         return value
 
     def _learn_owner(self, kind: str, name: str) -> None:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..contracts import InputError, write_atomically
+from ..contracts.documents import read_text
 from .badges import render_badges
 from .files import read_report
-from .model import Report
+from .model import FORMAT, Report
 from .page import render_html, templates
 from .publishing import Publisher
 
@@ -20,12 +21,14 @@ class Run:
 
 
 def report_files(folder: Path) -> list[Path]:
-    """Every JSON file under a folder; of a run's own folder, only its `report.json`."""
-    files = [
-        file
-        for file in sorted(folder.rglob("*.json"))
-        if file.name == "report.json" or not (file.parent / "report.json").exists()
-    ]
+    """Every JSON file under a folder, but for what a run keeps beside its `report.json`."""
+
+    def is_by_product(file: Path) -> bool:
+        if file.name == "report.json" or not file.with_name("report.json").exists():
+            return False
+        return file.name == "public.json" or f'"{FORMAT}"' not in read_text(file)
+
+    files = [file for file in sorted(folder.rglob("*.json")) if not is_by_product(file)]
     if not files:
         raise InputError(f"no report under {folder}")
     return files

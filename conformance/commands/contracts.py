@@ -57,7 +57,8 @@ def import_(sources: tuple[Path, ...], hermes: Path | None, out: Path) -> None:
         )
     click.echo(
         f"Wrote {len(contracts.operations)} operations, {len(contracts.methods)} methods, "
-        f"{len(contracts.server_requests)} server requests and {len(contracts.notifications)} notifications to {out}"
+        f"{len(contracts.server_requests)} server requests "
+        f"and {len(contracts.notifications)} notifications to {out}"
     )
 
 
@@ -70,7 +71,7 @@ def import_(sources: tuple[Path, ...], hermes: Path | None, out: Path) -> None:
 @click.option("--breaking", is_flag=True, help="Leave out the compatible changes.")
 @click.option("--json", "as_json", is_flag=True, help="Print the changes as JSON.")
 def diff_(old: str, new: str, coverage: Path | None, breaking: bool, as_json: bool) -> None:
-    """List what changes from OLD to NEW, each a file, a folder or `pinned`. Exits 1 if a change is breaking."""
+    """List what changes from OLD to NEW, each a file, a folder or `pinned`. Exits 1 on a break."""
     before, after = load(old, complete=False), load(new, complete=False)
     if Path(new).is_file():
         before = _same_documents(before, after)

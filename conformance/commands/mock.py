@@ -119,7 +119,7 @@ def _settings(
 async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_file: Path | None) -> None:
     from ...mocks.core import IN_PROCESS_URL
     from ...mocks.kit.site import Site
-    from ...mocks.server import address, bind, listening, require_token
+    from ...mocks.server import address, allow_many_files, bind, listening, require_token
 
     scenario = None
     if scenario_file:
@@ -132,13 +132,15 @@ async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_fil
         async with Site(settings, IN_PROCESS_URL, scenario) as site:
             return await serve_stdio(site.mock)
     require_token(settings, where[0])
+    allow_many_files()
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     with bind(*where) as listener:
         async with Site(settings, address(listener), scenario) as site, listening(site, listener):
             click.echo(site.url)
-            counts = f"{len(site.mock.contracts.operations)} operations, {len(site.mock.contracts.methods)} methods"
+            served = site.mock.contracts
+            counts = f"{len(served.operations)} operations, {len(served.methods)} methods"
             click.echo(f"{counts}, like {settings.like}, authentication: {settings.authentication}", err=True)
             click.echo(
                 f"gateway: ws{site.url[4:]}/api/ws  controls: {site.url}/__mock__/openapi.json", err=True

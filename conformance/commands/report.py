@@ -72,7 +72,7 @@ def render_(
     if str(out) == "-":
         if len(files) != 1:
             raise click.UsageError("--out - prints one --format, other than badges.")
-        return click.echo(*files.values(), nl=False)
+        return click.echo(files.popitem()[1], nl=False)
     folder = out or (report if report.is_dir() else report.parent)
     for file_name, content in files.items():
         write_atomically(folder / file_name, content)
@@ -112,7 +112,8 @@ def diff_(old: Path, new: Path) -> None:
             subjects = some([shift.subject for shift in same], 6)
             click.echo(printable(f"  {check}: {was} -> {now}" + (f" ({subjects})" if subjects else "")))
     click.echo(
-        f"{len(found.regressions)} regressions, {len(found.fixes)} fixes; verdict {before.verdict} -> {after.verdict}"
+        f"{len(found.regressions)} regressions, {len(found.fixes)} fixes; "
+        f"verdict {before.verdict} -> {after.verdict}"
     )
     raise SystemExit(bool(found.regressions))
 

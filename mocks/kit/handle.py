@@ -140,9 +140,9 @@ class Handle:
 
 
 class HermesMock(Handle):
-    """A mock in this process. Inside `with`, any httpx client reaches `url`; `transport` needs no patching."""
+    """A mock in this process. Inside `with`, any httpx client reaches `url`."""
 
-    transport: MockTransport
+    transport: MockTransport  # reaches it with no patching
 
     def __enter__(self) -> Self:
         host = respx_router.free_host()

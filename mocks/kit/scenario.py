@@ -33,7 +33,7 @@ def read_scenario(path: Path | str) -> Scenario:
         raise InputError(f"{path}: a scenario is an object with a list of `steps`")
     if extra := data.keys() - {"version", "steps", "$schema"}:
         raise InputError(f"{path}: unknown key {min(extra)!r}; a scenario has `version` and `steps`")
-    if data.get("version", VERSION) != VERSION:
+    if data.get("version") not in (None, VERSION, str(VERSION)):
         raise InputError(f"{path}: this release reads scenario version {VERSION}, not {data['version']!r}")
     if len(data["steps"]) > MAX_STEPS:
         raise InputError(f"{path}: a scenario has at most {MAX_STEPS:,} steps")

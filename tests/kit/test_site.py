@@ -118,6 +118,12 @@ def test_a_page_on_another_origin_can_neither_drive_nor_read_it(hermes_server, h
     assert names(client) == []
 
 
+def test_sockets_past_the_limit_are_refused(hermes_server, monkeypatch):
+    monkeypatch.setattr("hermes_testkit.mocks.asgi.MAX_CONNECTIONS", 1)
+    with connect(hermes_server.gateway_url), pytest.raises(InvalidStatus, match="403"):
+        connect(hermes_server.gateway_url)
+
+
 def test_a_page_on_another_origin_cannot_open_a_socket(hermes_server):
     with pytest.raises(InvalidStatus, match="403"):
         connect(hermes_server.gateway_url, origin="http://localhost:3000")

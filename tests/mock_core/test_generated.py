@@ -120,7 +120,8 @@ def test_unsafe_or_mistaken_options_are_refused(args, message):
 
 
 def test_starting_the_mock_imports_nothing_heavy():
-    code = "import sys, hermes_testkit.conformance.commands.mock, hermes_testkit.mocks.kit.site; print(*sys.modules)"
+    modules = "hermes_testkit.conformance.commands.mock, hermes_testkit.mocks.kit.site"
+    code = f"import sys, {modules}; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {
         "aiohttp",

@@ -6,7 +6,8 @@ from hermes_testkit.conformance.cli import main
 from hermes_testkit.contracts import pinned
 from hermes_testkit.reports import CheckResult, Coverage, Finding, Report, TargetInfo, verdict_of
 
-HOSTILE = "<script>window.hit=1</script><img src=x onerror=window.hit=1>]]> \x00\x1b[31m\u202e `@me` [a](http://localhost) |\n# h"
+HOSTILE = "<script>window.hit=1</script><img src=x onerror=window.hit=1>]]> "
+HOSTILE += "\x00\x1b[31m\u202e `@me` [a](http://localhost) |\n# h"
 
 
 def check(id, status="passed", subjects=(), text="seen", level="must", **more):

@@ -9,6 +9,7 @@ from hermes_testkit.contracts import Schema
 from hermes_testkit.reports import Redactor, read_report, write_report
 from hermes_testkit.reports.badges import render_badges
 from hermes_testkit.reports.markdown import render_markdown
+from hermes_testkit.reports.publishing import Publisher
 from tests.reports.samples import check, hostile, report, run
 
 LEAKY = {
@@ -85,6 +86,26 @@ def test_publishing_leaks_no_secret_and_names_only_when_told(tmp_path, options, 
     assert [
         word for word in (*SECRETS, *NAMES) if word in (tmp_path / "report.html").read_text("utf-8")
     ] == []
+
+
+def test_names_that_are_plain_words_leave_the_text_readable():
+    exchange = {"owner": {"tenantId": "7", "subjectId": "a"}, "url": "http://gateway:80/x?ownerId=a"}
+    failed = check(
+        "a.b",
+        "failed",
+        text="a gateway gave 7",
+        exchange=exchange,
+        repeat="hermes-testkit check --owner hermes/a",
+    )
+    (finding,) = Publisher().publish(report(failed, owners=["hermes/a"])).checks[0].findings
+    assert (finding.observed, finding.repeat) == (
+        "a gateway gave 7",
+        "hermes-testkit check --owner tenant-1/subject-1",
+    )
+    assert finding.exchange == {
+        "owner": {"tenantId": "tenant-2", "subjectId": "subject-1"},
+        "url": "http://host-1.invalid:80/x?ownerId=subject-1",
+    }
 
 
 def test_secret_values_are_masked_in_every_encoding():

@@ -41,7 +41,7 @@ class Control:
 
     async def run(self, mock: ControlledMock, arguments: Any) -> Any:
         try:
-            checked = msgspec.convert({} if arguments is None else arguments, self.arguments)
+            checked = msgspec.convert({} if arguments is None else arguments, self.arguments, strict=False)
         except msgspec.ValidationError as error:
             known = ", ".join(self.arguments.__struct_fields__) or "nothing"
             raise InputError(f"{error} ({self.name} takes: {known})") from None

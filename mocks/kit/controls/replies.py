@@ -20,7 +20,7 @@ _HEADER = re.compile(r"[\w-]+: [ -~]*", re.ASCII)
 async def script(
     mock: ControlledMock, steps: str | list[Any], *, match: str = "", repeat: bool = False
 ) -> None:
-    """Queue what the model says and does in the next turn whose prompt contains `match`; in all, with `repeat`."""
+    """Script the next turn whose prompt contains `match`; with `repeat`, every such turn."""
     mock.model.scripts.add(
         {"steps": [steps] if isinstance(steps, str) else steps, "match": match, "repeat": repeat}
     )
@@ -106,7 +106,7 @@ async def fault(
     times: Positive | None = None,
     rate: Annotated[float, Meta(ge=0, le=1)] | None = None,
 ) -> None:
-    """Make the next call of an operation or method (`*` for any) go wrong; or `times` calls, or a seeded `rate`.
+    """Break the next call of an operation or method (`*` for any); or `times` calls, or a seeded `rate`.
 
     An operation can get a `status` with `retry_after`, and its stream be cut or stalled after some
     events. A method can get an `error` code, and its socket be closed after some events. Both can
