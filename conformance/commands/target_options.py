@@ -117,9 +117,9 @@ def build_options(**values: Any) -> Options:
         "url_for": lambda items: dict(map(_document_url, items)),
         "runtimes": lambda items: dict(map(_runtime, items)),
         "allow": _effects,
-        "only": _words,
-        "skip": _words,
-        "defects": _words,
+        "only": split_names,
+        "skip": split_names,
+        "defects": split_names,
         "shard": _shard,
         "listen": _address,
         "model_listen": _address,
@@ -154,12 +154,12 @@ def repeat_command(context: click.Context) -> str:
     return " ".join(words)
 
 
-def _words(items: tuple[str, ...]) -> tuple[str, ...]:
+def split_names(items: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(word.strip() for item in items for word in item.split(",") if word.strip())
 
 
 def _effects(items: tuple[str, ...]) -> frozenset[str]:
-    effects = frozenset(word.lower() for word in _words(items))
+    effects = frozenset(word.lower() for word in split_names(items))
     if unknown := effects - {*UNLOCKABLE}:
         raise InputError(f"--allow: {min(unknown)!r} is none of: {', '.join(UNLOCKABLE)}")
     return effects

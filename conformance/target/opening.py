@@ -6,6 +6,7 @@ import ssl
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import parse_qs, quote, urlsplit
 
 from ...contracts import Contracts, InputError, load
@@ -46,7 +47,7 @@ async def reach(
             contracts,
             ledger or _new_ledger(options, embedded),
             redactor,
-            _tls(options),
+            tls_context(options.ca_file),
             embedded=embedded,
         )
         stack.push_async_callback(target.wire.aclose)
@@ -164,12 +165,12 @@ def _new_ledger(options: Options, embedded: bool) -> Ledger:
     return Ledger(run_id, file, about)
 
 
-def _tls(options: Options) -> ssl.SSLContext | None:
-    if options.ca_file is None:
+def tls_context(ca_file: Path | None) -> ssl.SSLContext | None:
+    if ca_file is None:
         return None
     try:
         context = ssl.create_default_context()
-        context.load_verify_locations(options.ca_file)
+        context.load_verify_locations(ca_file)
     except OSError as error:
-        raise InputError(f"{options.ca_file}: not usable as CA certificates ({error.strerror})") from None
+        raise InputError(f"{ca_file}: not usable as CA certificates ({error.strerror})") from None
     return context

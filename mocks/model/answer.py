@@ -20,6 +20,7 @@ class Answer:
     stream: list[Step] = field(default_factory=list)  # text, reasoning, and the pauses between
     calls: list[ToolCall] = field(default_factory=list)
     finish_reason: str = "stop"
+    prompt_tokens: int | None = None  # if the model read something other than the request
 
 
 class ModelError(Exception):

@@ -28,11 +28,21 @@ def listed_models(mock: Mock) -> list[str]:
     return mock.model.names
 
 
+@rule
+def context_length(mock: Mock) -> int:
+    return CONTEXT_LENGTH
+
+
 @route("GET", "/v1/models", "/models")
 async def models(mock: Mock, request: Request, path_params: dict[str, str]) -> Response:
     if error := refusal(mock, request):
         return Response(error.status, error.body)
-    facts = {"object": "model", "created": 0, "owned_by": "hermes-testkit", "context_length": CONTEXT_LENGTH}
+    facts = {
+        "object": "model",
+        "created": 0,
+        "owned_by": "hermes-testkit",
+        "context_length": context_length(mock),
+    }
     return Response(200, {"object": "list", "data": [{"id": name, **facts} for name in listed_models(mock)]})
 
 

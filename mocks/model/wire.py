@@ -81,8 +81,13 @@ def _tool_call(call: ToolCall, arguments: str) -> Json:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 
 
+def prompt_tokens(request: Json) -> int:
+    parts = (request.get("messages") or request.get("prompt"), request.get("tools"))
+    return sum(tokens(orjson.dumps(part).decode()) for part in parts if part)
+
+
 def _usage(request: Json, answer: Answer) -> Json:
-    read = tokens(orjson.dumps(request.get("messages") or request.get("prompt")).decode())
+    read = answer.prompt_tokens or prompt_tokens(request)
     said = (delta for step in answer.stream if step.kind in FIELDS for delta in step.deltas)
     written = tokens("".join([*said, *(call.name + call.arguments for call in answer.calls)]))
     return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}

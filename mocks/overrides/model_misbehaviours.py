@@ -10,6 +10,7 @@ from ..messages import Request
 from ..model import routes
 from ..model.answer import Answer, ModelError, ToolCall
 from ..model.core import ScriptedModel
+from ..model.wire import prompt_tokens
 from ..rules import misbehaviour
 from ..script import Step
 
@@ -17,6 +18,7 @@ Inner = Callable[..., Any]
 Json = dict[str, Any]
 CHAT = ScriptedModel.answer_chat
 FILE_NAME = "model.gguf"
+SMALL_CONTEXT = 4096
 
 
 @misbehaviour("call-as-text", of=CHAT)
@@ -102,4 +104,41 @@ def lists_its_file(_inner: Inner, _mock: Mock) -> list[str]:
 async def signs_with_its_file(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
     answer: Answer = await inner(model, request)
     answer.model = FILE_NAME
+    return answer
+
+
+@misbehaviour("unknown-model", of=CHAT)
+async def refuses_other_names(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
+    """A name that the server does not list gets 404."""
+    if request.get("model") not in routes.listed_models(model.mock):
+        raise ModelError(404, f"the model {request.get('model')} does not exist", "model_not_found")
+    return await inner(model, request)
+
+
+@misbehaviour("template-drops-tools", of=CHAT)
+async def drops_tools(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
+    """The chat template leaves out the tools, so the model answers in prose."""
+    answer: Answer = await inner(model, request)
+    stream = [Step("text", "I cannot do that from here.", {})] if answer.calls else answer.stream
+    return Answer(answer.model, stream, prompt_tokens=prompt_tokens(request | {"tools": None}))
+
+
+@misbehaviour("small-context", of=routes.context_length)
+def declares_small_context(_inner: Inner, _mock: Mock) -> int:
+    """The context is 4,096 tokens, and a longer prompt gets 400."""
+    return SMALL_CONTEXT
+
+
+@misbehaviour("small-context", of=CHAT)
+async def refuses_long_prompts(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
+    if prompt_tokens(request) > SMALL_CONTEXT:
+        raise ModelError(400, f"the context length is {SMALL_CONTEXT} tokens", "context_length_exceeded")
+    return await inner(model, request)
+
+
+@misbehaviour("silent-truncation", of=CHAT)
+async def cuts_long_prompts(inner: Inner, model: ScriptedModel, request: Json) -> Answer:
+    """Only 4,096 tokens of a prompt are read, whatever the server declares."""
+    answer: Answer = await inner(model, request)
+    answer.prompt_tokens = min(prompt_tokens(request), SMALL_CONTEXT)
     return answer

@@ -1,0 +1,120 @@
+"""`hermes-testkit model`."""
+
+import os
+import shlex
+import signal
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import click
+
+from ...contracts import InputError
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command("model")
+@click.argument("url", required=False, envvar="OPENAI_BASE_URL")
+@click.option("--model", metavar="NAME", envvar="OPENAI_MODEL", show_envvar=True, help="The name to ask for.")
+@click.option("--cases", "files", type=_FILE, multiple=True, help="Add the cases in this YAML or JSON file.")
+@click.option("--only", metavar="NAME,…", multiple=True, help="Run only these checks or families.")
+@click.option("--skip", metavar="NAME,…", multiple=True, help="Leave out these checks or families.")
+@click.option("--list", "listing", is_flag=True, help="List the selected checks, and run none.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="hermes-report",
+    show_default=True,
+    metavar="DIR",
+    help="Where the report goes.",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True, max=1e6),
+    default=120,
+    show_default=True,
+    metavar="S",
+    help="The deadline of one request.",
+)
+@click.option("--ca-file", type=_FILE, help="Also trust the CA certificates in this PEM file.")
+@click.option("--accept-partial", is_flag=True, help="Exit 0, not 3, when checks were only blocked.")
+def command(url: str | None, model: str | None, **values: Any) -> None:
+    """Check an OpenAI-compatible endpoint for Hermes-class tool calling. No call is ever executed.
+
+    URL is the API's base, such as http://127.0.0.1:8080/v1, or else OPENAI_BASE_URL. The key comes from
+    OPENAI_API_KEY. A run makes about 90 requests.
+
+    Exit codes: 0 no `must` check failed or was blocked; 1 one failed; 2 the run could not be made;
+    3 none failed, but one was blocked.
+    """
+    import asyncio
+
+    from ...reports import printable
+    from ..model.run import Settings, run_model, score
+    from ..model.suite import Plan
+    from ..outcome import finish
+    from ..summary import progress
+    from .check import make_folder
+    from .target_options import split_names
+
+    plan = Plan(values["files"], split_names(values["only"]), split_names(values["skip"]))
+    if values["listing"]:
+        checks = [case.check for case in plan.chosen]
+        checks += [
+            check for check in plan.suite.checks.values() if not check.body and check not in plan.muted
+        ]
+        width = max(len(check.id) for check in checks)
+        for check in sorted(checks, key=lambda check: check.id):
+            click.echo(printable(f"{check.id:{width}}  {check.level:6}  {check.title} ({check.source})"))
+        return
+
+    url, model = _base_url(url), (model or "").strip()
+    if not model:
+        raise InputError("name the model with --model or OPENAI_MODEL")
+    repeat = shlex.join(["hermes-testkit", "model", url, "--model", model, *_repeated(values)])
+    settings = Settings(url, model, _key_for(url), values["timeout"], values["ca_file"], repeat)
+    make_folder(values["out"])
+    before = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        with progress(len(plan.chosen)) as on_done:
+            report = asyncio.run(run_model(settings, plan, on_done))
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    if report.stopped and not report.ids("passed") and not report.failed:
+        raise InputError(report.stopped + "".join(f" (try {c.unlock})" for c in report.checks if c.unlock))
+    code = finish(report, values["out"], values["accept_partial"])
+    click.echo(score(report))
+    raise click.exceptions.Exit(code)
+
+
+def _base_url(url: str | None) -> str:
+    """The URL is not quoted in an error, since it may hold a key."""
+    from ..target.guard import origin
+
+    if not (url := (url or "").strip()):
+        raise InputError("give the endpoint's URL, or set OPENAI_BASE_URL")
+    if origin(url) is None or not url.lower().startswith("http"):
+        raise InputError("the URL must start with http:// or https://, and name a host")
+    parts = urlsplit(url)
+    if "@" in parts.netloc or parts.query:
+        raise InputError("leave credentials and the query out of the URL: use OPENAI_API_KEY")
+    return parts._replace(path=quote(parts.path.rstrip("/"), safe="/%:@"), fragment="").geturl()
+
+
+def _key_for(url: str) -> str | None:
+    """A key that the environment pairs with one server is not sent to another."""
+    from ..target.credentials import Credential
+    from ..target.guard import origin
+
+    key, home = (os.environ.get(name, "").strip() for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"))
+    if key and home and origin(home) != origin(url):
+        click.echo("OPENAI_API_KEY is not sent, since OPENAI_BASE_URL names another server.", err=True)
+        return None
+    return Credential(key, None, lambda _: None).token
+
+
+def _repeated(values: dict[str, Any]) -> list[str]:
+    words = [word for file in values["files"] for word in ("--cases", str(file))]
+    words += ["--ca-file", str(values["ca_file"])] if values["ca_file"] else []
+    return words + (["--timeout", f"{values['timeout']:g}"] if values["timeout"] != 120 else [])

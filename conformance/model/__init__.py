@@ -1,0 +1,1 @@
+"""Checking an OpenAI-compatible endpoint for Hermes-class tool calling."""
