@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Coroutine
 from typing import Any, ClassVar, Self, TypeVar
+from urllib.parse import urlsplit
 
 from ..contracts import Operation, pinned
 from .clock import Clock
@@ -122,6 +123,10 @@ def no_route(mock: Mock, request: Request, allowed: list[str]) -> Response:
         return Problem(
             405, "Method not allowed", f"This path takes {allow}", headers={"allow": allow}
         ).response()
+    bare = request.path.rstrip("/")
+    if bare != request.path and any(mock.router.find(request.method, bare)):
+        query = f"?{request.query_string}" if request.query_string else ""
+        return Response(307, headers={"location": urlsplit(mock.url).path + bare + query})
     hint = "is a WebSocket" if allowed else "is in none of the contracts"
     return Problem(404, "Not found", f"{request.method} {request.path[:200]} {hint}").response()
 

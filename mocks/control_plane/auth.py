@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..gateway.websocket import is_one_of
 from ..messages import Problem, Request
 from ..rules import rule
+from ..tokens import is_one_of
 from .stores import Principal
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def authenticate(plane: ControlPlane, request: Request) -> Principal:
         header = request.headers.get
         return Principal(header("x-edith-tenant") or LOCAL.tenant, header("x-edith-subject") or LOCAL.subject)
     token = request.bearer
-    if not token:
+    if not token or not request.headers["authorization"].startswith("Bearer "):  # as EDITH spells it
         raise unauthorized(plane, "Send the header Authorization: Bearer TOKEN")
     if plane.issuer:
         try:
@@ -34,10 +34,6 @@ def authenticate(plane: ControlPlane, request: Request) -> Principal:
         except ValueError as error:
             raise unauthorized(plane, f"The token is not valid: {error}") from None
     for known, pair in plane.mock.settings.tokens.items():
-        if same_secret(known, token):
+        if is_one_of(token, [known]):
             return Principal(*pair)
     raise unauthorized(plane, "The bearer token is not known")
-
-
-def same_secret(known: str, offered: str) -> bool:
-    return is_one_of(offered, [known])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...contracts import Operation
@@ -118,10 +118,15 @@ class Call(Scope):
     def header(self, name: str) -> str | None:
         return self.request.headers.get(name.lower())
 
+    @property
+    def declared(self) -> Container[str]:
+        """The top-level fields that the contract gives the body."""
+        return self.operation.body.properties if self.operation.body else ()
+
     @rule
     def fields(self) -> Document:
         """The body's declared top-level fields, so that a client cannot set what the server owns."""
-        declared = self.operation.body.properties if self.operation.body else ()
+        declared = self.declared
         return {key: value for key, value in self.body.items() if key in declared}
 
     def instance(self) -> Document:

@@ -14,19 +14,25 @@ from ..gateway import Gateway
 from ..generated import generated_response
 from ..messages import Problem, Request, Response
 from ..rules import rule
-from ..validation import check_body, check_parameters, read_body, read_parameters
+from ..validation import Invalid, check_body, check_parameters, read_body, read_parameters
 from .auth import authenticate
 from .call import Call, Reply
 from .documents import public
 from .idempotency import key_of, run_once
 from .jobs import Jobs
+from .link import Links
 from .providers import KINDS, External, Provider, Simulated
 from .stores import Document, MemoryStore, Store, StoreUnavailable, open_store
 
 if TYPE_CHECKING:
     from ..core import Mock
-    from .link import Links
     from .oidc import Issuer
+
+_PARAMETER_REFUSALS = {
+    "/Idempotency-Key": (400, "Idempotency key required"),
+    "/If-Match": (412, "Revision mismatch"),
+    "/action": (422, "Unsupported action"),
+}
 
 
 class ControlPlane:
@@ -36,15 +42,10 @@ class ControlPlane:
         self.issuer: Issuer | None = None
         self.store: Store = MemoryStore()
         self.jobs = Jobs(self)
+        self.links = Links(mock)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         for provider in filter(None, mock.settings.providers.values()):
             provider.mock = mock  # so that its methods can be rules
-
-    @cached_property
-    def links(self) -> Links:
-        from .link import Links
-
-        return Links(self.mock)
 
     @cached_property
     def providers(self) -> dict[str, Provider]:
@@ -68,8 +69,7 @@ class ControlPlane:
 
     async def close(self) -> None:
         try:
-            if "links" in vars(self):
-                await self.links.aclose()
+            await self.links.aclose()
             for provider in dict.fromkeys(vars(self).get("providers", {}).values()):
                 await provider.aclose()
         finally:
@@ -89,7 +89,12 @@ class ControlPlane:
         mock = self.mock
         principal = authenticate(self, request)
         params = read_parameters(operation, request, path_params)
-        check_parameters(mock, operation, params)
+        try:
+            check_parameters(mock, operation, params)
+        except Invalid as invalid:
+            raise _as_edith_words_it(operation, invalid) from None
+        if operation.document == "providers":
+            _refuse_undeclared_input(operation, request)
         body = read_body(mock, operation, request)
         check_body(mock, operation, body)
         call = Call(self, principal, operation, request, params, body)
@@ -104,6 +109,19 @@ class ControlPlane:
         if call.started_jobs:
             await self.jobs.let_finish(call.started_jobs)
         return response
+
+
+def _as_edith_words_it(operation: Operation, invalid: Invalid) -> Problem:
+    """Clients tell errors apart by status and title, so a bad parameter gets the real server's."""
+    usual = 422 if operation.document == "providers" else invalid.status, invalid.title
+    status, title = _PARAMETER_REFUSALS.get(invalid.extra["errors"][0]["pointer"], usual)
+    return Problem(status, title, invalid.detail, **invalid.extra)
+
+
+def _refuse_undeclared_input(operation: Operation, request: Request) -> None:
+    """Provider auth takes no credentials, and says so instead of dropping them."""
+    if not all(map(operation.parameter, request.query)) or (request.body and operation.body is None):
+        raise Problem(422, "Invalid request", "Provider operations take no query and no body")
 
 
 def _generated(call: Call) -> Response:
@@ -127,7 +145,7 @@ async def _respond_later(call: Call, result: Awaitable[Any]) -> Response:
 
 @rule
 def check_owner(call: Call) -> None:
-    if call.operation.body and "owner" in call.operation.body.properties and "owner" in call.body:
+    if "owner" in call.declared and "owner" in call.body:
         owner, (tenant, subject) = call.body["owner"], call.principal
         if (owner.get("tenantId"), owner.get("subjectId")) != call.principal:
             raise Problem(403, "Forbidden", f"owner must be the caller: tenant {tenant}, subject {subject}")

@@ -2,11 +2,16 @@
 
 from ..messages import Problem
 
-__all__ = ["Problem", "not_found", "unsupported"]
+__all__ = ["Problem", "not_found", "unavailable", "unsupported"]
 
 
 def not_found(kind: str, id: object) -> Problem:
     return Problem(404, "Not found", f"{kind} {id} was not found")
+
+
+def unavailable(detail: str, *, retryable: bool = True) -> Problem:
+    """EDITH gives every failed outbound call this title, whoever was called."""
+    return Problem(502, "Hermes runtime unavailable", detail, retryable=retryable)
 
 
 def unsupported(feature: str, detail: str) -> Problem:

@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 from ..rules import rule
 from .link import invalid_reply
 from .place import Place
-from .problems import Problem
+from .problems import Problem, unavailable
 from .stores import Document
 
 OAUTH, POOL = ("providers", "oauth"), ("credentials", "pool")
@@ -24,7 +24,7 @@ async def ask(place: Place, method: str, *segments: object, missing: Problem | N
     if status in (404, 405):
         raise missing or Problem(501, "Provider auth unsupported", detail)
     if status in (401, 403) or status >= 500:
-        raise Problem(502, "Hermes runtime unavailable", detail, retryable=status >= 500)
+        raise unavailable(detail, retryable=status >= 500)
     if status >= 400:
         raise Problem(422, "Provider request refused", detail)
     with suppress(ValueError):

@@ -6,6 +6,7 @@ by a gateway in this process. `Settings.providers` replaces or disables a kind.
 
 from __future__ import annotations
 
+from contextlib import suppress
 from copy import deepcopy
 from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -13,6 +14,7 @@ from urllib.parse import urlsplit
 
 from ..gateway import Gateway
 from ..gateway.home import Profile
+from ..tokens import new_secret
 from .documents import digest
 from .problems import Problem
 from .stores import Document, Principal
@@ -60,13 +62,8 @@ class External:
 
     async def provision(self, instance_id: str, runtime: Document, labels: Document) -> Started:
         endpoint = runtime.get("endpoint")
-        address = urlsplit(endpoint if isinstance(endpoint, str) else "")
-        if address.scheme not in _TRANSPORTS or not address.hostname:
-            raise Problem(
-                422, "Invalid endpoint", "An external runtime needs a ws, wss, http or https endpoint"
-            )
         connection = {
-            "transports": [{"kind": _TRANSPORTS[address.scheme], "url": endpoint}],
+            "transports": [{"kind": _transport(endpoint), "url": endpoint}],
             "authorization": runtime.get("authorization") or {"scheme": "none"},
         }
         return Started({"provider": "external", "endpoint": endpoint}, connection)
@@ -97,7 +94,7 @@ class Simulated(External):
 
     def gateway(self, instance_id: str) -> Gateway:
         if instance_id not in self._gateways:
-            token = self.tokens.get(instance_id) or self._mock.ids.hex()
+            token = self.tokens.get(instance_id) or new_secret(self._mock)
             self._gateways[instance_id] = Gateway(self._mock, token)
         return self._gateways[instance_id]
 
@@ -115,7 +112,7 @@ class Simulated(External):
 
     async def provision(self, instance_id: str, runtime: Document, labels: Document) -> Started:
         origin = "ws" + self._mock.public_url.removeprefix("http")
-        token = self.tokens.setdefault(instance_id, self._mock.ids.hex())
+        token = self.tokens.setdefault(instance_id, new_secret(self._mock))
         connection = {
             "transports": [
                 {"kind": "websocket", "url": origin + SIMULATED_PATH.format(instanceId=instance_id)}
@@ -140,6 +137,14 @@ class Simulated(External):
     async def delete(self, instance: Document, retain_data: bool) -> None:
         await self.stop(instance)
         self._gateways.pop(instance["id"], None)
+
+
+def _transport(endpoint: object) -> str:
+    with suppress(ValueError):
+        address = urlsplit(str(endpoint))
+        if address.scheme in _TRANSPORTS and address.hostname:
+            return _TRANSPORTS[address.scheme]
+    raise Problem(422, "Invalid endpoint", "An external runtime needs a ws, wss, http or https endpoint")
 
 
 def _identity(instance_id: str, runtime: Document) -> Document:

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from ..rules import rule
 from .call import Scope
+from .cascade import delete_children
 from .documents import without_credentials
 from .problems import Problem
 from .providers import Provider, Started
@@ -136,8 +137,6 @@ async def halt(scope: Scope, instance: Document) -> None:
 @rule
 async def destroy(scope: Scope, instance: Document, retain_data: bool = False) -> None:
     """Remove the runtime, then the instance with everything under it."""
-    from .operations.profiles import delete_children
-
     if provider := scope.plane.providers.get(str(instance["_runtime"]["kind"])):
         await scope.plane.links.drop(instance["id"])
         await _ask(provider.delete(_with_secrets(instance), retain_data))

@@ -1,4 +1,4 @@
-"""The dashboard's HTTP routes for provider logins and the credential pool.
+"""The dashboard's HTTP routes: health, provider logins and the credential pool.
 
 No issuer stands behind a login: it stays pending until a test approves, denies or expires it.
 """
@@ -6,13 +6,15 @@ No issuer stands behind a login: it stays pending until a test approves, denies 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote, urlencode
+from urllib.parse import unquote
 
 from ...contracts import InputError
 from ..messages import Request, Response
 from ..rules import route, rule
 from .home import Profile
+from .session import VERSION
 from .websocket import accepts_token
 
 if TYPE_CHECKING:
@@ -126,7 +128,7 @@ class Dashboard:
     def handle(self, request: Request, path: str) -> Response:
         """Answer a client from outside, which needs the gateway's token."""
         token = request.headers.get("x-hermes-session-token") or request.bearer or ""
-        if not accepts_token(self.gateway, Request("GET", path, urlencode({"token": token}))):
+        if not accepts_token(self.gateway, token):
             return _refusal(401, "Unauthorized")
         return self.answer(request, path)
 
@@ -157,7 +159,8 @@ class Dashboard:
         if provider not in CATALOG or CATALOG[provider][1] != "device_code":
             return _refusal(400, f"{provider} has no device-code login")
         now, ids = self.mock.clock.now(), self.mock.ids
-        self.logins = {id: login for id, login in self.logins.items() if login.expires_at > now}
+        for id in list(takewhile(lambda id: self.logins[id].expires_at <= now, self.logins)):
+            del self.logins[id]
         id, code = ids.hex(22), f"{ids.hex(4)}-{ids.hex(4)}".upper()
         self.logins[id] = Login(provider, profile, code, now + LOGIN_SECONDS)
         shown = {"user_code": code, "verification_url": f"https://login.example/{provider}/device"}
@@ -225,6 +228,17 @@ def _remove_entry(credentials: Credentials, provider: str, index: str) -> Respon
         return _refusal(404, "The pool has no entry at that index")
     del entries[int(index) - 1]
     return Response(200, {"ok": True, "provider": provider, "count": len(entries)})
+
+
+@route("GET", "/api/health")
+async def health(mock: Mock, request: Request, _: dict[str, str]) -> Response:
+    """`auth_required` means a password login, which the mock never has."""
+    return Response(200, {"ok": True, "version": VERSION, "auth_required": False})
+
+
+@route("GET", "/api/status")
+async def status(mock: Mock, request: Request, _: dict[str, str]) -> Response:
+    return Response(200, {"version": VERSION, "auth_required": False})
 
 
 async def _serve(mock: Mock, request: Request, _: dict[str, str]) -> Response:

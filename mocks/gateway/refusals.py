@@ -11,7 +11,19 @@ from collections.abc import Callable
 from .call import Call, RpcError
 
 Check = Callable[[Call], object]
-SESSION: Check = Call.session
+
+
+def _declared(call: Call, *keys: str) -> bool:
+    """A later catalog may have dropped a param, and with it the check."""
+    return not call.mock.contracts.methods[call.method].params.properties.keys().isdisjoint(keys)
+
+
+def _session(call: Call) -> None:
+    if _declared(call, "session_id"):
+        call.session()
+
+
+SESSION: Check = _session
 PROFILE: Check = Call.profile
 
 
@@ -19,7 +31,7 @@ def needs(code: int, *keys: str) -> Check:
     """A check that one of `keys` has a value."""
 
     def check(call: Call) -> None:
-        if all(call.params.get(key) in (None, "", []) for key in keys):
+        if _declared(call, *keys) and all(call.params.get(key) in (None, "", []) for key in keys):
             raise RpcError(code, f"{' or '.join(keys)} required")
 
     return check

@@ -30,9 +30,9 @@ class Turn:
         self.session: Session = session
         self.prompt: str = prompt
         self.started_at: float = session.mock.clock.now()
-        self.streamed: str = ""
         self.corrections: list[tuple[str, int]] = []
         self.failure: dict[str, Any] = {}
+        self._streamed: list[str] = []
         self._text: list[str] = []  # of the model call in progress
         self._reasoning: list[str] = []
         self._separator = ""
@@ -44,6 +44,10 @@ class Turn:
         self._add("user", prompt, **({"display_kind": "hidden"} if hidden else {}))
         session.gateway.save(session.stored)
         session.mock.spawn(self._run())
+
+    @property
+    def streamed(self) -> str:
+        return "".join(self._streamed)
 
     def interrupt(self) -> None:
         self._interrupted = True
@@ -196,7 +200,7 @@ class Turn:
         self._text.append(delta)
         if streaming:
             delta, self._separator = self._separator + delta, ""
-            self.streamed += delta
+            self._streamed.append(delta)
             self.session.emit("message.delta", {"text": delta})
 
     async def _call_tools(self, calls: list[Step]) -> None:

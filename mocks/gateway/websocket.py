@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
 from contextlib import suppress
-from hmac import compare_digest
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from ..messages import Dropped, Request, Socket
 from ..outbound import is_loopback
 from ..rules import rule, socket_route
+from ..tokens import is_one_of
 from .connection import NORMAL, STALLED, BufferedConnection, Connection
 
 if TYPE_CHECKING:
@@ -21,15 +20,9 @@ if TYPE_CHECKING:
 CLOSING_SECONDS = 5
 
 
-def is_one_of(token: str | None, tokens: Iterable[str]) -> bool:
-    """Compare in constant time."""
-    return token is not None and any(compare_digest(token.encode(), known.encode()) for known in tokens)
-
-
 @rule
-def accepts_token(gateway: Gateway, request: Request) -> bool:
-    """The token goes in the query; a Bearer header does not count."""
-    settings, token = gateway.mock.settings, request.query.get("token")
+def accepts_token(gateway: Gateway, token: str | None) -> bool:
+    settings = gateway.mock.settings
     if gateway.token:
         return is_one_of(token, [gateway.token])
     return settings.authentication == "none" or is_one_of(token, settings.tokens)
@@ -61,7 +54,8 @@ async def gateway_socket(mock: Mock, request: Request, path_params: dict[str, st
 
 async def serve_socket(gateway: Gateway, request: Request, socket: Socket) -> None:
     """Serve one client until either side closes. A refused one gets HTTP 403."""
-    if not (accepts_token(gateway, request) and accepts_origin(gateway, request)):
+    token = request.query.get("token")  # a Bearer header does not count
+    if not (accepts_token(gateway, token) and accepts_origin(gateway, request)):
         return await socket.close()
     await socket.accept()
     connection = BufferedConnection(gateway, "websocket")

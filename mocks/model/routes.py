@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..gateway.websocket import is_one_of
 from ..messages import Request, Response
 from ..rules import route, rule
+from ..tokens import is_one_of
 from .answer import ModelError
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from ..control_plane import jobs, runtimes
+from ..control_plane import cascade, jobs, runtimes
 from ..control_plane.call import Call, Scope
 from ..control_plane.operations import instances, profiles
 from ..control_plane.stores import Document
@@ -127,13 +127,13 @@ def expired_connection(inner: Handler, call: Call) -> Document:
     return inner(call) | {"expiresAt": call.now(-3600)}
 
 
-@defect("delete-leaves-bindings", of=profiles.delete_children, found_by="instances.delete.cascades")
+@defect("delete-leaves-bindings", of=cascade.delete_children, found_by="instances.delete.cascades")
 async def leave_bindings(inner: Handler, scope: Scope, instance_id: str) -> None:
     """A deleted instance's tool bindings stay."""
     scope.delete_all("profile", instanceId=instance_id)
 
 
-@defect("delete-takes-bundles", of=profiles.delete_children, found_by="instances.delete.cascades")
+@defect("delete-takes-bundles", of=cascade.delete_children, found_by="instances.delete.cascades")
 async def take_bundles(inner: Handler, scope: Scope, instance_id: str) -> None:
     """Deleting an instance also deletes the bundles that were bound to it."""
     for binding in scope.find("tool_binding", instanceId=instance_id):

@@ -4,6 +4,7 @@ import asyncio
 
 from ..control_plane import runtimes
 from ..control_plane.call import Call, Scope
+from ..control_plane.membership import members
 from ..control_plane.operations import leases, pools, provisioning
 from ..control_plane.stores import Document
 from ..messages import Problem
@@ -66,7 +67,7 @@ async def count_then_grow(inner: Handler, call: Call) -> Document:
 @defect("shrinking-takes-leased", of=pools.surplus, found_by="pools.shrink.leased")
 def newest_go(inner: Handler, scope: Scope, pool: Document, count: int) -> list[Document]:
     """Shrinking removes the newest members, leased or not."""
-    return pools.members(scope, pool)[::-1][:count]
+    return members(scope, pool)[::-1][:count]
 
 
 @defect("pool-delete-leaves-members", of="deletePool", found_by="pools.delete")

@@ -1,6 +1,7 @@
 """Seeded defects of bundles, bindings, callbacks and MCP servers."""
 
 from ..control_plane.call import Call, Scope
+from ..control_plane.cascade import forget_binding
 from ..control_plane.link import Frame
 from ..control_plane.operations import bindings, bundles, callbacks, mcp_servers
 from ..control_plane.place import Place
@@ -40,7 +41,7 @@ async def reload_closed_too(inner: Handler, place: Place) -> None:
 @defect("failed-binding-left-native", of=bindings.undo_binding, found_by="tools.binding.failed")
 async def forget_record_only(inner: Handler, place: Place, binding: Document) -> None:
     """After a failed reload, the native server of the abandoned binding stays."""
-    bindings.forget_binding(place.scope, binding["id"])
+    forget_binding(place.scope, binding["id"])
 
 
 @defect("enabled-tools-ignored", of=callbacks.offered, found_by="tools.enabled-tools")

@@ -7,6 +7,7 @@ from ..control_plane.operations import builds, instances, leases, provisioning
 from ..control_plane.stores import Document
 from ..messages import Problem
 from ..rules import Handler, departure, resolved
+from .edith_requests import internal_error
 
 NEVER = "9999-12-31T23:59:59Z"
 
@@ -38,7 +39,7 @@ def store_desired_state(inner: Handler, call: Call, patch: Document) -> None:
 def crash_without_identity(inner: Handler, call: Call) -> object:
     """If a runtime never started, delete, actions and connection give 500 until a patch repairs it."""
     if not runtimes.has_started(call.instance()):
-        raise Problem(500, "Internal server error", "The operation failed unexpectedly")
+        raise internal_error()
     return inner(call)
 
 
@@ -83,6 +84,12 @@ async def answer_204(inner: Handler, call: Call) -> Reply:
     """deletePool answers 204, where the contract declares 202."""
     await resolved(inner(call))
     return Reply(204)
+
+
+@departure("unfit-pool-exhausted", of=leases.refusal, suite="none")
+def always_exhausted(inner: Handler, call: Call, pool: Document) -> Problem:
+    """A lease that no member could ever fit gives a retryable 503, as if the members were only busy."""
+    return leases.exhausted()
 
 
 @departure("lease-profile-null", of=leases.shown_lease, found_by="http.schema")

@@ -12,6 +12,10 @@ from ..messages import JSON, Problem, Request, Response
 from ..rules import SOCKET, Handler, departure
 
 
+def internal_error() -> Problem:
+    return Problem(500, "Internal server error", "The operation failed unexpectedly")
+
+
 class _FrameworkError(Problem):
     """An error that the web framework sends in its own format."""
 
@@ -29,9 +33,8 @@ def plain_401(inner: Handler, plane: ControlPlane, detail: str) -> Problem:
 def plain_404_and_405(inner: Handler, mock: Mock, request: Request, allowed: list[str]) -> Response:
     if methods := [method for method in allowed if method != SOCKET]:
         return Response(405, {"detail": "Method Not Allowed"}, headers={"allow": methods[0]})
-    if request.path.startswith("/v1/") and request.path.endswith("/"):
-        return Response(307, headers={"location": mock.url + request.path.rstrip("/")})
-    return Response(404, {"detail": "Not Found"})
+    response = inner(mock, request, allowed)
+    return Response(404, {"detail": "Not Found"}) if response.status == 404 else response
 
 
 @departure(
@@ -49,7 +52,7 @@ def keep_every_field(inner: Handler, call: Call) -> dict[str, Any]:
 @departure("bodies-unchecked", of=core.crashed)
 def expected_crash(inner: Handler, mock: Mock, request: Request, error: Exception) -> Response:
     if isinstance(error, LookupError | TypeError | AttributeError | ValueError):
-        return Problem(500, "Internal server error", "The operation failed unexpectedly").response()
+        return internal_error().response()
     return inner(mock, request, error)
 
 
@@ -61,7 +64,7 @@ def broken_json_is_empty(inner: Handler, mock: Mock, operation: Operation, reque
     try:
         return parse_json(request.body.decode().encode())
     except UnicodeDecodeError:
-        raise Problem(500, "Internal server error", "The operation failed unexpectedly") from None
+        raise internal_error() from None
     except ValueError:
         return {}
 
@@ -75,10 +78,7 @@ def accept_any_parameter(
         if parameter.required:
             _require_key(values)
     elif operation.document == "providers":
-        try:
-            inner(mock, operation, parameter, values)
-        except Problem as problem:
-            raise Problem(422, "Invalid request", problem.detail) from None
+        inner(mock, operation, parameter, values)
 
 
 def _require_key(values: dict[str, Any]) -> None:

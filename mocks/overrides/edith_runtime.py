@@ -11,15 +11,13 @@ from ..control_plane.call import Call, Scope
 from ..control_plane.conversation import Conversation
 from ..control_plane.link import Frame, Link, NativeError, remote
 from ..control_plane.operations import events, mcp_servers, native, profiles, sessions, turns
+from ..control_plane.problems import unavailable
 from ..control_plane.stores import Document
 from ..core import Mock
 from ..messages import Problem, server_sent_event
 from ..outbound import NotAllowed, OutboundError
 from ..rules import Handler, departure
-
-
-def internal_error() -> Problem:
-    return Problem(500, "Internal server error", "The operation failed unexpectedly")
+from .edith_requests import internal_error
 
 
 @departure("unknown-parent-lists-empty", of=("listProfiles", "listSessions"), found_by="http.ids.list-parent")
@@ -158,7 +156,7 @@ async def hide_refusal(inner: Handler, call: Call) -> Any:
     schema = call.operation.body
     response = await inner(call) if schema is None or schema.is_valid(call.body) else None
     if response is None or response.status >= 400:
-        raise Problem(502, "Hermes runtime unavailable", "The inference host refused", retryable=True)
+        raise unavailable("The inference host refused")
     return response
 
 

@@ -32,17 +32,16 @@ def ready_not_first(inner: Inner, connection: Connection, frame: Any) -> None:
 
 
 @defect("gateway-token-optional", of=websocket.accepts_token, found_by="gateway.token")
-def token_optional(inner: Inner, gateway: Gateway, request: Request) -> bool:
+def token_optional(inner: Inner, gateway: Gateway, given: str | None) -> bool:
     """The token is only checked if there is one."""
-    return not request.query.get("token") or inner(gateway, request)
+    return not given or inner(gateway, given)
 
 
 @defect("gateway-token-prefix", of=websocket.accepts_token, found_by="gateway.token")
-def token_prefix(inner: Inner, gateway: Gateway, request: Request) -> bool:
+def token_prefix(inner: Inner, gateway: Gateway, given: str | None) -> bool:
     """The start of a token is as good as all of it."""
-    given = request.query.get("token")
     is_prefix = given and any(token.startswith(given) for token in gateway.mock.settings.tokens)
-    return bool(is_prefix) or inner(gateway, request)
+    return bool(is_prefix) or inner(gateway, given)
 
 
 @defect("gateway-any-origin", of=websocket.accepts_origin, found_by="gateway.origin")

@@ -15,10 +15,10 @@ from pathlib import Path
 import click
 
 from ..core import Mock
-from ..gateway.websocket import is_one_of
 from ..messages import Problem, Request, Response, Socket
 from ..server import bind, listening
 from ..settings import Settings
+from ..tokens import is_one_of
 
 COOKIE = "hermes_session_at"
 # As Hermes does, it calls the MCP servers that it is given, which a lab has on private addresses.

@@ -112,3 +112,16 @@ async def test_labels_and_profiles_narrow_the_choice(api):
     # The profile exists by now, so this fails, and must not keep the member.
     assert (await api.send("acquireInstanceLease", asked, poolId=pool)).status == 422
     assert await lease_and_release(api, pool, {"profile": {"profileId": lease["profileId"]}}) == chosen
+
+
+async def test_a_lease_is_worth_retrying_only_if_a_member_could_fit(api, edith):
+    unfit, exhausted = (409, "No member fits"), (503, "Pool exhausted")
+    pool, odd = await api.pool(0), {"requiredLabels": {"gpu": "yes"}}
+    assert await api.refusal("acquireInstanceLease", {}, poolId=pool) == unfit
+    api.mock.holds.hold("jobs")
+    await api("updatePool", {"desiredSize": 1}, poolId=pool)
+    for _ in range(3):  # while it is only a job, then while it starts
+        assert await api.refusal("acquireInstanceLease", {}, poolId=pool) == exhausted
+        assert await api.refusal("acquireInstanceLease", odd, poolId=pool) == unfit
+        await api.mock.holds.step("jobs")
+    assert await edith.refusal("acquireInstanceLease", {}, poolId=await edith.pool(0)) == exhausted

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from hermes_testkit.contracts import InputError
 from hermes_testkit.mocks.messages import Request
-from tests.plane.helpers import OWNER, PROCESS, RECIPE, Client, client
+from tests.plane.helpers import EXTERNAL, OWNER, PROCESS, RECIPE, Client, client
 
 
 async def test_static_tokens_name_the_principal():
@@ -78,7 +78,7 @@ async def test_an_error_is_replayed_as_a_problem(api):
     first = await api.send("acquireInstanceLease", {}, poolId=pool, key="same-key")
     await api("updatePool", {"desiredSize": 1}, poolId=pool)
     again = await api.send("acquireInstanceLease", {}, poolId=pool, key="same-key")
-    assert (again.status, again.data, again.media_type) == (503, first.data, "application/problem+json")
+    assert (again.status, again.data, again.media_type) == (409, first.data, "application/problem+json")
 
 
 async def test_a_key_in_use_is_refused_until_its_request_ends(api):
@@ -123,3 +123,31 @@ async def test_a_client_cannot_set_what_the_server_owns(api):
         "recipeDigest",
         "createdAt",
     }
+
+
+async def test_bad_parameters_get_the_titles_of_the_real_server(api):
+    instance = await api.instance()
+    for key in (None, "short"):
+        assert await api.refusal("createImageRecipe", RECIPE, key=key) == (400, "Idempotency key required")
+    assert await api.refusal("updateInstance", {}, instanceId=instance) == (412, "Revision mismatch")
+    unknown = {"instanceId": instance, "action": "pause"}
+    assert await api.refusal("changeInstanceState", **unknown) == (422, "Unsupported action")
+
+
+async def test_provider_operations_refuse_any_input_of_their_own(api):
+    job = await api.provision()
+    path = {"instanceId": job["instanceId"], "profileId": job["profileId"], "providerId": "nous"}
+    assert (await api.send("getAuthProvider", **path, profile="other")).status == 422
+    assert (await api.send("startProviderLogin", {"token": "x"}, **path)).status == 422
+    assert (await api.send("removeProviderAccount", **path, accountIndex="0")).status == 422
+    await api("startProviderLogin", **path)
+
+
+async def test_a_native_refusal_has_the_error_and_no_retry_advice(api):
+    problem = (await api.send("createProfile", {"name": "a.b"}, instanceId=await api.instance())).data
+    assert (problem["nativeError"]["code"], "retryable" in problem) == (4062, False)
+
+
+async def test_an_unparsable_endpoint_is_the_clients_fault(api):
+    patched = await api.patch(await api.instance(EXTERNAL), {"runtime": EXTERNAL | {"endpoint": "ws://[v1]"}})
+    assert patched.status == 422

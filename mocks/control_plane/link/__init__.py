@@ -1,10 +1,9 @@
 """The control plane's links to the gateways of its instances."""
 
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl
 
 from ...gateway.websocket import accepts_token
-from ...messages import Request
 from ..problems import Problem
 from ..stores import Document
 from .base import Channel, Frame, Link, NativeError, invalid_reply, outbound_problem, result_of
@@ -55,9 +54,8 @@ class Links:
         if not (url := urls.get("websocket")):
             raise Problem(409, "Instance unavailable", "The instance has no runtime to connect to")
         path, _, query = (mock.outbound.own_path(url) or "").partition("?")
-        if token := authorization.get("token"):
-            query = urlencode({"token": token})
-        if path == "/api/ws" and accepts_token(mock.gateway, Request("GET", path, query)):
+        token = authorization.get("token") or dict(parse_qsl(query)).get("token")
+        if path == "/api/ws" and accepts_token(mock.gateway, token and str(token)):
             return LocalLink(mock, mock.gateway)  # works too when the mock has no socket
         return SocketLink(mock, url, authorization)
 

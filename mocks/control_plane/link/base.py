@@ -8,7 +8,7 @@ from weakref import WeakSet, WeakValueDictionary
 from ...messages import Response
 from ...outbound import NotAllowed, OutboundError
 from ...rules import rule
-from ..problems import Problem
+from ..problems import Problem, unavailable
 
 if TYPE_CHECKING:
     from ...core import Mock
@@ -40,15 +40,19 @@ class NativeError(Problem):
         title = "Native Hermes rejected the request"
         super().__init__(422 if client_fault else 502, title, error["message"], nativeError=error)
 
+    @property
+    def body(self) -> Frame:
+        return {key: value for key, value in super().body.items() if key != "retryable"}
+
 
 def invalid_reply(detail: str) -> Problem:
     return Problem(502, "Invalid runtime response", detail)
 
 
-def outbound_problem(error: OutboundError, title: str = "Hermes runtime unavailable") -> Problem:
+def outbound_problem(error: OutboundError) -> Problem:
     if isinstance(error, NotAllowed):
         return Problem(422, "Address not allowed", str(error))
-    return Problem(502, title, str(error), retryable=True)
+    return unavailable(str(error))
 
 
 class Link(ABC):

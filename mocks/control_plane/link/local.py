@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from ...gateway import Gateway, LocalConnection
 from ...gateway.dashboard import Dashboard
 from ...messages import Request, Response
-from ..problems import Problem
+from ..problems import unavailable
 from .base import Frame, Link
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class LocalLink(Link):
         try:
             return await self._retained.request(method, params)
         except ConnectionError as error:
-            raise Problem(502, "Hermes runtime unavailable", str(error), retryable=True) from None
+            raise unavailable(str(error)) from None
 
     async def _open(self) -> LocalChannel:
         return LocalChannel(self.gateway.connect())

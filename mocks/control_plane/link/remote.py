@@ -11,7 +11,7 @@ from ....contracts import parse_json
 from ...messages import Response, Socket
 from ...outbound import OutboundError
 from ...rules import rule
-from ..problems import Problem
+from ..problems import Problem, unavailable
 from .base import CALL_SECONDS, Frame, Link, invalid_reply, outbound_problem
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ class SocketLink(RemoteLink):
             match reply.json():
                 case {"ticket": str(ticket)}:
                     return ticket
-        raise outbound_problem(OutboundError(f"no WebSocket ticket was issued (HTTP {reply.status})"))
+        raise unavailable(f"no WebSocket ticket was issued (HTTP {reply.status})")
 
     async def dashboard(self, method: str, target: str) -> Response:
         parts = urlsplit(self.url)
@@ -168,7 +168,7 @@ class BridgeLink(RemoteLink):
         frame = {"jsonrpc": "2.0", "id": self.mock.ids.hex(), "method": method, "params": params}
         reply = await self._http("POST", f"{self.url}/rpc", frame, CALL_SECONDS)
         if reply.status != 200:
-            raise outbound_problem(OutboundError(f"the bridge answered HTTP {reply.status}"))
+            raise unavailable(f"the bridge answered HTTP {reply.status}")
         try:
             return reply.json()
         except ValueError:

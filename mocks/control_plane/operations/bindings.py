@@ -3,17 +3,17 @@
 from contextlib import suppress
 
 from ...rules import operation, rule
+from ...tokens import new_secret
 from ..call import Call, Scope
+from ..cascade import DIRECTORY, forget_binding
 from ..conversation import Conversation
 from ..link import NativeError
 from ..place import Place
 from ..problems import Problem, unsupported
-from ..stores import Document, Principal
+from ..stores import Document
 from .bundles import create_record
 
 MCP_PATH = "/internal/mcp/{bindingId}"
-# Hermes calls a binding by its id alone, so its owner is filed under a principal that no caller is.
-DIRECTORY = Principal("", "")
 _UNKNOWN_SERVER = 4064
 
 
@@ -70,7 +70,7 @@ async def bind(place: Place, body: Document) -> Document:
         "status": "pending",
         "nativeServerName": "edith-" + id.removeprefix("binding_")[:20],
         "createdAt": scope.now(),
-        "_secret": scope.mock.ids.hex(48),
+        "_secret": new_secret(scope.mock),
         **{f"_{name}": parent for name, parent in place.ids.items()},
     }
     config = native_config(place, bundle, binding)
@@ -117,12 +117,6 @@ async def unbind(place: Place, binding: Document) -> None:
             raise
     await reload_sessions(place)
     forget_binding(place.scope, binding["id"])
-
-
-def forget_binding(scope: Scope, id: str) -> None:
-    with scope.store.transaction():
-        scope.delete("tool_binding", id)
-        scope.store.delete(DIRECTORY, "binding_owner", id)
 
 
 def open_conversations(place: Place) -> list[Conversation]:

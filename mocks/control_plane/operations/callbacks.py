@@ -9,24 +9,28 @@ import orjson
 from ...messages import JSON, Request, Response
 from ...outbound import OutboundError
 from ...rules import operation, route, rule
-from ..auth import same_secret
+from ...tokens import is_one_of
 from ..call import Call, Scope
+from ..cascade import DIRECTORY
 from ..link import Frame, outbound_problem
+from ..openapi import VERSION
 from ..place import Place
-from ..problems import Problem, not_found
+from ..problems import Problem, not_found, unavailable
 from ..stores import Document, Principal
 from ..tool_approval import approved, needs_approval
-from .bindings import DIRECTORY, MCP_PATH, open_conversations
+from .bindings import MCP_PATH, open_conversations
 
 if TYPE_CHECKING:
     from ...core import Mock
 
 PROTOCOL = "2025-06-18"
-HOST_FAILED = "Tool host unavailable"
+VIA = "1.1 hermes-testkit"
 
 
 @operation("executeToolCall")
 async def execute(call: Call) -> Response:
+    if call.header("via") == VIA:
+        raise Problem(422, "Callback loop", "A bundle's callback must name a tool host, not the mock")
     target = call.body["target"]
     where = {name: target[name] for name in ("instanceId", "profileId") if name in target}
     if "sessionId" in target:
@@ -61,7 +65,7 @@ def signature(scope: Scope, key: str, body: bytes) -> dict[str, str]:
 async def call_host(scope: Scope, binding: Document, bundle: Document, request: Document) -> Document:
     """One attempt. The signing key is the secret that `secretRef` names, or else the binding's id."""
     callback, body = bundle["callback"], orjson.dumps(request)
-    headers, key = {"content-type": JSON}, binding["id"]
+    headers, key = {"content-type": JSON, "via": VIA}, binding["id"]
     if reference := callback.get("secretRef"):
         if reference not in scope.mock.settings.secrets:
             raise Problem(503, "Tool unavailable", f"Start the mock with --secret {reference}=VALUE")
@@ -73,9 +77,9 @@ async def call_host(scope: Scope, binding: Document, bundle: Document, request: 
             "POST", callback["url"], headers=headers, body=body, timeout=callback.get("timeoutSeconds", 60)
         )
     except OutboundError as error:
-        raise outbound_problem(error, HOST_FAILED) from None
+        raise outbound_problem(error) from None
     if not 200 <= reply.status < 300:
-        raise Problem(502, HOST_FAILED, f"The tool host answered HTTP {reply.status}", retryable=True)
+        raise unavailable(f"The tool host answered HTTP {reply.status}")
     return host_result(scope, reply)
 
 
@@ -110,7 +114,7 @@ async def serve_mcp(mock: "Mock", request: Request, path: dict[str, str]) -> Res
 
 @rule
 def check_secret(scope: Scope, binding: Document, request: Request) -> None:
-    if not same_secret(binding["_secret"], request.bearer or ""):
+    if not is_one_of(request.bearer, [binding["_secret"]]):
         raise Problem(401, "Unauthorized", "Send the binding's secret as the bearer token")
 
 
@@ -118,7 +122,7 @@ async def _answer(scope: Scope, binding: Document, bundle: Document, frame: Fram
     tools = offered(scope, binding, bundle)
     match frame:
         case {"method": "initialize"}:
-            server = {"name": binding["nativeServerName"], "version": "0.4.0"}
+            server = {"name": binding["nativeServerName"], "version": VERSION}
             return {
                 "result": {"protocolVersion": PROTOCOL, "capabilities": {"tools": {}}, "serverInfo": server}
             }

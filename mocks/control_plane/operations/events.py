@@ -16,7 +16,7 @@ from ...rules import operation, rule
 from ..call import Call
 from ..conversation import Conversation
 from ..link import Channel, Frame, result_of
-from ..problems import Problem
+from ..problems import Problem, unavailable
 
 KEEPALIVE_SECONDS = 15
 KEEPALIVE = b": keepalive\n\n"
@@ -129,4 +129,4 @@ class Reader:
                     if frame.get("id") == method and "method" not in frame:
                         return result_of(frame, method)
                     self._early.append(frame)
-        raise Problem(502, "Hermes runtime unavailable", f"{method} was not answered", retryable=True)
+        raise unavailable(f"{method} was not answered")

@@ -6,13 +6,15 @@ from hashlib import sha256
 from ...rules import operation, rule
 from .. import runtimes
 from ..call import Call, Scope
+from ..conversation import UNFINISHED
+from ..membership import members, open_jobs
 from ..problems import Problem, not_found
 from ..stores import Document
+from .profiles import create_profile
 
 STRATEGIES = ("round_robin", "least_sessions", "least_busy", "random", "sticky_key")
 DEFAULT_TTL_SECONDS = 900
 MAX_TTL_SECONDS = 100 * 365 * 86_400
-_UNFINISHED = ("queued", "running", "waiting_for_approval")
 
 
 @rule
@@ -58,7 +60,7 @@ def in_order(call: Call, pool: Document, free: list[Document]) -> list[Document]
         if strategy == "least_sessions":
             return len(call.find("session", instanceId=member["id"]))
         if strategy == "least_busy":
-            running = (call.find("turn", instanceId=member["id"], status=status) for status in _UNFINISHED)
+            running = (call.find("turn", instanceId=member["id"], status=status) for status in UNFINISHED)
             return len({turn["sessionId"] for found in running for turn in found})
         return call.mock.ids.random.random() if strategy == "random" else 0
 
@@ -90,7 +92,7 @@ def candidates(call: Call, present: list[Document], profile_id: str | None) -> l
 
 def _grant(call: Call, profile_id: str | None) -> tuple[Document, Document]:
     pool, ttl = call.hold("pool", call.path["poolId"]), _ttl(call.body)
-    present, taken = call.find("instance", poolId=pool["id"]), leased(call, pool)
+    present, taken = members(call, pool), leased(call, pool)
     free = [member for member in candidates(call, present, profile_id) if member["id"] not in taken]
     lease = {"id": call.new_id("lease"), "poolId": pool["id"], "expiresAt": call.now(ttl)}
     slot = {
@@ -108,7 +110,21 @@ def _grant(call: Call, profile_id: str | None) -> tuple[Document, Document]:
             asked = {key: value for key, value in call.fields().items() if key != "profile"}
             lease |= {"instanceId": member["id"], "createdAt": call.now()}
             return call.add("lease", asked | lease), member
-    raise Problem(503, "Pool exhausted", "No ready member is free", retryable=True)
+    raise refusal(call, pool)
+
+
+def exhausted() -> Problem:
+    return Problem(503, "Pool exhausted", "No ready member is free", retryable=True)
+
+
+@rule
+def refusal(call: Call, pool: Document) -> Problem:
+    """Waiting helps only if a member that fits is leased, or on its way."""
+    hopes = [member for member in members(call, pool) if member["status"] in ("ready", "provisioning")]
+    hopes += [{"labels": job.get("_labels", {})} for job in open_jobs(call, pool)]
+    if any(has_labels(call, member, call.body.get("requiredLabels", {})) for member in hopes):
+        return exhausted()
+    return Problem(409, "No member fits", "The pool has no running member with the required labels")
 
 
 @rule
@@ -130,8 +146,6 @@ def acquire(call: Call) -> Document | Awaitable[Document]:
 
 
 async def _with_new_profile(call: Call, lease: Document, member: Document, body: Document) -> Document:
-    from .profiles import create_profile
-
     try:
         profile = await create_profile(call, member, body)
     except BaseException:

@@ -3,34 +3,14 @@
 from ...rules import operation, rule
 from .. import runtimes
 from ..call import Call, Scope
+from ..membership import MAX_POOL_SIZE, members, open_jobs, planned_size
 from ..problems import Problem, unsupported
 from ..stores import Document
 from . import leases, provisioning
 
-MAX_POOL_SIZE = 100
-
-
-def members(scope: Scope, pool: Document) -> list[Document]:
-    return scope.find("instance", poolId=pool["id"])
-
-
-def _open_jobs(scope: Scope, pool: Document) -> list[Document]:
-    return scope.find(provisioning.JOB, poolId=pool["id"])
-
-
-def _size(present: list[Document], jobs: list[Document]) -> int:
-    """The members there are, and those that open jobs will add."""
-    return len(present) + sum(job["_instanceId"] is None for job in jobs)
-
 
 def _desired(pool: Document) -> int:
     return int(pool.get("desiredSize", pool.get("minimumSize", 0)))
-
-
-def require_room(scope: Scope, pool: Document) -> None:
-    limit = min(pool.get("maximumSize", MAX_POOL_SIZE), MAX_POOL_SIZE)
-    if _size(members(scope, pool), _open_jobs(scope, pool)) >= limit:
-        raise Problem(409, "Pool full", f"The pool may have at most {limit} members")
 
 
 @rule
@@ -56,7 +36,7 @@ def _check(scope: Scope, pool: Document) -> None:
 
 @rule
 def shown_pool(scope: Scope, pool: Document) -> Document:
-    present, jobs = members(scope, pool), _open_jobs(scope, pool)
+    present, jobs = members(scope, pool), open_jobs(scope, pool)
     ready = sum(member["status"] == "ready" for member in present)
     return {
         **pool,
@@ -121,7 +101,7 @@ def create_pool(call: Call) -> Document:
 @rule
 def surplus(scope: Scope, pool: Document, count: int) -> list[Document]:
     """The newest members that hold no lease."""
-    if _open_jobs(scope, pool):
+    if open_jobs(scope, pool):
         raise Problem(409, "Pool busy", "Wait for provisioning to end before scaling down")
     taken = leases.leased(scope, pool)
     free = [member for member in reversed(members(scope, pool)) if member["id"] not in taken]
@@ -135,7 +115,7 @@ async def update_pool(call: Call) -> Document:
     with call.store.transaction():
         pool = {**call.hold("pool", call.path["poolId"]), **call.fields()}
         _check(call, pool)
-        missing = _desired(pool) - _size(members(call, pool), _open_jobs(call, pool))
+        missing = _desired(pool) - planned_size(call, pool)
         leaving = surplus(call, pool, -missing) if missing < 0 else []
         pool = call.update("pool", call.path["poolId"], call.fields())
         _grow(call, pool, missing)
@@ -146,7 +126,7 @@ async def update_pool(call: Call) -> Document:
 
 @rule
 def check_idle(scope: Scope, pool: Document) -> None:
-    if _open_jobs(scope, pool) or leases.leased(scope, pool):
+    if open_jobs(scope, pool) or leases.leased(scope, pool):
         raise Problem(409, "Pool busy", "Wait for provisioning to end, and release every lease, first")
 
 

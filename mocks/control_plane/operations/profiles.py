@@ -8,17 +8,16 @@ import orjson
 
 from ...rules import operation, rule
 from ..call import Call, Scope
+from ..cascade import forget_under
 from ..documents import merge_patch
 from ..link import Frame
 from ..place import Place, require_ready
 from ..problems import Problem
 from ..stores import Document
-from .bindings import forget_binding
 
 DEFAULT = "default"
 DEFAULT_PATH = "/opt/data"
 MAX_SETTINGS = 200  # each is a command on the runtime
-CHILDREN = ("turn", "session", "provider_login")
 _SECTIONS = ("soul", "description", "model", "provider")
 _NATIVE_NAMES = {name: name for name in ("name", *_SECTIONS)} | {
     "cloneFrom": "clone_from",
@@ -58,7 +57,7 @@ async def delete(call: Call) -> None:
         raise Problem(409, "Protected profile", "The runtime's default profile cannot be deleted")
     await delete_natively(place.ready())
     with call.store.transaction():
-        _forget(call, profileId=place.profile["id"])
+        forget_under(call, profileId=place.profile["id"])
         call.delete("profile", place.profile["id"])
 
 
@@ -175,19 +174,3 @@ async def is_deleted(place: Place, result: Frame) -> bool:
         return not result.get("blocked")
     listed = (await place.link.call("profiles.list")).get("profiles")
     return listed is not None and place.profile["name"].lower() not in [row.get("name") for row in listed]
-
-
-@rule
-async def delete_children(scope: Scope, instance_id: str) -> None:
-    """Forget everything that lives on an instance."""
-    await scope.plane.links.drop(instance_id)
-    with scope.store.transaction():
-        _forget(scope, instanceId=instance_id)
-        scope.delete_all("profile", instanceId=instance_id)
-
-
-def _forget(scope: Scope, **parent: str) -> None:
-    for binding in scope.find("tool_binding", **parent):
-        forget_binding(scope, binding["id"])
-    for kind in CHILDREN:
-        scope.delete_all(kind, **parent)

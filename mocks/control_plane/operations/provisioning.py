@@ -5,11 +5,12 @@ from .. import runtimes
 from ..call import Call, Scope
 from ..documents import digest
 from ..jobs import Abandoned, Run, job
+from ..membership import JOB, require_room
 from ..problems import Problem
 from ..stores import Document, StoreUnavailable
 from . import builds
-
-JOB = "provisioning_job"
+from .bindings import bind_bundle, bind_mcp_server
+from .profiles import configure_profile, create_profile
 
 
 def queue(call: Call, spec: Document, instance: Document | None = None) -> Document:
@@ -23,6 +24,7 @@ def queue(call: Call, spec: Document, instance: Document | None = None) -> Docum
         "completedAt": None,
         # An open job of a pool stands for a member to come.
         "_poolId": spec.get("poolId"),
+        "_labels": spec.get("labels", {}),
         "_instanceId": instance["id"] if instance else None,
     }
     configured = call.mock.settings.providers.get(str(spec["runtime"]["kind"]))
@@ -32,8 +34,6 @@ def queue(call: Call, spec: Document, instance: Document | None = None) -> Docum
 @rule
 def check_pool(scope: Scope, pool_id: object) -> None:
     """An instance may join only a pool of its owner's that has room for it."""
-    from .pools import require_room
-
     if pool_id is not None:
         require_room(scope, scope.get("pool", str(pool_id)))
 
@@ -167,8 +167,6 @@ async def _build_image(run: Run, build: Document) -> str:
 
 
 async def _bootstrap(run: Run, instance: Document, bootstrap: Document) -> Document:
-    from .profiles import create_profile
-
     made = run.find("profile", instanceId=instance["id"])
     wanted = bootstrap.get("profile") or {"name": "default"}
     profile = made[0] if made else await create_profile(run, instance, wanted)
@@ -179,9 +177,6 @@ async def _bootstrap(run: Run, instance: Document, bootstrap: Document) -> Docum
 @rule
 async def equip_profile(scope: Scope, instance: Document, profile: Document, bootstrap: Document) -> None:
     """Apply a bootstrap's `config`, `toolBundles` and `mcpServers` to its profile."""
-    from .bindings import bind_bundle, bind_mcp_server
-    from .profiles import configure_profile
-
     if bootstrap.get("config"):
         await configure_profile(scope, instance, profile, {"config": bootstrap["config"]})
     wanted = [(bind_bundle, id) for id in bootstrap.get("toolBundles", ())]

@@ -8,14 +8,6 @@ from ..place import Place
 from ..problems import Problem, unsupported
 from ..stores import Document
 
-_DECLARED = (
-    "title",
-    "resumeNativeSessionId",
-    "workingDirectory",
-    "environment",
-    "metadata",
-    "toolBindingIds",
-)
 _STATUS_AFTER = {
     "activate": "idle",
     "close": "closed",
@@ -41,7 +33,7 @@ async def create_session(call: Call) -> Document:
     place, body = Place.of(call).ready(), call.fields()
     if body.get("environment") or body.get("toolBindingIds"):
         raise unsupported("session override", "Give the environment or the tools a profile of their own")
-    options = {key: value for key, value in body.items() if key not in _DECLARED}
+    options = {key: value for key, value in body.items() if key not in call.declared}
     options |= {
         native: body[key] for key, native in (("title", "title"), ("workingDirectory", "cwd")) if key in body
     }

@@ -1,4 +1,4 @@
-"""Capabilities, health, and the way in to a simulated instance's gateway."""
+"""Capabilities, and the way in to a simulated instance's gateway."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...gateway.websocket import serve_socket
-from ...messages import Problem, Request, Response, Socket
-from ...rules import operation, route, socket_route
-from ..auth import LOCAL, authenticate
+from ...messages import Problem, Request, Socket
+from ...rules import operation, socket_route
+from ..auth import authenticate
 from ..call import Call, Scope
+from ..openapi import VERSION
 from ..providers import SIMULATED_PATH, Simulated
-from ..stores import Document, StoreUnavailable
+from ..stores import Document
 
 if TYPE_CHECKING:
     from ...core import Mock
 
-VERSION = "0.4.0"
 UPSTREAM_REVISION = "5470f260cac7bafc7b98676dfba1c12fcddc3234"
 UPSTREAM_CONTRACT = (
     f"https://raw.githubusercontent.com/NousResearch/hermes-agent/{UPSTREAM_REVISION}"
@@ -53,22 +53,6 @@ def get_instance_capabilities(call: Call) -> Document:
         "notifications": list(contracts.notifications),
         "serverRequests": list(contracts.server_requests),
     }
-
-
-@route("GET", "/health/live")
-async def live(mock: Mock, request: Request, path_params: dict[str, str]) -> Response:
-    return Response(200, {"ok": True, "version": VERSION})
-
-
-@route("GET", "/health/ready")
-async def ready(mock: Mock, request: Request, path_params: dict[str, str]) -> Response:
-    try:
-        mock.plane.store.get(LOCAL, "instance", "")
-        reachable = True
-    except StoreUnavailable:
-        reachable = False
-    runtimes = dict.fromkeys(mock.plane.providers, True)
-    return Response(200 if reachable else 503, {"ok": reachable, "database": reachable, "runtimes": runtimes})
 
 
 @socket_route(SIMULATED_PATH)

@@ -1,0 +1,43 @@
+"""The HTTP contracts as one OpenAPI document."""
+
+from typing import Any
+
+from ...contracts import Contracts, Operation, Schema
+
+VERSION = "0.4.0"
+
+
+def openapi_document(contracts: Contracts, *, needs_token: bool) -> dict[str, Any]:
+    """Of two operations on one route, the document can hold only the first."""
+    paths: dict[str, dict[str, Any]] = {}
+    for operation in contracts.operations.values():
+        paths.setdefault(operation.path, {}).setdefault(operation.method.lower(), _described(operation))
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "EDITH", "version": VERSION},
+        "components": {"securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}}},
+        "security": [{"bearer": []}] if needs_token else [],
+        "paths": paths,
+    }
+
+
+def _described(operation: Operation) -> dict[str, Any]:
+    described: dict[str, Any] = {
+        "operationId": operation.id,
+        "parameters": [
+            {"name": item.name, "in": item.location, "required": item.required, "schema": item.schema.json}
+            for item in operation.parameters
+        ],
+        "responses": {
+            status: {"description": status} | _content(response.media_type, response.schema)
+            for status, response in operation.responses.items()
+        },
+    }
+    if operation.body:
+        body = _content(operation.body_media_type, operation.body)
+        described["requestBody"] = {"required": operation.body_required} | body
+    return described
+
+
+def _content(media_type: str | None, schema: Schema | None) -> dict[str, Any]:
+    return {"content": {media_type: {"schema": schema.json if schema else {}}}} if media_type else {}
