@@ -17,7 +17,7 @@ from .waiting import free_port
 
 NOTES = {
     "0.21.4": "Hermes was real, in a third party's build. Its model was the scripted one of hermes-testkit.",
-    "0.19.0": "Hermes was real, in its makers' build. It is older than the catalog that it was checked against.",
+    "0.19.0": "Hermes was real, in its makers' build. It is older than the pinned catalog.",
 }
 
 

@@ -89,3 +89,4 @@ async def _expect_refusal(gateway: Gateway, what: str, **settings: Any) -> None:
         pass
     else:
         raise Failed(f"a client with {what} to be refused", "it was served")
+    (await gateway.call(await gateway.harmless())).need()  # a gateway that has died refuses everyone

@@ -127,7 +127,10 @@ async def _plays_scripts(gateway: Gateway) -> bool:
     word = gateway.target.name("canary")
     async with gateway.connect() as client, gateway.session(client) as session:
         turn = await Turn.submit(client, session, script({"error": 400, "message": word}))
-        ending = await turn.end()
+        try:
+            ending = await turn.end()
+        except Failed:  # a real model may take any time
+            return False
     return dig(ending, "status") == "error" and word in str(ending)
 
 

@@ -4,10 +4,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from ...gateway import Gateway
+from ...registry import Blocked, Failed
 from ...target import Target
 from ...target.hazards import dig
 from .. import suite
-from .scripted import Turn, script, scripted_gateway, turn_gateway
+from .scripted import Turn, learn_model, script, scripted_gateway, turn_gateway
 from .subject import PROTOCOL
 
 SOURCE = f"{PROTOCOL}: turns"
@@ -46,7 +47,12 @@ def require_status(turn: Turn, ending: object, status: str) -> None:
 async def turn_events_are_in_order(target: Target) -> None:
     """A turn is one `message.start`, its deltas, and one `message.complete`."""
     async with playing(target, "Reply with the word OK, and use no tool.", find=turn_gateway) as turn:
-        await turn.end()
+        try:
+            await turn.end()
+        except Failed:
+            if await learn_model(target):
+                raise
+            raise Blocked("the model did not finish its turn in time", "--timeout") from None
         await turn.client.settle()
         require_order(turn, "message.start", "message.complete")
         text = [kind for kind in turn.kinds if kind in ("message.start", "message.delta", "message.complete")]
