@@ -1,30 +1,44 @@
 """`python -m lab.check_list` writes docs/checks.md from the checks' own declarations."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from hermes_testkit.conformance.checks import load_suite
-from hermes_testkit.conformance.registry import Suite
+from hermes_testkit.conformance.model.suite import Plan
+from hermes_testkit.conformance.plugin.checks import suite as plugin_suite
+from hermes_testkit.conformance.registry import Check
+from hermes_testkit.conformance.verify.checks import suite_for
 
 from . import ROOT
 
 PAGE = ROOT / "docs" / "checks.md"
+RUNTIMES = ("process", "docker", "kubernetes")
 
 
-def suites() -> dict[str, Suite]:
-    return {"check": load_suite()}
-
-
-def _lines() -> Iterator[str]:
-    yield from ("# Checks", "", "Generated from the checks' declarations by `nox -s generate`.")
-    for command, suite in suites().items():
-        yield from ("", f"## `{command}`", "", "| Check | Level | Promise | Source |", "|---|---|---|---|")
-        for check in sorted(suite.checks.values(), key=lambda check: check.id):
-            cells = (f"`{check.id}`", check.level, check.title, check.source)
-            yield f"| {' | '.join(cell.replace('|', chr(92) + '|') for cell in cells)} |"
+def _table(title: str, checks: Iterable[Check]) -> Iterator[str]:
+    """A check that stands in several suites has one row, with each of its levels."""
+    levels: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+    for check in checks:
+        levels[check.id, check.title, check.source].add(check.level)
+    yield from ("", f"## {title}", "", "| Check | Level | Promise | Source |", "|---|---|---|---|")
+    for (id, promise, source), its in sorted(levels.items()):
+        cells = (f"`{id}`", " or ".join(sorted(its)), promise, source)
+        yield "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
 def page() -> str:
-    return "\n".join(_lines()) + "\n"
+    runtimes = [check for name in RUNTIMES for check in suite_for(name).checks.values()]
+    lines = [
+        "# Checks",
+        "",
+        "Generated from the checks' declarations by `nox -s generate`.",
+        *_table("`check`", load_suite().checks.values()),
+        *_table("`verify process`, `docker` and `kubernetes`", runtimes),
+        *_table("`verify postgres`", suite_for("postgres").checks.values()),
+        *_table("`model`", Plan().suite.checks.values()),
+        *_table("`plugin`", plugin_suite.checks.values()),
+    ]
+    return "\n".join(lines) + "\n"
 
 
 if __name__ == "__main__":
