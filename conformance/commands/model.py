@@ -43,7 +43,7 @@ def command(url: str | None, model: str | None, **values: Any) -> None:
     """Check an OpenAI-compatible endpoint for Hermes-class tool calling. No call is ever executed.
 
     URL is the API's base, such as http://127.0.0.1:8080/v1, or else OPENAI_BASE_URL. The key comes from
-    OPENAI_API_KEY. A run makes about 90 requests.
+    OPENAI_API_KEY. A run makes about 75 requests.
 
     Exit codes: 0 no `must` check failed or was blocked; 1 one failed; 2 the run could not be made;
     3 none failed, but one was blocked.

@@ -7,6 +7,7 @@ from ..registry import Blocked, NotRun, Stopped, Suite
 from ..results import Results
 from ..target.hazards import dig
 from .cases import Json, Offered
+from .completion import Call
 from .endpoint import Endpoint, Exchange, Fault
 
 MINIMUM_CONTEXT = 64_000  # tokens; Hermes refuses to start an agent with less
@@ -18,6 +19,7 @@ PARSE_CALLS = (
     "The call is printed as text, so Hermes never runs it. Give the server a tool-call parser that fits the "
     "model: llama-server --jinja with the model's tool template; vLLM --tool-call-parser."
 )
+OTHER_PARSER = "Update the server, or choose another tool-call parser."
 _OVERFLOW = r"context.{0,20}(size|length|window)|max_model_len|prompt is too long|too many tokens"
 
 
@@ -92,9 +94,8 @@ class Bench:
         self.results.passed(checks["wire.output-limit"])
         self.has_parsed_a_call |= bool(said.calls)
         if said.flaw:
-            fix = "Update the server, or choose another tool-call parser."
             expected = "calls with distinct ids, and arguments in a string"
-            fault = exchange.fault(expected, said.flaw, cause=said.flaw, fix=fix)
+            fault = exchange.fault(expected, said.flaw, cause=said.flaw, fix=OTHER_PARSER)
             self.results.failed(checks["wire.call-format"], fault)
         elif said.calls:
             self.results.passed(checks["wire.call-format"])
@@ -115,9 +116,18 @@ class Bench:
             raise Blocked(f"{check.id} failed") from None
 
 
-def too_small(exchange: Exchange, observed: str) -> Fault:
+def too_small(exchange: Exchange, observed: str, check: str = "wire.context") -> Fault:
     expected = f"a context of at least {MINIMUM_CONTEXT:,} tokens"
-    return exchange.fault(expected, observed, check="wire.context", cause="context", fix=MORE_CONTEXT)
+    return exchange.fault(expected, observed, check=check, cause="context", fix=MORE_CONTEXT)
+
+
+def merged_calls(exchange: Exchange, call: Call) -> Fault:
+    return exchange.fault(
+        "calls that stay apart",
+        f"one call with {exchange.quote(call.arguments)}",
+        check="wire.parallel-calls",
+        fix=f"The server merges parallel calls; in a stream, each needs its own index or id. {OTHER_PARSER}",
+    )
 
 
 def printed_call(exchange: Exchange, check: str = "") -> Fault:

@@ -19,7 +19,8 @@ Json = dict[str, Any]
 VERSION = 1
 MAX_CASES = 1000  # in one file
 MAX_FILE_BYTES = 4 * 1024 * 1024
-BUILT_IN = Path(__file__).with_name("cases.yaml")
+BUILT_IN = [Path(__file__).with_name(name) for name in ("cases_calls.yaml", "cases_turns.yaml")]
+_META_SCHEMA = Schema({"$ref": "https://json-schema.org/draft/2020-12/schema"})
 _ID = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 
 
@@ -29,7 +30,7 @@ class _Strict(Struct, forbid_unknown_fields=True):
 
 class Tool(_Strict):
     name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
-    description: str = ""
+    description: str | None = None
     parameters: Json = msgspec.field(default_factory=lambda: {"type": "object", "properties": {}})
 
 
@@ -148,14 +149,14 @@ def _pattern(expression: str) -> Schema:
 
 @cache
 def standard_tools() -> dict[str, Offered]:
-    path = BUILT_IN.with_name("tools.yaml")
+    path = Path(__file__).with_name("tools.yaml")
     return _tools(_read(path), path)
 
 
 def load_cases(paths: Iterable[Path] = ()) -> list[ModelCase]:
     """The built-in cases, then those of each file."""
     cases: dict[str, ModelCase] = {}
-    for path in (BUILT_IN, *paths):
+    for path in (*BUILT_IN, *paths):
         file = _read(path)
         if not file.cases:
             raise InputError(f"{path}: it has no `cases`")
@@ -164,14 +165,14 @@ def load_cases(paths: Iterable[Path] = ()) -> list[ModelCase]:
             name = f" ({data['id']})" if isinstance(data, dict) and "id" in data else ""
             try:
                 spec = _convert(data, Spec)
-                spec.tools = spec.tools or list(standard_tools() if path is BUILT_IN else tools)
+                spec.tools = spec.tools or list(standard_tools() if path in BUILT_IN else tools)
                 spec = _checked(spec, tools)
                 if spec.id in cases:
                     raise InputError("another case has this id")
             except InputError as error:
                 raise InputError(f"{path}: case {number}{name}: {error}") from None
             offered = {name: tools[name] for name in spec.tools}
-            source = "hermes-testkit case, model-labelled" if path is BUILT_IN else path.name
+            source = "hermes-testkit case, model-labelled" if path in BUILT_IN else path.name
             cases[spec.id] = ModelCase(spec, offered, source)
     return list(cases.values())
 
@@ -187,7 +188,7 @@ def _read(path: Path) -> _File:
     data = read_document(path, MAX_FILE_BYTES)
     if not isinstance(data, dict):
         raise InputError(f"{path}: a case file is an object with `version` and a list of `cases`")
-    if data.get("version", VERSION) != VERSION:
+    if str(data.get("version", VERSION)) != str(VERSION):
         raise InputError(f"{path}: this release reads case file version {VERSION}, not {data['version']!r}")
     return _convert(data, _File, f"{path}: ")
 
@@ -200,8 +201,11 @@ def _tools(file: _File, path: Path) -> dict[str, Offered]:
         tool = _convert(data.get("function", data) if isinstance(data, dict) else data, Tool, f"{where}: ")
         if tool.name in tools:
             raise InputError(f"{where}: another tool is called {tool.name}")
+        if problems := _META_SCHEMA.problems(tool.parameters):
+            raise InputError(f"{where} ({tool.name}): parameters.{problems[0]}")
         schema = Schema(tool.parameters, where)
         schema.is_valid({})  # compiles it
+        tool.description = tool.description or ""
         tools[tool.name] = Offered({"type": "function", "function": msgspec.to_builtins(tool)}, schema)
     return tools
 
@@ -249,5 +253,8 @@ def _prepare(pattern: Pattern, offered: dict[str, Offered]) -> None:
 
 def _match(data: Json, where: str) -> Match:
     match = _convert(data, Match, f"{where} (takes equals, contains, lacks, matches): ")
-    _pattern(match.matches).is_valid("")
+    try:
+        _pattern(match.matches).is_valid("")
+    except InputError:
+        raise InputError(f"{where}: {match.matches!r} is not a regular expression") from None
     return match

@@ -1,7 +1,7 @@
 """Playing one case: every call is validated and given a canned result. None is ever executed."""
 
 from ..registry import Failed
-from .bench import PARSE_CALLS, Bench, printed_call
+from .bench import PARSE_CALLS, Bench, merged_calls, printed_call
 from .cases import Json, ModelCase, Pattern, Spec, as_text
 from .completion import Call
 from .endpoint import Exchange
@@ -79,7 +79,8 @@ class _Play:
 
     def _judge_text(self) -> None:
         said = self.exchange.said
-        observed = f"the text {self.exchange.quote(said.text)!r}"
+        cut = ", cut off at the output limit" if said.finish_reason == "length" else ""
+        observed = f"the text {self.exchange.quote(said.text)!r}{cut}"
         if said.prints_call(self.tools):
             if not self.bench.has_parsed_a_call:
                 raise printed_call(self.exchange, "wire.tool-calls")
@@ -99,6 +100,15 @@ class _Play:
             raise self._failed(self._awaited(), f"{len(calls):,} calls in one reply", "no end")
         checked = [(call, self._arguments(call)) for call in calls]
         results = [self._result(call, arguments) for call, arguments in checked]
+        fitting = {call.name for call, result in zip(calls, results, strict=True) if result is not None}
+        is_over = self.spec.calls and not self.wanted and not self.spec.answer
+        for call, result in zip(calls, results, strict=True):
+            # One more command beside the right one is thorough. Trying every tool at once is not.
+            if result is None and not (is_over and call.name in fitting):
+                observed = f"{call.name} with {self.exchange.quote(call.arguments)}"
+                if self.wanted:
+                    raise self._failed(self._awaited(), observed, "wrong call")
+                raise self._failed("no other call" if is_over else self._awaited(), observed, "needless call")
         if self.spec.together and self.made and self.wanted:
             raise self._failed(
                 f"{len(self.spec.calls)} calls in one reply",
@@ -107,7 +117,7 @@ class _Play:
                 "Hermes works with one call at a time, only more slowly. See whether the server or its chat "
                 "template turns parallel calls off.",
             )
-        return results
+        return [result or "" for result in results]
 
     def _arguments(self, call: Call) -> Json:
         quote = self.exchange.quote
@@ -118,10 +128,7 @@ class _Play:
         observed = f"{call.name} with {quote(call.arguments)}"
         if (arguments := call.parsed()) is None:
             if call.is_merged:
-                fix = "The server merges parallel calls. Update it, or choose another tool-call parser."
-                raise self.exchange.fault(
-                    "calls that stay apart", observed, check="wire.parallel-calls", fix=fix
-                )
+                raise merged_calls(self.exchange, call)
             fix = f"Have the server constrain calls with a grammar. {_STRONGER}"
             raise self._failed("arguments that are a JSON object", observed, "arguments not JSON", fix)
         schema = self.tools[call.name].schema
@@ -132,7 +139,8 @@ class _Play:
             raise self._failed("arguments that fit the tool's schema", observed, "arguments off schema")
         return arguments
 
-    def _result(self, call: Call, arguments: Json) -> str:
+    def _result(self, call: Call, arguments: Json) -> str | None:
+        """None for a call that the case has no place for."""
         due = self.wanted[:1] if self.spec.in_order else self.wanted
         # A call that comes before its turn is tolerated only through `allow`.
         allowed = [pattern for pattern in self.spec.allow if pattern.after <= len(self.made)]
@@ -142,5 +150,4 @@ class _Play:
                     self.wanted = [other for other in self.wanted if other is not pattern]
                     self.made.insert(0, pattern)
                 return as_text(DEFAULT_RESULT if found.result is None else found.result)
-        observed = f"{call.name} with {self.exchange.quote(call.arguments)}"
-        raise self._failed(self._awaited(), observed, "wrong call" if self.wanted else "needless call")
+        return None

@@ -174,13 +174,12 @@ async def long_prompt(bench: Bench) -> None:
     try:
         read = bench.read(exchange, "Raise the limit on request size of the server or its proxy.").said
     except Fault as fault:
-        if fault.cause == "context":
-            fault.check = ""
+        if fault.check == "wire.context":
+            fault.check = "wire.long-prompt"
         raise
     if read.prompt_tokens in (0, bench.seen["chat"].said.prompt_tokens):
         raise Unproven("the server took the prompt, but does not count its tokens")
     if read.prompt_tokens < 0.9 * LONG_PROMPT_WORDS:
-        fault = too_small(exchange, f"it read {read.prompt_tokens:,} tokens of {LONG_PROMPT_WORDS:,} words")
-        fault.check = ""
-        raise fault
+        observed = f"it read {read.prompt_tokens:,} tokens of {LONG_PROMPT_WORDS:,} words"
+        raise too_small(exchange, observed, "wire.long-prompt")
     evidence(f"The server read {read.prompt_tokens:,} tokens.")

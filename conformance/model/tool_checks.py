@@ -2,7 +2,7 @@
 
 from ..registry import SHOULD, Unsupported
 from ..runner import evidence
-from .bench import Bench, printed_call
+from .bench import OTHER_PARSER, Bench, merged_calls, printed_call
 from .cases import Earlier, EarlierCall, Json, standard_tools
 from .endpoint import Exchange
 from .messages import conversation
@@ -15,7 +15,6 @@ _RESULT_WORDS = 200
 _TOOL_TOKENS = 100  # the standard tools take several times this in any template
 
 _TEMPLATE = "llama-server --jinja --chat-template-file FILE; vLLM --chat-template; Ollama's TEMPLATE"
-_PARSER = "Update the server, or choose another tool-call parser."
 
 
 def _history(*calls: EarlierCall) -> list[Json]:
@@ -74,7 +73,7 @@ def _is_whole(exchange: Exchange) -> bool:
 @probe("wire.streamed-calls", f"{HERMES}: joining deltas", ["wire.stream", "wire.tool-calls"])
 async def streamed_calls(bench: Bench) -> None:
     """A call that is sound in a whole reply reassembles from a stream too."""
-    fix = f"Hermes streams every turn, and this server mishandles calls in a stream. {_PARSER}"
+    fix = f"Hermes streams every turn, and this server mishandles calls in a stream. {OTHER_PARSER}"
     exchange = await bench.ask(conversation(ONE_CALL), standard_tools(), stream=True, fix=fix)
     if _is_whole(exchange):
         return
@@ -98,10 +97,7 @@ async def parallel_calls(bench: Bench) -> None:
         exchange = await bench.ask(conversation(TWO_CALLS), standard_tools(), stream)
         counts.append(len(exchange.said.calls))
         if merged := next((call for call in exchange.said.calls if call.is_merged), None):
-            fix = f"The server merges parallel calls; in a stream, each needs its own index or id. {_PARSER}"
-            raise exchange.fault(
-                "a call for each file", f"one with {exchange.quote(merged.arguments)}", fix=fix
-            )
+            raise merged_calls(exchange, merged)
     if max(counts) < 2:
         raise Unproven("the model did not make two calls in one reply")
 
