@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
@@ -151,12 +151,17 @@ def check_owner(call: Call) -> None:
             raise Problem(403, "Forbidden", f"owner must be the caller: tenant {tenant}, subject {subject}")
 
 
+@lru_cache(maxsize=1024)
+def _usual_status(operation: Operation) -> int:
+    return operation.success_statuses[0]
+
+
 @rule
 def respond(call: Call, result: Any) -> Response:
     """Turn what a handler returned into a response, leaving out private keys."""
     if isinstance(result, Response):
         return result
-    status, body = result if isinstance(result, Reply) else (call.operation.success_statuses[0], result)
+    status, body = result if isinstance(result, Reply) else (_usual_status(call.operation), result)
     if isinstance(body, dict):
         body = public(body)
         if "nextCursor" in body or body.keys() == {"items"}:

@@ -1,4 +1,4 @@
-"""Pure helpers for JSON documents: hiding private keys and secrets, merge patch, digests."""
+"""Pure functions of JSON documents: hiding private keys and secrets, merge patch, digests."""
 
 from functools import lru_cache
 from hashlib import sha256
@@ -23,6 +23,11 @@ def public(document: Document) -> Document:
 def _private(keys: tuple[str, ...]) -> list[str]:
     """Documents come in a few shapes, and a page has many of one."""
     return [key for key in keys if key.startswith("_")]
+
+
+def whole_list(items: list[Document]) -> Document:
+    """The page of a list that takes no cursor."""
+    return {"items": items, "nextCursor": None}
 
 
 def without_credentials(holder: Document) -> Document:

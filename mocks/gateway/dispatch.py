@@ -6,7 +6,7 @@ import inspect
 import logging
 import warnings
 from collections.abc import Awaitable, Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from ...contracts import Contracts, Method, SchemaProblem
@@ -62,12 +62,12 @@ def _generated(call: Call) -> Any:
 
 @lru_cache(maxsize=64)
 def _dispatcher(contracts: Contracts, behaviour: Behaviour) -> Callable[[Call], Awaitable[Any]]:
-    # `dispatch_request` is jsonrpcserver's path for one parsed call. Its other entry points parse
-    # text, check the envelope with a slow validator and start a task for each call.
+    # These are jsonrpcserver's steps for one parsed call. Its entry points also parse text, check the
+    # envelope with a slow validator, inspect the handler's signature and start a task, at each call.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of its own import
         from jsonrpcserver import JsonRpcError, Success
-        from jsonrpcserver.async_dispatcher import dispatch_request
-        from jsonrpcserver.dispatcher import to_response
+        from jsonrpcserver.async_dispatcher import call as call_method
+        from jsonrpcserver.dispatcher import get_method, to_response
         from jsonrpcserver.request import Request
         from jsonrpcserver.response import to_serializable_one
 
@@ -86,15 +86,15 @@ def _dispatcher(contracts: Contracts, behaviour: Behaviour) -> Callable[[Call], 
                 refusal = error if isinstance(error, RpcError) else crashed(call, error)
                 raise JsonRpcError(refusal.code, refusal.message, refusal) from None
 
-        # jsonrpcserver inspects the signature at each call, unless it is given.
-        run.__signature__ = signature  # pyright: ignore[reportFunctionMemberAccess]
         return run
 
-    signature = inspect.signature(_generated)
     methods = {name: served(method) for name, method in contracts.methods.items()}
 
     async def dispatch(call: Call) -> Any:
-        response: Any = to_response(*await dispatch_request(methods, call, Request(call.method, [], 0)))
+        request = Request(call.method, [], 0)
+        found: Any = get_method(methods, call.method)
+        outcome = found.bind(partial(call_method, request, call))
+        response: Any = to_response(request, await outcome if inspect.iscoroutine(outcome) else outcome)
         reply: Any = to_serializable_one(response)
         if "result" in reply:
             return reply["result"]

@@ -6,9 +6,9 @@ from typing import Any
 
 from ...contracts import Operation
 from .. import validation
-from ..control_plane import idempotency, runtimes
+from ..control_plane import idempotency, records, runtimes
 from ..control_plane.call import Call, Scope
-from ..control_plane.operations import bundles, instances, pools
+from ..control_plane.operations import instances, pools
 from ..control_plane.stores import Document, Principal, Remembered, RequestKey
 from ..core import Mock
 from ..messages import Problem, Response
@@ -42,14 +42,14 @@ def allow_null_labels(inner: Handler, mock: Mock, operation: Operation, body: An
     inner(mock, operation, body)
 
 
-@defect("put-merges", of=bundles.replace_record, found_by="http.put-replaces")
+@defect("put-merges", of=records.replace_record, found_by="http.put-replaces")
 def keep_description(inner: Handler, scope: Scope, kind: str, id: str, fields: Document) -> Document:
     """A PUT keeps a description that it leaves out."""
     old = scope.get(kind, id)
     return inner(scope, kind, id, {name: old[name] for name in ["description"] if name in old} | fields)
 
 
-@defect("delete-does-nothing", of=bundles.delete_record, found_by="http.deleted-is-gone")
+@defect("delete-does-nothing", of=records.delete_record, found_by="http.deleted-is-gone")
 def keep_record(inner: Handler, scope: Scope, kind: str, id: str) -> None:
     """Deleting an MCP server answers 204 and keeps it."""
     if kind != "mcp_server":

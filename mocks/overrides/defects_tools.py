@@ -1,9 +1,10 @@
 """Seeded defects of bundles, bindings, callbacks and MCP servers."""
 
+from ..control_plane import records
 from ..control_plane.call import Call, Scope
 from ..control_plane.cascade import forget_binding
 from ..control_plane.link import Frame
-from ..control_plane.operations import bindings, bundles, callbacks, mcp_servers
+from ..control_plane.operations import bindings, callbacks, mcp_servers
 from ..control_plane.place import Place
 from ..control_plane.stores import Document
 from ..messages import Problem, Response
@@ -56,7 +57,7 @@ def empty_is_absent(inner: Handler, scope: Scope, binding: Document, bundle: Doc
     return inner(scope, binding | {"enabledTools": binding.get("enabledTools") or None}, bundle)
 
 
-@defect("callback-url-never-changes", of=bundles.replace_record, found_by="tools.bundle.replaced")
+@defect("callback-url-never-changes", of=records.replace_record, found_by="tools.bundle.replaced")
 def keep_callback(inner: Handler, scope: Scope, kind: str, id: str, fields: Document) -> Document:
     """A replaced bundle keeps its first callback."""
     old = scope.get(kind, id)

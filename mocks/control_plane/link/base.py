@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakSet, WeakValueDictionary
 
+from ...gateway.call import Frame
 from ...messages import Response
 from ...outbound import NotAllowed, OutboundError
 from ...rules import rule
@@ -13,7 +14,6 @@ from ..problems import Problem, unavailable
 if TYPE_CHECKING:
     from ...core import Mock
 
-Frame = dict[str, Any]
 CALL_SECONDS = 300
 
 

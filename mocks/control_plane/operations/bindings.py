@@ -7,11 +7,12 @@ from ...tokens import new_secret
 from ..call import Call, Scope
 from ..cascade import DIRECTORY, forget_binding
 from ..conversation import Conversation
+from ..documents import whole_list
 from ..link import NativeError
 from ..place import Place
 from ..problems import Problem, unsupported
+from ..records import create_record
 from ..stores import Document
-from .bundles import create_record
 
 MCP_PATH = "/internal/mcp/{bindingId}"
 _UNKNOWN_SERVER = 4064
@@ -20,7 +21,7 @@ _UNKNOWN_SERVER = 4064
 @operation("listToolBindings")
 def list_bindings(call: Call) -> Document:
     where = call.filters("instanceId", "profileId", "sessionId")
-    return {"items": call.find("tool_binding", **where), "nextCursor": None}
+    return whole_list(call.find("tool_binding", **where))
 
 
 @operation("getToolBinding")

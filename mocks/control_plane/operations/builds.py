@@ -6,10 +6,11 @@ from collections.abc import AsyncGenerator
 from ...messages import Response, event_stream, server_sent_event
 from ...rules import operation, rule
 from ..call import Call, Scope
-from ..documents import digest
+from ..documents import digest, whole_list
 from ..jobs import Run, job
 from ..problems import Problem
 from ..stores import Document
+from .events import KEEPALIVE
 
 BUILD = "image_build"
 OFFICIAL_BASE = "nousresearch/hermes-agent"
@@ -31,7 +32,7 @@ def queue(scope: Scope, request: Document) -> Document:
         "completedAt": None,
         "_logs": [],
     }
-    return scope.plane.jobs.start(scope, "image_build", build, request)
+    return scope.plane.jobs.start(scope, BUILD, build, request)
 
 
 @operation("startImageBuild")
@@ -42,7 +43,7 @@ def start_build(call: Call) -> Document:
 @operation("listImageBuilds")
 def list_builds(call: Call) -> Document:
     builds = call.find(BUILD, **call.filters("status")) if call.asks_for_own() else []
-    return {"items": builds[::-1], "nextCursor": None}
+    return whole_list(builds[::-1])
 
 
 @operation("getImageBuild")
@@ -52,7 +53,7 @@ def get_build(call: Call) -> Document:
 
 @operation("cancelImageBuild")
 def cancel_build(call: Call) -> Document:
-    return call.plane.jobs.cancel(call, "image_build", call.path["buildId"])
+    return call.plane.jobs.cancel(call, BUILD, call.path["buildId"])
 
 
 @operation("streamImageBuildLogs")
@@ -82,7 +83,7 @@ async def _log_events(scope: Scope, build: Document, first: int) -> AsyncGenerat
             return
         seen, build = build, await scope.plane.jobs.next_version(scope, BUILD, build)
         if build["_version"] == seen["_version"]:
-            yield b": keepalive\n\n"
+            yield KEEPALIVE
 
 
 def _refuse_unless(valid: object, detail: str) -> None:

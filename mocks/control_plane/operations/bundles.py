@@ -1,28 +1,10 @@
 """Tool bundles. They are only records: a binding puts one to work."""
 
 from ...rules import operation, rule
-from ..call import Call, Scope
+from ..call import Call
+from ..documents import whole_list
+from ..records import create_record, delete_record, replace_record
 from ..stores import Document
-
-
-def create_record(scope: Scope, kind: str, prefix: str, fields: Document) -> Document:
-    return scope.add(kind, {**fields, "id": scope.new_id(prefix), "createdAt": scope.now()})
-
-
-@rule
-def replace_record(scope: Scope, kind: str, id: str, fields: Document) -> Document:
-    """PUT: nothing of the old document stays but its id, its age and its place in lists."""
-    while True:
-        old = scope.get(kind, id)
-        kept = {key: value for key, value in old.items() if key in ("id", "createdAt") or key[:1] == "_"}
-        if stored := scope.replace(kind, fields | kept):
-            return stored
-
-
-@rule
-def delete_record(scope: Scope, kind: str, id: str) -> None:
-    """As on the real server, deleting what is not there succeeds."""
-    scope.delete(kind, id)
 
 
 @rule
@@ -35,7 +17,7 @@ def bundle_fields(call: Call) -> Document:
 
 @operation("listToolBundles")
 def list_bundles(call: Call) -> Document:
-    return {"items": call.find("tool_bundle"), "nextCursor": None}
+    return whole_list(call.find("tool_bundle"))
 
 
 @operation("createToolBundle")

@@ -3,7 +3,7 @@
 from ...rules import operation, rule
 from .. import runtimes
 from ..call import Call, Scope
-from ..documents import digest
+from ..documents import digest, whole_list
 from ..stores import Document
 
 
@@ -15,7 +15,7 @@ def create_recipe(call: Call) -> Document:
 
 @operation("listImageRecipes")
 def list_recipes(call: Call) -> Document:
-    return {"items": call.find("recipe") if call.asks_for_own() else [], "nextCursor": None}
+    return whole_list(call.find("recipe") if call.asks_for_own() else [])
 
 
 @operation("getImageRecipe")
@@ -38,7 +38,7 @@ def list_images(call: Call) -> Document:
     images = call.find("image") if call.asks_for_own() else []
     usable = call.query.get("usable")
     items = [shown_image(call, image) for image in images if usable in (None, runtimes.is_usable(image))]
-    return {"items": items, "nextCursor": None}
+    return whole_list(items)
 
 
 @operation("getManagedImage")

@@ -3,7 +3,7 @@
 from ...rules import operation, rule
 from .. import runtimes
 from ..call import Call
-from ..documents import merge_patch
+from ..documents import merge_patch, whole_list
 from ..problems import Problem
 from ..stores import Document
 
@@ -13,7 +13,7 @@ _ACTIONS = ("start", "stop", "restart", "reconcile")
 @operation("listInstances")
 def list_instances(call: Call) -> Document:
     if not call.asks_for_own():
-        return {"items": [], "nextCursor": None}
+        return whole_list([])
     return call.page("instance", **call.filters("poolId", "status"))
 
 

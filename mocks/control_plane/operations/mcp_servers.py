@@ -4,12 +4,13 @@ import re
 
 from ...rules import operation, rule
 from ..call import Call, Reply
+from ..documents import whole_list
 from ..link import Frame, NativeError
 from ..place import Place
 from ..problems import Problem
+from ..records import create_record, delete_record, replace_record
 from ..stores import Document
 from .bindings import reload_sessions
-from .bundles import create_record, delete_record, replace_record
 
 # Each action's native method, and the native names of the fields that it passes on.
 _FLOW = {"sessionId": "session_id"}
@@ -27,7 +28,7 @@ _ACTIONS = {
 
 @operation("listMcpServers")
 def list_servers(call: Call) -> Document:
-    return {"items": call.find("mcp_server"), "nextCursor": None}
+    return whole_list(call.find("mcp_server"))
 
 
 @operation("createMcpServer")

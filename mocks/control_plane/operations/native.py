@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from ....contracts import parse_json
+from ...gateway.connection import NORMAL
 from ...messages import Request, Response, Socket
 from ...rules import operation, rule, socket_route
 from ..auth import authenticate
@@ -17,7 +18,7 @@ from ..problems import Problem
 if TYPE_CHECKING:
     from ...core import Mock
 
-NORMAL, POLICY, UNREACHABLE, TRY_LATER = 1000, 1008, 1011, 1013
+POLICY, UNREACHABLE, TRY_LATER = 1008, 1011, 1013
 
 
 @operation("invokeHermesRpc")

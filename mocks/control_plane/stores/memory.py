@@ -29,6 +29,8 @@ class _Table:
 
     def reindex(self, position: int, old: Document, new: Document) -> None:
         before, after = indexed_values(old).items(), indexed_values(new).items()
+        if before == after:
+            return
         for entry in before - after:
             index = self.indexes[entry]
             del index[bisect_left(index, position)]

@@ -1,0 +1,25 @@
+"""Plain records, such as tool bundles and MCP servers: writing one has no other effect."""
+
+from ..rules import rule
+from .call import Scope
+from .stores import Document
+
+
+def create_record(scope: Scope, kind: str, prefix: str, fields: Document) -> Document:
+    return scope.add(kind, {**fields, "id": scope.new_id(prefix), "createdAt": scope.now()})
+
+
+@rule
+def replace_record(scope: Scope, kind: str, id: str, fields: Document) -> Document:
+    """PUT: nothing of the old document stays but its id, its age and its place in lists."""
+    while True:
+        old = scope.get(kind, id)
+        kept = {key: value for key, value in old.items() if key in ("id", "createdAt") or key[:1] == "_"}
+        if stored := scope.replace(kind, fields | kept):
+            return stored
+
+
+@rule
+def delete_record(scope: Scope, kind: str, id: str) -> None:
+    """As on the real server, deleting what is not there succeeds."""
+    scope.delete(kind, id)
