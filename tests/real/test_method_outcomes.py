@@ -6,7 +6,7 @@ from pathlib import Path
 from hermes_testkit.contracts import pinned
 from tests.real.side_by_side import side_by_side
 
-DOCS = Path(__file__).parents[2] / "docs" / "gateway-differences.md"
+DOCS = Path(__file__).parents[2] / "docs" / "gateway.md"
 LISTED = re.compile(r"^\| `([\w.]+)` \| ([\w-]+) \| (result|-?\d+) \| (result|-?\d+) \|", re.MULTILINE)
 HARMLESS = {"shell.exec": {"command": "true"}}
 BY_TYPE = {"string": "x", "integer": 1, "number": 1, "boolean": False, "array": []}
