@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from . import LabError
 
@@ -20,17 +20,13 @@ MARK = f'export {MARKER}="$(readlink /proc/self/ns/net)"'
 
 def is_isolated() -> bool:
     """Whether this process is in a network namespace that the lab made."""
-    return MARKER in os.environ and os.environ[MARKER] == os.readlink(
-        "/proc/self/ns/net"
-    )
+    return MARKER in os.environ and os.environ[MARKER] == os.readlink("/proc/self/ns/net")
 
 
 def require_isolation(what: str) -> None:
     """Refuse to start `what` on the machine's own network."""
     if not is_isolated():
-        raise LabError(
-            f"{what} runs only in isolation: use `python -m lab.isolated COMMAND...`"
-        )
+        raise LabError(f"{what} runs only in isolation: use `python -m lab.isolated COMMAND...`")
 
 
 def environment(home: str) -> dict[str, str]:
@@ -49,9 +45,7 @@ def run(command: Sequence[str]) -> int:
     if os.geteuid() != 0:
         unshare.append("--map-root-user")
     script = f'ip link set lo up && {MARK} && exec "$@"'
-    with tempfile.TemporaryDirectory(
-        prefix="lab-home-", ignore_cleanup_errors=True
-    ) as home:
+    with tempfile.TemporaryDirectory(prefix="lab-home-", ignore_cleanup_errors=True) as home:
         argv = [*unshare, "tini", "--", "sh", "-c", script, "sh", *command]
         with subprocess.Popen(argv, env=environment(home)) as child:
             try:
@@ -60,8 +54,16 @@ def run(command: Sequence[str]) -> int:
                 child.kill()
 
 
-if __name__ == "__main__":
+def main(runner: Callable[[Sequence[str]], int]) -> None:
+    """Run the command line's command. SIGTERM unwinds, so that everything is still torn down."""
     if len(sys.argv) < 2:
-        sys.exit("usage: python -m lab.isolated COMMAND...")
+        sys.exit("lab: name the command to run")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    sys.exit(run(sys.argv[1:]))
+    try:
+        sys.exit(runner(sys.argv[1:]))
+    except LabError as error:
+        sys.exit(f"lab: {error}")
+
+
+if __name__ == "__main__":
+    main(run)

@@ -1,4 +1,4 @@
-"""Namespaces and cgroups in which a Docker engine and a kubelet leave the machine untouched."""
+"""`python -m lab.sandbox CMD...` runs a command where an engine or a kubelet cannot touch the machine."""
 
 import contextlib
 import functools
@@ -9,7 +9,7 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 
 from . import LabError
-from .isolated import environment
+from .isolated import environment, main
 from .waiting import wait_for
 
 ADDRESS = "10.77.0.1"
@@ -89,3 +89,7 @@ def run(command: Sequence[str]) -> int:
                 return child.wait()
             finally:
                 child.kill()
+
+
+if __name__ == "__main__":
+    main(run)

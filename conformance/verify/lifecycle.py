@@ -143,7 +143,7 @@ class Lifecycle(Scenario):
 
     async def only_unit(self, instance: Instance) -> Unit:
         """What runs for the instance, once that is one thing."""
-        seen = await self.watcher.until(
+        seen = await self.watcher.wait(
             instance.id, lambda seen: len(seen.running) == 1, "one running runtime"
         )
         return seen.running[0]
@@ -231,9 +231,7 @@ class Lifecycle(Scenario):
         if not victims:
             raise Blocked("nothing was running that could be killed")
         await watcher.on_instance(watcher.observer.kill, change.instance.id)
-        await need(
-            watcher.until(change.instance.id, lambda seen: not victims & seen.names, "the kill to work")
-        )
+        await watcher.wait(change.instance.id, lambda seen: not victims & seen.names, "the kill to work")
         await self._act(change.instance, "reconcile")
         return change
 

@@ -25,9 +25,16 @@ class Scenario:
         self.notes: list[str] = []
         self.taken: dict[str, Any] = {}  # each step's result, or its exception
 
-    async def settled(self, look: Callable[[], Awaitable[T]], holds: Callable[[T], object]) -> T:
+    @property
+    def patience(self) -> float:
+        """The seconds to wait for what a check needs and does not judge."""
+        return max(self.setup.settle, self.target.timeout)
+
+    async def settled(
+        self, look: Callable[[], Awaitable[T]], holds: Callable[[T], object], seconds: float | None = None
+    ) -> T:
         """Look until something holds or `--settle` is over, and return the last sight either way."""
-        deadline = time.monotonic() + self.setup.settle
+        deadline = time.monotonic() + (seconds or self.setup.settle)
         while not holds(seen := await look()) and time.monotonic() < deadline:
             await asyncio.sleep(POLL_SECONDS)
         return seen

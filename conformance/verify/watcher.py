@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from ..registry import Blocked, Excluded
 from .observers.base import Observer, Sighting
-from .steps import Scenario, require
+from .steps import Scenario, need, require
 
 T = TypeVar("T")
 
@@ -79,8 +79,15 @@ class Watcher:
         seen = await self.on_instance(self.observer.look, id)
         return seen.without(self.strays)
 
-    async def until(self, id: str, holds: Callable[[Sighting], object], expected: str) -> Sighting:
+    async def until(
+        self, id: str, holds: Callable[[Sighting], object], expected: str, seconds: float | None = None
+    ) -> Sighting:
         """Look until what is `expected` holds, or fail with what is there."""
-        seen = await self._scenario.settled(lambda: self.look(id), holds)
-        require(holds(seen), expected, f"after {self._scenario.setup.settle:g} s the observer sees {seen}")
+        seconds = seconds or self._scenario.setup.settle
+        seen = await self._scenario.settled(lambda: self.look(id), holds, seconds)
+        require(holds(seen), expected, f"after {seconds:g} s the observer sees {seen}")
         return seen
+
+    async def wait(self, id: str, holds: Callable[[Sighting], object], expected: str) -> Sighting:
+        """As `until`, for what a check needs and another judges."""
+        return await need(self.until(id, holds, expected, self._scenario.patience))

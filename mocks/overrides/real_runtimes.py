@@ -1,4 +1,4 @@
-"""Seeded defects that any real back end can have. `verify process|docker|kubernetes` must find each."""
+"""Seeded defects that any real back end can have. `verify` must find each."""
 
 import asyncio
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any
 from ..control_plane import runtimes
 from ..control_plane.call import Call, Scope
 from ..control_plane.link import Link
-from ..control_plane.operations import bindings
+from ..control_plane.operations import bindings, native
 from ..control_plane.place import Place
 from ..control_plane.problems import Problem
 from ..control_plane.providers import Started
@@ -15,6 +15,8 @@ from ..providers.base import EXITED_SECONDS, Json, RealProvider
 from ..rules import Handler, defect
 
 seeded = partial(defect, suite="runtime")
+# These are the same on every back end, so they are seeded only on the quickest.
+above_provider = partial(defect, suite="process")
 
 
 def _without(runtime: Json, field: str) -> Json:
@@ -142,7 +144,7 @@ def retain_ignored(inner: Handler, provider: RealProvider, instance: Json, retai
     return inner(provider, instance, False)
 
 
-@seeded(
+@above_provider(
     "runtime-record-kept",
     of=runtimes.destroy,
     found_by=["runtime.delete.reported", "runtime.failed-start.deletable"],
@@ -182,14 +184,14 @@ async def failed_start_keeps_data(inner: Handler, provider: RealProvider, id: st
     await provider.delete({"id": id}, True)
 
 
-@seeded("runtime-profiles-renamed", of=Link.request, found_by="runtime.profiles.native")
+@above_provider("runtime-profiles-renamed", of=Link.request, found_by="runtime.profiles.native")
 def profiles_renamed(inner: Handler, link: Link, method: str, params: Any) -> Any:
     """A profile has another name in the runtime than in the API."""
     renamed = method == "profiles.create"
     return inner(link, method, params | {"name": f"edith-{params['name']}"} if renamed else params)
 
 
-@seeded(
+@above_provider(
     "runtime-profiles-merged",
     of=Place.with_profile,
     found_by=["runtime.profiles.apart", "runtime.tools.apart"],
@@ -199,7 +201,7 @@ def profiles_merged(inner: Handler, place: Place, method: str, params: Json) -> 
     return params
 
 
-@seeded("runtime-sessions-dropped", of="createSession", found_by="runtime.sessions.live")
+@above_provider("runtime-sessions-dropped", of="createSession", found_by="runtime.sessions.live")
 async def sessions_dropped(inner: Handler, call: Call) -> Json:
     """A new session does not stay live in the runtime."""
     session = await inner(call)
@@ -207,19 +209,26 @@ async def sessions_dropped(inner: Handler, call: Call) -> Json:
     return session
 
 
-@seeded("runtime-dashboard-unreachable", of="listAuthProviders", found_by="runtime.dashboard.reachable")
+@above_provider(
+    "runtime-dashboard-unreachable", of="listAuthProviders", found_by="runtime.dashboard.reachable"
+)
 def dashboard_unreachable(inner: Handler, call: Call) -> None:
     """The dashboard's routes do not reach the runtime, as with a bridge that predates them."""
     raise Problem(501, "Not implemented", "The runtime has no dashboard route")
 
 
-@seeded("runtime-tools-unreachable", of=bindings.native_config, found_by="runtime.turn.tool")
+@above_provider("runtime-relay-closed", of=native.relay, found_by="runtime.duplex.calls")
+async def relay_closed(inner: Handler, *arguments: Any) -> None:
+    """The profile's WebSocket is refused, as behind a proxy that does not upgrade."""
+
+
+@above_provider("runtime-tools-unreachable", of=bindings.native_config, found_by="runtime.turn.tool")
 def tools_unreachable(inner: Handler, *arguments: Any) -> Json:
     """The runtime is given a tool bridge that refuses it."""
     return inner(*arguments) | {"headers": {}}
 
 
-@seeded("runtime-tools-not-reloaded", of=Link.request, found_by="runtime.turn.added-tool")
+@above_provider("runtime-tools-not-reloaded", of=Link.request, found_by="runtime.turn.added-tool")
 async def tools_not_reloaded(inner: Handler, link: Link, method: str, params: Any) -> Json:
     """A running session never hears of a new tool."""
     return {"result": {"status": "reloaded"}} if method == "reload.mcp" else await inner(link, method, params)

@@ -167,6 +167,13 @@ def job_row_open(inner: Handler, call: Call) -> Any:
     return inner(call)
 
 
+@seeded("store-keys-purged", of="getProvisioningJob", found_by="postgres.race.key-rows")
+def keys_purged(inner: Handler, call: Call) -> Any:
+    """Keys are dropped once their job has been read."""
+    _sql(call, "DELETE FROM idempotency_records")
+    return inner(call)
+
+
 @seeded("store-logins-unstored", of=Scope.add, found_by="postgres.rows.children")
 def logins_unstored(inner: Handler, scope: Scope, kind: str, document: Document) -> Document:
     """Provider logins get no row."""

@@ -53,6 +53,10 @@ def assert_all_passed(report, environment):
 
 def assert_caught(report, name):
     assert report.failed == set(overrides()[name].found_by), "\n".join(trouble(report))
+    # A wait that ran out on something already on its way would show only that the wait was short.
+    assert not [
+        line for line in trouble(report) if f"after {DEFECT_SETTLE} s" in line and "(terminating)" in line
+    ]
 
 
 def verify_command(environment, url, *options, **variables):

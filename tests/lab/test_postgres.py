@@ -1,8 +1,10 @@
 """`verify postgres`, on a real server that two processes of the mock share."""
 
 import contextlib
+import secrets
 import shlex
 
+import psycopg
 import pytest
 
 from hermes_testkit.conformance.registry import Blocked
@@ -22,10 +24,18 @@ def server():
         yield running
 
 
+def empty_store(server):
+    """A schema, not a database: after a crash, the server syncs every file of every database."""
+    name = f"store_{secrets.token_hex(4)}"
+    with psycopg.connect(server.url()) as connection:
+        connection.execute(f"CREATE SCHEMA {name}")
+    return f"{server.url()}?options=-csearch_path%3D{name}"
+
+
 @contextlib.contextmanager
 def deployment(server, *options, replica=True):
     """The first replica's URL, and what `verify` is told about the rest. Both restarts are crashes."""
-    dsn = server.new_database()
+    dsn = empty_store(server)
     with contextlib.ExitStack() as stack:
         mocks = [
             stack.enter_context(plane.running(TOKENS, f"--store={dsn}", *options)) for _ in range(1 + replica)
@@ -91,4 +101,4 @@ async def test_another_database_blocks_the_observer_and_fails_nothing(server):
 
 async def test_the_observer_cannot_write(server):
     with pytest.raises(Blocked, match="read-only transaction"):
-        await Database(server.new_database()).query("CREATE TABLE intruder (id int)")
+        await Database(empty_store(server)).query("CREATE TABLE intruder (id int)")

@@ -107,7 +107,7 @@ def _declare_return(
             lambda: life.send(instance.path, "profiles.list"),
             until=lambda reply: reply.ok,
             what="the runtime to answer",
-            seconds=life.setup.settle,
+            seconds=life.patience,
         )
         names = profile_names(reply.get("result"))
         require(life.mark("a") in names, "the profiles made before", sorted(names))
@@ -175,7 +175,7 @@ async def retain_keeps_data(life: Lifecycle) -> None:
     change = await need(life.retained())
     # Data in use outlasts its own deletion, so judge only when the delete has run its course.
     await need(_is_forgotten(life, change.instance))
-    await need(life.watcher.until(change.instance.id, lambda seen: not seen.running, "the runtime to end"))
+    await life.watcher.wait(change.instance.id, lambda seen: not seen.running, "the runtime to end")
     await _data_stays(life, change)
 
 

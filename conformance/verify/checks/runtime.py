@@ -17,11 +17,11 @@ from .suites import Stage, declare, shared
 async def first_sight(life: Lifecycle) -> tuple[Instance, Unit, Sighting]:
     """The new instance, its one running unit, and all that exists of it."""
     instance = await need(life.provisioned())
-    return instance, await need(life.only_unit(instance)), await life.watcher.look(instance.id)
+    return instance, await life.only_unit(instance), await life.watcher.look(instance.id)
 
 
 async def identity_is_true(life: Lifecycle, instance: Instance) -> None:
-    unit = await need(life.only_unit(instance))
+    unit = await life.only_unit(instance)
     reply = await life.read(instance)
     for position, (name, true) in enumerate(unit.identity.items()):
         reported = dig(reply.json, "runtimeIdentity", name)
@@ -31,7 +31,7 @@ async def identity_is_true(life: Lifecycle, instance: Instance) -> None:
 
 
 async def connection_is_true(life: Lifecycle, instance: Instance) -> None:
-    unit = await need(life.only_unit(instance))
+    unit = await life.only_unit(instance)
     reply = (await life.http.call("getInstanceConnection", instance.path)).expect_ok()
     addresses = {urlsplit(each["url"]).netloc for each in reply["transports"] if "url" in each}
     reply.require(
