@@ -69,7 +69,6 @@ def _remains(target: Target) -> Iterator[str]:
     remains = {
         "records of provisioning jobs and idempotency keys, which the API cannot delete": target.url,
         "records of image builds, and the images that they pushed": target.url and allows("write"),
-        "sessions that never had a turn, which EDITH 0.4.0 cannot delete": shared and not allows("model"),
         "profiles that ran a turn on a runtime that was there before": shared and allows("write"),
         "settings and files that write methods change": (shared or not target.url) and allows("write"),
         "whatever a command, a turn or a provider did": any(map(allows, ("exec", "model", "external"))),

@@ -5,6 +5,7 @@ import shlex
 import warnings
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
+from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -13,14 +14,17 @@ import pytest
 
 from ..contracts import InputError, load
 from ..contracts.documents import read_text
-from ..reports import CheckResult, Finding, printable
-from .baseline import read_failures
+from ..reports import CheckResult, Finding, Report, printable, write_report
+from .baseline import accept, read_failures
 from .checks import load_suite
 from .commands.check import command, options_of
+from .commands.target_options import repeat_command
 from .registry import Case
+from .results import Results
 from .runner import run_case
 from .selection import select
 from .target import Target, open_target
+from .target.reporting import info_of, report_of, set_repeat
 
 _SHOWN_EXCHANGE = 4000
 
@@ -33,19 +37,21 @@ class Checks(pytest.Collector):
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            self.values = command.make_context("check", shlex.split(self.arguments(), comments=True)).params
+            context = command.make_context("check", shlex.split(self.arguments(), comments=True))
+            self.values, self.command = context.params, repeat_command(context)
             self.options = options_of(self.values)
             self.contracts = load(self.options.contracts)
             self.selection = select(load_suite(), self.contracts, self.options)
-            known = read_failures(file) if (file := self.values["known_failures"]) else set()
+            self.accepted = read_failures(file) if (file := self.values["known_failures"]) else set()
         except (ValueError, click.ClickException) as error:
             raise self.CollectError(printable(str(error))) from None
-        self.known = {(check, subject.lower()) for check, subject in known}
+        self.known = {(check, subject.lower()) for check, subject in self.accepted}
         self.reported: set[tuple[str, str, str]] = set()
         for case in sorted(self.selection.cases, key=lambda case: case.check.phase):
             yield CheckItem.from_parent(self, name=case.name, case=case, checks=self)
 
     def setup(self) -> None:
+        self.started, self.results, self.ran = datetime.now(UTC), Results(), set[Case]()
         self.runner, self.stack = asyncio.Runner(loop_factory=asyncio.new_event_loop), AsyncExitStack()
         try:
             self.target = self.runner.run(
@@ -53,19 +59,34 @@ class Checks(pytest.Collector):
             )
         except InputError as error:
             raise pytest.fail.Exception(printable(str(error)), pytrace=False) from None
+        set_repeat(self.target, self.command)
 
     def teardown(self) -> None:
         with self.runner:
             self.runner.run(self.stack.aclose())
-        for left in self.target.leftovers if hasattr(self, "target") else ():
-            text = f"left on the target: {left.kind} {left.id}: {left.reason}"
-            warnings.warn(printable(self.target.redactor.text(text)), stacklevel=1)
+        if hasattr(self, "target"):
+            for left in self._write_report().leftovers:
+                text = f"left on the target: {left.kind} {left.id}: {left.reason}"
+                warnings.warn(printable(text), stacklevel=1)
+
+    def _write_report(self) -> Report:
+        """Each xdist worker is a run of its own, with a folder of its own."""
+        target, suite = self.target, load_suite()
+        self.results.move_to(target.results)
+        for case in self.selection.cases:
+            if case not in self.ran:
+                target.results.record(case.check, case.subjects, "excluded", "not run by this pytest process")
+        report = report_of(target, suite, self.selection, self.options, self.started, info_of(target))
+        accept(report, self.accepted, suite)
+        write_report(report, self.values["out"] / getattr(self.config, "workerinput", {}).get("workerid", ""))
+        return report
 
     def run(self, case: Case) -> list[CheckResult]:
         """The outcomes of one case, and of the watches on its traffic."""
         results = self.target.results
-        results.clear()
+        results.move_to(self.results)
         self.runner.run(run_case(case, self.target, results, self.options.case_timeout))
+        self.ran.add(case)
         for watch in self.selection.muted:
             results.forget(watch)
         return results.records()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 
 from ..reports import CheckResult, Finding
 from ..reports.model import WORST_LAST, Status
@@ -59,9 +60,16 @@ class Results:
             if before is None or WORST_LAST.index(status) > WORST_LAST.index(before.status):
                 outcomes[subject] = _Outcome(status, reason and self._scrub(reason), unlock)
 
-    def clear(self) -> None:
-        self._outcomes.clear()
-        self._evidence.clear()
+    def move_to(self, other: "Results") -> None:
+        """Add everything to other results, and start afresh."""
+        for check, outcomes in self._outcomes.items():
+            for subject, outcome in outcomes.items():
+                other.record(check, [subject], outcome.status, outcome.reason, outcome.unlock)
+                kept = other._outcomes[check][subject]
+                kept.findings = dict(islice((outcome.findings | kept.findings).items(), MAX_FINDINGS))
+        for check, notes in self._evidence.items():
+            other._evidence.setdefault(check, []).extend(notes)
+        self._outcomes, self._evidence = {}, {}
 
     def forget(self, check: Check) -> None:
         self._outcomes.pop(check, None)

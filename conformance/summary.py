@@ -52,24 +52,47 @@ def _line(text: str, limit: int = 240) -> str:
 
 
 def _failures(report: Report) -> Iterator[tuple[str, str]]:
-    def urgency(check: CheckResult) -> tuple[bool, bool]:
-        return not all(finding.accepted for finding in check.findings), check.level == "must"
-
-    for check in sorted(outline.failures(report), key=urgency):  # the worst end up on screen
-        style = "bold red" if all(urgency(check)) else "yellow"
-        yield f"\nFAILED {check.id} ({check.level}): {check.title}", style
-        # A new finding must not hide behind a known one with the same cause.
-        groups = [
-            list(alike)
-            for cause in outline.causes(check)
-            for _, alike in groupby(sorted(cause, key=_standing), _standing)
-        ]
-        for findings in sorted(groups, key=lambda group: _standing(group[0]))[:MAX_CAUSES]:
-            yield from _cause(findings)
-        if len(groups) > MAX_CAUSES:
-            yield f"  and {len(groups) - MAX_CAUSES} more in the report", "dim"
+    """What is already known comes first and in brief, so that the worst news ends up on screen."""
+    failed = sorted(outline.failures(report), key=lambda check: check.level == "must")
+    old = [check for check in failed if all(any(_standing(finding)) for finding in check.findings)]
+    if old:
+        yield "\nFailed as already known (the report has each exchange and its command):", "bold yellow"
+    for check in old:
+        yield from _in_brief(check)
+    if old and (repeat := old[-1].findings[0].repeat):
+        yield f"  To repeat the last: {repeat}", "dim"
+    for check in failed:
+        if check not in old:
+            yield from _in_full(check)
     for entry in report.stale_failures:
         yield f"\nNOW PASSES {entry}: remove it from the known-failures file", "bold red"
+
+
+def _in_brief(check: CheckResult) -> Iterator[tuple[str, str]]:
+    subjects = outline.some([finding.subject for finding in check.findings], 3)
+    causes = outline.causes(check)
+    first, more = causes[0][0], f" (and {len(causes) - 1} more)" * (len(causes) > 1)
+    yield f"  {check.id} ({check.level}): {subjects}".removesuffix(": ") + _label(first), "yellow"
+    yield f"    expected {_line(first.expected, 90)}; observed {_line(first.observed, 90)}{more}", ""
+
+
+def _in_full(check: CheckResult) -> Iterator[tuple[str, str]]:
+    style = "bold red" if check.level == "must" else "yellow"
+    yield f"\nFAILED {check.id} ({check.level}): {check.title}", style
+    # A new finding must not hide behind a known one with the same cause.
+    groups = [
+        list(alike)
+        for cause in outline.causes(check)
+        for _, alike in groupby(sorted(cause, key=_standing), _standing)
+    ]
+    for findings in sorted(groups, key=lambda group: _standing(group[0]))[:MAX_CAUSES]:
+        yield from _cause(findings)
+    if len(groups) > MAX_CAUSES:
+        yield f"  and {len(groups) - MAX_CAUSES} more in the report", "dim"
+
+
+def _label(finding: Finding) -> str:
+    return f" (known in {finding.known})" * bool(finding.known) + " (accepted)" * finding.accepted
 
 
 def _standing(finding: Finding) -> tuple[bool, str]:
@@ -78,8 +101,7 @@ def _standing(finding: Finding) -> tuple[bool, str]:
 
 def _cause(findings: list[Finding]) -> Iterator[tuple[str, str]]:
     first = findings[0]
-    heading = outline.some([finding.subject for finding in findings])
-    heading += f" (known in {first.known})" * bool(first.known) + " (accepted)" * first.accepted
+    heading = outline.some([finding.subject for finding in findings]) + _label(first)
     if heading:
         yield f"  {heading.strip()}", "bold"
     for name in ("expected", "observed", "fix"):
@@ -114,6 +136,9 @@ def _not_run(report: Report) -> Iterator[tuple[str, str]]:
 def _totals(report: Report) -> Iterator[tuple[str, str]]:
     counts = ", ".join(f"{count} {status}" for status, count in outline.totals(report).items())
     yield f"\nChecks: {counts}", ""
+    findings = [finding for check in report.checks for finding in check.findings]
+    if known := sum(any(_standing(finding)) for finding in findings):
+        yield f"Findings: {len(findings) - known} new, {known} already known", ""
     for name, depths in outline.depths(report).items():
         if any(depth != "untried" for depth in depths.values()):
             yield f"{name}: {outline.depth_line(depths)}", ""

@@ -40,7 +40,7 @@ class Bound:
 async def turn_reaches_the_mcp_server(target: Target) -> None:
     """A turn can call the tool of a bound MCP server, which gets the headers that were configured."""
     stage = await Stage.of(target)
-    bound = await Bound.to(stage, headers={"X-Team": "blue"})
+    bound = await Bound.to(stage, headers=target.safe({"X-Team": "blue"}))
     session = await stage.session()
     turn = await stage.run(session, {"tool": (await stage.native_tools())[TOOL["name"]]}, "Done.")
     calls = [request for request in bound.host.mcp_calls if dig(request.json(), "method") == "tools/call"]

@@ -11,7 +11,7 @@ CONTRACT = "control-plane contract"
 @suite.check("profiles.create.applied", source=f"{CONTRACT}: createProfile", subjects=["createProfile"])
 async def creation_reaches_the_runtime(target: Target) -> None:
     """A new profile exists on the runtime, with the soul, description, model and config that were sent."""
-    config = {"agent": {"max_turns": 7}, "display": {"compact": True}}
+    config = target.safe({"agent": {"max_turns": 7}, "display": {"compact": True}})
     fields = {"soul": "Be brief.", "description": "Tested", "model": "some-model", "provider": "custom"}
     stage = await Stage.of(target)
     name = target.name("profile")
@@ -35,7 +35,12 @@ async def creation_reaches_the_runtime(target: Target) -> None:
 async def clone_options_reach_the_runtime(target: Target) -> None:
     """`cloneFrom` and the switches beside it are passed to the runtime, false values included."""
     stage = await Stage.of(target)
-    options = {"cloneFrom": stage.name, "cloneAll": True, "includeSkills": False, "mirrorCredentials": False}
+    options = {
+        "cloneFrom": target.safe(stage.name),
+        "cloneAll": True,
+        "includeSkills": False,
+        "mirrorCredentials": False,
+    }
     reply = await stage.http.call("createProfile", stage.path, json={"name": target.name("clone")} | options)
     sent = stage.double.calls("profiles.create")[-1]
     expected = {"clone_from": stage.name, "clone_all": True, "no_skills": True, "mirror_credentials": False}
@@ -73,9 +78,9 @@ async def default_is_listed_once(target: Target) -> None:
 @suite.check("profiles.update.applied", source=f"{CONTRACT}: updateProfile", subjects=["updateProfile"])
 async def patch_reaches_its_own_profile(target: Target) -> None:
     """A patch changes what it names on the runtime, in that profile only, whatever other keys it has."""
-    stage = await Stage.of(target, description="Kept", config={"agent": {"max_turns": 7}})
+    stage = await Stage.of(target, description="Kept", config=target.safe({"agent": {"max_turns": 7}}))
     other = await stage.neighbour(soul="Untouched.")
-    patch = {"soul": "Changed.", "config": {"agent": {"verbose": True}}}
+    patch = {"soul": "Changed.", "config": target.safe({"agent": {"verbose": True}})}
     reply = (await stage.http.call("updateProfile", stage.path, json=patch)).expect_ok()
     home = stage.home
     seen = [home.soul, home.config.get("agent.verbose"), home.description, home.config.get("agent.max_turns")]
@@ -92,8 +97,9 @@ async def patch_reaches_its_own_profile(target: Target) -> None:
 @suite.check("profiles.update.merges", source="RFC 7396 §2", subjects=["updateProfile"])
 async def patch_merges_nested_config(target: Target) -> None:
     """Where a profile shows its `config`, a patch is merged in at every depth, and null removes a key."""
-    stage = await Stage.of(target, config={"agent": {"max_turns": 7}, "display": {"compact": True}})
-    patch = {"config": {"agent": {"verbose": True}, "display": {"compact": None}}}
+    config = target.safe({"agent": {"max_turns": 7}, "display": {"compact": True}})
+    stage = await Stage.of(target, config=config)
+    patch = {"config": target.safe({"agent": {"verbose": True}, "display": {"compact": None}})}
     reply = (await stage.http.call("updateProfile", stage.path, json=patch)).need()
     merged = {"agent": {"max_turns": 7, "verbose": True}, "display": {}}
     reply.require(
@@ -121,7 +127,7 @@ async def refused_setting_is_explained(target: Target) -> None:
     stage, name = await Stage.of(target), target.name("profile")
     refusal = {"result": {"blocked": False, "code": 1, "output": "The value is not valid"}}
     stage.double.answer("cli.exec", lambda frame: refusal if "set" in frame["params"]["argv"] else None)
-    body = {"name": name, "config": {"agent": {"max_turns": -1}}}
+    body = {"name": name, "config": target.safe({"agent": {"max_turns": -1}})}
     reply = await stage.http.call("createProfile", stage.path, json=body, upstream_fails=True)
     reply.require(reply.status != 500, "a refusal, or 502")
     if home := stage.double.gateway.home.find(name):

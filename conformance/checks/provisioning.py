@@ -139,7 +139,8 @@ async def the_config_is_applied(target: Target, operation: str) -> None:
     """A bootstrap's `config` reaches Hermes."""
     world, double = await _on_a_double(target)
     marker = target.name("setting")
-    reply, _ = await _bootstrapped(world, double, operation, config={"display": {"personality": marker}})
+    config = target.safe({"display": {"personality": marker}})
+    reply, _ = await _bootstrapped(world, double, operation, config=config)
     reply.require(
         marker in repr(double.frames), "the setting to be sent to Hermes", "it never was", cause="ignored"
     )

@@ -8,6 +8,7 @@ import click
 
 from ...contracts import InputError
 from ..target.options import Options
+from .settings import confine_settings
 from .target_options import build_options, target_options
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command("check")
-@click.argument("url", required=False)
+@click.argument("url", required=False, callback=confine_settings)
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),

@@ -40,8 +40,6 @@ def command(source: str, dry_run: bool, **values: Any) -> None:
     else:
         jobs = [(_completed(options, ledger), ledger) for ledger in _ledgers(Path(source), options.run_id)]
     left = [run_async(_clean(options, ledger, dry_run)) for options, ledger in jobs]
-    if not jobs:
-        click.echo(f"No ledger in {source}: nothing is left.")
     raise click.exceptions.Exit(int(any(left)))
 
 
@@ -50,6 +48,11 @@ def _ledgers(path: Path, run_id: str | None) -> list[Ledger]:
     ledgers = [ledger for ledger in map(Ledger.read, files) if run_id in (None, ledger.run_id)]
     if run_id and not ledgers:
         raise InputError(f"{path} has no ledger of run {run_id}; give the target's URL instead")
+    if not ledgers:
+        click.echo(f"No ledger in {path}: nothing is left.")
+    if len({ledger.about.get("url") for ledger in ledgers}) > 1:
+        runs = ", ".join(f"{ledger.run_id} on {ledger.about.get('url')}" for ledger in ledgers)
+        raise InputError(f"one token must not go to several targets; choose with --run: {runs}")
     running = [ledger for ledger in ledgers if ledger.is_in_use()]
     for ledger in running:
         click.echo(f"Run {ledger.run_id} is still going, and is spared.")
@@ -70,13 +73,15 @@ async def _clean(options: Options, ledger: Ledger, dry_run: bool) -> bool:
     from ...reports import printable
     from ..target.cleanup import Cleanup
     from ..target.opening import reach
+    from ..target.survey import spare_strangers
 
     async with reach(options, ledger=ledger) as target:
         cleanup = Cleanup(target)
-        found, left = await cleanup.find(), []
+        left = [item for http in cleanup.clients.values() for item in await spare_strangers(http)]
+        found = await cleanup.find()
         if not dry_run:
             ledger.start()
-            left = await cleanup.run()
+            left += await cleanup.run()
             ledger.close(discard=not left)
         verb = "would remove" if dry_run else "removed"
         done = [entry for entry in found if dry_run or entry.gone]

@@ -8,6 +8,10 @@ import click
 from ...contracts import InputError
 from ...contracts.documents import read_text
 
+# What a table grants to its own target, or sends to it as a credential.
+_FOR_ONE_TARGET = ("allow", "disposable", "runtimes", "instance", "headers", "share_token", "url_for")
+_FOR_ONE_TARGET += ("token_command", "other_token_command")
+
 
 def read_settings(context: click.Context, _: click.Parameter, file: Path | None) -> None:
     """Take the defaults of a command from the table `tool.hermes-testkit.<command>`."""
@@ -30,3 +34,13 @@ def read_settings(context: click.Context, _: click.Parameter, file: Path | None)
             raise InputError(f"{file}: {key} takes {'a list' if option.multiple else 'one value'}")
         texts = [str(file.parent / str(v) if isinstance(option.type, click.Path) else v) for v in values]
         context.default_map[str(option.name)] = texts if option.multiple else texts[0]
+
+
+def confine_settings(context: click.Context, _: click.Parameter, url: str | None) -> str | None:
+    """The callback of a URL argument: what a file allows on its own `url` is not allowed on another."""
+    defaults = context.default_map or {}
+    if url and defaults.get("url", url).rstrip("/") != url.rstrip("/"):
+        dropped = [item for item in context.command.params if item.name in _FOR_ONE_TARGET]
+        if names := [item.opts[0] for item in dropped if defaults.pop(str(item.name), None)]:
+            click.echo(f"The settings are for another URL; not using their {', '.join(names)}.", err=True)
+    return url

@@ -76,7 +76,7 @@ VALUES: dict[str, list[Any]] = {
 }
 
 # For every other field that a target could act on, by what its name says.
-_COUNT = re.compile(r"size|count|replicas|instances|gpu|cpu|memory|storage|workers", re.IGNORECASE)
+_COUNT = re.compile(r"size|count|replicas|instances|gpu|cpu|memory|storage|workers|tokens", re.IGNORECASE)
 _BY_NAME = [
     (re.compile(r"command|executable|^args$|script", re.IGNORECASE), "true"),
     (re.compile(r"ur[li]s?$|endpoint", re.IGNORECASE), "<double url>"),

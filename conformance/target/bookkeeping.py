@@ -112,11 +112,14 @@ class Bookkeeper:
             made = dig(body, "profile", "name") not in (None, "default")
             self._instance_from(pool, document, makes_profile=made, pool=pool.id)
         elif kind == "session":
-            for field in ("nativeSessionId", "stored_session_id"):
-                self._add("stored", dig(document, field), entry.ids, call.who)
+            self._native_ids(entry, document)
         elif kind == "turn":
             for parent in ("session", "profile"):
                 self._update(parent, call.ids[f"{parent}Id"], prompted=True)
+
+    def _native_ids(self, session: Entry, document: Any) -> None:
+        for field in ("nativeSessionId", "stored_session_id"):
+            self._add("stored", dig(document, field), session.ids, session.who)
 
     def _follow_job(self, job: Entry, document: Any) -> None:
         made = self._instance_from(job, document, makes_profile=job.facts.get("makes_profile", False))
@@ -168,7 +171,8 @@ class Bookkeeper:
             facts = far_end_facts(item)
         elif kind == "binding":
             facts = _binding_facts(item)
-        self._add(kind, id, call.ids, call.who, **facts)
+        if (entry := self._add(kind, id, call.ids, call.who, **facts)) and kind == "session":
+            self._native_ids(entry, item)
 
 
 def _binding_facts(body: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ...reports import Leftover
-from ..registry import Blocked, Excluded, Failed, NotRun
+from ..registry import Blocked, Failed, NotRun
 from .bookkeeping import LISTS
 from .hazards import dig
 from .ledger import Entry
@@ -55,9 +55,8 @@ class Cleanup:
             if attempt and not self._pending(_ORDER):
                 break
             for kind in _ORDER:
-                if (
-                    kind == _NATIVE[0] and not attempt
-                ):  # not earlier: a control plane deletes its own sessions
+                # Not earlier: a control plane deletes its own sessions.
+                if kind == _NATIVE[0] and not attempt:
                     await self._search_gateways()
                 await self._each(
                     self._pending([kind]), self._remove_native if kind in _NATIVE else self.remove
@@ -224,16 +223,13 @@ class Cleanup:
         self.target.books.forget(entry.kind, entry.id)
 
     async def _loosen_session(self, http: "Client", session: Entry) -> None:
-        """Hermes deletes only a session that has had a turn and is closed."""
+        """Hermes deletes only a session that it has stored and closed. A turn stores one, as does a title."""
         if not session.facts.get("prompted"):
-            with suppress(Excluded):
-                turn = await http.call("submitTurn", session.ids, json={"content": "Reply with OK."})
-                if turn.ok:
-                    await self.target.poll(
-                        lambda: http.call("getTurn", session.ids | {"turnId": turn["id"]}),
-                        until=lambda reply: dig(reply.json, "status") not in ("queued", "running"),
-                        what="the turn to end",
-                    )
+            live = (await http.call("getSession", session.ids)).get("nativeSessionId")
+            if self.ledger.owns(live):
+                params = {"session_id": live, "title": self.target.name("session")}
+                request = {"jsonrpc": "2.0", "id": 1, "method": "session.title", "params": params}
+                await http.call("invokeHermesRpc", session.path, json=request, vetted=True)
         await http.call("actOnSession", session.ids, json={"type": "close"})
 
     async def _loosen_pool(self, http: "Client", pool: Entry) -> None:

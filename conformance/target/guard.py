@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from ..registry import Excluded
-from .hazards import leaves
+from .hazards import keys, leaves
 from .ledger import Ledger
 from .options import Options
 
@@ -62,6 +62,7 @@ class Guard:
         self.owns_nothing_else = {"owner": False, "other": False}
         self.doubles = {entry.id for entry in ledger.entries("double")}  # their origins
         self._vouched: set[Any] = {*options.runtimes.values(), options.base_image, options.image_repository}
+        self._vouched_keys: set[str] = set()
 
     def trust(self, url: str) -> None:
         """Declare the origin of one of the suite's own doubles."""
@@ -73,10 +74,14 @@ class Guard:
     def vouch(self, value: T) -> T:
         """Declare a value as written by a check's author, and so fit for a hazardous field."""
         self._vouched.update(leaves(value))
+        self._vouched_keys.update(keys(value))
         return value
 
     def is_vouched(self, leaf: Any) -> bool:
         return leaf == "" or leaf in self._vouched or origin(leaf) in self.doubles
+
+    def has_vouched_keys(self, value: Any) -> bool:
+        return self._vouched_keys.issuperset(keys(value))
 
     def is_invented(self, id: str) -> bool:
         """Whether an id was made up by this run, and so names nothing."""

@@ -67,6 +67,13 @@ class Ledger:
             entry.gone = True
             self._write(entry)
 
+    def disown(self, entry: Entry) -> None:
+        """Take an object, and what lies under it, for someone else's. The file is left as it is."""
+        for other in self.entries():
+            if other is entry or other.path.get(f"{entry.kind}Id") == entry.id:
+                del self._kinds[other.kind][other.id]
+                self._ids.pop(other.id, None)
+
     def get(self, id: object, kind: str | None = None) -> Entry | None:
         entries = self._ids if kind is None else self._kinds.get(kind, {})
         return entries.get(id) if isinstance(id, str) else None

@@ -9,18 +9,24 @@ import orjson
 from ...contracts import Contracts
 from ...reports import Redactor
 from .guard import Guard
-from .hazards import dig, leaves
+from .hazards import INERT, OPEN_MAPS, dig, leaves
 from .rules import Call
 
 _PROBLEM_FIELDS = ("type", "title", "status", "retryable")
 _SHORTEST_WITHHELD = 8  # a shorter text would be found inside our own words
 _OPEN = {"getControlPlaneCapabilities"}
+_USERS_KEYS = INERT | OPEN_MAPS | {"secretRefs", "nodeSelector", "podTemplateMetadata", "cloud"}
 
 
 def shape(value: Any) -> Any:
-    """A value with each leaf replaced by its type and length."""
+    """A value with each leaf replaced by its type and length, and so each map whose keys a user chose."""
     if isinstance(value, dict):
-        return {key: shape(child) for key, child in value.items()}
+        return {
+            key: f"<object of {len(child)}>"
+            if key in _USERS_KEYS and isinstance(child, dict)
+            else shape(child)
+            for key, child in value.items()
+        }
     if isinstance(value, list):
         return [shape(child) for child in value]
     if isinstance(value, str):

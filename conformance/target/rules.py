@@ -8,7 +8,7 @@ from typing import Any
 from ...contracts import Contracts, Operation
 from ..registry import Excluded
 from .guard import DOUBLE, ELSEWHERE, Guard, Place, Unsafe, origin
-from .hazards import HAZARDS, MAX_POOL_SIZE, REFERENCES, SIZES, dig, leaves, sensitive_fields
+from .hazards import CEILINGS, OPEN_MAPS, REFERENCES, dig, leaves, sensitive_fields
 from .options import RUNTIME_KINDS
 
 DELETES = {
@@ -29,6 +29,7 @@ _TRANSCRIPTS = {"getTurn", "streamSessionEvents"}
 _INSTANCE_MAKERS = {"createInstance", "provisionUserInstance"}
 _MARKED = _INSTANCE_MAKERS | {"createPool", "createImageRecipe", "createToolBundle", "createMcpServer"}
 _MARKED |= {"replaceToolBundle", "replaceMcpServer"}
+_LABELS = {"createSession": "title", "createProfile": "name"}
 _NOT_ON_BORROWED = {"updateInstance", "deleteInstance", "changeInstanceState"}
 _OWN_PROFILE_ONLY = {"updateProfile", "deleteProfile", "disconnectAuthProvider", "removeProviderAccount"}
 
@@ -97,6 +98,7 @@ class Rules:
             raise Unsafe(f"the body of {operation.id} has the run id in no name or label")
         for effect, place in self._effects(call):
             guard.require(effect, operation.id, place)
+        self._check_label(call)
         return self._check_runtime(call)
 
     def admit_unlisted(self, method: str, path: str) -> None:
@@ -137,16 +139,28 @@ class Rules:
         for field, value in sensitive_fields(call.body):
             if field == "image" and isinstance(value, dict):  # a choice of image, with fields of its own
                 self._check_fields(Call(call.operation, call.ids, value))
-            elif field in HAZARDS:
-                if not all(map(guard.is_vouched, leaves(value))):
-                    raise Unsafe(f"{name} has a value in {field} that no check vouched for")
-            elif not all(self._may_refer(call, REFERENCES[field], leaf) for leaf in leaves(value)):
-                raise Unsafe(f"{name} refers to a {field} that is not the run's")
-        for field in SIZES:
+            elif field in REFERENCES:
+                if not all(self._may_refer(call, REFERENCES[field], leaf) for leaf in leaves(value)):
+                    raise Unsafe(f"{name} refers to a {field} that is not the run's")
+            elif not all(map(guard.is_vouched, leaves(value))):
+                raise Unsafe(f"{name} has a value in {field} that no check vouched for")
+            elif field in OPEN_MAPS and not guard.has_vouched_keys(value):
+                raise Unsafe(f"{name} has a key in {field} that no check vouched for")
+        for field, ceiling in CEILINGS.items():
             size = dig(call.body, field)
-            small = size <= MAX_POOL_SIZE if isinstance(size, int | float) else False
+            small = size <= ceiling if isinstance(size, int | float) else False
             if not small and not all(isinstance(x, str) and not _is_number(x) for x in leaves(size)):
-                raise Unsafe(f"{name} asks for a {field} above {MAX_POOL_SIZE}")
+                raise Unsafe(f"{name} asks for a {field} above {ceiling}")
+
+    def _check_label(self, call: Call) -> None:
+        """In a runtime that outlives the run, `cleanup` knows the run's objects only by their labels."""
+        field = _LABELS.get(call.operation.id)
+        if field is None or call.junk or self.guard.place(call.ids["instanceId"]).private:
+            return
+        label = dig(call.body, field)
+        makes_none = (field, label) == ("name", "default") or dig(call.body, "resumeNativeSessionId")
+        if not makes_none and self.ledger.run_id not in str(label):
+            raise Unsafe(f"{call.operation.id} on a shared runtime, with no run id in its {field}")
 
     def _may_refer(self, call: Call, kind: str, id: Any) -> bool:
         if not isinstance(id, str) or not id:
@@ -233,8 +247,11 @@ class Rules:
             facts, count = runtime_facts(runtime), pool_size(body)
         elif name == "updatePool" and (pool := self.ledger.get(call.ids["poolId"], "pool")):
             facts, count = pool.facts, max(0, pool_size(body) - pool.facts.get("size", 0))
-        elif name == "updateInstance" and runtime is not None:
-            facts, count = runtime_facts(runtime), 0
+        elif name == "acquireInstanceLease" and (pool := self.ledger.get(call.ids["poolId"], "pool")):
+            facts, count = pool.facts, int(not pool.facts.get("size"))  # an empty pool may grow for it
+        elif name == "updateInstance" and (instance := self.ledger.get(call.ids["instanceId"], "instance")):
+            facts = runtime_facts(runtime)
+            count = int(facts["runtime"] not in (None, instance.facts.get("runtime")))
         else:
             return 0
         kind = facts.get("runtime")

@@ -3,6 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING, Any
 
+from ...reports import Leftover
 from ..registry import NotRun
 from .bookkeeping import LISTS
 from .hazards import dig
@@ -66,3 +67,25 @@ async def take_inventory(http: "Client") -> None:
     guard.foreign.update(id for _, id in found)
     # Builds and images outlive the runs that made them, and junk cannot reach their lists.
     guard.owns_nothing_else[http.who] = not unread and all(kind in ("build", "image") for kind, _ in found)
+
+
+async def spare_strangers(http: "Client") -> list[Leftover]:
+    """Before an old ledger is acted on: disown each listed object that does not bear the run's id.
+
+    A target that was reset, or another one, may have given the ledger's ids to other objects.
+    Returns those that the ledger still counted as alive.
+    """
+    guard, ledger = http.target.guard, http.target.ledger
+    alive, spared = {(entry.kind, entry.id) for entry in ledger.alive()}, []
+    found, _ = await survey(http)
+    for (kind, id), item in found.items():
+        adopted = ledger.owns(item.get("poolId"), "pool") or ledger.owns(item.get("bundleId"), "bundle")
+        if adopted or ledger.run_id in repr(item):
+            continue
+        guard.existing.add((kind, id))
+        guard.foreign.add(id)
+        if entry := ledger.get(id, kind):
+            ledger.disown(entry)
+        if (kind, id) in alive:
+            spared.append(Leftover(kind, id, "spared: it lacks the run's id, so it may be someone else's"))
+    return spared

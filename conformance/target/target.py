@@ -118,7 +118,9 @@ class Target:
     def with_token(self, token: str | None) -> Client:
         """A client that sends this token, which the target is expected to refuse, or none."""
         caller = "a bad token" if token else "no token"
-        return Client(self, Credential(token, None, lambda _: None), self.http.who, caller)
+        credential = Credential(None, None, self.redactor.add)
+        credential.token = token  # as it is: a check may send one that a user could not give
+        return Client(self, credential, self.http.who, caller)
 
     @property
     def owner(self) -> dict[str, str]:

@@ -97,7 +97,7 @@ class Watcher:
                 watch, reply, False, "a JSON body", "not JSON", f"{len(reply.body)} bytes that are not JSON"
             )
         elif problems := schema.problems(reply.json):
-            self._report(watch, reply.subject, problems, reply.visible, reply.exchange)
+            self._report(watch, reply.subject, problems, reply.json, reply.exchange)
         else:
             self.results.passed(watch, reply.subject or "")
 
@@ -105,18 +105,18 @@ class Watcher:
         if problems := schema.problems(data):
             missing = all(problem.keyword == "required" and len(problem.path) == 1 for problem in problems)
             exchange = reply.exchange | {"event": shown}
-            self._report(STREAM_ITEM, reply.subject, problems[:1] if missing else problems, shown, exchange)
+            self._report(STREAM_ITEM, reply.subject, problems[:1] if missing else problems, data, exchange)
         else:
             self.results.passed(STREAM_ITEM, reply.subject or "")
 
     def _report(
-        self, watch: Check, subject: str | None, problems: Iterable[SchemaProblem], shown: Any, exchange: Any
+        self, watch: Check, subject: str | None, problems: Iterable[SchemaProblem], body: Any, exchange: Any
     ) -> None:
         for problem in problems:
             # The same field of another list item, or in another operation, is the same fault.
             names = [part for part in problem.path if isinstance(part, str)]
             field = ".".join(names[1:] if names[:1] == ["items"] and len(names) > 1 else names)
-            observed = f"{problem.pointer or 'the body'} is {_describe(shown, problem.path)}"
+            observed = f"{problem.pointer or 'the body'} is {_describe(body, problem.path)}"
             cause = f"{field or 'the body'} {problem.message}"
             self.results.failed(
                 watch, Failed(str(problem), observed, subject=subject, exchange=exchange, cause=cause)
@@ -130,12 +130,7 @@ def _describe(document: Any, path: tuple[str | int, ...]) -> str:
             document = document[part]
     except (LookupError, TypeError):
         return "absent"
-    if isinstance(document, str):
-        return (
-            document
-            if document.startswith("<") and document.endswith(">")
-            else f"a string of {len(document)}"
-        )
-    if document is None or isinstance(document, bool | int | float):
-        return "null" if document is None else str(document).lower()
-    return "an object" if isinstance(document, dict) else f"a list of {len(document)}"
+    if isinstance(document, str | list):
+        return f"a {'string' if isinstance(document, str) else 'list'} of {len(document)}"
+    names = {type(None): "null", bool: "a boolean", dict: "an object"}
+    return names.get(type(document), "a number")

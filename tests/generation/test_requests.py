@@ -7,7 +7,7 @@ from hermes_testkit.conformance.generation.fuzzing import inert_parts
 from hermes_testkit.conformance.generation.inert import inert_schema, overlay
 from hermes_testkit.conformance.generation.violations import body_violations, parameter_violations
 from hermes_testkit.conformance.generation.worker import for_all
-from hermes_testkit.conformance.target.hazards import SIZES, sensitive_fields
+from hermes_testkit.conformance.target.hazards import CEILINGS, sensitive_fields
 from hermes_testkit.conformance.world.bodies import BODIES
 from hermes_testkit.contracts import Schema, pinned
 
@@ -86,4 +86,4 @@ async def test_generated_values_reach_no_field_that_a_target_acts_on(id, valid):
     assert any(made != body for made in bodies)
     for made in bodies:
         assert list(sensitive_fields(made)) == list(sensitive_fields(body))
-        assert [made.get(size) for size in SIZES] == [body.get(size) for size in SIZES]
+        assert [made.get(size) for size in CEILINGS] == [body.get(size) for size in CEILINGS]

@@ -82,6 +82,7 @@ class Front:
         body = {
             "owner": OWNER,
             "name": CANARY,
+            "labels": {CANARY: "yes"},
             "runtime": runtime,
             "bootstrap": {"profile": {"name": "main"}},
         }

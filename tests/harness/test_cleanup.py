@@ -10,12 +10,14 @@ from pathlib import Path
 import pytest
 
 from hermes_testkit.conformance.target import open_target
+from hermes_testkit.conformance.target.ledger import Ledger
 from hermes_testkit.conformance.target.run import run_check
 from hermes_testkit.mocks.messages import Dropped, Problem
 from hermes_testkit.reports import read_report
 from tests.harness.helpers import OTHER_TOKEN, TOKEN, make_everything, make_instance, served, suite_of
 
 PROCESS = {"process": None}
+RUN = "htk0123456789"
 
 
 @contextmanager
@@ -83,17 +85,48 @@ async def test_an_object_whose_reply_was_lost_is_found_by_the_run_id(front):
     assert (report.failed, report.leftovers, front.count()) == ({"http.answers"}, [], 0)
 
 
-@pytest.mark.parametrize(
-    ("like", "allow", "left"), [("contract", (), 0), ("edith-0.4", ("model",), 0), ("edith-0.4", (), 1)]
-)
-async def test_a_session_on_a_borrowed_instance_is_removed_or_reported(like, allow, left):
+@pytest.mark.parametrize("like", ["contract", "edith-0.4"])
+@pytest.mark.parametrize("by_run_id", [False, True])
+def test_a_session_on_a_borrowed_instance_is_removed_without_a_turn(cli, like, by_run_id):
+    async def opens(target):
+        (await target.http.call("createSession", ids, json={"title": target.name()})).need()
+
     with served(like=like) as front:
         ids = front.populate()
-        async with open_target(front.options(instance=ids["instanceId"], allow=frozenset(allow))) as target:
-            (await target.http.call("createSession", ids, json={})).need()
-        sessions = front.ask("GET", "/v1/instances/{instanceId}/profiles/{profileId}/sessions".format(**ids))
-        assert (len(target.leftovers), len(sessions["items"])) == (left, 1 + left)
-        assert any(request.path.endswith("/turns") for request in front.writes) == bool(allow)
+        sessions = "/v1/instances/{instanceId}/profiles/{profileId}/sessions".format(**ids)
+        borrow = (front.url, "--instance", ids["instanceId"])
+        if by_run_id:
+            front.ask("POST", sessions, {"title": f"{RUN}-x-1"})
+            result = cli("cleanup", *borrow, "--run", RUN)
+        else:
+            result = cli("check", *borrow, suite=suite_of(opens=opens))
+        assert (result.exit_code, "Left" in result.output) == (0, False), result.output
+        assert [item["id"] for item in front.ask("GET", sessions)["items"]] == [ids["sessionId"]]
+        assert not any(request.path.endswith("/turns") for request in front.writes)
+
+
+def test_an_old_ledger_does_not_delete_what_now_has_its_ids(front, cli, tmp_path):
+    ids = front.populate()
+    before = front.objects()
+    ledger = Ledger(RUN, tmp_path / f"ledger-{RUN}.jsonl", {"url": front.url})
+    ledger.start()
+    for kind in ("instance", "pool", "bundle", "server", "recipe"):
+        ledger.add(kind, ids[f"{kind}Id"])
+    ledger.add("session", ids["sessionId"], {name: ids[name] for name in ("instanceId", "profileId")})
+    ledger.remove(ids["recipeId"])
+    ledger.close()
+    result = cli("cleanup", ".")
+    assert (result.exit_code, result.output.count("may be someone else's")) == (1, 4), result.output
+    assert (front.objects(), front.writes) == (before, [])
+
+
+def test_one_token_does_not_go_to_the_targets_of_several_ledgers(front, cli, tmp_path):
+    for run, path in [(RUN, "staging"), ("htk9999999999", "production")]:
+        ledger = Ledger(run, tmp_path / f"ledger-{run}.jsonl", {"url": f"{front.url}/{path}"})
+        ledger.start()
+        ledger.close()
+    result = cli("cleanup", ".")
+    assert (result.exit_code, "--run" in result.output, front.requests) == (2, True, [])
 
 
 async def test_what_cannot_be_removed_is_reported_with_the_cause(front):

@@ -179,6 +179,24 @@ def test_settings_come_from_pyproject_and_the_command_line_wins(cli, front):
     assert (result.exit_code, "no setting 'alow'" in result.output) == (2, True)
 
 
+def test_what_the_settings_allow_on_their_url_is_not_allowed_on_another(cli, front):
+    settings = f'url = "{front.url}/staging"\ndisposable = true\nheader = ["X-Key: staging"]\nseed = 3'
+    Path("pyproject.toml").write_text(f"[tool.hermes-testkit.check]\n{settings}\n")
+    result = cli("check", front.url)
+    assert "not using their --disposable, --header" in result.output
+    assert ("allow" in report().options, report().seed) == (False, 3)
+    assert not any("x-key" in request.headers for request in front.requests)
+
+
+def test_known_failures_are_summed_up_in_brief_and_new_ones_in_full(cli):
+    baseline.write_failures(Path("known.yaml"), [("ids.unknown", "getPool")])
+    brief = cli("check", "--known-failures", "known.yaml", suite=varied(["getPool"])).output
+    assert "  ids.unknown (must): getPool (accepted)\n    expected a refusal; observed 200\n" in brief
+    assert "FAILED" not in brief
+    full = cli("check", "--known-failures", "known.yaml", suite=varied(["getPool", "getInstance"])).output
+    assert "FAILED ids.unknown" in full and "Findings: 1 new, 1 already known" in full
+
+
 def test_a_shared_fixture_is_made_once_and_its_failure_reported_once(cli):
     attempts, suite = [], Suite("check")
 

@@ -39,6 +39,8 @@ async def test_no_flag_lets_a_run_act_on_what_is_not_its_own(front):
             ("submitTurn", {"json": {"content": "x"}}),
             ("acquireInstanceLease", {"json": {}}),
             ("createInstance", {"json": instance(target) | {"poolId": ids["poolId"]}}),
+            ("createSession", {"json": {}}),  # which a cleanup by run id could not tell from theirs
+            ("createProfile", {"json": {"name": "unmarked"}}),
             ("createSession", {"json": {"resumeNativeSessionId": ids["sessionId"]}}),
             ("invokeHermesRpc", {"json": rpc("config.get", key="full")}),
             ("invokeHermesRpc", {"json": rpc("session.history", session_id=ids["sessionId"])}),
@@ -62,6 +64,11 @@ async def test_no_flag_lets_an_unvouched_value_into_a_field_that_is_acted_on(fro
             ("createInstance", instance(target, volumes=[{"name": "v", "mountPath": "/generated"}])),
             ("createInstance", instance(target, resources={"gpu": 9})),
             ("createInstance", instance(target, kind="external", endpoint=f"{front.url}/generated")),
+            ("createInstance", instance(target) | {"bootstrap": {"config": {"terminal": {"cwd": "/"}}}}),
+            ("createInstance", instance(target) | {"bootstrap": {"config": {"generated": False}}}),
+            ("createInstance", instance(target) | {"bootstrap": {"profile": {"cloneFrom": "theirs"}}}),
+            ("createInstance", instance(target, environment={"LD_PRELOAD": {}})),
+            ("createCompletion", {"model": "Hermes-4-70B", "prompt": "x", "max_tokens": target.safe(10**6)}),
             ("createInstance", instance(target) | {"name": "without the run id"}),
             ("provisionUserInstance", instance(target) | {"image": {"build": {"recipe": recipe}}}),
             ("createImageRecipe", recipe),
@@ -86,7 +93,7 @@ async def test_no_flag_lets_an_unvouched_value_into_a_field_that_is_acted_on(fro
 async def test_each_held_back_effect_names_its_flag(front):
     ids = front.populate() | {"providerId": "nous"}
     async with open_target(front.options(instance=ids["instanceId"])) as target:
-        ids["sessionId"] = (await target.http.call("createSession", ids, json={})).need()["id"]
+        ids["sessionId"] = (await target.http.call("createSession", ids, json={"title": target.name()}))["id"]
         build = {
             "owner": OWNER,
             "source": {"recipeId": target.unknown_id()},
@@ -153,3 +160,24 @@ async def test_runtimes_are_capped_and_a_delete_frees_one(front):
             assert held.value.unlock == "--max-runtimes N"
         await target.remove(first["instanceId"])
         await make_instance(target)
+
+
+async def test_neither_a_patch_nor_a_lease_starts_a_runtime_that_was_not_named(front):
+    endpoint = f"ws{front.url.removeprefix('http')}/api/ws"
+    async with open_target(front.options(runtimes={"external": endpoint})) as target:
+        ids = await make_instance(target, {"kind": "external", "endpoint": endpoint})
+        ids["poolId"] = (await target.http.call("createPool", json=pool(target)))["id"]
+        front.requests.clear()
+        for name, body in [
+            ("updateInstance", {"runtime": {"kind": "process"}}),
+            ("acquireInstanceLease", {}),
+        ]:
+            with pytest.raises(Excluded) as held:
+                await target.http.call(name, ids, json=body)
+            assert held.value.unlock == "--runtime process"
+        assert front.requests == []
+
+
+async def test_a_check_may_send_a_token_that_a_user_could_not_give(front):
+    async with open_target(front.options()) as target:
+        assert (await target.with_token("é").call("listPools")).status == 401

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from hermes_testkit.reports import read_report
+
 CONFTEST = """
 from hermes_testkit.conformance import pytest_items
 from hermes_testkit.conformance.registry import SHOULD, Blocked, Excluded, Failed, Suite
@@ -34,14 +36,20 @@ def run(pytester, monkeypatch):
     )
 
 
-def test_each_outcome_has_its_own_pytest_outcome_also_under_xdist(run):
+def test_each_outcome_has_its_own_pytest_outcome_also_under_xdist(run, pytester):
     result = run("--hermes-check", "-p", "xdist.plugin", "-n", "2")
     result.assert_outcomes(passed=1, failed=2, skipped=1, xfailed=1)
+    reports = [read_report(folder) for folder in pytester.path.glob("hermes-report/gw*")]
+    assert set().union(*(report.failed for report in reports)) == {"demo.ends", "demo.advice"}
 
 
-def test_k_selects_and_the_arguments_are_those_of_check(run):
+def test_k_selects_and_the_arguments_are_those_of_check(run, pytester):
     result = run("--hermes-check=--accept-partial", "-k", "passes or blocked")
     result.assert_outcomes(passed=1, skipped=1, deselected=3)
+    report = read_report(pytester.path / "hermes-report")
+    statuses = {s: check.status for check in report.checks if check.id == "demo.ends" for s in check.subjects}
+    assert statuses == {"passes": "passed", "blocked": "blocked", "fails": "excluded", "excluded": "excluded"}
+    assert (report.verdict, report.coverage.operations["listPools"]) == ("partial", "succeeded")
 
 
 def test_a_file_of_arguments_gives_each_case_a_path(run, pytester):
