@@ -9,7 +9,7 @@ from ...registry import Blocked, Failed, NotRun
 from ...target import Target
 from .. import suite
 from .scripted import Turn, learn_model, script
-from .subject import PROTOCOL, socket_gateway
+from .subject import PROTOCOL, socket_gateway, wait_for_agent, warm_up
 
 SOURCE = f"{PROTOCOL}: events and reconnecting"
 REPLAY = "session.events.since"
@@ -30,8 +30,9 @@ async def _stir(client: Connection, session: Session) -> None:
 @asynccontextmanager
 async def _built_session(gateway: Gateway) -> AsyncIterator[tuple[Connection, Session]]:
     """A session that has sent its first event, which it does once its agent is built."""
+    await warm_up(gateway.target)
     async with gateway.connect() as client, gateway.session(client) as session:
-        await client.wait(lambda _: client.events(session.id), "an event from a new session")
+        await wait_for_agent(client, session)
         yield client, session
 
 

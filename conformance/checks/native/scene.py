@@ -12,7 +12,7 @@ from ...registry import Blocked, Unsupported
 from ...target import Target
 from ...target.guard import Unsafe
 from ...target.hazards import dig
-from .subject import gateway_of
+from .subject import gateway_of, warm_up
 
 Placeholder = Callable[["Scene"], Awaitable[Any]]
 CONVERSATION = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hello to you"}]
@@ -149,6 +149,7 @@ class Scene:
 
 
 async def _new_session(gateway: Gateway, via: Connection | None = None) -> Session:
+    await warm_up(gateway.target)
     seed = {"messages": CONVERSATION} if await gateway.may_store() else {}
     return await gateway.create_session(via, **seed)
 

@@ -12,7 +12,7 @@ from ...gateway import Connection, Frame, Gateway, Session
 from ...registry import Blocked, Excluded, Failed
 from ...target import Target
 from ...target.hazards import dig
-from .subject import gateway_of, socket_gateway
+from .subject import gateway_of, socket_gateway, warm_up
 
 KEY_VARIABLE = "HERMES_TESTKIT_MODEL_KEY"
 UNLOCK = "--model-listen HOST:PORT"
@@ -166,6 +166,7 @@ async def _host_model(gateway: Gateway, host: str, port: int) -> None:
     async def visited() -> bool:
         return bool(visits)
 
+    await warm_up(target)
     async with gateway.session(model=target.name("model")):
         try:
             await target.poll(visited)

@@ -1,11 +1,14 @@
 """Which gateway the native checks are about."""
 
-from ...gateway import Gateway
-from ...registry import Blocked, Unsupported
+from contextlib import suppress
+
+from ...gateway import Connection, Gateway, Session
+from ...registry import Blocked, Failed, NotRun, Unsupported
 from ...target import Target
 
 CATALOG = "gateway catalog"
 PROTOCOL = "Hermes 0.21.4 gateway protocol"
+_BUILD_DEADLINES = 5
 
 
 async def gateway_of(target: Target) -> Gateway:
@@ -27,6 +30,31 @@ async def direct_gateway(target: Target) -> Gateway:
     if target.gateway_url is None:
         raise Unsupported("a gateway's own socket is checked by its ws:// URL")
     return await gateway_of(target)
+
+
+async def wait_for_agent(client: Connection, session: Session) -> None:
+    """Wait for a new session's first event, which comes once its agent is built. A slow host is no fault."""
+    for _ in range(_BUILD_DEADLINES):
+        with suppress(Failed):
+            await client.wait(lambda _: client.events(session.id), "an event from a new session")
+            return
+        rows = (await client.gateway.call("session.active_list")).rows("sessions")
+        if not any(row.get("id") == session.id and row.get("status") == "starting" for row in rows):
+            break
+    if not client.events(session.id):
+        raise Blocked("a new session sent no event in time", "--timeout")
+
+
+async def warm_up(target: Target) -> None:
+    """Hermes loads most of its code for its first agent, and several first agents starve each other."""
+    await target.once(_build_first_agent)
+
+
+async def _build_first_agent(target: Target) -> None:
+    gateway = await gateway_of(target)
+    with suppress(NotRun):
+        async with gateway.connect() as client, gateway.session(client) as session:
+            await wait_for_agent(client, session)
 
 
 async def _find(target: Target) -> Gateway:

@@ -9,7 +9,7 @@ from ...target import Target
 from ...target.hazards import dig
 from .. import suite
 from .scripted import Turn, learn_model, script, scripted_gateway, turn_gateway
-from .subject import PROTOCOL
+from .subject import PROTOCOL, warm_up
 
 SOURCE = f"{PROTOCOL}: turns"
 SUBMIT = ["prompt.submit"]
@@ -27,6 +27,7 @@ async def playing(
 ) -> AsyncIterator[Turn]:
     """A turn in a session and on a connection of its own. It is interrupted if it outlasts the block."""
     gateway = await find(target)
+    await warm_up(target)
     async with gateway.connect() as client, gateway.session(client) as session:
         if opt_in:
             (await client.call("client.capabilities", {"server_requests": True})).need()
