@@ -34,16 +34,19 @@ class _Kind(NamedTuple):
     state: str  # that document's field for it
     succeeded: str
     hold: str
+    undone: Document  # what a failure or a cancellation resets
 
 
 _KINDS: dict[str, _Kind] = {}
 
 
-def job(name: str, document: str, *, state: str, succeeded: str, hold: str) -> Callable[[Work], Work]:
+def job(
+    name: str, document: str, *, state: str, succeeded: str, hold: str, undone: Document | None = None
+) -> Callable[[Work], Work]:
     """Register the work of a kind of job. It returns the fields that success adds to the document."""
 
     def register(work: Work) -> Work:
-        _KINDS[name] = _Kind(work, document, state, succeeded, hold)
+        _KINDS[name] = _Kind(work, document, state, succeeded, hold, undone or {})
         return work
 
     return register
@@ -146,7 +149,7 @@ class Jobs:
     def cancel(self, scope: Scope, kind: str, id: str) -> Document:
         """End an open job now; its work stops at the next step. A finished one stays as it is."""
         document_kind, state = _KINDS[kind].document, _KINDS[kind].state
-        ended = {state: "cancelled", "completedAt": scope.now()}
+        ended = {**_KINDS[kind].undone, state: "cancelled", "completedAt": scope.now()}
         with scope.store.transaction():
             document = scope.update(
                 document_kind, id, lambda current: {} if current["completedAt"] else ended
@@ -197,7 +200,7 @@ class Jobs:
                 except (Abandoned, StoreUnavailable):
                     raise
                 except Exception as error:
-                    run.finish("failed", failure(run, error))
+                    run.finish("failed", run.kind.undone | failure(run, error))
                 else:
                     run.finish("succeeded", result)
         finally:

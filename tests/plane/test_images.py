@@ -71,3 +71,14 @@ async def test_an_unverified_image_is_not_usable(api):
     image = (await api.build(verificationPolicy="disabled"))["imageId"]
     assert await api.items("listManagedImages", usable="true") == []
     assert (await api.provision({"kind": "container"}, image={"managedImageId": image}))["phase"] == "failed"
+
+
+async def test_a_build_that_fails_or_is_cancelled_shows_no_progress(api):
+    failed = await api.build(source={"recipeId": "unknown"})
+    api.mock.holds.hold("builds")
+    held = await api.build()
+    await api.mock.holds.step("builds", 2)
+    assert (await api("getImageBuild", buildId=held["id"]))["progress"] == 20
+    cancelled = await api("cancelImageBuild", buildId=held["id"])
+    ends = [(build["status"], build["progress"]) for build in (failed, cancelled)]
+    assert ends == [("failed", 0), ("cancelled", 0)]

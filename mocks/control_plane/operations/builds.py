@@ -119,7 +119,7 @@ def attestations(scope: Scope, reference: str) -> Document:
     return {"sbomUrl": f"{location}.sbom", "provenanceUrl": f"{location}.provenance"}
 
 
-@job("image_build", BUILD, state="status", succeeded="succeeded", hold="builds")
+@job(BUILD, BUILD, state="status", succeeded="succeeded", hold="builds", undone={"progress": 0})
 @rule
 async def build_image(run: Run) -> Document:
     request, lines = run.job.payload, []
