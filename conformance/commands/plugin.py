@@ -93,11 +93,17 @@ def command(**values: Any) -> None:
         external=bool(values["allow"]),
         command=repeat_command(click.get_current_context()),
     )
-    before = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    # Either signal unwinds the run, which ends its processes. A background job starts with SIGINT ignored.
+    handlers = {
+        signal.SIGINT: signal.default_int_handler,
+        signal.SIGTERM: lambda *_: signal.raise_signal(signal.SIGINT),
+    }
+    before = {number: signal.signal(number, handler) for number, handler in handlers.items()}
     try:
         report = check_plugin(options)
     except KeyboardInterrupt:
         raise InputError("interrupted") from None
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
     raise click.exceptions.Exit(finish(report, values["out"], values["accept_partial"]))

@@ -128,7 +128,9 @@ def read_claims(path: Path) -> Claims:
     if not isinstance(data, dict) or "version" not in data:
         raise InputError(f"{path}: not a claims file: it must be a mapping with `version: {VERSION}`")
     if data["version"] != VERSION:
-        raise InputError(f"{path}: version {data['version']!r} is unknown; this release reads {VERSION}")
+        raise InputError(f"{path}: version {data['version']!r} is unknown; it must be the number {VERSION}")
+    for name in (name for name, value in data.items() if value is None):
+        raise InputError(f"{path}: it has no value; give it one, or remove it - at `$.{name}`")
     try:
         claims = msgspec.convert(data, Claims)
     except msgspec.ValidationError as error:
@@ -144,6 +146,8 @@ def _problems(claims: Claims) -> Iterator[tuple[str, str]]:
         for index, name in enumerate(names):
             if name in names[:index]:
                 yield f"{section}[{index}].name", f"the name {name!r} is used twice"
+    if claims.toolset and not claims.tools:
+        yield "toolset", "it is checked for each of `tools`, and there are none"
     known = {"upstream", "home", *claims.secrets}
     for name in ("env", "config", "upstream"):
         yield from _unknown_placeholders(name, getattr(claims, name), known)

@@ -156,7 +156,11 @@ def _create(folder: Path, python: str, requirements: Sequence[str], sites: Seque
     options = ["--quiet", "--no-input", "--no-compile", "--no-user", "--disable-pip-version-check"]
     pip = [sys.executable, "-P", "-m", "pip", "--python", _interpreter(folder), "install", *options]
     variables |= {"PYTHONDONTWRITEBYTECODE": "1"}
-    _run([*pip, "--prefix", folder, "--", *requirements], variables, f"cannot install {names}")
+    pip += ["--prefix", folder]
+    for wheel in (item for item in requirements if item.endswith(".whl")):
+        # pip would skip a wheel whose version the environment underneath has, and the old code would run.
+        _run([*pip, "--no-deps", "--ignore-installed", "--", wheel], variables, f"cannot install {names}")
+    _run([*pip, "--", *requirements], variables, f"cannot install {names}")
 
 
 def _run(command: Sequence[str | Path], variables: dict[str, str], trouble: str) -> str:

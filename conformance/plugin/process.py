@@ -172,4 +172,6 @@ class Probe:
     def _died(self, how: str) -> Died:
         place, words = self._inside[-1][0] if self._inside else self._exit, self.last_words()[:300]
         self.death = f"Hermes {how} {place}".strip() + (f"; its last line: {words}" if words else "")
+        if self._inside and (refused := self.noted("refused")):
+            self.death += f"; hermes-testkit had refused {refused[-1]['what']}"
         return Died(self.death)

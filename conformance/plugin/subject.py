@@ -142,7 +142,8 @@ def _installed(name: str, base: Environment, extras: Sequence[str], scratch: Pat
         return _from_folder(folder, base, extras, scratch)
     for folder, key in _named(name, Path(base.hermes_cli).with_name("plugins")):
         subject = _from_folder(folder, base, extras, scratch)
-        subject.bundled = key
+        # The loader skips these where they lie, but lists a copy in the home.
+        subject.bundled = "" if key.startswith(("memory/", "context_engine/", "model-providers/")) else key
         return subject
     with suppress(PackageNotFoundError):
         if (own := distribution(name)).entry_points.select(group=GROUP):

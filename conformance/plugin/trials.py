@@ -9,13 +9,14 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..registry import Blocked, Excluded, Unsupported
+from ..registry import Blocked, Excluded, NotRun
 from .bench import Bench, Home, new_canary
 from .process import Died, Note, Probe
 
 T = TypeVar("T")
 
-TRY_OUT_SECONDS = 10
+PROVIDER_KINDS = {"exclusive", "model-provider"}
+PROVIDER = "it is a memory or model provider, which the plugin loader lists but does not run"
 PROMPTS = ("Which skills are there?", "And what about now?", "Start afresh, please.")
 # Built-in tools that change nothing and start no shell: one call that succeeds, and one that fails.
 SCRIPT = [{"tool": "skills_list"}, {"tool": "skill_view", "arguments": {"name": "no-such-skill"}}, "Done."]
@@ -67,8 +68,9 @@ class Loading:
         }
 
     def require_reach(self) -> None:
+        """If it could not even load for want of the network, the run has shown too little to exit with 0."""
         for ran in self.probe.noted("ran", "load"):
-            require_reach(ran)
+            require_reach(ran["refused"], Blocked)
 
 
 @dataclass
@@ -101,10 +103,11 @@ class Story:
         return [request for request in self.home.model.mock.model.requests if request.get("tools")]
 
 
-def require_reach(ran: Note) -> None:
+def require_reach(refused: list[str], ending: type[NotRun] = Excluded) -> None:
     """Code that failed after the guard refused it a connection is not judged."""
-    if ran["refused"]:
-        raise Excluded(f"it failed after hermes-testkit refused {ran['refused'][0]}", "--allow external")
+    for what in refused:
+        if what.startswith("a connection"):
+            raise ending(f"it failed after hermes-testkit refused {what}", "--allow external")
 
 
 def once(trial: Callable[..., Coroutine[Any, Any, T]]) -> Callable[..., "asyncio.Future[T]"]:
@@ -170,12 +173,15 @@ class Trials:
         return loading
 
     @once
-    async def keyed(self) -> Loading:
-        """Enabled, with a canary for each key; its skills are read and its tools tried out."""
+    async def exercised(self, keyed: bool) -> Loading:
+        """Enabled, with a canary for each key if `keyed`; its skills are read and its tools tried out."""
         await self.keyless()
         builtin = (await self.idle()).facts["tools"]
-        async with self.bench.home(self._mode()) as home, self.bench.probe("with its key", home) as probe:
-            loading = await load(probe, home.keys)
+        async with (
+            self.bench.home(self._mode()) as home,
+            self.bench.probe("tools", home, keyed=keyed) as probe,
+        ):
+            loading = await load(probe, home.keys, keyed)
             with suppress(Died):
                 loading.visible = await probe.ask("visible", names=[tool["name"] for tool in loading.tools])
                 for skill in probe.noted("skill"):
@@ -188,22 +194,22 @@ class Trials:
                     if tool["name"] in loading.visible and tool["name"] not in builtin
                 }
                 if calls:
-                    seconds = min(TRY_OUT_SECONDS, self.bench.timeout)
+                    seconds = self.bench.timeout
                     longer = seconds * len(calls)
                     loading.results = await probe.ask("try_out", longer=longer, calls=calls, seconds=seconds)
             return loading
 
     async def best(self) -> Loading:
         """The loading with keys, unless only the one without them worked: a made-up key may be refused."""
-        keyless, keyed = await self.keyless(), await self.keyed()
-        return keyless if keyed.errors and not keyless.errors else keyed
+        keyless, keyed = await self.keyless(), await self.exercised(True)
+        return await self.exercised(False) if keyed.errors and not keyless.errors else keyed
 
     async def loaded(self) -> Loading:
         """The best loading, for checks that need the plugin to be running."""
         loading = await self.best()
         kinds = {loading.plugins.get(key, {}).get("kind") for key in loading.keys}
-        if kinds and kinds <= {"exclusive", "model-provider"}:
-            raise Unsupported("a memory or model provider is not run by the plugin loader")
+        if kinds and kinds <= PROVIDER_KINDS:
+            raise Blocked(PROVIDER)
         if loading.errors:
             loading.require_reach()
             raise Blocked("the plugin did not load")
@@ -233,7 +239,7 @@ class Trials:
     async def story(self, kind: str) -> Story:
         """`cli`: a turn with two tool calls, then one more in the resumed session.
 
-        `gateway`: the same two turns, `/new`, a turn in the new session, and a shutdown.
+        `gateway`: the same two turns, `/new`, one more turn, and `/new` again: a shutdown ends no session.
         """
         keyed, settings = (await self.loaded()).keyed, self.bench.observing()
         async with self.bench.home(self._mode()) as home:
@@ -242,7 +248,7 @@ class Trials:
             if kind == "gateway":
                 async with self.bench.probe("gateway", home, keyed=keyed, settings=settings) as probe:
                     story.probes.append(probe)
-                    await probe.become("gateway", messages=[*PROMPTS[:2], "/new", PROMPTS[2]])
+                    await probe.become("gateway", messages=[*PROMPTS[:2], "/new", PROMPTS[2], "/new"])
                     if not probe.noted("talked"):
                         story.trouble = f"the gateway ended early: {probe.last_words()}"
                 return story

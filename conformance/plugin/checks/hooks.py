@@ -82,7 +82,7 @@ async def hooks_fire(trials: Trials, name: str, hooks: list[Note]) -> None:
     runs = by_name(story.noted("ran", "hook")).get(name, [])
     for ran in runs:
         if "error" in ran:
-            require_reach(ran)
+            require_reach(ran["refused"])
             raise Failed("it returns", f"it raised {ran['error']}", fix="Hermes only logs this, and goes on")
     if runs:
         return

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...registry import Blocked, Failed, Unsupported
 from ...runner import evidence
-from ..trials import Loading, Trials
+from ..trials import PROVIDER, PROVIDER_KINDS, Loading, Trials
 from .suite import LOADER, by_name, for_each, listed, suite
 
 
@@ -74,13 +74,10 @@ async def _keys(trials: Trials) -> dict[str, Any]:
     keys = {key: plugins[key] for key in trials.bench.keys(trials.bench.mode) if key in plugins}
     if not keys:
         raise Blocked("Hermes does not list the plugin")
-    return {key: item for key, item in keys.items() if item["kind"] not in ("exclusive", "model-provider")}
+    return {key: item for key, item in keys.items() if item["kind"] not in PROVIDER_KINDS}
 
 
-_PROVIDER = "a memory or model provider is not run by the plugin loader"
-
-
-@for_each(_keys, "loading.opt-in", none=_PROVIDER, source=LOADER)
+@for_each(_keys, "loading.opt-in", none=PROVIDER, source=LOADER)
 async def opt_in(trials: Trials, key: str, listing: dict[str, Any]) -> None:
     """None of it runs until `hermes plugins enable` accepts its key."""
     idle = await trials.idle()
@@ -93,7 +90,7 @@ async def opt_in(trials: Trials, key: str, listing: dict[str, Any]) -> None:
         raise Failed(f"`hermes plugins enable {key}` succeeds", idle.refusals[key])
 
 
-@for_each(_keys, "loading.register", none=_PROVIDER, source=LOADER)
+@for_each(_keys, "loading.register", none=PROVIDER, source=LOADER)
 async def register_succeeds(trials: Trials, key: str, _: Any) -> None:
     """The plugin imports, and its `register(ctx)` returns."""
     loading = await trials.best()

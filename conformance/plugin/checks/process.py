@@ -46,7 +46,7 @@ async def process_is_quiet(trials: Trials) -> None:
 
 async def _canaries(trials: Trials) -> dict[str, str]:
     _require_a_run(trials.bench)
-    await trials.keyed()
+    await trials.exercised(True)
     return trials.bench.canaries
 
 

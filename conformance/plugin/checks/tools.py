@@ -11,7 +11,7 @@ from ....contracts import parse_json
 from ...registry import SHOULD, Blocked, Failed, Unsupported
 from ..keywords import TOOL_KEYWORDS
 from ..process import Note
-from ..trials import Trials, required_variables
+from ..trials import Trials, require_reach, required_variables
 from .signatures import mismatch
 from .suite import LOADER, REGISTRY, by_name, for_each, listed
 
@@ -132,6 +132,23 @@ async def results_are_text(trials: Trials, name: str, tools: list[Note]) -> None
         raise Failed("a string", f"it returned {result.get('result_type')}", fix="return json.dumps(result)")
 
 
+@for_each(_tools, "tools.timely", none=_NO_TOOLS, level=SHOULD, source=REGISTRY)
+async def tools_return_in_time(trials: Trials, name: str, tools: list[Note]) -> None:
+    """A handler, called with made-up arguments, ends within the timeout."""
+    loading = await trials.loaded()
+    runs = by_name(loading.probe.noted("ran", "tool")).get(name)
+    if runs and (name in loading.results or runs[0].get("exits")):
+        return
+    if loading.probe.death:
+        raise Blocked(loading.probe.death)
+    if name in loading.results or name not in by_name(loading.probe.noted("enter", "tool")):
+        raise Unsupported("it is hidden, or could not be called")
+    require_reach([note["what"] for note in loading.probe.noted("refused")])
+    raise Failed(
+        f"a result within {trials.bench.timeout:g} s", "it hung", fix="if it is only slow, raise --timeout"
+    )
+
+
 async def _skills(trials: Trials) -> dict[str, Any]:
     loading = await trials.loaded()
     if len(loading.skills) < len(by_name(loading.probe.noted("skill"))):
@@ -143,6 +160,11 @@ async def _skills(trials: Trials) -> dict[str, Any]:
 async def skills_load(trials: Trials, name: str, viewed: Any) -> None:
     """Hermes's `skill_view` returns each skill."""
     if not isinstance(view := as_json(viewed), dict) or not view.get("success"):
+        for note in (await trials.loaded()).probe.noted("rejected", "register_skill"):
+            if name.endswith(f":{note['name']}"):
+                raise Failed(
+                    "its text", f"register_skill raised {note['error']}", fix="pass the Path of a SKILL.md"
+                )
         raise Failed("its text", str(view.get("error") if isinstance(view, dict) else view))
     # Hermes puts a line of its own before the text.
     if not re.sub(r"\A\[Bundle context:.*?\]\n", "", str(view.get("content") or ""), flags=re.DOTALL).strip():

@@ -61,6 +61,8 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _refuse(error: type[OSError], what: str) -> None:
+    if what not in refused:
+        note("refused", what=what)
     refused.append(what)
     raise error(f"hermes-testkit refused {what}")
 

@@ -118,7 +118,16 @@ def _intercept(context_class: type, method: str, record: Callable[[Any, dict[str
             return original(self, *args, **keywords)
         call = inspect.signature(original).bind(self, *args, **keywords)
         record(self, call.arguments)
-        return original(**call.arguments)
+        try:
+            return original(**call.arguments)
+        except Exception as error:  # which the plugin may swallow
+            note(
+                "rejected",
+                kind=method,
+                name=call.arguments.get("name"),
+                error=f"{type(error).__name__}: {error}",
+            )
+            raise
 
     setattr(context_class, method, register)
 

@@ -1,0 +1,3 @@
+name: sound
+version: "1.0"
+requires_env: [SOUND_API_KEY]
