@@ -36,7 +36,8 @@ class Mock:
         self.behaviour = behaviour(self._overrides(), settings.stateful)
         self.url = IN_PROCESS_URL  # a server replaces it with its own address
         self.clock = Clock()
-        self.ids = Ids(self, settings.seed if settings.store == "memory" else None)
+        leaves_traces = settings.store != "memory" or any(settings.providers.values())
+        self.ids = Ids(self, None if leaves_traces else settings.seed)
         self.holds = Holds()
         self.outbound = Outbound(self)
         self.router = router_for(self.contracts)

@@ -7,7 +7,7 @@ from .rules import rule
 
 class Ids:
     def __init__(self, mock: object, seed: int | None) -> None:
-        """With no seed they never repeat, as a store that outlives the process needs."""
+        """With no seed they never repeat, as stores and runtimes that outlive the process need."""
         self.mock = mock
         self.random = Random(seed)
 
