@@ -1,15 +1,19 @@
 """`hermes-testkit model`."""
 
+import asyncio
 import os
 import shlex
 import signal
+from collections.abc import Coroutine
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 
 import click
 
 from ...contracts import InputError
+
+T = TypeVar("T")
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -48,8 +52,6 @@ def command(url: str | None, model: str | None, **values: Any) -> None:
     Exit codes: 0 no `must` check failed or was blocked; 1 one failed; 2 the run could not be made;
     3 none failed, but one was blocked.
     """
-    import asyncio
-
     from ...reports import printable
     from ..model.run import Settings, run_model, score
     from ..model.suite import Plan
@@ -75,17 +77,23 @@ def command(url: str | None, model: str | None, **values: Any) -> None:
     repeat = shlex.join(["hermes-testkit", "model", url, "--model", model, *_repeated(values)])
     settings = Settings(url, model, _key_for(url), values["timeout"], values["ca_file"], repeat)
     make_folder(values["out"])
-    before = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    try:
-        with progress(len(plan.chosen)) as on_done:
-            report = asyncio.run(run_model(settings, plan, on_done))
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    with progress(len(plan.chosen)) as on_done:
+        report = asyncio.run(_until_terminated(run_model(settings, plan, on_done)))
     if report.stopped and not report.ids("passed") and not report.failed:
         raise InputError(report.stopped + "".join(f" (try {c.unlock})" for c in report.checks if c.unlock))
     code = finish(report, values["out"], values["accept_partial"])
     click.echo(score(report))
     raise click.exceptions.Exit(code)
+
+
+async def _until_terminated(work: Coroutine[Any, Any, T]) -> T:
+    """SIGTERM cancels the work, as asyncio has SIGINT do."""
+    task = asyncio.create_task(work)
+    before = signal.signal(signal.SIGTERM, lambda *_: task.get_loop().call_soon_threadsafe(task.cancel))
+    try:
+        return await task
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _base_url(url: str | None) -> str:
