@@ -8,6 +8,7 @@ import click
 
 from ...contracts import InputError, read_document
 from ..verify.setup import ENVIRONMENTS, Setup
+from .settings import confine_settings
 from .target_options import build_options, target_options
 
 _SECONDS = click.FloatRange(min=0, min_open=True, max=1e6)
@@ -17,7 +18,7 @@ _UNUSED = {"instance", "shard", "examples", "concurrency", "base_image", "image_
 
 @click.command("verify")
 @click.argument("environment", type=click.Choice(ENVIRONMENTS, case_sensitive=False))
-@click.argument("url", required=False)
+@click.argument("url", required=False, callback=confine_settings)
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),

@@ -35,6 +35,13 @@ def defects(*suites):
     return sorted(name for name, item in overrides().items() if item.suite in suites)
 
 
+def selected(request):
+    """The defects whose `test_finds` is in this pytest run."""
+    return [
+        item.callspec.params["name"] for item in request.session.items if item.originalname == "test_finds"
+    ]
+
+
 def trouble(report):
     """Whatever did not pass, with the reason."""
     return [

@@ -6,9 +6,7 @@ import subprocess
 import pytest
 
 from lab import engine, images
-from tests.lab.helpers import EXISTING, Bench, assert_caught, defects, host_address
-
-DEFECTS = defects("runtime", "docker")
+from tests.lab.helpers import EXISTING, Bench, assert_caught, defects, host_address, selected
 
 
 @pytest.fixture(scope="module")
@@ -19,8 +17,8 @@ def bench():
 
 
 @pytest.fixture(scope="module")
-def seeded(bench):
-    return bench.seed_each(DEFECTS, at_once=4)
+def seeded(bench, request):
+    return bench.seed_each(selected(request), at_once=4)
 
 
 def test_every_check_passes_with_real_hermes(bench):
@@ -29,6 +27,6 @@ def test_every_check_passes_with_real_hermes(bench):
     assert "Docker Engine" in components
 
 
-@pytest.mark.parametrize("name", DEFECTS)
+@pytest.mark.parametrize("name", defects("runtime", "docker"))
 def test_finds(seeded, name):
     assert_caught(seeded[name], name)

@@ -8,9 +8,7 @@ import subprocess
 import pytest
 
 from lab import cluster, images
-from tests.lab.helpers import EXISTING, Bench, assert_caught, defects, host_address
-
-DEFECTS = defects("runtime", "kubernetes")
+from tests.lab.helpers import EXISTING, Bench, assert_caught, defects, host_address, selected
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +26,9 @@ def bench():
 
 
 @pytest.fixture(scope="module")
-def seeded(bench):
+def seeded(bench, request):
     # Each pod asks for 0.9 of a core, so a node with two cores has room for two.
-    return bench.seed_each(DEFECTS, at_once=2)
+    return bench.seed_each(selected(request), at_once=2)
 
 
 def test_every_check_passes_with_real_hermes(bench):
@@ -39,6 +37,6 @@ def test_every_check_passes_with_real_hermes(bench):
     assert "Kubernetes" in components
 
 
-@pytest.mark.parametrize("name", DEFECTS)
+@pytest.mark.parametrize("name", defects("runtime", "kubernetes"))
 def test_finds(seeded, name):
     assert_caught(seeded[name], name)

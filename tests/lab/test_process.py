@@ -6,9 +6,15 @@ import pytest
 from hermes_testkit.mocks.rules import overrides
 from lab import images
 from lab.isolated import require_isolation
-from tests.lab.helpers import DEFECT_SETTLE, Bench, assert_all_passed, assert_caught, defects, trouble
-
-DEFECTS = defects("runtime", "process")
+from tests.lab.helpers import (
+    DEFECT_SETTLE,
+    Bench,
+    assert_all_passed,
+    assert_caught,
+    defects,
+    selected,
+    trouble,
+)
 
 
 @pytest.fixture(scope="module")
@@ -19,8 +25,8 @@ def bench(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def seeded(bench):
-    return bench.seed_each(DEFECTS, at_once=4)
+def seeded(bench, request):
+    return bench.seed_each(selected(request), at_once=4)
 
 
 def test_every_check_passes_with_real_hermes(bench):
@@ -40,6 +46,6 @@ async def test_what_edith_is_thought_to_get_wrong_fails_only_should_checks(bench
     assert not [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
 
 
-@pytest.mark.parametrize("name", DEFECTS)
+@pytest.mark.parametrize("name", defects("runtime", "process"))
 def test_finds(seeded, name):
     assert_caught(seeded[name], name)
