@@ -48,7 +48,7 @@ async def running_session_gets_the_tool(target: Target) -> None:
 
 @suite.check("tools.binding.failed", source="EDITH 0.4.0 docs: tool bindings", subjects=CREATE)
 async def failed_registration_leaves_nothing(target: Target) -> None:
-    """If registering or reloading fails on the runtime, no binding is active and no native server is left."""
+    """If registering or reloading fails on the runtime, no binding is left active."""
     stage = await Stage.of(target)
     await stage.session()
     bundle, _ = await stage.bundle()
@@ -65,11 +65,19 @@ async def failed_registration_leaves_nothing(target: Target) -> None:
         )
         if not reply.ok:
             reply.require(not left, f"no binding after {method} failed", f"one is listed as {left}")
-            reply.require(
-                not stage.home.mcp_servers, f"no native server after {method} failed", "one is left"
-            )
         else:
             await target.remove(reply["id"], "binding")
+
+
+@suite.check("tools.binding.undone", source=f"{CONTRACT}: createToolBinding", subjects=CREATE, level=SHOULD)
+async def refused_binding_is_taken_back(target: Target) -> None:
+    """A binding that is refused because the reload failed leaves no native server behind."""
+    stage = await Stage.of(target)
+    await stage.session()
+    stage.double.answer("reload.mcp", NATIVE_FAILURE)
+    reply = await _bind(stage, (await stage.bundle())[0], upstream_fails=True)
+    stage.double.answer("reload.mcp", None)
+    reply.require(reply.ok or not stage.home.mcp_servers, "no native server", "one is left")
 
 
 @suite.check(

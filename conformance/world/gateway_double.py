@@ -1,5 +1,7 @@
 """A mock gateway that stands behind one external instance, and records what the target sends it."""
 
+import json
+import re
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from functools import cached_property
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from ...mocks.gateway.dashboard import Dashboard
 
 Frame = dict[str, Any]
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 class GatewayDouble:
@@ -100,6 +103,14 @@ class GatewayDouble:
         return reply is not None
 
 
+def _readable(text: str | bytes) -> str | bytes:
+    """Hermes reads half a surrogate pair. The mock's parser does not, and would leave the call unanswered."""
+    if isinstance(text, str) and _SURROGATE_ESCAPE.search(text):
+        with suppress(ValueError, RecursionError):
+            return json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace").decode()
+    return text
+
+
 class _Tapped:
     """A socket whose incoming frames pass the double first."""
 
@@ -111,6 +122,7 @@ class _Tapped:
 
     async def receive(self) -> str | bytes | None:
         while (text := await self._socket.receive()) is not None:
+            text = _readable(text)
             if not await self._double.intercept(text, self._socket):
                 break
         return text

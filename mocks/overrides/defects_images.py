@@ -106,3 +106,10 @@ def delete_at_once(inner: Handler, call: Call) -> Document:
 def forget_request(inner: Handler, call: Call) -> Document:
     """The deletion of an image in use is accepted, and then forgotten."""
     return {"status": "queued"} if call.find("instance", imageId=call.path["imageId"]) else inner(call)
+
+
+@defect("usable-filter-ignored", of="listManagedImages", found_by="http.lists.switches")
+def list_unusable_too(inner: Handler, call: Call) -> Document:
+    """The `usable` filter is ignored."""
+    call.query.pop("usable", None)
+    return inner(call)

@@ -156,7 +156,7 @@ def body_wins(inner: Handler, call: Call) -> Any:
     return inner(call)
 
 
-@defect("query-overrides-path", of="getToolBundle", found_by="http.ids.path-wins")
+@defect("query-overrides-path", of=("getToolBundle", "deleteToolBundle"), found_by="http.ids.path-wins")
 def query_wins(inner: Handler, call: Call) -> Any:
     """A `bundleId` in the query replaces that in the path."""
     call.path["bundleId"] = call.request.query.get("bundleId", call.path["bundleId"])

@@ -115,12 +115,6 @@ async def only_stop(inner: Handler, call: Call) -> Document:
     return await inner(call) | {"action": action}
 
 
-@defect("stopped-instance-healthy", of="getInstance", found_by="instances.stopped")
-def always_healthy(inner: Handler, call: Call) -> Document:
-    """A stopped instance's health still says that it is ready."""
-    return inner(call) | {"health": {"ready": True}}
-
-
 @defect("connection-already-expired", of="getInstanceConnection", found_by="instances.connection.own")
 def expired_connection(inner: Handler, call: Call) -> Document:
     """A connection has expired by the time it is handed out."""

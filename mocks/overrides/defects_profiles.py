@@ -91,13 +91,6 @@ def list_whole_instance(inner: Handler, call: Call) -> Document:
     return call.page("session", instanceId=Place.of(call).instance["id"])
 
 
-@defect("session-id-collision", of=sessions.record, found_by="sessions.same-native-id")
-def overwrite_namesake(inner: Handler, place: Place, fields: Document, native: Frame) -> Document:
-    """A session replaces any other whose runtime chose the same id."""
-    place.scope.delete("session", native["session_id"])
-    return inner(place, fields, native)
-
-
 @on_native("session.close", "session-close-record-only", "sessions.close-and-resume")
 async def leave_open(send: Send, params: Frame) -> Frame:
     """A closed session stays live on the runtime."""

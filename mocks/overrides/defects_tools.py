@@ -7,7 +7,7 @@ from ..control_plane.link import Frame
 from ..control_plane.operations import bindings, callbacks, mcp_servers
 from ..control_plane.place import Place
 from ..control_plane.stores import Document
-from ..messages import Problem, Response
+from ..messages import Response
 from ..rules import Handler, defect
 from .tampering import Send, on_native, without
 
@@ -39,7 +39,12 @@ async def reload_closed_too(inner: Handler, place: Place) -> None:
     await inner(place)
 
 
-@defect("failed-binding-left-native", of=bindings.undo_binding, found_by="tools.binding.failed")
+@defect("failed-binding-kept", of=bindings.undo_binding, found_by="tools.binding.failed")
+async def keep_binding(inner: Handler, place: Place, binding: Document) -> None:
+    """A binding whose registration failed is still listed."""
+
+
+@defect("failed-binding-left-native", of=bindings.undo_binding, found_by="tools.binding.undone")
 async def forget_record_only(inner: Handler, place: Place, binding: Document) -> None:
     """After a failed reload, the native server of the abandoned binding stays."""
     forget_binding(place.scope, binding["id"])
@@ -102,15 +107,6 @@ async def default_timeout(
     return await inner(
         scope, binding, bundle | {"callback": without(bundle["callback"], "timeoutSeconds")}, request
     )
-
-
-@defect("broken-host-is-success", of=callbacks.host_result, found_by="tools.callback.broken-host")
-def invent_result(inner: Handler, scope: Scope, reply: Response) -> Document:
-    """An answer that is no ToolCallResult becomes an empty success."""
-    try:
-        return inner(scope, reply)
-    except Problem:
-        return {"callId": "", "isError": False, "content": []}
 
 
 @defect("mcp-headers-dropped", of=bindings.native_config, found_by="mcp.bound")

@@ -3,6 +3,7 @@
 from ..control_plane import runtimes
 from ..control_plane.call import Call, Reply, Scope
 from ..control_plane.jobs import Run
+from ..control_plane.membership import members
 from ..control_plane.operations import builds, instances, leases, provisioning
 from ..control_plane.stores import Document
 from ..messages import Problem
@@ -41,6 +42,23 @@ def crash_without_identity(inner: Handler, call: Call) -> object:
     if not runtimes.has_started(call.instance()):
         raise internal_error()
     return inner(call)
+
+
+@departure("failed-member-holds-pool", of="deletePool", found_by="pools.failed")
+def crash_on_failed_member(inner: Handler, call: Call) -> object:
+    """Deleting a pool gives 500 while it has a member whose runtime never started."""
+    present = members(call, call.get("pool", call.path["poolId"]))
+    if any(member["status"] == "failed" and not runtimes.has_started(member) for member in present):
+        raise internal_error()
+    return inner(call)
+
+
+@departure("stopped-instance-healthy", of="getInstance", found_by="instances.stopped")
+def still_healthy(inner: Handler, call: Call) -> Document:
+    """Health is never probed again, so a stopped instance's still says that it is ready."""
+    shown = inner(call)
+    stopped = shown["status"] == "stopped"
+    return shown | {"health": shown.get("health", {}) | {"ready": True}} if stopped else shown
 
 
 @departure("credentials-echoed", of=runtimes.shown_runtime, found_by="http.secrets.echo")

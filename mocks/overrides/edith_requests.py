@@ -102,7 +102,7 @@ def replay_as_plain_json(inner: Handler, *args: object) -> Response:
     return response
 
 
-@departure("paging-ignored", of=Call.page_bounds, found_by="http.lists.paging")
+@departure("paging-ignored", of=Call.page_bounds, found_by=("http.lists.paging", "http.lists.cursor"))
 def one_page(inner: Handler, call: Call) -> tuple[None, None]:
     """`limit` and `cursor` are ignored: every list is returned whole."""
     return None, None

@@ -60,6 +60,13 @@ async def trust_exit_code(inner: Handler, where: place.Place, result: Frame) -> 
     return not result.get("blocked") and not result.get("code")
 
 
+@departure("session-id-collision", of=sessions.record, found_by="sessions.same-native-id")
+def overwrite_namesake(inner: Handler, where: place.Place, fields: Document, native: Frame) -> Document:
+    """A session replaces any other of its owner's whose runtime chose the same id."""
+    where.scope.delete("session", native["session_id"])
+    return inner(where, fields, native)
+
+
 @departure("unprompted-session-undeletable", of=sessions.is_gone, found_by="sessions.delete.unprompted")
 def never_gone(inner: Handler, conversation: Conversation, error: NativeError) -> bool:
     """A session that never had a turn cannot be deleted."""

@@ -3,10 +3,13 @@
 from ..control_plane import tool_approval
 from ..control_plane.call import Call, Scope
 from ..control_plane.conversation import Conversation
+from ..control_plane.link import Frame
 from ..control_plane.operations import bundles, callbacks, mcp_servers
 from ..control_plane.place import Place
 from ..control_plane.stores import Document
+from ..messages import Response
 from ..rules import Handler, departure
+from .edith_requests import internal_error
 
 
 @departure("bundle-stored-as-sent", of=bundles.bundle_fields, found_by="http.schema")
@@ -40,3 +43,19 @@ async def reload_without_confirming(inner: Handler, place: Place, server: Docume
     sessions = place.scope.find("session", profileId=place.profile["id"])
     results = [await Conversation(place, session["id"]).call("reload.mcp") for session in sessions]
     return {"id": server["id"], "action": "reload", "reloadedSessions": len(results), "results": results}
+
+
+@departure("discovered-tools-lack-schema", of=mcp_servers.learned, found_by="http.schema")
+def tools_as_reported(inner: Handler, call: Call, action: str, result: Frame) -> Document:
+    """`discoveredTools` are stored as Hermes reports them, without the required `inputSchema`."""
+    learned = inner(call, action, result)
+    return learned | {"discoveredTools": result.get("tools", [])} if action == "test" else learned
+
+
+@departure("tool-results-unchecked", of=callbacks.host_result, found_by="tools.callback.broken-host")
+def pass_result_on(inner: Handler, scope: Scope, reply: Response) -> Document:
+    """Any JSON that a tool host answers is passed on as the result, and anything else gives 500."""
+    try:
+        return reply.json()
+    except ValueError:
+        raise internal_error() from None

@@ -35,6 +35,13 @@ async def test_other_permitted_choices_raise_no_alarm():
     assert report.leftovers == []
 
 
+async def test_an_object_that_one_fault_deleted_is_not_held_against_the_next_check():
+    only = ("http.ids.path-wins[deleteToolBundle]", "http.owner.private[deleteToolBundle]")
+    report = await run_check(Options(defects=("query-overrides-path",), only=only, concurrency=1))
+    assert report.failed == {"http.ids.path-wins"}
+    assert "http.owner.private" in report.ids("passed")
+
+
 async def test_unreachable_doubles_block_checks_and_fail_none():
     options = Options(advertise="http://unreachable.invalid", only=("http",), skip=("http.generated",))
     report = await run_check(options)

@@ -85,3 +85,13 @@ async def test_doubles_that_the_target_cannot_reach_block():
         assert "--advertise" in blocked.value.unlock
         assert (await world.fresh("bundle")).id
     assert not [record for record in target.results.records() if record.status == "failed"]
+
+
+async def test_a_double_answers_a_call_that_holds_half_a_surrogate_pair(world):
+    double = (await world.fresh("instance")).double
+    async with aiohttp.ClientSession() as client:
+        socket = await client.ws_connect(double.endpoint, params={"token": double.token})
+        await socket.receive_json()
+        await socket.send_json({"jsonrpc": "2.0", "id": 7, "method": "ping", "params": {"a\ud800b": 1}})
+        assert (await socket.receive_json())["id"] == 7
+        await socket.close()

@@ -55,7 +55,12 @@ async def working(target: Target, id: str) -> tuple[World, Draft]:
 async def untouched(target: Target, id: str) -> tuple[World, Draft]:
     """A working request that checks only ever send in ways that must have no effect, and so can share."""
     world = await World.of(target)
-    return world, await world.once(("untouched", id), partial(world.request, id))
+    draft = await world.once(("untouched", id), partial(world.request, id))
+    thing = draft.subject
+    read = thing and draft.operation.method == "DELETE" and world.kinds[thing.kind].read
+    if thing and read and not (await world.http.call(read, thing.path)).ok:
+        draft = await world.request(id)  # a fault has deleted it, which is not the next check's finding
+    return world, draft
 
 
 async def confirm(world: World, draft: Draft) -> None:

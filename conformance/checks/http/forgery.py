@@ -78,7 +78,18 @@ async def _forge(junk: Junk, fields: dict[str, Any], findings: Findings) -> None
                 http=world.http.unwatched(),
                 junk=True,
             )
+        if "id" in taken:
+            await _remove_twin(world, draft, fields["id"])
         await junk.renew()
+
+
+async def _remove_twin(world: World, draft: Draft, forged_id: str) -> None:
+    """A server that files a record under the id in it now has a second one, which no cascade may find."""
+    assert draft.subject
+    kind = world.kinds[draft.subject.kind]
+    with if_possible():
+        if kind.delete:
+            await world.http.unwatched().call(kind.delete, draft.path | {kind.parameter: forged_id})
 
 
 def _took(found: Any, forged: Any) -> bool:

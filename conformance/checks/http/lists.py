@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from ....contracts import Contracts, Operation
-from ...registry import Blocked
+from ...registry import SHOULD, Blocked
 from ...runner import keep_going
 from ...target import Target
 from ...target.hazards import dig
@@ -101,12 +101,44 @@ async def _filter_works(world: World, id: str, thing: Thing, name: str) -> None:
         await _expect(world, id, thing, {name: own}, True, drops)
 
 
+def _switches(operation: Operation) -> list[str]:
+    boolean = [item.name for item in operation.parameters if item.schema.json.get("type") == "boolean"]
+    return [name for name in _filters(operation) if name in boolean]
+
+
+@suite.check(
+    "http.lists.switches",
+    source=CONTRACT,
+    level=SHOULD,  # false may be read as "do not narrow"
+    each=lambda contracts: [id for id in _stored_lists(contracts) if _switches(contracts.operations[id])],
+)
+async def a_boolean_filter_divides_its_list(target: Target, id: str) -> None:
+    """No object is listed under both values of a boolean filter."""
+    world, thing = await _listed_thing(target, id)
+    for name in _switches(target.contracts.operations[id]):
+        if await _holds(world, id, thing, {name: True}):
+            await _expect(world, id, thing, {name: False}, False, f"{name} is ignored")
+
+
+def _paged_lists(contracts: Contracts) -> list[str]:
+    return [id for id in _stored_lists(contracts) if contracts.operations[id].parameter("cursor")]
+
+
+@suite.check("http.lists.cursor", source=CONTRACT, level=SHOULD, each=_paged_lists)
+async def a_cursor_is_not_ignored(target: Target, id: str) -> None:
+    """A cursor that the server never gave is refused, or moves the page: it does not start the list anew."""
+    world, thing = await _listed_thing(target, id)
+    first = (await world.http.call(id, thing.path)).need().items[:1]
+    # Where a cursor is the last id seen, a made-up one is a fair position: this one sorts after all ids.
+    reply = await world.http.call(id, thing.path, query={"cursor": f"zz{target.unknown_id()}"})
+    anew = reply.ok and first and [item.get("id") for item in reply.items[:1]] == [first[0].get("id")]
+    reply.require(not anew, "a refusal, or another page", "the first page", cause="cursor is ignored")
+
+
 @suite.check(
     "http.lists.paging",
     source=CONTRACT,
-    each=lambda contracts: [
-        id for id in _stored_lists(contracts) if contracts.operations[id].parameter("cursor")
-    ],
+    each=_paged_lists,
     alone=True,  # a list that changes under a cursor may fairly skip or repeat
 )
 async def pages_cover_a_list_once(target: Target, id: str) -> None:
