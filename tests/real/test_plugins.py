@@ -178,10 +178,10 @@ def test_the_users_hermes_keys_and_files_are_left_alone(check, tmp_path, monkeyp
 
 def test_a_plugin_that_needs_the_network_to_load_is_blocked_until_it_is_allowed(check, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        code = f"import socket\nsocket.create_connection({listener.getsockname()})\nraise ValueError('connected')"
+        code = f"import socket\nsocket.create_connection({listener.getsockname()})\nraise OSError('reached')"
         folder = directory_plugin(tmp_path / "folder", code)
         assert check(folder, exit_code=3).statuses["loading.register"] == "blocked"
-        assert observed(check(folder, "--allow", "external"), "loading.register") == ["connected"]
+        assert observed(check(folder, "--allow", "external"), "loading.register") == ["reached"]
 
 
 def public(check, name):
