@@ -19,15 +19,19 @@ Key = tuple[str, str]  # a check and a subject, which is empty for a check that 
 
 def read_failures(file: Path) -> set[Key]:
     document = read_document(file)
+    if isinstance(document, dict):
+        document = {str(key).strip().lower(): value for key, value in document.items()}
     if not isinstance(document, dict) or "version" not in document:
         raise InputError(f"{file}: not a known-failures file; write one with --write-known-failures")
     if str(document["version"]) != str(VERSION):
         raise InputError(f"{file}: format {document['version']!r}; this version reads {VERSION}")
+    if unknown := document.keys() - {"version", "failures"}:
+        raise InputError(f"{file}: unknown key {min(unknown)!r}; the list goes under `failures`")
     failures = document.get("failures") or {}
     if not isinstance(failures, dict) or not all(isinstance(v, list | None) for v in failures.values()):
         raise InputError(f"{file}: `failures` must map each check to a list of subjects")
     return {
-        (check.strip().lower(), str(subject).strip())
+        (str(check).strip().lower(), str(subject).strip())
         for check, subjects in failures.items()
         for subject in subjects or [""]
     }

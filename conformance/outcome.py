@@ -11,7 +11,6 @@ from ..reports.model import Depth
 from ..reports.publishing import with_outside_text
 from .results import Results
 
-DEFAULT_OUT = Path("hermes-report")
 MAX_TEXT = 2000  # characters of any one string in a report
 MAX_ITEMS = 50  # items of any one list or object in an exchange
 MAX_NESTING = 24

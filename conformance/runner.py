@@ -9,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from ..contracts import InputError
 from .registry import Case, Failed, NotRun, Stopped
 from .results import Results
 
@@ -63,9 +64,9 @@ async def run_cases(
 
     try:
         for (_, alone), group in groupby(list(waiting), _turn):
-            queue = iter(list(group))
+            queue = iter(due := list(group))
             async with asyncio.TaskGroup() as workers:
-                for _ in range(1 if alone else concurrency):
+                for _ in range(1 if alone else min(concurrency, len(due))):
                     workers.create_task(work(queue))
     finally:
         for case in waiting:
@@ -107,6 +108,8 @@ def _record(case: Case, results: Results, ending: BaseException) -> None:
         results.record(case.check, case.subjects, ending.status, ending.reason, ending.unlock)
         if isinstance(ending, Stopped):
             results.stopped = results.stopped or ending.reason
+    elif isinstance(ending, InputError):  # a bad option that shows only once it is used
+        results.record(case.check, case.subjects, "error", str(ending))
     else:
         frames = traceback.extract_tb(ending.__traceback__)[-3:]
         place = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))

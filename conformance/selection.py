@@ -45,20 +45,18 @@ def _names(case: Case, contracts: Contracts) -> set[str]:
     for subject in case.subjects:
         if known := contracts.operations.get(subject) or contracts.methods.get(subject):
             names.add(known.family)
-    return {name.lower() for name in names}
+    return names
 
 
 def _matching(patterns: tuple[str, ...], names: dict[Case, set[str]]) -> set[Case]:
-    known = set().union(*names.values())
+    known = {name.lower(): name for its in names.values() for name in its}
     found: set[Case] = set()
-    for pattern in map(str.lower, patterns):
-        glob = pattern.replace("[", "[[]")
-        hits = (
-            {pattern} & known if "*" not in pattern else {name for name in known if fnmatchcase(name, glob)}
-        )
+    for pattern in patterns:
+        glob = pattern.lower().replace("[", "[[]")
+        hits = {name for name in known if fnmatchcase(name, glob)}
         if not hits:
-            near = difflib.get_close_matches(pattern, known, 3)
+            near = [known[name] for name in difflib.get_close_matches(pattern.lower(), known, 3)]
             hint = f"did you mean {', '.join(near)}?" if near else "`check --list` names them"
-            raise InputError(f"no check, family or operation is called {pattern!r}; {hint}")
-        found |= {case for case, its in names.items() if its & hits}
+            raise InputError(f"no check, family or operation here is called {pattern!r}; {hint}")
+        found |= {case for case, its in names.items() if not hits.isdisjoint(map(str.lower, its))}
     return found

@@ -65,15 +65,18 @@ def _failures(report: Report) -> Iterator[tuple[str, str]]:
         if check not in old:
             yield from _in_full(check)
     for entry in report.stale_failures:
-        yield f"\nNOW PASSES {entry}: remove it from the known-failures file", "bold red"
+        yield f"\nNOW PASSES, or is no check: {entry}; remove it from the known-failures file", "bold red"
 
 
 def _in_brief(check: CheckResult) -> Iterator[tuple[str, str]]:
     subjects = outline.some([finding.subject for finding in check.findings], 3)
+    yield f"  {check.id} ({check.level}): {subjects}".removesuffix(": ") + _label(check.findings[0]), "yellow"
+    # A label goes by check and subject, so a cause may be new even here.
     causes = outline.causes(check)
-    first, more = causes[0][0], f" (and {len(causes) - 1} more)" * (len(causes) > 1)
-    yield f"  {check.id} ({check.level}): {subjects}".removesuffix(": ") + _label(first), "yellow"
-    yield f"    expected {_line(first.expected, 90)}; observed {_line(first.observed, 90)}{more}", ""
+    for first, *_ in causes[:MAX_CAUSES]:
+        yield f"    expected {_line(first.expected, 90)}; observed {_line(first.observed, 90)}", ""
+    if len(causes) > MAX_CAUSES:
+        yield f"    and {len(causes) - MAX_CAUSES} more in the report", "dim"
 
 
 def _in_full(check: CheckResult) -> Iterator[tuple[str, str]]:
@@ -135,7 +138,8 @@ def _not_run(report: Report) -> Iterator[tuple[str, str]]:
 
 def _totals(report: Report) -> Iterator[tuple[str, str]]:
     counts = ", ".join(f"{count} {status}" for status, count in outline.totals(report).items())
-    yield f"\nChecks: {counts}", ""
+    yield f"\nTarget: {report.target.name}", ""
+    yield f"Checks: {counts}", ""
     findings = [finding for check in report.checks for finding in check.findings]
     if known := sum(any(_standing(finding)) for finding in findings):
         yield f"Findings: {len(findings) - known} new, {known} already known", ""

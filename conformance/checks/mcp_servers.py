@@ -125,7 +125,7 @@ async def oauth_flow_is_relayed(target: Target) -> None:
         (began, "start", {"client_redirect_uri": bound.host.url}),
         (await bound.act("poll_oauth", sessionId=flow), "poll", {"session_id": flow}),
         (
-            await bound.act("complete_oauth", sessionId=flow, issuer="an-issuer", **answer),
+            await bound.act("complete_oauth", sessionId=flow, issuer=target.safe("an-issuer"), **answer),
             "callback",
             answer | {"iss": "an-issuer"},
         ),

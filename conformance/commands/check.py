@@ -9,6 +9,7 @@ import click
 from ...contracts import InputError
 from ..target.options import Options
 from .settings import confine_settings
+from .shared import out_option
 from .target_options import build_options, target_options
 
 if TYPE_CHECKING:
@@ -20,14 +21,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command("check")
 @click.argument("url", required=False, callback=confine_settings)
-@click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="hermes-report",
-    show_default=True,
-    metavar="DIR",
-    help="Where the report and the ledger go.",
-)
+@out_option
 @click.option("--list", "listing", is_flag=True, help="List the selected checks, and run none.")
 @click.option("--plan", is_flag=True, help="Say what a run would do and what could remain. Only reads.")
 @click.option("--accept-partial", is_flag=True, help="Exit 0, not 3, when checks were only blocked.")
@@ -96,6 +90,8 @@ def _run(suite: "Suite", options: Options, values: dict[str, Any]) -> int:
     source = rewrite if rewrite and rewrite.exists() else values["known_failures"]
     known = baseline.read_failures(source) if source and (source.exists() or not rewrite) else set()
     make_folder(values["out"])
+    if rewrite:
+        make_folder(rewrite.parent)
 
     report = run_suite(options, suite)
     if rewrite:

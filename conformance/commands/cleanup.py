@@ -16,7 +16,7 @@ _FROM_LEDGER = ("url", "url_for", "share_token", "owner", "other_owner", "instan
 
 @click.command("cleanup")
 @click.argument("source", metavar="[LEDGER|DIR|URL]", default="hermes-report")
-@click.option("--run", "run_id", metavar="ID", help="The run's id, as its report and its objects have it.")
+@click.option("--run", "run_id", type=str.lower, metavar="ID", help="The run's id, as its report has it.")
 @click.option("--url", help="Where the ledger's target is now, if it has moved.")
 @click.option("--dry-run", is_flag=True, help="List what would be removed, and change nothing.")
 @connection_options
@@ -63,6 +63,7 @@ def _completed(options: Options, ledger: Ledger) -> Options:
     """What the command line leaves open comes from the ledger."""
     kept = {name: ledger.about[name] for name in _FROM_LEDGER if ledger.about.get(name)}
     options = replace(options, **{name: value for name, value in kept.items() if not getattr(options, name)})
+    options = replace(options, run_id=ledger.run_id)
     if options.url is None:
         raise InputError(f"{ledger.file}: it names no target; add --url")
     return options

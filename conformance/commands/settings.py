@@ -2,11 +2,13 @@
 
 import tomllib
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ...contracts import InputError
 from ...contracts.documents import read_text
+from ..cli import COMMANDS
 
 # What a table grants to its own target, or sends to it as a credential.
 _FOR_ONE_TARGET = ("allow", "disposable", "runtimes", "instance", "headers", "share_token", "url_for")
@@ -18,11 +20,9 @@ def read_settings(context: click.Context, _: click.Parameter, file: Path | None)
     context.meta["config"] = file
     if file is None and not (file := Path("pyproject.toml")).exists():
         return
-    try:
-        table = tomllib.loads(read_text(file)).get("tool", {}).get("hermes-testkit", {})
-        own = {key.lower().replace("_", "-"): v for key, v in table.get(context.command.name, {}).items()}
-    except (tomllib.TOMLDecodeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{file}: cannot read [tool.hermes-testkit]: {error}") from None
+    own = _table(file, str(context.command.name))
+    if not own and context.meta["config"]:
+        raise InputError(f"{file}: it has no settings under [tool.hermes-testkit.{context.command.name}]")
     known = {name.lstrip("-"): item for item in context.command.params for name in item.opts}
     context.default_map = {}
     for key, value in own.items():
@@ -34,6 +34,27 @@ def read_settings(context: click.Context, _: click.Parameter, file: Path | None)
             raise InputError(f"{file}: {key} takes {'a list' if option.multiple else 'one value'}")
         texts = [str(file.parent / str(v) if isinstance(option.type, click.Path) else v) for v in values]
         context.default_map[str(option.name)] = texts if option.multiple else texts[0]
+
+
+def _table(file: Path, command: str) -> dict[str, Any]:
+    """A misplaced `url` must not be passed over: the run would check the embedded mock, and pass."""
+    try:
+        tables = _spelled(tomllib.loads(read_text(file)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{file}: not TOML: {error}") from None
+    tables = _spelled(_spelled(tables.get("tool")).get("hermes-testkit"))
+    for name, table in tables.items():
+        if name not in COMMANDS or not isinstance(table, dict):
+            raise InputError(
+                f"{file}: {name!r} is no command's table; settings go under [tool.hermes-testkit.{command}]"
+            )
+    return _spelled(tables.get(command))
+
+
+def _spelled(table: Any) -> dict[str, Any]:
+    """A table with its keys spelled as options are."""
+    items = table.items() if isinstance(table, dict) else ()
+    return {key.lower().replace("_", "-"): value for key, value in items}
 
 
 def confine_settings(context: click.Context, _: click.Parameter, url: str | None) -> str | None:

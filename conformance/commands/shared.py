@@ -1,5 +1,7 @@
 """Options that several commands have."""
 
+from pathlib import Path
+
 import click
 
 contracts_option = click.option(
@@ -7,4 +9,13 @@ contracts_option = click.option(
     type=click.Path(exists=True),
     metavar="DIR",
     help="Use the OpenAPI and OpenRPC documents in this folder or file, not the pinned ones.",
+)
+
+out_option = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="hermes-report",
+    show_default=True,
+    metavar="DIR",
+    help="Where the report goes, and the ledger of what a run creates.",
 )

@@ -1,5 +1,6 @@
 """The options of every command that talks to a target, and their defaults from pyproject.toml."""
 
+import math
 import os
 import re
 import shlex
@@ -35,10 +36,18 @@ def _stack(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return apply
 
 
+def _a_number(_: click.Context, __: click.Parameter, value: float | None) -> float | None:
+    if value is not None and math.isnan(value):  # which is inside every range
+        raise click.BadParameter("nan is not a number.")
+    return value
+
+
 def _option(*names: str, help: str, **more: Any) -> Callable[[Any], Any]:
     default = getattr(_DEFAULTS, names[0].lstrip("-").replace("-", "_"), None)
     if isinstance(default, int | float) and not isinstance(default, bool):
         more |= {"default": default, "show_default": True}
+    if isinstance(more.get("type"), click.FloatRange):
+        more["callback"] = _a_number
     return click.option(*names, help=help, **more)
 
 

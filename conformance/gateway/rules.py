@@ -41,6 +41,7 @@ _IRREVERSIBLE = (
     *("process.stop", "profiles.remember_onboarding", "projects.record_repos", "projects.set_active"),
     *("reload.mcp", "diagnostics.share_nous", "billing.auto_reload"),
     *("billing.charge", "subscription.change", "subscription.resume", "subscription.upgrade"),
+    *("free_tier.provision", "voice.record", "wake.pause", "wake.resume", "wake.start", "wake.stop"),
 )
 # After these, Hermes can no longer disband the room.
 _LASTING = ("groups.demote", "groups.send")

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from .calls import DELETED_KIND, Call, far_end_facts, is_marked, pool_size, runtime_facts
 from .guard import Guard, origin
 from .hazards import dig
 from .ledger import Entry
-from .rules import DELETED_KIND, Call, far_end_facts, is_marked, pool_size, runtime_facts
 
 # The collections at the top of the API, in which a run's objects lie among other people's.
 LISTS = {
@@ -88,17 +88,11 @@ class Bookkeeper:
         return self.guard.place(call.ids["instanceId"]).private
 
     def _created(self, call: Call, kind: str, document: Any) -> None:
-        body, facts = call.body, {}
+        body, facts = call.body, _facts(kind, call.body)
         path = {name: id for name, id in call.ids.items() if name != f"{kind}Id"}
         if kind == "job":
             profile = dig(body, "bootstrap", "profile", "name")
             facts = runtime_facts(dig(body, "runtime")) | {"makes_profile": profile not in (None, "default")}
-        elif kind == "pool":
-            facts = runtime_facts(dig(body, "template", "runtime")) | {"size": pool_size(body)}
-        elif kind in ("bundle", "server"):
-            facts = far_end_facts(body)
-        elif kind == "binding":
-            facts = _binding_facts(body)
         elif kind == "profile" and dig(body, "name") == "default" and not self._is_private(call):
             return  # only a record of the runtime's own profile
         entry = self._add(kind, dig(document, "id"), path, call.who, **facts)
@@ -162,18 +156,17 @@ class Bookkeeper:
         if not ours:
             self.guard.foreign.add(id)
             return
-        facts = {}
-        if kind == "instance":
-            facts = runtime_facts(item.get("runtime")) | {"pool": pool}
-        elif kind == "pool":
-            facts = runtime_facts(dig(item, "template", "runtime")) | {"size": pool_size(item)}
-        elif kind in ("bundle", "server"):
-            facts = far_end_facts(item)
-        elif kind == "binding":
-            facts = _binding_facts(item)
+        facts = (
+            runtime_facts(item.get("runtime")) | {"pool": pool} if kind == "instance" else _facts(kind, item)
+        )
         if (entry := self._add(kind, id, call.ids, call.who, **facts)) and kind == "session":
             self._native_ids(entry, item)
 
 
-def _binding_facts(body: Any) -> dict[str, Any]:
-    return {"bundle": str(dig(body, "bundleId")), "instance": str(dig(body, "scope", "instanceId"))}
+def _facts(kind: str, spec: Any) -> dict[str, Any]:
+    """What the ledger keeps of an object, from the body that made it or from its entry in a list."""
+    if kind == "pool":
+        return runtime_facts(dig(spec, "template", "runtime")) | {"size": pool_size(spec)}
+    if kind == "binding":
+        return {"bundle": str(dig(spec, "bundleId")), "instance": str(dig(spec, "scope", "instanceId"))}
+    return far_end_facts(spec) if kind in ("bundle", "server") else {}

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 from ...reports import Leftover
 from ..registry import Blocked, Failed, NotRun
 from .bookkeeping import LISTS
+from .calls import DELETES
 from .hazards import dig
 from .ledger import Entry
-from .rules import DELETES
+from .loosening import LOOSENERS
 from .survey import list_all, survey
 
 if TYPE_CHECKING:
@@ -211,7 +212,7 @@ class Cleanup:
             raise Blocked("kept: deleting a profile that has just run a turn can break a running Hermes")
         http = self._client(entry)
         reply = await http.call(DELETES[entry.kind], entry.ids)
-        if not _is_gone(reply) and (loosen := getattr(self, f"_loosen_{entry.kind}", None)):
+        if not _is_gone(reply) and (loosen := LOOSENERS.get(entry.kind)):
             await loosen(http, entry)
             reply = await http.call(DELETES[entry.kind], entry.ids)
         if not _is_gone(reply) and not (entry.kind == "login" and reply.status == 409):
@@ -221,40 +222,6 @@ class Cleanup:
         if reply.status == 202 and reply.get("status") not in ("succeeded", "failed", "cancelled"):
             self.under_way.add((entry.kind, entry.id))
         self.target.books.forget(entry.kind, entry.id)
-
-    async def _loosen_session(self, http: "Client", session: Entry) -> None:
-        """Hermes deletes only a session that it has stored and closed. A turn stores one, as does a title."""
-        if not session.facts.get("prompted"):
-            live = (await http.call("getSession", session.ids)).get("nativeSessionId")
-            if self.ledger.owns(live):
-                params = {"session_id": live, "title": self.target.name("session")}
-                request = {"jsonrpc": "2.0", "id": 1, "method": "session.title", "params": params}
-                await http.call("invokeHermesRpc", session.path, json=request, vetted=True)
-        await http.call("actOnSession", session.ids, json={"type": "close"})
-
-    async def _loosen_pool(self, http: "Client", pool: Entry) -> None:
-        """A pool is busy while members are being made, and while a lease that we cannot name is live."""
-        with suppress(Failed):
-            await self.target.poll(
-                lambda: http.call("getPool", pool.ids),
-                until=lambda reply: dig(reply.json, "status") != "reconciling",
-                what="the pool to settle",
-                seconds=2 if pool.facts.get("runtime") == "external" else None,
-            )
-        for item in await list_all(http, "listInstances") or ():
-            if dig(item, "poolId") == pool.id and (member := self.ledger.get(item.get("id"), "instance")):
-                with suppress(Blocked):
-                    await self.remove(member)
-
-    async def _loosen_instance(self, http: "Client", instance: Entry) -> None:
-        """EDITH 0.4.0 cannot delete an instance whose runtime never started, until a patch repairs it."""
-        current = await http.call("getInstance", instance.ids)
-        if dig(current.json, "runtime", "kind") == "external":
-            # The address only has to be well formed, so it is one on the target itself.
-            endpoint = f"ws{str(self.target.url).removeprefix('http')}/{self.target.run_id}"
-            patch = {"runtime": {"kind": "external", "endpoint": self.target.safe(endpoint)}}
-            revision = {"If-Match": str(dig(current.json, "revision"))}
-            await http.call("updateInstance", instance.ids, json=patch, headers=revision)
 
 
 def _is_gone(reply: "Reply") -> bool:

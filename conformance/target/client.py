@@ -17,11 +17,11 @@ from websockets.asyncio.client import ClientConnection
 
 from ...contracts import Operation
 from ..registry import Blocked, Failed, Stopped, Unsupported
+from .calls import Call
 from .credentials import Credential
 from .events import Event, Stream
 from .guard import Unsafe, origin
 from .reply import Reply, Sent
-from .rules import Call
 from .sockets import open_socket
 from .watches import ANSWERS
 from .wire import NoAnswer
@@ -141,7 +141,7 @@ class Client:
             return await work
         # An interrupt must not lose a reply that names a new object.
         task = target.keep(work)
-        target.rules.reserve(runtimes, task)
+        target.rules.quota.reserve(runtimes, task)
         return await asyncio.shield(task)
 
     async def _operate(

@@ -12,6 +12,7 @@ from ..registry import Failed, NotRun
 from .client import Client
 from .credentials import LOCAL_OWNER, Credential, owner_in_jwt, parse_owner
 from .hazards import dig
+from .options import RUNTIME_KINDS
 from .sockets import open_socket
 from .target import Target
 from .watches import ANSWERS
@@ -38,6 +39,8 @@ async def greet(target: Target) -> None:
             ANSWERS, Failed("a response", silence, cause=silence), "getControlPlaneCapabilities"
         )
     target.capabilities = capabilities if isinstance(capabilities, dict) else {}
+    if isinstance(offered := target.capabilities.get("runtimeProviders"), list):
+        target.guard.absent_runtimes = {kind for kind in RUNTIME_KINDS if kind not in offered}
     is_open = target.capabilities.get("authentication") == "none"
     await _identify(http, options.owner, is_open)
     if not target.heartbeat:
@@ -52,7 +55,8 @@ async def greet(target: Target) -> None:
         same_owner = "other" in target.owners and target.owners["other"] == target.owners.get("owner")
         if same_owner or (not is_open and other.token == http.credential.token):
             raise InputError("the other owner and its token must differ from the first")
-    if options.instance:
+    # A cleanup from a ledger must go on even if the borrowed instance has since been deleted.
+    if options.instance and not (options.run_id and target.ledger.file):
         try:
             (await http.unwatched().call("getInstance", {"instanceId": options.instance})).need()
         except NotRun as why:
@@ -141,7 +145,9 @@ def _must_list_instances(target: Target) -> bool:
 def _refusal(target: Target, who: str, has_token: bool, status: int) -> InputError:
     if has_token:
         token = "the other owner's token" if who == "other" else "the token"
-        return InputError(f"{_address(target)} refused {token} ({status})")
+        astray = target.options.is_gateway and not _address(target).endswith("/api/ws")
+        hint = "; or is the path wrong? Hermes serves /api/ws" if astray else ""
+        return InputError(f"{_address(target)} refused {token} ({status}){hint}")
     return InputError(f"{_address(target)} wants a token ({status}): set {_TOKEN_VARIABLES[who]}")
 
 

@@ -58,6 +58,7 @@ class Guard:
         self.existing: set[tuple[str, str]] = set()  # kind and id of what was there before the run
         if options.instance:
             self.existing.add(("instance", options.instance))
+        self.absent_runtimes: set[str] = set()  # kinds for which the target says it has no provider
         self.unlisted: set[str] = set()  # the lists that could not be read even then
         self.owns_nothing_else = {"owner": False, "other": False}
         self.doubles = {entry.id for entry in ledger.entries("double")}  # their origins

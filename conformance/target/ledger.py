@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import msgspec
 import orjson
 
 from ...contracts import InputError
@@ -135,8 +136,8 @@ class Ledger:
         ledger = cls(header["run"], file, header)
         try:
             for record in records[1:]:
-                ledger._keep(Entry(**record))
-        except TypeError:
+                ledger._keep(msgspec.convert(record, Entry))
+        except msgspec.ValidationError:
             raise InputError(f"{file}: holds a line that is no ledger entry") from None
         return ledger
 

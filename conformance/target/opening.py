@@ -86,6 +86,11 @@ async def _embed(options: Options, contracts: Contracts, stack: AsyncExitStack) 
     from ...mocks.server import serve
     from ...mocks.settings import Settings
 
+    if options.url_for or options.runtimes.get("external"):
+        raise InputError(
+            "--url-for and --runtime external=… need the target's URL: "
+            "without one the target is the embedded mock, on which everything is allowed"
+        )
     token, other_token = secrets.token_hex(16), secrets.token_hex(16)
     settings = Settings(
         like=options.like,
@@ -119,7 +124,9 @@ def _tidy(options: Options, contracts: Contracts) -> Options:
             raise InputError(f"no contract is called {document!r}; use one of: {', '.join(documents)}")
     url = _checked(options.url or "")
     if not options.is_gateway:
-        url = f"{url.rstrip('/')}/{options.base_path.strip('/')}".rstrip("/")
+        url = _checked(f"{url.rstrip('/')}/{options.base_path.strip('/')}").rstrip("/")
+    if options.advertise and origin(options.advertise) is None:
+        raise InputError("--advertise takes a URL, such as http://HOST:PORT")
     hosts = {document: _checked(host).rstrip("/") for document, host in options.url_for.items()}
     return replace(options, url=url, url_for=hosts, base_path="")
 

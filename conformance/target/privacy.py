@@ -8,9 +8,9 @@ import orjson
 
 from ...contracts import Contracts
 from ...reports import Redactor
+from .calls import Call
 from .guard import Guard
 from .hazards import INERT, OPEN_MAPS, dig, leaves
-from .rules import Call
 
 _PROBLEM_FIELDS = ("type", "title", "status", "retryable")
 _SHORTEST_WITHHELD = 8  # a shorter text would be found inside our own words

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 from ...contracts import parse_json
 from ..registry import Blocked, Failed
+from .calls import Call
 from .hazards import dig
 from .privacy import Privacy, shape
-from .rules import Call
 
 _SHOWN_HEADERS = ("Content-Type", "ETag", "Allow", "Retry-After", "WWW-Authenticate")
 _SHOWN_TEXT = 120

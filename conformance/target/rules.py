@@ -1,73 +1,20 @@
 """The safety model applied to one HTTP request, before it is sent."""
 
-import asyncio
 import re
-from dataclasses import dataclass
 from typing import Any
 
-from ...contracts import Contracts, Operation
-from ..registry import Excluded
-from .guard import DOUBLE, ELSEWHERE, Guard, Place, Unsafe, origin
+from ...contracts import Contracts
+from .calls import DELETED_KIND, INSTANCE_MAKERS, Call, is_marked, runtime_facts
+from .guard import DOUBLE, ELSEWHERE, Guard, Place, Unsafe
 from .hazards import CEILINGS, OPEN_MAPS, REFERENCES, dig, leaves, sensitive_fields
-from .options import RUNTIME_KINDS
+from .quota import Quota
 
-DELETES = {
-    "lease": "releaseInstanceLease",
-    "login": "cancelProviderLogin",
-    "binding": "deleteToolBinding",
-    "session": "deleteSession",
-    "profile": "deleteProfile",
-    "pool": "deletePool",
-    "instance": "deleteInstance",
-    "bundle": "deleteToolBundle",
-    "server": "deleteMcpServer",
-    "image": "deleteManagedImage",
-    "recipe": "deleteImageRecipe",
-}
-DELETED_KIND = {operation: kind for kind, operation in DELETES.items()}
 _TRANSCRIPTS = {"getTurn", "streamSessionEvents"}
-_INSTANCE_MAKERS = {"createInstance", "provisionUserInstance"}
-_MARKED = _INSTANCE_MAKERS | {"createPool", "createImageRecipe", "createToolBundle", "createMcpServer"}
+_MARKED = INSTANCE_MAKERS | {"createPool", "createImageRecipe", "createToolBundle", "createMcpServer"}
 _MARKED |= {"replaceToolBundle", "replaceMcpServer"}
 _LABELS = {"createSession": "title", "createProfile": "name"}
 _NOT_ON_BORROWED = {"updateInstance", "deleteInstance", "changeInstanceState"}
 _OWN_PROFILE_ONLY = {"updateProfile", "deleteProfile", "disconnectAuthProvider", "removeProviderAccount"}
-
-
-@dataclass(slots=True)
-class Call:
-    """A request as the safety rules and the ledger see it."""
-
-    operation: Operation
-    ids: dict[str, str]  # its path parameters
-    body: Any = None
-    junk: bool = False  # the body breaks its schema
-    who: str = "owner"
-    vetted: bool = False  # the gateway's own rules have passed this native call
-
-
-def is_marked(item: Any, run_id: str) -> bool:
-    """Whether an object carries a run's id in its name or a label. Junk may have no name to carry it."""
-    if not isinstance(dig(item, "name"), str) and dig(item, "profileId") is None:
-        return run_id in repr(item)
-    marks = [dig(item, field) for field in ("name", "title", "labels", "description", "metadata")]
-    return run_id in repr([marks, dig(item, "template", "labels")])
-
-
-def runtime_facts(runtime: Any) -> dict[str, Any]:
-    """What the ledger keeps of a runtime spec: enough to place it, and no credential."""
-    kind = dig(runtime, "kind")
-    return {"runtime": kind if kind in RUNTIME_KINDS else None, "origin": origin(dig(runtime, "endpoint"))}
-
-
-def far_end_facts(body: Any) -> dict[str, Any]:
-    """What the ledger keeps of a tool bundle or an MCP server: what using it would reach."""
-    server = dig(body, "mcpServerId")
-    return {
-        "origin": origin(dig(body, "callback", "url") or dig(body, "url")),
-        "command": dig(body, "command") is not None,
-        "server": server if isinstance(server, str) else None,
-    }
 
 
 class Rules:
@@ -75,7 +22,7 @@ class Rules:
         self.guard = guard
         self.ledger = guard.ledger
         self.contracts = contracts
-        self.starting = 0  # runtimes asked for by requests still in flight
+        self.quota = Quota(guard)
 
     def admit(self, call: Call) -> int:
         """Raise `Excluded` unless the request may be sent. Returns how many runtimes it would start."""
@@ -99,7 +46,7 @@ class Rules:
         for effect, place in self._effects(call):
             guard.require(effect, operation.id, place)
         self._check_label(call)
-        return self._check_runtime(call)
+        return self.quota.admit(call)
 
     def admit_unlisted(self, method: str, path: str) -> None:
         """Raise `Excluded` unless a request that is no operation may be sent."""
@@ -111,16 +58,6 @@ class Rules:
                 raise Unsafe("it would read a conversation that is not the run's")
         elif not self.guard.is_invented("/".join(path.split("/")[:4])):
             raise Unsafe(f"{method} outside the contracts, on a path whose first id is not made up")
-
-    def reserve(self, runtimes: int, request: asyncio.Task[Any]) -> None:
-        """Count runtimes against the cap until the ledger has them."""
-
-        def release(_: object) -> None:
-            self.starting -= runtimes
-
-        if runtimes:
-            self.starting += runtimes
-            request.add_done_callback(release)
 
     def _check_path(self, call: Call) -> None:
         name, guard = call.operation.id, self.guard
@@ -237,46 +174,6 @@ class Rules:
         if entry.facts.get("server") and not entry.facts.get("origin"):
             return self._far_end(entry.facts["server"], "server")
         return "external", DOUBLE if entry.facts.get("origin") in self.guard.doubles else ELSEWHERE
-
-    def _check_runtime(self, call: Call) -> int:
-        name, body, options = call.operation.id, call.body, self.guard.options
-        runtime = dig(body, "template", "runtime") if name == "createPool" else dig(body, "runtime")
-        if name in _INSTANCE_MAKERS:
-            facts, count = runtime_facts(runtime), 1
-        elif name == "createPool":
-            facts, count = runtime_facts(runtime), pool_size(body)
-        elif name == "updatePool" and (pool := self.ledger.get(call.ids["poolId"], "pool")):
-            facts, count = pool.facts, max(0, pool_size(body) - pool.facts.get("size", 0))
-        elif name == "acquireInstanceLease" and (pool := self.ledger.get(call.ids["poolId"], "pool")):
-            facts, count = pool.facts, int(not pool.facts.get("size"))  # an empty pool may grow for it
-        elif name == "updateInstance" and (instance := self.ledger.get(call.ids["instanceId"], "instance")):
-            facts = runtime_facts(runtime)
-            count = int(facts["runtime"] not in (None, instance.facts.get("runtime")))
-        else:
-            return 0
-        kind = facts.get("runtime")
-        # An external runtime starts nothing, and its endpoint has passed the rule on hazardous fields.
-        if kind == "external" or not count or self.guard.embedded:
-            return 0
-        if kind not in options.runtimes and (kind or not (options.runtimes or self.guard.doubles)):
-            raise Excluded(f"{name} would start a runtime", unlock=f"--runtime {kind or 'KIND'}")
-        if (wanted := self.running() + self.starting + count) > options.max_runtimes:
-            raise Excluded(f"{name} would make {wanted} runtimes at once", unlock="--max-runtimes N")
-        return count
-
-    def running(self) -> int:
-        """How many runtimes the run has started, or has open jobs for, and not yet deleted."""
-        alive = [entry for kind in ("job", "instance", "pool") for entry in self.ledger.alive(kind)]
-        return sum(
-            entry.facts.get("size", 1)
-            for entry in alive
-            if entry.facts.get("runtime") != "external" and not entry.facts.get("pool")
-        )
-
-
-def pool_size(body: Any) -> int:
-    sizes = [dig(body, "minimumSize"), dig(body, "desiredSize"), 0]
-    return max(int(size) for size in sizes if isinstance(size, int | float))
 
 
 def _is_number(text: str) -> bool:

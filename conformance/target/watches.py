@@ -7,9 +7,9 @@ from ...contracts import Schema, SchemaProblem
 from ..checks import suite
 from ..registry import Check, Failed
 from ..results import Results
+from .calls import Call
 from .guard import Guard
 from .reply import Reply
-from .rules import Call
 
 _CONTRACT = "the operation's contract"
 ANSWERS = suite.watch("http.answers", "Every request gets a whole response in time.", source="RFC 9110 §3.4")

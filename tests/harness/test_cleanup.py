@@ -108,7 +108,7 @@ def test_a_session_on_a_borrowed_instance_is_removed_without_a_turn(cli, like, b
 def test_an_old_ledger_does_not_delete_what_now_has_its_ids(front, cli, tmp_path):
     ids = front.populate()
     before = front.objects()
-    ledger = Ledger(RUN, tmp_path / f"ledger-{RUN}.jsonl", {"url": front.url})
+    ledger = Ledger(RUN, tmp_path / f"ledger-{RUN}.jsonl", {"url": front.url, "instance": "since-deleted"})
     ledger.start()
     for kind in ("instance", "pool", "bundle", "server", "recipe"):
         ledger.add(kind, ids[f"{kind}Id"])

@@ -74,6 +74,10 @@ def test_shards_split_the_cases_between_them(cli):
         ("--url-for image=URL URL", "images"),
         ("--like edith-0.4 URL", "embedded mock"),
         ("--known-failures missing.yaml", "missing.yaml"),
+        ("--timeout nan", "not a number"),
+        ("--advertise nowhere URL", "--advertise takes a URL"),
+        ("--url-for images=URL", "need the target's URL"),
+        ("--runtime external=URL", "need the target's URL"),
         ("--token-command false URL", "status 1"),
     ],
 )
@@ -174,9 +178,21 @@ def test_settings_come_from_pyproject_and_the_command_line_wins(cli, front):
         set(SUBJECTS),
     )
 
-    Path("pyproject.toml").write_text("[tool.hermes-testkit.check]\nalow = 'write'\n")
-    result = cli("check")
-    assert (result.exit_code, "no setting 'alow'" in result.output) == (2, True)
+
+@pytest.mark.parametrize(
+    ("option", "text", "message"),
+    [
+        ("--config", "[tool.hermes-testkit.check]\nalow = 'write'", "no setting 'alow'"),
+        ("--config", "[tool.hermes-testkit]\nurl = 'http://127.0.0.1'", "'url' is no command's table"),
+        ("--config", "[tool.hermes_testkit.chek]\nseed = 1", "'chek' is no command's table"),
+        ("--config", "seed = 1", "no settings under"),
+        ("--known-failures", "version: 1\nfailure: {}", "unknown key 'failure'"),
+    ],
+)
+def test_a_misplaced_key_in_a_file_is_refused(cli, option, text, message):
+    Path("file").write_text(text)
+    result = cli("check", option, "file")
+    assert (result.exit_code, message in result.output) == (2, True), result.output
 
 
 def test_what_the_settings_allow_on_their_url_is_not_allowed_on_another(cli, front):

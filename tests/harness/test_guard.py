@@ -176,6 +176,9 @@ async def test_neither_a_patch_nor_a_lease_starts_a_runtime_that_was_not_named(f
                 await target.http.call(name, ids, json=body)
             assert held.value.unlock == "--runtime process"
         assert front.requests == []
+        target.guard.absent_runtimes.add("process")
+        await target.http.call("updateInstance", ids, json={"runtime": {"kind": "process"}})
+        assert len(front.requests) == 1
 
 
 async def test_a_check_may_send_a_token_that_a_user_could_not_give(front):

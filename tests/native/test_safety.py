@@ -155,6 +155,7 @@ async def test_no_flag_lets_these_out(start_mock, frame):
         ("cli.exec", ("exec",), "--allow model"),
         ("billing.state", ("write", "junk", "exec"), "--allow external"),
         ("process.stop", ("exec",), "--disposable"),
+        ("wake.stop", ("external",), "--disposable"),
     ],
 )
 async def test_held_back_method_names_its_flag(start_mock, method, allow, unlock):
