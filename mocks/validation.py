@@ -88,5 +88,4 @@ def read_body(mock: "Mock", operation: Operation, request: Request) -> Any:
 def check_body(mock: "Mock", operation: Operation, body: Any) -> None:
     expected = body is not None or (operation.body_required and "json" in (operation.body_media_type or ""))
     if expected and operation.body and not operation.body.is_valid(body):
-        status = 400 if "422" in operation.responses else 422  # its own 422 has another body
-        raise Invalid(status, "body", operation.body.problems(body))
+        raise Invalid(422, "body", operation.body.problems(body))

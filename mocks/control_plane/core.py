@@ -14,11 +14,11 @@ from ..gateway import Gateway
 from ..generated import generated_response
 from ..messages import Problem, Request, Response
 from ..rules import rule
-from ..validation import Invalid, check_body, check_parameters, read_body, read_parameters
 from .auth import authenticate
 from .call import Call, Reply
 from .documents import public
 from .idempotency import key_of, run_once
+from .input import read_input
 from .jobs import Jobs
 from .link import Links
 from .providers import KINDS, External, Provider, Simulated
@@ -27,12 +27,6 @@ from .stores import Document, MemoryStore, Store, StoreUnavailable, open_store
 if TYPE_CHECKING:
     from ..core import Mock
     from .oidc import Issuer
-
-_PARAMETER_REFUSALS = {
-    "/Idempotency-Key": (400, "Idempotency key required"),
-    "/If-Match": (412, "Revision mismatch"),
-    "/action": (422, "Unsupported action"),
-}
 
 
 class ControlPlane:
@@ -86,17 +80,8 @@ class ControlPlane:
 
     @rule
     async def handle(self, operation: Operation, request: Request, path_params: dict[str, str]) -> Response:
-        mock = self.mock
         principal = authenticate(self, request)
-        params = read_parameters(operation, request, path_params)
-        try:
-            check_parameters(mock, operation, params)
-        except Invalid as invalid:
-            raise _as_edith_words_it(operation, invalid) from None
-        if operation.document == "providers":
-            _refuse_undeclared_input(operation, request)
-        body = read_body(mock, operation, request)
-        check_body(mock, operation, body)
+        params, body = read_input(self.mock, operation, request, path_params)
         call = Call(self, principal, operation, request, params, body)
         try:
             key = key_of(call)
@@ -109,19 +94,6 @@ class ControlPlane:
         if call.started_jobs:
             await self.jobs.let_finish(call.started_jobs)
         return response
-
-
-def _as_edith_words_it(operation: Operation, invalid: Invalid) -> Problem:
-    """Clients tell errors apart by status and title, so a bad parameter gets the real server's."""
-    usual = 422 if operation.document == "providers" else invalid.status, invalid.title
-    status, title = _PARAMETER_REFUSALS.get(invalid.extra["errors"][0]["pointer"], usual)
-    return Problem(status, title, invalid.detail, **invalid.extra)
-
-
-def _refuse_undeclared_input(operation: Operation, request: Request) -> None:
-    """Provider auth takes no credentials, and says so instead of dropping them."""
-    if not all(map(operation.parameter, request.query)) or (request.body and operation.body is None):
-        raise Problem(422, "Invalid request", "Provider operations take no query and no body")
 
 
 def _generated(call: Call) -> Response:

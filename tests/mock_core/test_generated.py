@@ -51,7 +51,7 @@ def test_every_operation_is_served_validly_with_no_code_of_its_own(hermes_mock):
     [
         ("GET", "/v1/instances?limit=201", None, 400, "query limit .*200"),
         ("GET", "/v1/instances?limit=many", None, 400, "query limit must be of type integer"),
-        ("POST", "/v1/instances/i/actions/explode", None, 400, "path action must be one of: start, stop"),
+        ("POST", "/v1/instances/i/actions/explode", None, 422, "path action must be one of: start, stop"),
         ("POST", "/v1/instances/i/actions/stop", None, 400, "header Idempotency-Key is required"),
         (
             "POST",

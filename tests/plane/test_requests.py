@@ -151,3 +151,10 @@ async def test_a_native_refusal_has_the_error_and_no_retry_advice(api):
 async def test_an_unparsable_endpoint_is_the_clients_fault(api):
     patched = await api.patch(await api.instance(EXTERNAL), {"runtime": EXTERNAL | {"endpoint": "ws://[v1]"}})
     assert patched.status == 422
+
+
+@pytest.mark.parametrize("raw", [b"{broken", b'{"model": 5}'])
+async def test_a_bad_completion_request_gets_the_422_that_its_contract_declares(api, raw):
+    response = await api.send("createCompletion", raw=raw)
+    assert (response.status, response.media_type) == (422, "application/json")
+    assert response.data["detail"][0]["loc"] == ["body"]
