@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 import click
 
 from ...contracts import InputError
+from .shared import out_option
 
 T = TypeVar("T")
 
@@ -25,14 +26,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--only", metavar="NAME,…", multiple=True, help="Run only these checks or families.")
 @click.option("--skip", metavar="NAME,…", multiple=True, help="Leave out these checks or families.")
 @click.option("--list", "listing", is_flag=True, help="List the selected checks, and run none.")
-@click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="hermes-report",
-    show_default=True,
-    metavar="DIR",
-    help="Where the report goes.",
-)
+@out_option
 @click.option(
     "--timeout",
     type=click.FloatRange(min=0, min_open=True, max=1e6),

@@ -10,6 +10,7 @@ import click
 
 from ...contracts import InputError
 from .check import make_folder
+from .shared import out_option
 from .target_options import repeat_command
 
 
@@ -40,14 +41,7 @@ from .target_options import repeat_command
     type=click.Choice(["external"], case_sensitive=False),
     help="Let the plugin connect to other hosts than the run's own doubles.",
 )
-@click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="hermes-report",
-    show_default=True,
-    metavar="DIR",
-    help="Where the report goes.",
-)
+@out_option
 @click.option("--accept-partial", is_flag=True, help="Exit 0, not 3, when checks were only blocked.")
 @click.option("--list", "listing", is_flag=True, help="List the checks, and run none.")
 @click.option("--claims-schema", is_flag=True, help="Print the JSON Schema of a claims file.")

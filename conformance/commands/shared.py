@@ -17,5 +17,5 @@ out_option = click.option(
     default="hermes-report",
     show_default=True,
     metavar="DIR",
-    help="Where the report goes, and the ledger of what a run creates.",
+    help="Where the report goes.",
 )

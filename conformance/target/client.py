@@ -15,7 +15,7 @@ import aiohttp
 import orjson
 from websockets.asyncio.client import ClientConnection
 
-from ...contracts import Operation
+from ...contracts import InputError, Operation
 from ..registry import Blocked, Failed, Stopped, Unsupported
 from .calls import Call
 from .credentials import Credential
@@ -189,11 +189,19 @@ class Client:
                 return reply, response
             elif not trusted:
                 raise Blocked(f"the host of {document} wants a token", f"--share-token {document}")
-            elif not renewed and await self.credential.refresh(token):
+            elif not renewed and await self._renew(token):
                 renewed = True
             else:
                 await target.doubt(self)
                 return reply, response
+
+    async def _renew(self, stale: str | None) -> bool:
+        """A token command that fails in mid-run ends the run, which still cleans up and reports."""
+        try:
+            return await self.credential.refresh(stale)
+        except InputError as error:
+            self.target.wire.dead = str(error)
+            raise Stopped(str(error)) from None
 
     async def _attempt(
         self, url: str, sent: Sent, call: Call | None, headers: Mapping[str, str], seconds: float

@@ -177,3 +177,23 @@ def test_cleanup_after_a_kill_works_from_the_ledger_or_the_run_id_and_spares_oth
     assert cli("cleanup", front.url, "--run", second[:6]).exit_code == 2
     assert cli("cleanup", front.url, "--run", second).exit_code == 0
     assert front.objects() == before
+
+
+def test_a_token_command_that_fails_in_mid_run_gives_a_report_and_keeps_the_ledger(front, cli):
+    async def expired(request):
+        return Problem(401, "Expired").response()
+
+    async def outlives_its_token(target):
+        await make_instance(target)
+        front.spoil = expired
+        Path("token").unlink()
+        await target.http.call("listPools")
+
+    Path("token").write_text(TOKEN)
+    arguments = ("--owner", "acme/alice", "--runtime", "process", "--token-command", "cat token")
+    result = cli("check", front.url, *arguments, suite=suite_of(late=outlives_its_token), token=None)
+    report = read_report(Path("hermes-report"))
+    assert (result.exit_code, report.stopped) == (2, "the token command ended with status 1")
+    assert "instance" in {left.kind for left in report.leftovers}
+    front.spoil = None
+    assert (cli("cleanup").exit_code, front.count()) == (0, 0)
