@@ -78,3 +78,13 @@ async def test_a_callback_to_the_mock_itself_ends(api):
     call = {"callId": "1", "tool": "add", "arguments": {}, "target": await bound(api)}
     response = await api.send("executeToolCall", call)
     assert (response.status, response.data["detail"]) == (502, "The tool host answered HTTP 422")
+
+
+async def test_a_bundle_that_names_no_server_is_refused_and_not_called_missing(api):
+    bundle = await api("createToolBundle", BUNDLE)
+    broken = {"name": "tools", "transport": "mcp", "mcpServerId": "unknown"}
+    assert await api.refusal("replaceToolBundle", broken, bundleId=bundle["id"]) == (
+        422,
+        "Unknown MCP server",
+    )
+    assert await api("getToolBundle", bundleId=bundle["id"]) == bundle

@@ -3,6 +3,7 @@
 from ...rules import operation, rule
 from ..call import Call
 from ..documents import whole_list
+from ..problems import Problem
 from ..records import create_record, delete_record, replace_record
 from ..stores import Document
 
@@ -10,8 +11,9 @@ from ..stores import Document
 @rule
 def bundle_fields(call: Call) -> Document:
     fields = call.fields()
-    if fields.get("transport") == "mcp":
-        call.get("mcp_server", fields["mcpServerId"])
+    if fields.get("transport") == "mcp" and call.peek("mcp_server", fields["mcpServerId"]) is None:
+        # Not 404, which on a PUT would say that the bundle is gone.
+        raise Problem(422, "Unknown MCP server", "mcpServerId must name one of your MCP servers")
     return {"tools": [], **fields}
 
 
