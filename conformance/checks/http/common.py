@@ -102,10 +102,14 @@ async def dialled_if_needed(world: World, draft: Draft) -> None:
         await world.reachable()
 
 
-def need_service(reply: Reply) -> None:
-    """Inference and tool callbacks need set-up that a deployment may lack, and says so with a 5xx."""
+def need_service(world: World, draft: Draft, reply: Reply) -> None:
+    """Inference, tool callbacks and a real runtime's way out may be lacking, which a 5xx then says."""
     optional = reply.subject in ("createChatCompletion", "createCompletion", "createToolBinding")
-    if optional and reply.status in NOT_SET_UP:
+    instance = draft.path.get("instanceId")
+    goes_out = (
+        draft.operation.effect == "external" and instance and not world.target.guard.place(instance).double
+    )
+    if (optional or goes_out) and reply.status in NOT_SET_UP:
         raise Blocked(f"{reply.subject} answered {reply.summary}: the target is not set up for it")
 
 

@@ -68,28 +68,31 @@ async def _forge(junk: Junk, fields: dict[str, Any], findings: Findings) -> None
     if taken:
         expected = "fields that the server owns to be refused or ignored"
         findings.add("server-owned fields are taken", expected, reply, f"a body that set {', '.join(taken)}")
-    if taken and before:  # put the truth back, or the object might not be deleted under its own id
-        truth = {name: world.target.safe(before[name]) for name in taken if name in before}
-        revision = {"If-Match": str(reply.get("revision"))} if draft.headers else {}
+    if taken and before:
         with if_possible():
-            await probe(
-                world,
-                draft.but(body=junk.draft.body | truth, headers=revision),
-                http=world.http.unwatched(),
-                junk=True,
-            )
-        if "id" in taken:
-            await _remove_twin(world, draft, fields["id"])
+            await _repair(junk, {name: before[name] for name in taken if name in before}, reply, fields)
         await junk.renew()
 
 
-async def _remove_twin(world: World, draft: Draft, forged_id: str) -> None:
-    """A server that files a record under the id in it now has a second one, which no cascade may find."""
+async def _repair(junk: Junk, truth: dict[str, Any], reply: Reply, forged: dict[str, Any]) -> None:
+    """Put the truth back, or the object might not be deleted under its own id.
+
+    A server that files a record under the id in it makes a twin at each write after the forgery, and no
+    cascade may find that. So what holds nothing else is first deleted as it is.
+    """
+    world, draft = junk.world, junk.draft
     assert draft.subject
-    kind = world.kinds[draft.subject.kind]
+    http, kind = world.http.unwatched(), world.kinds[draft.subject.kind]
+    delete = kind.delete if "id" in truth else None
+    if delete and kind.name not in ("instance", "pool"):
+        await http.call(delete, draft.path)
+    rest = draft.body if draft.operation.method == "PUT" else {}
+    revision = {"If-Match": str(reply.get("revision"))} if draft.headers else {}
     with if_possible():
-        if kind.delete:
-            await world.http.unwatched().call(kind.delete, draft.path | {kind.parameter: forged_id})
+        restoring = draft.but(body=rest | world.target.safe(truth), headers=revision)
+        await probe(world, restoring, http=http, junk=True)
+    if delete:
+        await http.call(delete, draft.path | {kind.parameter: forged["id"]})
 
 
 def _took(found: Any, forged: Any) -> bool:

@@ -40,7 +40,7 @@ async def every_operation_succeeds(target: Target, id: str) -> None:
 async def _succeeds(world: World, id: str) -> None:
     draft = await world.request(id)
     reply = await world.send(draft)
-    need_service(reply)
+    need_service(world, draft, reply)
     reply.expect_ok("the request is valid")
     await world.undo(draft, reply)
     # A change can leave an object in a shape that only a later read shows.
