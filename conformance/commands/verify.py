@@ -9,6 +9,7 @@ import click
 from ...contracts import InputError, read_document
 from ..verify.setup import ENVIRONMENTS, Setup
 from .settings import confine_settings
+from .shared import out_option
 from .target_options import build_options, target_options
 
 _SECONDS = click.FloatRange(min=0, min_open=True, max=1e6)
@@ -19,14 +20,7 @@ _UNUSED = {"instance", "shard", "examples", "concurrency", "base_image", "image_
 @click.command("verify")
 @click.argument("environment", type=click.Choice(ENVIRONMENTS, case_sensitive=False))
 @click.argument("url", required=False, callback=confine_settings)
-@click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="hermes-report",
-    show_default=True,
-    metavar="DIR",
-    help="Where the report and the ledger go.",
-)
+@out_option
 @click.option("--list", "listing", is_flag=True, help="List the environment's checks, and run none.")
 @click.option("--accept-partial", is_flag=True, help="Exit 0, not 3, when checks were only blocked.")
 @click.option("--no-observer", is_flag=True, help="Use only the API.")

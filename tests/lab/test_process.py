@@ -1,9 +1,15 @@
 """`verify process`, on real child processes."""
 
+import json
+import re
+from dataclasses import replace
+
 import psutil
 import pytest
 
+from hermes_testkit.mocks.core import Mock
 from hermes_testkit.mocks.rules import overrides
+from hermes_testkit.mocks.server import serve
 from lab import images
 from lab.isolated import require_isolation
 from tests.lab.helpers import (
@@ -31,6 +37,21 @@ def seeded(bench, request):
 
 def test_every_check_passes_with_real_hermes(bench):
     assert bench.verify_real().target.components["Hermes"].startswith("0.21.4")
+
+
+async def test_a_model_of_your_own_is_judged_by_the_callback(bench):
+    def obey(request):
+        last = request["messages"][-1]
+        asked = re.search(r"Call the tool (\S+) once with the arguments (\{.*?\})", str(last["content"]))
+        return [{"tool": asked[1], "arguments": json.loads(asked[2])}] if asked else "done"
+
+    async with serve(Mock()) as model:
+        model.mock.model.responder = obey
+        own = {"model": {"provider": "custom", "default": "own", "base_url": f"{model.url}/v1"}}
+        report = await replace(bench, quick=bench.real).verify_quick(
+            only=("runtime.turn.tool",), allow=("model",), model_config=own
+        )
+    assert report.ids("passed") == {"runtime.turn.tool"}, trouble(report)
 
 
 async def test_every_check_passes_with_the_mock_gateway(bench):
