@@ -9,7 +9,7 @@ import click
 from ...contracts import InputError
 from ..target.options import Options
 from .settings import confine_settings
-from .shared import out_option
+from .shared import accept_partial_option, out_option, print_checks
 from .target_options import build_options, target_options
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @out_option
 @click.option("--list", "listing", is_flag=True, help="List the selected checks, and run none.")
 @click.option("--plan", is_flag=True, help="Say what a run would do and what could remain. Only reads.")
-@click.option("--accept-partial", is_flag=True, help="Exit 0, not 3, when checks were only blocked.")
+@accept_partial_option
 @click.option("--known-failures", type=_FILE, help="Accept these failures, and fail once one passes.")
 @click.option("--write-known-failures", type=_FILE, help="Write this run's failures to such a file.")
 @target_options
@@ -75,9 +75,7 @@ def _list(suite: "Suite", options: Options) -> None:
     selection = select(suite, load(options.contracts), options)
     checks = {case.check for case in selection.cases}
     checks |= {check for check in suite.checks.values() if not check.body and check not in selection.muted}
-    width = max(len(check.id) for check in checks)
-    for check in sorted(checks, key=lambda check: check.id):
-        click.echo(f"{check.id:{width}}  {check.level:6}  {check.title} ({check.source})")
+    print_checks(checks)
 
 
 def _run(suite: "Suite", options: Options, values: dict[str, Any]) -> int:

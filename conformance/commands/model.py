@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 import click
 
 from ...contracts import InputError
-from .shared import out_option
+from .shared import accept_partial_option, out_option, print_checks
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     help="The deadline of one request.",
 )
 @click.option("--ca-file", type=_FILE, help="Also trust the CA certificates in this PEM file.")
-@click.option("--accept-partial", is_flag=True, help="Exit 0, not 3, when checks were only blocked.")
+@accept_partial_option
 def command(url: str | None, model: str | None, **values: Any) -> None:
     """Check an OpenAI-compatible endpoint for Hermes-class tool calling. No call is ever executed.
 
@@ -46,7 +46,6 @@ def command(url: str | None, model: str | None, **values: Any) -> None:
     Exit codes: 0 no `must` check failed or was blocked; 1 one failed; 2 the run could not be made;
     3 none failed, but one was blocked.
     """
-    from ...reports import printable
     from ..model.run import Settings, run_model, score
     from ..model.suite import Plan
     from ..outcome import finish
@@ -60,10 +59,7 @@ def command(url: str | None, model: str | None, **values: Any) -> None:
         checks += [
             check for check in plan.suite.checks.values() if not check.body and check not in plan.muted
         ]
-        width = max(len(check.id) for check in checks)
-        for check in sorted(checks, key=lambda check: check.id):
-            click.echo(printable(f"{check.id:{width}}  {check.level:6}  {check.title} ({check.source})"))
-        return
+        return print_checks(checks)
 
     url, model = _base_url(url), (model or "").strip()
     if not model:

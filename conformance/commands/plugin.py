@@ -10,7 +10,7 @@ import click
 
 from ...contracts import InputError
 from .check import make_folder
-from .shared import out_option
+from .shared import accept_partial_option, out_option, print_checks
 from .target_options import repeat_command
 
 
@@ -42,7 +42,7 @@ from .target_options import repeat_command
     help="Let the plugin connect to other hosts than the run's own doubles.",
 )
 @out_option
-@click.option("--accept-partial", is_flag=True, help="Exit 0, not 3, when checks were only blocked.")
+@accept_partial_option
 @click.option("--list", "listing", is_flag=True, help="List the checks, and run none.")
 @click.option("--claims-schema", is_flag=True, help="Print the JSON Schema of a claims file.")
 def command(**values: Any) -> None:
@@ -69,10 +69,7 @@ def command(**values: Any) -> None:
         click.echo(json.dumps(msgspec.json.schema(Claims), indent=1))
         return
     if values["listing"]:
-        width = max(map(len, suite.checks))
-        for id, check in sorted(suite.checks.items()):
-            click.echo(f"{id:{width}}  {check.level:6}  {check.title} ({check.source})")
-        return
+        return print_checks(suite.checks.values())
     if not values["plugin"]:
         raise click.UsageError("name the plugin: a requirement, an installed plugin or a path")
     if math.isnan(values["timeout"]):

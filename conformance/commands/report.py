@@ -14,6 +14,7 @@ from ...reports.compare import compare, merge
 from ...reports.files import FORMATS, render, report_schema
 from ...reports.outline import some
 from ...reports.publishing import Publisher
+from .shared import accept_partial_option, out_option
 
 _EXISTING = click.Path(exists=True, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -81,8 +82,8 @@ def render_(
 
 @command.command("merge")
 @click.argument("shards", nargs=-1, required=True, type=_EXISTING)
-@click.option("--out", type=_FOLDER, default="hermes-report", show_default=True)
-@click.option("--accept-partial", is_flag=True, help="Exit 0, not 3, when a required check was blocked.")
+@out_option
+@accept_partial_option
 def merge_(shards: tuple[Path, ...], out: Path, accept_partial: bool) -> None:
     """Join all the SHARDS of one run. The exit code is that of the whole run."""
     from ..outcome import finish

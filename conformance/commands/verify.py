@@ -9,7 +9,7 @@ import click
 from ...contracts import InputError, read_document
 from ..verify.setup import ENVIRONMENTS, Setup
 from .settings import confine_settings
-from .shared import out_option
+from .shared import accept_partial_option, out_option
 from .target_options import build_options, target_options
 
 _SECONDS = click.FloatRange(min=0, min_open=True, max=1e6)
@@ -22,7 +22,7 @@ _UNUSED = {"instance", "shard", "examples", "concurrency", "base_image", "image_
 @click.argument("url", required=False, callback=confine_settings)
 @out_option
 @click.option("--list", "listing", is_flag=True, help="List the environment's checks, and run none.")
-@click.option("--accept-partial", is_flag=True, help="Exit 0, not 3, when checks were only blocked.")
+@accept_partial_option
 @click.option("--no-observer", is_flag=True, help="Use only the API.")
 @click.option(
     "--start-timeout",
