@@ -4,13 +4,14 @@ import asyncio
 import itertools
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
 
 from ...contracts import parse_json
-from ..registry import Blocked, Failed
+from ..registry import Blocked, Failed, NotRun
 from ..target.hazards import dig
 from .answer import Answer, Frame
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 MAX_KEPT_BYTES = 32 * 1024 * 1024
 MAX_FRAMES = 50_000
+_LIVE_SESSIONS = "session.active_list"
+_MORE_DEADLINES = 3
 _numbers = itertools.count(1)  # across connections, so that a response on the wrong one shows
 
 
@@ -119,16 +122,31 @@ class Connection:
         """Raises `ConnectionError` with the cause if no response comes."""
         id, seconds = next(_numbers), self.gateway.target.timeout
         response = self._waiting[id] = asyncio.get_running_loop().create_future()
-        try:
+        with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                frame = {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
-                await self._write(json.dumps(frame))
-                if answered := await response:
-                    return answered
-        except TimeoutError:
+                await self._write(
+                    json.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+                )
+                await asyncio.wait([response])
+        for _ in range(0 if method == _LIVE_SESSIONS else _MORE_DEADLINES):
+            if response.done() or not await self._is_building():
+                break
+            await asyncio.wait([response], timeout=seconds)
+        if not response.done():
             # A stuck handler holds up its connection, so later calls would be blamed in its place.
             self._end(f"no answer within {seconds:g} s")
+        elif answered := response.result():
+            return answered
         raise ConnectionError(self.closed)
+
+    async def _is_building(self) -> bool:
+        """Whether Hermes is building an agent, behind which many calls wait. A slow host is no fault."""
+        with suppress(NotRun, ConnectionError):
+            self.gateway.rules.admit(_LIVE_SESSIONS, {})
+            async with self.gateway.connect() as other:
+                rows = dig(await other._exchange(_LIVE_SESSIONS, {}), "result", "sessions")
+                return isinstance(rows, list) and any(dig(row, "status") == "starting" for row in rows)
+        return False
 
     async def _send_raw(self, text: str) -> None:
         self._sent_raw = True

@@ -1,5 +1,6 @@
 """A gateway that misbehaves gives a bounded run, a report and a cause."""
 
+import asyncio
 import contextlib
 import json
 
@@ -77,3 +78,23 @@ async def test_results_of_any_shape_are_findings_and_no_error_of_ours(result):
     report = await run_against(answers(result), timeout=0.3, examples=1, concurrency=32)
     assert "native.result.schema" in outcomes(report, "failed")
     assert not outcomes(report, "error")
+
+
+async def test_a_call_that_waits_behind_the_build_of_an_agent_is_no_missing_answer():
+    asked = asyncio.Event()
+
+    async def builds(socket, request):
+        method = json.loads(request)["method"]
+        if method == "session.active_list":
+            await answers({"sessions": [{"id": "a", "status": "starting"}]})(socket, request)
+            return asked.set()
+        if method == "system.battery":
+            await asked.wait()
+        await answers({"pong": True})(socket, request)
+
+    report = await run_against(
+        builds, timeout=1, only=("native.method.succeeds[system.battery]", "rpc.answers")
+    )
+    assert asked.is_set()
+    assert "rpc.answers" in outcomes(report, "passed")
+    assert not findings(report, "rpc.answers")
