@@ -26,7 +26,7 @@ def _command(folder: Path, *command: object, exits: int = 0) -> Callable[[], Non
 
 
 def _report(folder: Path, times: int) -> Path:
-    report = read_report(ROOT / "reports/published/mock-edith-0.4.json")
+    report = read_report(ROOT / "reports/published/hermes-0.19.0.json")
     report.checks = [
         msgspec.structs.replace(check, id=f"{check.id}{n}") for n in range(times) for check in report.checks
     ]
@@ -64,7 +64,7 @@ def rows() -> Iterator[Row]:
         usual, large = medians(
             *(_command(folder, TESTKIT, "report", _report(folder, times)) for times in (1, 10)), rounds=3
         )
-        yield ratio("`report`, ten times the findings of `--like edith-0.4`", large, "usual size", usual, "s")
+        yield ratio("`report`, ten times that of Hermes 0.19.0", large, "usual size", usual, "s")
         diffs = (
             _command(folder, TESTKIT, "contracts", "diff", *_catalogs(folder, times), exits=1)
             for times in (1, 10)
