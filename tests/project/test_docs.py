@@ -1,0 +1,85 @@
+"""The manual against the product: its commands run, and its links lead somewhere."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from hermes_testkit.conformance.cli import main
+from hermes_testkit.mocks import HermesServer
+from lab import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TOKEN = "token-of-the-docs"
+SETTINGS = '[tool.hermes-testkit.check]\nonly = ["native.method.exists[ping]"]\n'  # keeps each run short
+# These need the lab or an installed Hermes, where the tests of `verify` and `plugin` run them.
+ONLY_PARSED = re.compile(r"hermes-testkit (verify \w+ http|plugin|mock .*--provider)|.*--model-listen")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def commands(page):
+    return [line for block in blocks(page, "sh") for line in block.replace("\\\n", " ").splitlines()]
+
+
+def parse(words):
+    command, words = main.get_command(click.Context(main), words[1]), words[2:]
+    _, extra, _ = command.make_parser(click.Context(command)).parse_args(words)
+    assert extra == []
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_the_commands_of_a_page_run(page, tmp_path):
+    for folder in ("contracts", "reports", "examples"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    (tmp_path / "pyproject.toml").write_text(SETTINGS)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"PATH": path, "HERMES_TESTKIT_TOKEN": TOKEN, "OPENAI_API_KEY": TOKEN}
+    scenario = ROOT / "examples/good-model.yaml" if page.name == "models.md" else None
+    with HermesServer(tokens={TOKEN: ("acme", "ci")}, scenario=scenario) as server:
+        for line in commands(page):
+            line = re.sub(r"https://edith\.example|http://127\.0\.0\.1:8080", server.url, line)
+            line = line.replace("ws://127.0.0.1:9119", server.url.replace("http", "ws"))
+            words = shlex.split(line.removesuffix("&"), comments=True)
+            if words[0] == "python3":
+                assert words[-3:] == [".venv/bin/nox", "-s", words[-1]]
+                assert f".venv/bin/nox -s {words[-1]}\n" in (ROOT / ".ci/run").read_text()
+            elif ONLY_PARSED.match(line) or line.endswith("&"):
+                parse(words)
+            elif words[0] not in ("export", "pip"):
+                done = subprocess.run(words, cwd=tmp_path, env=env, capture_output=True, text=True)
+                assert done.returncode == 0, (line, done.stdout[-2000:], done.stderr[-2000:])
+
+
+def test_the_readmes_example_passes(hermes_mock):
+    defined = {}
+    exec(blocks(ROOT / "README.md", "python")[0], defined)
+    defined["test_a_turn"](hermes_mock)
+    hermes_mock.assert_called("submitTurn", times=1)
+
+
+def test_the_example_without_pytest_passes():
+    defined = {}
+    exec(blocks(ROOT / "docs/testing-clients.md", "python")[0], defined)
+    assert defined["instance"]["name"] == "demo"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", text):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ], link
