@@ -18,6 +18,4 @@ def hermes():
 def start_hermes():
     """Starts a Hermes for this test alone. Takes the arguments of `lab.hermes.running`."""
     with contextlib.ExitStack() as stack:
-        yield lambda *args, **options: stack.enter_context(
-            lab.hermes.running(*args, **options)
-        )
+        yield lambda *args, **options: stack.enter_context(lab.hermes.running(*args, **options))
