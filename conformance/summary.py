@@ -137,6 +137,7 @@ def _not_run(report: Report) -> Iterator[tuple[str, str]]:
 
 
 def _totals(report: Report) -> Iterator[tuple[str, str]]:
+    yield from ((f"\nNote: {note}", "dim") for note in report.target.notes)
     counts = ", ".join(f"{count} {status}" for status, count in outline.totals(report).items())
     yield f"\nTarget: {report.target.name}", ""
     yield f"Checks: {counts}", ""

@@ -68,7 +68,7 @@ def info_of(target: Target) -> TargetInfo:
         owners=[f"{owner['tenantId']}/{owner['subjectId']}" for owner in target.owners.values()],
         capabilities=target.capabilities,
         components=target.components,
-        notes=["The target was the mock of hermes-testkit itself."] if target.embedded else [],
+        notes=["The target was the mock of hermes-testkit itself."] if target.embedded else target.notes,
     )
 
 

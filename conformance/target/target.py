@@ -73,6 +73,7 @@ class Target:
         self.ssl = context
         self.capabilities: dict[str, Any] = {}
         self.components: dict[str, str] = {}  # versions that checks have learned, for the report
+        self.notes: list[str] = []  # what a reader of the report must know
         self.owners: dict[str, dict[str, str]] = {}  # by "owner" and "other"
         self.leftovers: list[Leftover] = []
 

@@ -69,4 +69,7 @@ async def _find(target: Target) -> Gateway:
         await world.reachable()
         instance = await world.fresh("instance")
         target.components["gateway"] = "a double of the suite's own, behind the target's relay"
+        target.notes.append(
+            "The suite's own mock gateway answered the native methods: this shows the relay, not Hermes."
+        )
     return Gateway(target, path=(await world.first_profile(instance)).path)
