@@ -148,6 +148,7 @@ class LocalConnection(Connection):
     ) -> None:
         super().__init__(gateway, "local")
         self.inbox: deque[Frame] = deque()
+        self._inbox_bytes = 0
         self._on_frame = on_frame
         self._on_close = on_close
         self._arrived = asyncio.Event()
@@ -177,7 +178,13 @@ class LocalConnection(Connection):
             self._require_open()
             self._arrived.clear()
             await self._arrived.wait()
-        return self.inbox.popleft()
+        return self.take_frame()
+
+    def take_frame(self) -> Frame:
+        """The oldest waiting frame, when there is known to be one."""
+        frame = self.inbox.popleft()
+        self._inbox_bytes -= len(orjson.dumps(frame))
+        return frame
 
     def write(self, frame: Any) -> None:
         request_id = frame.get("id") if isinstance(frame, dict) else None
@@ -186,10 +193,11 @@ class LocalConnection(Connection):
                 waiter.set_result(frame)
         elif self._on_frame:
             self._on_frame(frame)
-        elif len(self.inbox) >= MAX_BACKLOG_FRAMES:
+        elif len(self.inbox) >= MAX_BACKLOG_FRAMES or self._inbox_bytes > MAX_BACKLOG_BYTES:
             self.close(STALLED)
         else:
             self.inbox.append(frame)
+            self._inbox_bytes += len(orjson.dumps(frame))
             self._arrived.set()
 
     def hang_up(self) -> None:

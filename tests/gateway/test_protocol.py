@@ -124,14 +124,15 @@ class DeafSocket:
 
 async def test_a_client_that_never_reads_is_dropped_and_slows_no_one():
     async with Mock() as mock:
-        deaf, reader = DeafSocket(), mock.gateway.connect()
+        deaf, read = DeafSocket(), []
+        mock.gateway.connect(on_frame=read.append)
         serving = mock.spawn(serve_socket(mock.gateway, Request("GET", "/api/ws"), deaf))
         await settle()
         for _ in range(10):
             mock.gateway.emit("error", {"message": "x" * 2**20})
         await asyncio.wait_for(serving, 30)
         assert deaf.close_code == 1011
-        assert [kind_of(frame) for frame in reader.inbox].count("error") == 10
+        assert [kind_of(frame) for frame in read].count("error") == 10
 
 
 async def test_gateways_of_one_mock_share_neither_token_nor_sessions():

@@ -3,7 +3,7 @@
 import pytest
 
 from hermes_testkit.contracts import pinned
-from hermes_testkit.mocks.gateway.connection import MAX_BACKLOG_FRAMES
+from hermes_testkit.mocks.gateway.connection import MAX_BACKLOG_BYTES, MAX_BACKLOG_FRAMES
 from hermes_testkit.mocks.messages import Request
 from tests.runtime.sdk import TOKEN, script, text_of, until
 
@@ -145,14 +145,15 @@ async def test_edith_streams_raw_frames_and_ignores_the_cursor(agent):
         assert (await until(lambda: anext(events), lambda frame: "id" in frame))["id"] == "activate"
 
 
-async def test_a_reader_that_never_reads_is_cut_off_and_holds_up_no_other(sdk, agent):
+@pytest.mark.parametrize(("padding", "kept"), [(0, MAX_BACKLOG_FRAMES), (MAX_BACKLOG_BYTES // 8, 8)])
+async def test_a_reader_that_never_reads_is_cut_off_and_holds_up_no_other(sdk, agent, padding, kept):
     session = await agent.new_session()
     request = Request("GET", f"{session}/events", headers={"authorization": f"Bearer {TOKEN}"})
     stalled, reading = [(await sdk.mock.handle(request)).stream for _ in range(2)]
     await anext(reading)
     (live,) = agent.gateway.sessions.values()
-    for number in range(MAX_BACKLOG_FRAMES + 100):
-        live.emit("message.delta", {"text": f"<{number}>"})
+    for number in range(kept + 100):
+        live.emit("message.delta", {"text": f"<{number}>" + " " * padding})
         assert f"<{number}>".encode() in await anext(reading)
-    assert len([chunk async for chunk in stalled]) <= MAX_BACKLOG_FRAMES + 1
+    assert len([chunk async for chunk in stalled]) <= kept + 1
     await reading.aclose()

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class LocalChannel:
     def __init__(self, connection: LocalConnection) -> None:
         self._connection = connection
-        self.ready: Frame = connection.inbox.popleft()
+        self.ready: Frame = connection.take_frame()
 
     async def send(self, frame: Frame) -> None:
         if self._connection.close_code is None:
