@@ -16,7 +16,7 @@ from lab import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TOKEN = "token-of-the-docs"
-SETTINGS = '[tool.hermes-testkit.check]\nonly = ["native.method.exists[ping]"]\n'  # keeps each run short
+SETTINGS = '[tool.hermes-testkit.check]\nonly = ["{}"]\n'  # keeps each run short
 # These need the lab or an installed Hermes, where the tests of `verify` and `plugin` run them.
 ONLY_PARSED = re.compile(r"hermes-testkit (verify \w+ http|plugin|mock .*--provider)|.*--model-listen")
 
@@ -39,7 +39,6 @@ def parse(words):
 def test_the_commands_of_a_page_run(page, tmp_path):
     for folder in ("contracts", "reports", "examples"):
         (tmp_path / folder).symlink_to(ROOT / folder)
-    (tmp_path / "pyproject.toml").write_text(SETTINGS)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     env = os.environ | {"PATH": path, "HERMES_TESTKIT_TOKEN": TOKEN, "OPENAI_API_KEY": TOKEN}
     scenario = ROOT / "examples/good-model.yaml" if page.name == "models.md" else None
@@ -54,6 +53,8 @@ def test_the_commands_of_a_page_run(page, tmp_path):
             elif ONLY_PARSED.match(line) or line.endswith("&"):
                 parse(words)
             elif words[0] not in ("export", "pip"):
+                only = "rpc.batch" if "ws://" in line else "leases.exclusive"
+                (tmp_path / "pyproject.toml").write_text(SETTINGS.format(only))
                 done = subprocess.run(words, cwd=tmp_path, env=env, capture_output=True, text=True)
                 assert done.returncode == 0, (line, done.stdout[-2000:], done.stderr[-2000:])
 
