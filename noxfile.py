@@ -48,7 +48,7 @@ def lint(session: nox.Session) -> None:
 def types(session: nox.Session) -> None:
     """basedpyright, on the source."""
     install(session, "types")
-    session.run("basedpyright")
+    session.run("basedpyright", "--pythonpath", Path(session.bin, "python"))  # not a .venv in the checkout
 
 
 @nox.session
