@@ -1,5 +1,6 @@
 """`python -m benchmarks [PART]...` times us beside the peers and the floor, in one run, on loopback."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -15,6 +16,7 @@ def main(parts: list[str]) -> int:
         sys.exit(f"unknown part {min(unknown)!r}; choose from: {', '.join(PARTS)}")
     if not isolated.is_isolated():  # the peers listen on every address
         servers.install_peers()
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile our libraries anew
         return isolated.run([sys.executable, "-m", "benchmarks", *parts])
     print("| Work | Ours | Beside | Ratio | Target |\n|---|---|---|---|---|")
     for part in parts or PARTS:
