@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from .server import serve
     from .settings import Settings
 
+PERSONALITIES: tuple[str, ...] = ("contract", "edith-0.4")
+
 _HOMES = {
     "HermesMock": "kit.handle",
     "HermesServer": "kit.handle",

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from . import PERSONALITIES
+
 if TYPE_CHECKING:
     from .kit.handle import Handle, HermesMock, HermesServer
 
-PERSONALITIES: tuple[str, ...] = ("contract", "edith-0.4")
 _RUNNING = pytest.StashKey[list["Handle"]]()
 _COVERAGE_PLUGIN = "hermes-coverage"
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..contracts import Contracts, InputError
+from . import PERSONALITIES
 
-PERSONALITIES = ("contract", "edith-0.4")
 MAX_BODY_BYTES = 16 * 1024 * 1024  # also the largest WebSocket frame or stdio line
 MAX_CONNECTIONS = 4096
 

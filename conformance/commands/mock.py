@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from ...contracts import InputError, load
+from ...mocks import PERSONALITIES
 from ...mocks.providers.options import build_providers, provider_options
-from ...mocks.settings import PERSONALITIES, Settings
+from ...mocks.settings import Settings
 from .shared import contracts_option
 
 
