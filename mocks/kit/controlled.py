@@ -42,11 +42,11 @@ _clients_method: ContextVar[str | None] = ContextVar("clients_method", default=N
 
 async def _tap_call(inner: Callable[[gateway.Call], Awaitable[Any]], call: gateway.Call) -> Any:
     mock = cast(ControlledMock, call.mock)
+    planned = mock.stubs or mock.faults
     if _clients_method.get() not in (EVERY_CALL, call.method):
-        return await mock.answer(inner, call, (call.method,))
+        return await (mock.answer(inner, call, (call.method,)) if planned else inner(call))
     entry = mock.journal.add(Call(mock.journal, call.method[:200], kept(orjson.dumps(call.params))))
     try:
-        planned = mock.stubs or mock.faults
         result = await (mock.answer(inner, call, (call.method, EVERY_CALL)) if planned else inner(call))
         entry.status, entry.answer = 0, kept(orjson.dumps(result))
         return result
