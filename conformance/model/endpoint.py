@@ -50,7 +50,6 @@ class Exchange:
     body: bytes = b""
     json: Any = None
     chunks: list[Any] | None = None  # of an event stream
-    is_done: bool = False  # the stream ended with [DONE]
     said: Completion = field(default_factory=Completion)
 
     @property
@@ -189,7 +188,6 @@ async def _read_stream(exchange: Exchange, response: aiohttp.ClientResponse, sec
     try:
         while event := await stream.next():
             if event.data.strip() == "[DONE]":
-                exchange.is_done = True
                 break
             if dig(event.json, "error"):
                 exchange.json = event.json
