@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 SESSION, OBJECT = "native-session", "native-object"
 _UNKNOWN_SESSION = 4007
+_GRACE_SECONDS = 3
 # Calls that make Hermes write a session to its store.
 STORING = ("session.branch", "session.title", "prompt.submit", "message.react", "session.set_hidden")
 # Calls that add a stored session and no live one, and where their result has its id.
@@ -134,16 +135,24 @@ class Belongings:
                 answer.need()
 
     async def _stop_turn(self, live_id: str) -> None:
-        """A turn that ended after its session was deleted would store the session again."""
+        """A turn that ended after its session was deleted would store the session again.
 
-        async def is_busy() -> bool:
+        It gets time to end by itself. Hermes still says `working` after a turn's last event, and an
+        interrupt at that moment stays on the thread's id, where it stops a later tool of any session.
+        """
+        target = self.gateway.target
+
+        async def status() -> Any:
             rows = (await self.gateway.call("session.active_list")).rows("sessions")
-            return any(row.get("id") == live_id and row.get("status") != "idle" for row in rows)
+            return next((row.get("status") for row in rows if row.get("id") == live_id), "idle")
 
-        if await is_busy():
-            await self.gateway.call("session.interrupt", {"session_id": live_id})
-            with suppress(Failed):
-                await self.gateway.target.poll(is_busy, until=lambda busy: not busy)
+        with suppress(Failed):
+            grace = min(_GRACE_SECONDS, target.timeout)
+            if await target.poll(status, lambda now: now in ("idle", "waiting"), seconds=grace) == "idle":
+                return
+        await self.gateway.call("session.interrupt", {"session_id": live_id})
+        with suppress(Failed):
+            await target.poll(status, lambda now: now == "idle")
 
     async def listed(self, sort: Sort) -> list[Frame]:
         rows = (await self.gateway.call(sort.lister)).rows(sort.rows) if sort.lister else []
