@@ -1,8 +1,12 @@
 """Server requests. A command runs only on a clear yes; the one used here does nothing but print a word."""
 
-from typing import Any
+import functools
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, ParamSpec
 
-from ...registry import Blocked
+from ...gateway import Frame
+from ...registry import Blocked, Failed
 from ...runner import keep_going
 from ...target import Target
 from ...target.hazards import dig
@@ -14,13 +18,49 @@ from .turns import playing, require_status
 SOURCE = f"{PROTOCOL}: server requests"
 # Hermes asks before any shell with `-c`.
 ASKS = script({"approval": "sh -c 'echo hermes-testkit'"}, "Done.")
+_SIGINT = 130
+_TRIES = 3
+
+P = ParamSpec("P")
+
+
+class _Disturbed(Blocked):
+    """The gateway stopped the command unasked, so the turn says nothing of how it takes an answer."""
+
+
+def _require_undisturbed(events: list[Frame]) -> None:
+    """Hermes lets a late interrupt of one session, anyone's, stop a tool of another."""
+    for payload in (event.get("payload") for event in events):
+        if (
+            dig(payload, "reason") in ("interrupted", "timeout")
+            or dig(payload, "result", "exit_code") == _SIGINT
+            or "stop requested" in str(dig(payload, "result", "error"))
+        ):
+            raise _Disturbed(f"the gateway stopped the command by itself, in each of {_TRIES} turns")
+
+
+def _retried(body: Callable[P, Awaitable[None]]) -> Callable[P, Awaitable[None]]:
+    @functools.wraps(body)
+    async def tries(*args: P.args, **options: P.kwargs) -> None:
+        for _ in range(_TRIES - 1):
+            with suppress(_Disturbed):
+                return await body(*args, **options)
+        await body(*args, **options)
+
+    return tries
+
+
+def _succeeded(turn: Turn) -> bool:
+    return any(dig(ending, "result", "exit_code") == 0 for ending in turn.payloads("tool.complete"))
 
 
 async def _has_run(turn: Turn) -> bool:
     await turn.end()
-    return any(dig(ending, "result", "exit_code") == 0 for ending in turn.payloads("tool.complete"))
+    _require_undisturbed(turn.events)
+    return _succeeded(turn)
 
 
+@_retried
 async def _expect_blocked(target: Target, what: str, **outcome: Any) -> None:
     async with playing(target, ASKS, opt_in=True) as turn:
         await turn.client.respond(await turn.needed_request("approval"), **outcome)
@@ -28,6 +68,7 @@ async def _expect_blocked(target: Target, what: str, **outcome: Any) -> None:
 
 
 @suite.check("native.approval.allow", source=SOURCE)
+@_retried
 async def approval_lets_the_command_run(target: Target) -> None:
     """The choice `once` runs the command, that one time."""
     async with playing(target, ASKS, opt_in=True) as turn:
@@ -61,6 +102,7 @@ async def unclear_answer_blocks_the_command(target: Target) -> None:
 
 
 @suite.check("native.approval.opt-in", source=SOURCE, subjects=["client.capabilities"])
+@_retried
 async def requests_need_an_opt_in(target: Target) -> None:
     """A client that has not opted in is sent no request, and the command is blocked."""
     async with playing(target, ASKS, opt_in=True) as turn:
@@ -76,7 +118,8 @@ async def interrupt_withdraws_the_request(target: Target) -> None:
     async with playing(target, ASKS, opt_in=True) as turn:
         request = await turn.needed_request("approval")
         (await turn.client.call("session.interrupt", turn.session.ids)).need()
-        turn.require(not await _has_run(turn), "an interrupt to block the command", "the command ran")
+        await turn.end()
+        turn.require(not _succeeded(turn), "an interrupt to block the command", "the command ran")
         await turn.client.settle()
         withdrawn = [dig(payload, "id") for payload in turn.payloads("request.cancel")]
         turn.require(request["id"] in withdrawn, "request.cancel with the request's id")
@@ -85,6 +128,14 @@ async def interrupt_withdraws_the_request(target: Target) -> None:
 @suite.check("native.approval.reconnect", source=SOURCE, subjects=["session.events.since"])
 async def open_request_survives_a_reconnect(target: Target) -> None:
     """A client that comes back finds the open request, and can answer it."""
+    try:
+        await _come_back(target)
+    except _Disturbed:
+        raise Failed("the request to stay open", "it is withdrawn each time that the client leaves") from None
+
+
+@_retried
+async def _come_back(target: Target) -> None:
     async with playing(target, ASKS, opt_in=True) as turn:
         request = await turn.needed_request("approval")
         await turn.client.close()
@@ -93,6 +144,9 @@ async def open_request_survives_a_reconnect(target: Target) -> None:
             (await client.call("session.activate", turn.session.ids)).need()
             answer = (await client.call("session.events.since", turn.session.ids)).need()
             is_open = request["id"] in [row.get("id") for row in answer.rows("open_requests")]
+            if not is_open:
+                await client.settle()  # the event that withdraws it follows its removal
+                _require_undisturbed([*answer.rows("events"), *client.events(turn.session.id)])
             answer.require(is_open, "the request in open_requests", "it is not there")
             await client.respond(request, result={"choice": "deny"})
             rest = Turn(client, turn.session, 0)
