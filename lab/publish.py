@@ -26,7 +26,7 @@ NOTES = {
     ],
     "postgres": [
         "PostgreSQL was real, and was shared by two processes of the mock. All restarts were crashes.",
-        "No Hermes ran: behind each instance stood a mock gateway.",
+        f"{HERMES} It stood behind the instance of the session checks, and mock gateways behind the rest.",
     ],
 }
 

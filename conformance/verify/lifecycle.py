@@ -130,17 +130,6 @@ class Lifecycle(Scenario):
             seconds=self.setup.start_timeout,
         )
 
-    async def send(self, path: dict[str, str], method: str, **params: Any) -> Reply:
-        frame = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        return await self.http.call("invokeHermesRpc", path, json=frame)
-
-    async def rpc(self, path: dict[str, str], method: str, **params: Any) -> Json:
-        """The result of a native call in a profile."""
-        reply = (await self.send(path, method, **params)).expect_ok()
-        reply.require(isinstance(dig(reply.json, "result"), dict), f"a result of {method}", reply.text)
-        self.target.coverage.method(method, True)
-        return reply["result"]
-
     async def only_unit(self, instance: Instance) -> Unit:
         """What runs for the instance, once that is one thing."""
         seen = await self.watcher.wait(

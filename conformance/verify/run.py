@@ -29,7 +29,10 @@ def _fitted(options: Options, setup: Setup) -> Options:
     kind = KINDS.get(setup.environment)
     if kind in ("container", "kubernetes") and not options.runtimes.get(kind):
         raise InputError(f"verify {setup.environment} needs the image to run: --runtime {kind}=IMAGE")
-    return replace(options, concurrency=1, runtimes={kind: options.runtimes.get(kind)} if kind else {})
+    if not kind and "process" in options.runtimes:
+        raise InputError("verify postgres takes no process runtime: a control plane's restart ends it")
+    runtimes = {kind: options.runtimes.get(kind)} if kind else options.runtimes
+    return replace(options, concurrency=1, runtimes=runtimes)
 
 
 class Verification:

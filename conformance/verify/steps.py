@@ -6,8 +6,10 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
 from typing import Any, TypeVar
 
+from ..gateway import Connection
 from ..registry import Blocked, Failed, NotRun
-from ..target import Target
+from ..target import Reply, Target
+from ..target.hazards import dig
 from .setup import Setup
 
 POLL_SECONDS = 0.1
@@ -38,6 +40,26 @@ class Scenario:
         while not holds(seen := await look()) and time.monotonic() < deadline:
             await asyncio.sleep(POLL_SECONDS)
         return seen
+
+    async def send(self, path: dict[str, str], method: str, **params: Any) -> Reply:
+        frame = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        return await self.http.call("invokeHermesRpc", path, json=frame)
+
+    async def rpc(self, path: dict[str, str], method: str, **params: Any) -> dict[str, Any]:
+        """The result of a native call in a profile."""
+        reply = (await self.send(path, method, **params)).expect_ok()
+        reply.require(isinstance(dig(reply.json, "result"), dict), f"a result of {method}", reply.text)
+        self.target.coverage.method(method, True)
+        return reply["result"]
+
+    async def first_event(self, client: Connection) -> None:
+        """Wait for a new session's `session.info`, or its `error` if it has no model. Notes the version."""
+        async with client.gateway.session(client) as session:
+            event = await client.wait(
+                lambda frame: dig(frame, "params", "session_id") == session.id, "an event of the session"
+            )
+        if version := dig(event, "params", "payload", "version"):
+            self.target.components["Hermes"] = str(version)
 
 
 def step(take: Callable[[S], Awaitable[T]]) -> Callable[[S], Coroutine[Any, Any, T]]:

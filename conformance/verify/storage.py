@@ -1,12 +1,14 @@
-"""What the PostgreSQL checks share. Their instances are `external`, on doubles: no runtime is started."""
+"""What the PostgreSQL checks share. Instances are on doubles, but for the one that `--runtime` names."""
 
 import asyncio
 import itertools
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..registry import Blocked, NotRun
+from ..gateway import Gateway
+from ..registry import Blocked, Failed, NotRun
 from ..target import Reply, Target
 from ..target.client import Client
 from ..target.hazards import dig
@@ -118,6 +120,24 @@ class Storage(Scenario):
     async def first(self) -> Provisioned:
         """An instance that no check changes."""
         return await self.provision()
+
+    @step
+    async def profile(self) -> Thing:
+        """The first profile of the runtime that the user named, or else one on a double."""
+        world = await self.world()
+        profile = await (world.named or world).shared("profile")
+        if world.named:
+            with suppress(Failed, NotRun):  # only to name its version
+                async with Gateway(self.target, path=profile.path).connect() as client:
+                    await self.first_event(client)
+        else:
+            self.notes.append("Mock gateways stood behind all instances; --runtime puts a Hermes behind one.")
+        return profile
+
+    async def open_session(self, profile: Thing) -> Reply:
+        return await self.http.call(
+            "createSession", profile.path, json={"title": self.target.name("session")}
+        )
 
     @step
     async def database(self) -> Database:

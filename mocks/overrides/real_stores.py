@@ -30,7 +30,7 @@ def _at_start(name: str, summary: str, statement: str, *found_by: str) -> None:
 
 
 def _after(what: str) -> list[str]:
-    return [f"postgres.{what}-restart.{part}" for part in ("resources", "lease", "key")]
+    return [f"postgres.{what}-restart.{part}" for part in ("resources", "lease", "key", "session")]
 
 
 _at_start(
@@ -158,6 +158,12 @@ def kept_in_memory(inner: Handler, scope: Scope, kind: str, document: Document) 
 def read_from_memory(inner: Handler, scope: Scope, kind: str, id: str) -> Document | None:
     stored = inner(scope, kind, id)
     return stored and vars(scope.plane).get(id, stored) if kind == "instance" else stored
+
+
+@seeded("store-native-id-lost", of=Scope.add, found_by="postgres.rows.session")
+def native_id_lost(inner: Handler, scope: Scope, kind: str, document: Document) -> Document:
+    """A session's row lacks the id that the runtime gave it."""
+    return inner(scope, kind, document | {"nativeSessionId": "lost"} if kind == "session" else document)
 
 
 @seeded("store-job-row-open", of="getProvisioningJob", found_by="postgres.rows.job")

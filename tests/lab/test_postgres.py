@@ -13,7 +13,7 @@ from hermes_testkit.conformance.verify.observers.postgres import Database
 from hermes_testkit.conformance.verify.run import run_verify
 from hermes_testkit.conformance.verify.setup import Setup
 from hermes_testkit.mocks.rules import overrides
-from lab import plane, publish
+from lab import hermes, plane, publish
 from lab.postgres import postgres
 from tests.lab.helpers import DEFECT_SETTLE, TOKENS, assert_all_passed, assert_caught, defects, verify_command
 
@@ -60,11 +60,12 @@ async def verify(url, told, *only):
     return await run_verify(Options(url=url, only=only, timeout=60, **owners), setup)
 
 
-def test_every_check_passes(server):
-    with deployment(server) as (url, told):
+def test_every_check_passes_with_real_hermes(server):
+    with deployment(server) as (url, told), hermes.running() as runtime:
         code, report = verify_command(
             "postgres",
             url,
+            f"--runtime=external={runtime.url}",
             f"--replica={told['replica']}",
             f"--restart-control-plane={told['restart_control_plane_command']}",
             f"--restart-database={told['restart_database_command']}",
@@ -73,6 +74,7 @@ def test_every_check_passes(server):
     assert_all_passed(report, "postgres")
     assert code == 0
     assert "PostgreSQL" in report.target.components
+    assert report.target.components["Hermes"].startswith("0.21.4")
     publish.record(report, {})
 
 

@@ -104,6 +104,7 @@ async def test_a_bad_dsn_is_not_quoted():
         (["process", "ws://127.0.0.1:1"], "URL of a control plane"),
         (["docker", "http://127.0.0.1:1"], "--runtime container=IMAGE"),
         (["postgres", "http://127.0.0.1:1", "--replica", "http://127.0.0.1:1/"], "another replica"),
+        (["postgres", "http://127.0.0.1:1", "--runtime", "process"], "no process runtime"),
         (["process", "http://127.0.0.1:1", "--model-config", "absent.yaml"], "absent.yaml"),
     ],
 )

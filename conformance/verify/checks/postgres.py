@@ -5,7 +5,7 @@ from ...runner import evidence
 from ...target.hazards import dig
 from ...world import Thing
 from ..observers.postgres import Row
-from ..steps import require, same, step
+from ..steps import need, require, same, step
 from ..storage import Order, Storage
 from .suites import stored
 
@@ -103,6 +103,17 @@ async def rows_refused_update(store: Storage) -> None:
     (await store.patch(instance, stale, "refused")).expect_refusal("the revision is stale")
     row = one(await database.resources("instance", instance.id), "the instance")
     same("the stored label", "accepted", dig(row["payload"], "labels", "stage"))
+
+
+@stored("postgres.rows.session", "createSession")
+async def rows_session(store: Storage) -> None:
+    """A session's row names a session that is live in the runtime."""
+    database, profile = await store.database(), await store.profile()
+    session = (await store.open_session(profile)).need()
+    payload = one(await database.resources("session", session["id"]), "the session")["payload"]
+    listed = await need(store.rpc(profile.path, "session.active_list"))
+    live = [dig(row, "id") for row in listed["sessions"]]
+    require(dig(payload, "nativeSessionId") in live, "a nativeSessionId that is live", "another one")
 
 
 @stored("postgres.isolation.read", "getInstance", "getProvisioningJob", "listInstances")

@@ -18,13 +18,18 @@ class Before:
     instance: Provisioned
     document: Reply
     pool: Thing  # its one member is leased
+    session: Reply | NotRun
 
 
 async def _write(store: Storage) -> Before:
     instance, pool = await store.provision(), await store.pool()
     (await store.acquire(pool, seconds=3600)).need()
     revision = (await store.read(instance)).need()["revision"]
-    return Before(instance, (await store.patch(instance, revision, "written")).need(), pool)
+    try:
+        session = (await store.open_session(await store.profile())).need()
+    except NotRun as missing:
+        session = missing
+    return Before(instance, (await store.patch(instance, revision, "written")).need(), pool, session)
 
 
 def _command(command: str | None, flag: str) -> str:
@@ -108,10 +113,19 @@ def _declare(name: str, what: str, phase: int, restarted: Callable[[Storage], Aw
         reply = (await instance.order.send(store.http)).expect_ok("it repeats a request that succeeded")
         reply.require(reply["id"] == instance.job, "the first answer again", "a new job")
 
+    async def session(store: Storage) -> None:
+        if isinstance(made := (await need(restarted(store))).session, NotRun):
+            raise made
+        profile = await store.profile()
+        kept = await store.http.call("getSession", profile.path | {"sessionId": made["id"]})
+        same("the session's title", made.get("title"), kept.expect_ok("it was there before").get("title"))
+        (await store.open_session(profile)).expect_ok("the runtime took a session before")
+
     for body, subject, claim in (
         (resources, "getInstance", "an instance, its last update and its job are as they were"),
         (lease, "acquireInstanceLease", "a live lease still holds"),
         (key, "provisionUserInstance", "an idempotency key still gives its first answer"),
+        (session, "createSession", "a session is still there, and its runtime is still reached"),
     ):
         body.__doc__ = f"After a restart of {what}, {claim}."
         stored(f"postgres.{name}.{body.__name__}", subject, phase=phase)(body)

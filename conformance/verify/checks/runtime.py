@@ -144,15 +144,9 @@ async def duplex_calls(life: Lifecycle) -> None:
         async with gateway.connect() as client:
             await client.event("gateway.ready")
             (await client.call("ping")).expect_ok()
-            async with gateway.session(client) as session:
-                # `session.info`, or `error` from a runtime that has no model yet.
-                event = await client.wait(
-                    lambda frame: dig(frame, "params", "session_id") == session.id, "an event of the session"
-                )
+            await life.first_event(client)
     except Refused as refusal:
         raise Failed("the WebSocket to open", refusal.reason) from refusal
-    if version := dig(event, "params", "payload", "version"):
-        life.target.components["Hermes"] = str(version)
 
 
 @declare(shared, "runtime.dashboard.reachable", Stage.USE, "listAuthProviders")
