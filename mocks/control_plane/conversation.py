@@ -129,7 +129,7 @@ class Conversation:
         if lost or replay.get("truncated"):
             detail = "The runtime restarted, or no longer has this turn's events"
             return self.ending("failed", Problem(502, "Event history unavailable", detail))
-        waiting = turn.get("pendingToolCall") or (output.started and replay.get("open_requests"))
+        waiting = turn.get("pendingToolCall") or (output.started and _is_asking(turn, replay))
         return output.fields(replay.get("latest_seq", 0)) | {"status": ACTIVE[bool(waiting)]}
 
     def _completed(self, completion: Frame) -> Document:
@@ -153,6 +153,14 @@ class Conversation:
         with suppress(NativeError):
             for turn in self.turns(*ACTIVE):
                 await self.follow(turn)
+
+
+def _is_asking(turn: Document, replay: Frame) -> bool:
+    """Hermes still lists an approval for a moment after it has taken the answer."""
+    return any(
+        (request.get("params") or {}).get("request_id") not in turn.get("_answered", ())
+        for request in replay.get("open_requests") or ()
+    )
 
 
 class Output:

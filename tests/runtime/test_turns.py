@@ -157,3 +157,18 @@ async def test_a_reader_that_never_reads_is_cut_off_and_holds_up_no_other(sdk, a
         assert f"<{number}>".encode() in await anext(reading)
     assert len([chunk async for chunk in stalled]) <= kept + 1
     await reading.aclose()
+
+
+async def test_an_answered_approval_is_over_even_if_the_runtime_still_lists_it(sdk, agent, monkeypatch):
+    session = await agent.new_session()
+    async with agent.connect() as duplex:
+        await duplex.call("session.activate", session_id=session.rpartition("/")[2])
+        turn = await agent.start(session, script({"approval": "rm -rf ./x"}))
+        assert (await agent.wait(turn))["status"] == "waiting_for_approval"
+        (request,) = agent.gateway.requests.open.values()
+        monkeypatch.setattr(
+            agent.gateway.requests, "cancel", lambda *_: None
+        )  # Hermes does it a little later
+        action = {"type": "approval", "requestId": request.params["request_id"], "decision": "deny"}
+        assert await sdk.post(f"{turn}/actions", action) == {"resolved": 1}
+        assert (await sdk.get(turn))["status"] == "running"

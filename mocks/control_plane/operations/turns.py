@@ -91,9 +91,16 @@ async def act(conversation: Conversation, turn: Document, method: str, params: F
     """Hermes acts on whatever is running, so only an action on that turn is sent to it."""
     scope = conversation.scope
     if turn["status"] in ACTIVE:
-        if method == "approval.respond" and decide(scope, turn, params["request_id"], params["choice"]):
+        if method != "approval.respond":
+            return await conversation.call(method, **params)
+        if decide(scope, turn, params["request_id"], params["choice"]):
             return {"resolved": 1}
-        return await conversation.call(method, **params)
+        result = await conversation.call(method, **params)
+        if result.get("resolved"):
+            scope.update(
+                "turn", turn["id"], {"_answered": [*turn.get("_answered", ()), params["request_id"]]}
+            )
+        return result
     if method == "approval.respond":
         return {"resolved": 0}
     if method == "session.steer":
