@@ -181,3 +181,12 @@ async def test_a_profile_without_a_model_fails_its_turns(client):
     await client.play(CREATE, say("Hi"))
     assert (len(payloads(client, "error")), payloads(client, "message.start")) == (2, [])
     assert payloads(client, "message.complete")[0]["status"] == "error"
+
+
+async def test_without_its_messages_a_session_counts_its_stored_rows(client):
+    await client.play(say('@script [{"tool": "terminal"}, "Done"]'))
+    shown, omitted = [
+        await client.call("session.activate", LIVE | {"omit_messages": omit}) for omit in (False, True)
+    ]
+    assert (shown["message_count"], len(shown["messages"])) == (3, 3)
+    assert (omitted["message_count"], omitted["messages"]) == (4, [])

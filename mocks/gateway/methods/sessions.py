@@ -200,9 +200,11 @@ def _open(call: Call, stored: Stored) -> Session:
     return session
 
 
-def _opened(session: Session) -> Json:
-    messages = session.stored.transcript
-    return {"session_id": session.id, "message_count": len(messages), "messages": messages}
+def _opened(session: Session, omit: bool = False) -> Json:
+    """Without the messages, Hermes counts the stored rows, hidden ones too."""
+    messages = [] if omit else session.stored.transcript
+    count = len(session.stored.messages if omit else messages)
+    return {"session_id": session.id, "message_count": count, "messages": messages}
 
 
 def _attach(call: Call, session: Session) -> Json:
@@ -219,8 +221,7 @@ def _attach(call: Call, session: Session) -> Json:
         "open_requests": [request.entry() for request in waiting],
     }
     return {
-        **_opened(session),
-        **({"messages": []} if omit else {}),
+        **_opened(session, omit),
         "messages_omitted": omit,
         "session_key": session.stored.id,
         "info": session.info(),
