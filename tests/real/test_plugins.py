@@ -148,6 +148,15 @@ def test_an_entry_point_that_names_a_function(check, tmp_path):
     assert snapshot(project) == before
 
 
+@pytest.mark.parametrize(
+    ("body", "status", "exit_code"),
+    [("pass", "blocked", 3), ("ctx.register_command('small', lambda _: 'hi')", "passed", 0)],
+)
+def test_a_plugin_must_register_something_to_be_conformant(check, tmp_path, body, status, exit_code):
+    report = check(directory_plugin(tmp_path / "folder", f"def register(ctx): {body}"), exit_code=exit_code)
+    assert report.statuses["loading.register"] == status
+
+
 def test_a_manifest_that_hermes_cannot_read(check, tmp_path):
     report = check(directory_plugin(tmp_path / "folder", "def register(ctx): ...", "name: [small"))
     assert report.failed == {"discovery.directory"}

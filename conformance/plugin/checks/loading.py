@@ -92,9 +92,15 @@ async def opt_in(trials: Trials, key: str, listing: dict[str, Any]) -> None:
 
 @for_each(_keys, "loading.register", none=PROVIDER, source=LOADER)
 async def register_succeeds(trials: Trials, key: str, _: Any) -> None:
-    """The plugin imports, and its `register(ctx)` returns."""
+    """The plugin imports, and its `register(ctx)` registers something and returns."""
     loading = await trials.best()
     if key in loading.errors:
         require_loaded(loading, "`register(ctx)` returns")
+    kinds = {note["kind"] for note in loading.probe.noted("registered")}
+    if not (kinds or trials.subject.gateway_hooks):
+        loading.require_reach()
+        raise Blocked("it registered nothing: it may want a program, or `env` or `config`", "--claims FILE")
+    if others := sorted(kinds - {"tool", "hook", "skill"}):
+        evidence(f"registered, and not exercised: {listed(others)}")
     hooks, tools = (listed(by_name(notes)) for notes in (loading.hooks, loading.tools))
     evidence(f"tools: {tools}; hooks: {hooks}; skills: {listed(loading.skills)}")

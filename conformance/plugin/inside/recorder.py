@@ -132,8 +132,23 @@ def _intercept(context_class: type, method: str, record: Callable[[Any, dict[str
     setattr(context_class, method, register)
 
 
+def _note_use(context_class: type, method: str) -> None:
+    original = getattr(context_class, method)
+
+    @functools.wraps(original)
+    def register(self: Any, *args: Any, **keywords: Any) -> Any:
+        if _is_checked(self.manifest):
+            note("registered", kind=method.removeprefix("register_"))
+        return original(self, *args, **keywords)
+
+    setattr(context_class, method, register)
+
+
 def install() -> None:
     plugins = import_module("hermes_cli.plugins")
+    for method in dir(plugins.PluginContext):
+        if method.startswith("register_"):
+            _note_use(plugins.PluginContext, method)
     for method, record in (("register_tool", _tool), ("register_hook", _hook), ("register_skill", _skill)):
         _intercept(plugins.PluginContext, method, record)
     load, scan = plugins.PluginManager._load_plugin, plugins.PluginManager._scan_entry_points
