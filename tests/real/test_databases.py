@@ -80,10 +80,10 @@ async def test_postgresql_keeps_the_promises_of_a_store(server, check):
 
 
 async def test_the_suite_passes_on_a_database(database):
-    report = await run_check(Options(store=database, skip=("native", "gateway"), examples=2))
+    report = await run_check(Options(store=database))
     unpassed = [check for check in report.checks if check.status in ("failed", "blocked", "error")]
     assert (unpassed, report.leftovers) == ([], [])
-    assert set(report.coverage.operations.values()) == {"succeeded"}
+    assert {*report.coverage.operations.values(), *report.coverage.methods.values()} == {"succeeded"}
 
 
 async def test_kills_lose_nothing_acknowledged_and_double_nothing(database):
