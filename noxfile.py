@@ -12,7 +12,6 @@ nox.options.reuse_venv = "yes"
 
 PROJECT = nox.project.load_toml("pyproject.toml")
 EXTRAS = ".[docker,kubernetes,postgres]"
-ADAPTER_TESTS = ("tests/kit/test_adapters.py", "tests/kit/test_controls.py", "examples")
 
 
 def install(session: nox.Session, *groups: str) -> None:
@@ -83,17 +82,12 @@ def package(session: nox.Session) -> None:
     )
 
 
-@nox.session
-@nox.parametrize(
-    "versions",
-    [["httpx==0.27.0", "respx==0.22.0"], ["--upgrade", "httpx<0.30", "respx<0.24"]],
-    ids=["lowest", "newest"],
-)
-def adapters(session: nox.Session, versions: list[str]) -> None:
-    """The adapters' tests, on the lowest and the newest declared httpx and respx."""
-    session.install("-e", ".")
-    session.install(*versions)
-    session.run("pytest", *ADAPTER_TESTS)
+@nox.session(venv_backend="uv", reuse_venv=False)
+def lowest(session: nox.Session) -> None:
+    """The plain tests, on the lowest declared version of every dependency."""
+    groups = nox.project.dependency_groups(PROJECT, "test")
+    session.install("--resolution=lowest-direct", "-e", EXTRAS, *groups)
+    session.run("pytest", *(session.posargs or ["-n", "auto"]))
 
 
 @nox.session
