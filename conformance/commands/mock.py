@@ -1,6 +1,7 @@
 """`hermes-testkit mock`: serve the mock until interrupted."""
 
 import asyncio
+import gc
 import signal
 from pathlib import Path
 from typing import Any
@@ -134,6 +135,8 @@ async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_fil
             return await serve_stdio(site.mock)
     require_token(settings, where[0])
     allow_many_files()
+    # By default, what each of many waiting clients holds counts as old, and sets off full collections.
+    gc.set_threshold(50_000)
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
