@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
 import orjson
@@ -39,7 +39,7 @@ def is_loopback(host: str) -> bool:
 class Outbound:
     def __init__(self, mock: "Mock") -> None:
         self.mock = mock
-        self._session: aiohttp.ClientSession | None = None
+        self._sessions: dict[str, aiohttp.ClientSession] = {}
 
     def own_path(self, url: str) -> str | None:
         """The path and query of a URL that names this mock itself, else None."""
@@ -79,7 +79,7 @@ class Outbound:
 
         try:
             async with asyncio.timeout(timeout):
-                socket = await self._client().ws_connect(
+                socket = await self._client("sockets").ws_connect(
                     self._allowed(url), headers=headers, max_msg_size=MAX_BODY_BYTES
                 )
         except aiohttp.WSServerHandshakeError as error:
@@ -89,8 +89,8 @@ class Outbound:
         return _ClientSocket(socket)
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
+        for session in self._sessions.values():
+            await session.close()
 
     def _allowed(self, url: str) -> str:
         try:
@@ -111,26 +111,28 @@ class Outbound:
             f"the mock calls only loopback; start it with --allow-host {host} to reach that host"
         )
 
-    def _client(self) -> "aiohttp.ClientSession":
+    def _client(self, use: Literal["requests", "sockets"]) -> "aiohttp.ClientSession":
+        """Hermes may end a WebSocket after five seconds if its connection has just fetched the ticket."""
         import aiohttp
 
         async def each_hop(request: aiohttp.ClientRequest, send: Any) -> aiohttp.ClientResponse:
             self._check_host(request.url.host or "")  # a WebSocket handshake follows redirects
             return await send(request)
 
-        self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(),
-            middlewares=[each_hop],
-        )
-        return self._session
+        if use not in self._sessions:
+            self._sessions[use] = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),  # servers commonly wait five
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(),
+                middlewares=[each_hop],
+            )
+        return self._sessions[use]
 
     async def _call(self, method: str, url: str, headers: dict[str, str], body: bytes) -> Response:
         import aiohttp
 
         try:
-            call = self._client().request(
+            call = self._client("requests").request(
                 method, url, headers=headers, data=body or None, allow_redirects=False
             )
             async with call as reply:

@@ -1,6 +1,8 @@
 import asyncio
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from hermes_testkit.mocks import Mock, Settings, serve
 from hermes_testkit.mocks.clock import Clock
@@ -53,3 +55,22 @@ async def test_other_hosts_need_the_operators_leave(monkeypatch, allowed, host, 
         with pytest.raises(NotAllowed, match="--allow-host"):
             await call
     assert len(dialled) == passes
+
+
+async def test_a_websocket_never_takes_over_the_connection_of_a_request():
+    peers = []
+
+    async def answer(request):
+        peers.append(request.transport.get_extra_info("peername"))
+        socket = web.WebSocketResponse()
+        if not socket.can_prepare(request):
+            return web.Response(text="ticket")
+        await socket.prepare(request)
+        await socket.receive()
+        return socket
+
+    async with RawTestServer(answer) as server, Mock() as mock:
+        for _ in range(2):
+            await mock.outbound.request("POST", str(server.make_url("/")))
+        await (await mock.outbound.connect(str(server.make_url("/")))).close()
+    assert peers[0] == peers[1] != peers[2]
