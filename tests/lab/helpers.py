@@ -45,7 +45,8 @@ def selected(request):
 def trouble(report):
     """Whatever did not pass, with the reason."""
     return [
-        f"{check.id}: {check.status} {check.reason} {[(f.expected, f.observed) for f in check.findings]}"
+        f"{check.id}: {check.status} {check.reason} "
+        f"{[(f.expected, f.observed, f.exchange) for f in check.findings]}"
         for check in report.checks
         if check.status != "passed" and "--only" not in check.reason
     ]
