@@ -44,13 +44,11 @@ class ProcessObserver(Observer):
         home = Path(process.cwd(), given)
         if home.name == id:
             self._root = home.parent
-        family = [process, *process.children(recursive=True)]
-        listening = [
-            connection.laddr
-            for member in family
-            for connection in member.net_connections("tcp")
-            if connection.status == psutil.CONN_LISTEN
-        ]
+        connections = process.net_connections("tcp")
+        for helper in process.children(recursive=True):
+            with contextlib.suppress(psutil.Error, ProcessLookupError):  # it may have just ended
+                connections += helper.net_connections("tcp")
+        listening = [each.laddr for each in connections if each.status == psutil.CONN_LISTEN]
         ports = tuple(address.port for address in listening)
         identity = {"processId": (process.pid,), "port": ports, "hermesHome": (given, str(home))}
         raw = {"argv": process.cmdline(), "listening": listening, "home": home}
