@@ -110,11 +110,18 @@ def _skill(context: Any, given: dict[str, Any]) -> None:
     note("skill", name=f"{context.manifest.name}:{given['name']}")
 
 
-def _intercept(context_class: type, method: str, record: Callable[[Any, dict[str, Any]], None]) -> None:
+def _intercept(
+    context_class: type, method: str, record: Callable[[Any, dict[str, Any]], None] | None
+) -> None:
+    """Note each use of a method. `record` also sees the arguments, and may replace them."""
     original = getattr(context_class, method)
 
+    @functools.wraps(original)
     def register(self: Any, *args: Any, **keywords: Any) -> Any:
         if not _is_checked(self.manifest):
+            return original(self, *args, **keywords)
+        note("registered", kind=method.removeprefix("register_"))
+        if record is None:
             return original(self, *args, **keywords)
         call = inspect.signature(original).bind(self, *args, **keywords)
         record(self, call.arguments)
@@ -132,25 +139,12 @@ def _intercept(context_class: type, method: str, record: Callable[[Any, dict[str
     setattr(context_class, method, register)
 
 
-def _note_use(context_class: type, method: str) -> None:
-    original = getattr(context_class, method)
-
-    @functools.wraps(original)
-    def register(self: Any, *args: Any, **keywords: Any) -> Any:
-        if _is_checked(self.manifest):
-            note("registered", kind=method.removeprefix("register_"))
-        return original(self, *args, **keywords)
-
-    setattr(context_class, method, register)
-
-
 def install() -> None:
     plugins = import_module("hermes_cli.plugins")
+    records = {"register_tool": _tool, "register_hook": _hook, "register_skill": _skill}
     for method in dir(plugins.PluginContext):
         if method.startswith("register_"):
-            _note_use(plugins.PluginContext, method)
-    for method, record in (("register_tool", _tool), ("register_hook", _hook), ("register_skill", _skill)):
-        _intercept(plugins.PluginContext, method, record)
+            _intercept(plugins.PluginContext, method, records.get(method))
     load, scan = plugins.PluginManager._load_plugin, plugins.PluginManager._scan_entry_points
 
     def load_plugin(self: Any, manifest: Any) -> None:
