@@ -241,7 +241,9 @@ class Lifecycle(Scenario):
         program = [self.chosen or "hermes"] if self.kind == "process" else []
         instance = await self._provision("doomed", watched=True, command=[*program, "--version"])
         if not self.watcher.connected:
-            self.notes.append(f"No observer looked for what the failed start of {instance.id} left behind.")
+            self.target.notes.append(
+                f"No observer looked for what the failed start of {instance.id} left behind."
+            )
         require(instance.job["phase"] == "failed", "the job to fail", f"phase {instance.job['phase']}")
         return instance
 

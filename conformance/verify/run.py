@@ -59,7 +59,6 @@ class Verification:
         for watch in contract_suite.checks.values():
             target.results.forget(watch)
         info.environment = self._setup.environment
-        info.notes += self._scenario.notes if self._scenario else []
 
 
 async def run_verify(options: Options, setup: Setup) -> Report:

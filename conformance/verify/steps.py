@@ -24,7 +24,6 @@ class Scenario:
         self.target = target
         self.setup = setup
         self.http = target.http
-        self.notes: list[str] = []
         self.taken: dict[str, Any] = {}  # each step's result, or its exception
 
     @property

@@ -131,7 +131,9 @@ class Storage(Scenario):
                 async with Gateway(self.target, path=profile.path).connect() as client:
                     await self.first_event(client)
         else:
-            self.notes.append("Mock gateways stood behind all instances; --runtime puts a Hermes behind one.")
+            self.target.notes.append(
+                "Mock gateways stood behind all instances; --runtime puts a Hermes behind one."
+            )
         return profile
 
     async def open_session(self, profile: Thing) -> Reply:

@@ -74,7 +74,7 @@ async def _session(life: Lifecycle) -> dict[str, str]:
         described = await life.rpc(path, "profiles.describe", name=life.mark("a"))
         same("the profile's model", target.run_id, dig(described, "model", "default"))
         target.guard.scripted.add(path["instanceId"])
-    life.notes.append(
+    life.target.notes.append(
         f"The model was {'the scripted one of hermes-testkit' if config is None else 'a real one'}."
     )
     await need(_first_tool(life))
