@@ -1,5 +1,7 @@
 """The `hermes-testkit` command."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -26,6 +28,11 @@ class _Refused(click.ClickException):
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **more: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a character of a finding
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **more)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -1,11 +1,13 @@
 """One pytest item for each case. The items of a process share one target, as the cases of a run do."""
 
 import asyncio
+import re
 import shlex
 import warnings
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import click
@@ -17,8 +19,12 @@ from ..contracts.documents import read_text
 from ..reports import CheckResult, Finding, Report, printable, write_report
 from .baseline import accept, read_failures
 from .checks import load_suite
+from .commands.applicable import refuse
 from .commands.check import command, options_of
+from .commands.output import ReportingCommand, make_out, remove_report
+from .commands.shared import NOTHING_CHECKED, require_evidence
 from .commands.target_options import repeat_command
+from .pytest_plugin import NO_ARGUMENTS
 from .registry import Case
 from .results import Results
 from .runner import run_case
@@ -27,33 +33,64 @@ from .target import Target, open_target
 from .target.reporting import info_of, report_of, set_repeat
 
 _SHOWN_EXCHANGE = 4000
+_QUOTED_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|(?<!\S)#.*""")
+# The options of `check` that pytest items cannot honour, and what to use in their place.
+_NOT_FOR_ITEMS = {
+    "listing": "pytest --collect-only",
+    "plan": "hermes-testkit check --plan",
+    "write_known_failures": "hermes-testkit check --write-known-failures",
+    "concurrency": "pytest -n",
+}
 
 
 class Checks(pytest.Collector):
     target: Target
 
     def arguments(self) -> str:
-        return str(self.config.getoption("hermes_check"))
+        text = str(self.config.getoption("hermes_check"))
+        if not text.strip():
+            raise InputError("the value of --hermes-check is empty; is a variable unset?")
+        return "" if text == NO_ARGUMENTS else text
 
     def collect(self) -> Iterator[pytest.Item]:
+        root, here = self.config.rootpath, Path.cwd()
+        project = here if here.is_relative_to(root) else root  # where the search for settings starts
+        words: list[str] = []
         try:
-            context = command.make_context("check", shlex.split(self.arguments(), comments=True))
+            words = _split(self.arguments())
+            context = command.make_context("check", list(words), obj=project, help_option_names=[])
+            for name, instead in _NOT_FOR_ITEMS.items():
+                refuse(context, [name], f"the checks run as pytest items; use `{instead}`")
             self.values, self.command = context.params, repeat_command(context)
-            self.options = options_of(self.values)
+            self.options, self.out = options_of(context), context.params["out"]
             self.contracts = load(self.options.contracts)
             self.selection = select(load_suite(), self.contracts, self.options)
             self.accepted = read_failures(file) if (file := self.values["known_failures"]) else set()
         except (ValueError, click.ClickException) as error:
-            raise self.CollectError(printable(str(error))) from None
+            assert isinstance(command, ReportingCommand)
+            if out := command.out_of(words, obj=project):
+                self.out = out
+                self.remove_hermes_reports()
+            message = error.format_message() if isinstance(error, click.ClickException) else str(error)
+            raise self.CollectError(printable(message)) from None
         self.known = {(check, subject.lower()) for check, subject in self.accepted}
         self.reported: set[tuple[str, str, str]] = set()
         for case in sorted(self.selection.cases, key=lambda case: case.check.phase):
             yield CheckItem.from_parent(self, name=case.name, case=case, checks=self)
 
+    def remove_hermes_reports(self) -> None:
+        """Remove the last run's report, and those of its xdist workers."""
+        if not self.config.option.collectonly:
+            for folder in (self.out, *self.out.glob("gw[0-9]*")):
+                remove_report(folder)
+
     def setup(self) -> None:
         self.started, self.results, self.ran = datetime.now(UTC), Results(), set[Case]()
         self.runner, self.stack = asyncio.Runner(loop_factory=asyncio.new_event_loop), AsyncExitStack()
+        # Each xdist worker is a run of its own, with a folder of its own.
+        self.folder = self.out / getattr(self.config, "workerinput", {}).get("workerid", "")
         try:
+            make_out(self.folder)
             self.target = self.runner.run(
                 self.stack.enter_async_context(open_target(self.options, self.contracts))
             )
@@ -65,20 +102,24 @@ class Checks(pytest.Collector):
         with self.runner:
             self.runner.run(self.stack.aclose())
         if hasattr(self, "target"):
-            for left in self._write_report().leftovers:
+            report = self._write_report()
+            for left in report.leftovers:
                 text = f"left on the target: {left.kind} {left.id}: {left.reason}"
                 warnings.warn(printable(text), stacklevel=1)
+            if report.stopped == NOTHING_CHECKED:
+                pytest.fail(NOTHING_CHECKED, pytrace=False)
 
     def _write_report(self) -> Report:
-        """Each xdist worker is a run of its own, with a folder of its own."""
         target, suite = self.target, load_suite()
         self.results.move_to(target.results)
         for case in self.selection.cases:
             if case not in self.ran:
                 target.results.record(case.check, case.subjects, "excluded", "not run by this pytest process")
         report = report_of(target, suite, self.selection, self.options, self.started, info_of(target))
+        if self.ran.issuperset(self.selection.cases):
+            require_evidence(report, suite)
         accept(report, self.accepted, suite)
-        write_report(report, self.values["out"] / getattr(self.config, "workerinput", {}).get("workerid", ""))
+        write_report(report, self.folder)
         return report
 
     def run(self, case: Case) -> list[CheckResult]:
@@ -101,7 +142,7 @@ class Checks(pytest.Collector):
 
 class ChecksFile(Checks, pytest.File):
     def arguments(self) -> str:
-        return read_text(self.path).replace("\r\n", "\n")
+        return _QUOTED_OR_COMMENT.sub(r"\1", read_text(self.path))
 
 
 class CheckItem(pytest.Item):
@@ -148,6 +189,13 @@ class CheckItem(pytest.Item):
 
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, 0, self.name
+
+
+def _split(text: str) -> list[str]:
+    """Split at white space outside quotes. A backslash or `#` is text, as in a Windows path or a header."""
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
+    return list(lexer)
 
 
 def _why(record: CheckResult) -> str:

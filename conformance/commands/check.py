@@ -1,16 +1,19 @@
 """`hermes-testkit check`."""
 
-from dataclasses import replace
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from ...contracts import InputError
 from ..target.options import Options
+from .applicable import given, refuse
+from .output import ReportingCommand, make_folder, make_out
 from .settings import confine_settings
-from .shared import accept_partial_option, out_option, print_checks
-from .target_options import build_options, target_options
+from .shared import accept_partial_option, out_option, print_checks, require_evidence
+from .target_options import build_options, refuse_unshared, target_options
 
 if TYPE_CHECKING:
     from ...reports import Report
@@ -18,8 +21,17 @@ if TYPE_CHECKING:
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
+# The options that only some kinds of target can use.
+_FOR_MOCK = ("like", "defects", "variant", "store")
+_FOR_CONTROL_PLANE = ("owner", "other_owner", "other_token_command", "base_path", "url_for", "share_token")
+_FOR_CONTROL_PLANE += ("instance", "runtimes", "max_runtimes", "base_image", "image_repository")
+_FOR_CONTROL_PLANE += ("listen", "advertise")
+_FOR_URL = (*_FOR_CONTROL_PLANE, "token_command", "headers", "ca_file", "wait", "allow", "disposable")
+_FOR_URL += ("model_listen",)
+_CREDENTIALS = [f"HERMES_TESTKIT_{who}TOKEN{how}" for who in ("", "OTHER_") for how in ("", "_COMMAND")]
 
-@click.command("check")
+
+@click.command("check", cls=ReportingCommand)
 @click.argument("url", required=False, callback=confine_settings)
 @out_option
 @click.option("--list", "listing", is_flag=True, help="List the selected checks, and run none.")
@@ -43,7 +55,12 @@ def command(**values: Any) -> None:
     """
     from ..checks import load_suite
 
-    options = options_of(values)
+    context = click.get_current_context()
+    if values["listing"]:
+        refuse(context, ["plan"], "--list contacts no target")
+    if values["listing"] or values["plan"]:
+        refuse(context, ["write_known_failures"], "no check is run")
+    options = options_of(context)
     suite = load_suite()
     if values["listing"]:
         _list(suite, options)
@@ -57,15 +74,36 @@ def command(**values: Any) -> None:
         raise click.exceptions.Exit(_run(suite, options, values))
 
 
-def options_of(values: dict[str, Any]) -> Options:
-    options = build_options(**values)
-    if options.url is not None:
-        plain = Options()
-        if replace(options, like=plain.like, defects=(), variant=False, store=plain.store) != options:
-            raise InputError(
-                "--like, --defect, --variant and --store are for the embedded mock: drop the URL"
-            )
+def options_of(context: click.Context) -> Options:
+    """The run's options. Those that its kind of target cannot use are refused."""
+    options = build_options(**context.params)
+    if options.url is None:
+        _refuse_lost_url(context)
+    elif not options.url.lower().startswith(("http://", "https://", "ws://", "wss://")):
+        raise InputError("a URL must start with http://, https://, ws:// or wss://, and name a host")
+    else:
+        refuse(context, _FOR_MOCK, "the target is not the embedded mock")
+        if options.is_gateway:
+            refuse(context, _FOR_CONTROL_PLANE, "the target is a gateway, not a control plane")
+        else:
+            refuse_unshared(options)
     return options
+
+
+def _refuse_lost_url(context: click.Context) -> None:
+    """Refuse to check the embedded mock, which passes, where there are signs that a real target was meant."""
+    typed, stored = ParameterSource.COMMANDLINE, ParameterSource.DEFAULT_MAP
+    signs = given(context, _FOR_URL, typed)
+    if not (
+        context.params["listing"] or given(context, _FOR_MOCK, typed) or given(context, _FOR_MOCK, stored)
+    ):
+        signs += [f"the settings' {flag}" for flag in given(context, _FOR_URL, stored)]
+        signs += [name for name in _CREDENTIALS if os.environ.get(name, "").strip()]
+    if signs:
+        raise InputError(
+            f"no URL is given, but these need the target's URL: {', '.join(signs)}. Is a variable unset? "
+            "To check the embedded mock, type none of them, and add --like contract"
+        )
 
 
 def _list(suite: "Suite", options: Options) -> None:
@@ -85,13 +123,15 @@ def _run(suite: "Suite", options: Options, values: dict[str, Any]) -> int:
 
     # Whatever is wrong with these files and folders is better heard before the run than after it.
     rewrite: Path | None = values["write_known_failures"]
-    source = rewrite if rewrite and rewrite.exists() else values["known_failures"]
-    known = baseline.read_failures(source) if source and (source.exists() or not rewrite) else set()
-    make_folder(values["out"])
+    known = baseline.read_failures(rewrite) if rewrite and rewrite.exists() else set()
+    if values["known_failures"] not in (None, rewrite):
+        known |= baseline.read_failures(values["known_failures"])
+    make_out(values["out"])
     if rewrite:
         make_folder(rewrite.parent)
 
     report = run_suite(options, suite)
+    require_evidence(report, suite)
     if rewrite:
         known = baseline.spelled_as(known, report)
         known = (known - baseline.now_passing(known, report, suite)) | baseline.failures_of(report)
@@ -102,13 +142,6 @@ def _run(suite: "Suite", options: Options, values: dict[str, Any]) -> int:
         click.echo(f"Known failures: {len(known)} written to {rewrite}")
     point_to_cleanup(report, options)
     return code
-
-
-def make_folder(out: Path) -> None:
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from None
 
 
 def point_to_cleanup(report: "Report", options: Options) -> None:

@@ -35,6 +35,10 @@ def command(
     """Show each operation's and method's SDK path, how the mock serves it, and which checks cover it."""
     if write and (contracts or report) and not file:
         raise click.UsageError("With --contracts or --report, --write needs a --file of its own.")
+    if write and check:
+        raise click.UsageError("--check cannot fail after --write; give one of them.")
+    if file and not (write or check):
+        raise click.UsageError("--file cannot take effect without --check or --write.")
     loaded = load(contracts)
     subjects: dict[str, set[str]] = defaultdict(set)
     for case in load_suite().cases(loaded):

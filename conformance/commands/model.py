@@ -12,14 +12,15 @@ from urllib.parse import quote, urlsplit
 import click
 
 from ...contracts import InputError
-from .shared import accept_partial_option, out_option, print_checks
+from .output import REPEAT_OUT, ReportingCommand, make_out
+from .shared import accept_partial_option, out_option, print_checks, require_evidence
 
 T = TypeVar("T")
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-@click.command("model")
+@click.command("model", cls=ReportingCommand)
 @click.argument("url", required=False, envvar="OPENAI_BASE_URL")
 @click.option("--model", metavar="NAME", envvar="OPENAI_MODEL", show_envvar=True, help="The name to ask for.")
 @click.option("--cases", "files", type=_FILE, multiple=True, help="Add the cases in this YAML or JSON file.")
@@ -50,7 +51,6 @@ def command(url: str | None, model: str | None, **values: Any) -> None:
     from ..model.suite import Plan
     from ..outcome import finish
     from ..summary import progress
-    from .check import make_folder
     from .target_options import split_names
 
     plan = Plan(values["files"], split_names(values["only"]), split_names(values["skip"]))
@@ -64,13 +64,16 @@ def command(url: str | None, model: str | None, **values: Any) -> None:
     url, model = _base_url(url), (model or "").strip()
     if not model:
         raise InputError("name the model with --model or OPENAI_MODEL")
-    repeat = shlex.join(["hermes-testkit", "model", url, "--model", model, *_repeated(values)])
+    repeat = shlex.join(
+        ["hermes-testkit", "model", url, "--model", model, *_repeated(values), "--out", REPEAT_OUT]
+    )
     settings = Settings(url, model, _key_for(url), values["timeout"], values["ca_file"], repeat)
-    make_folder(values["out"])
+    make_out(values["out"])
     with progress(len(plan.chosen)) as on_done:
         report = asyncio.run(_until_terminated(run_model(settings, plan, on_done)))
     if report.stopped and not report.ids("passed") and not report.failed:
         raise InputError(report.stopped + "".join(f" (try {c.unlock})" for c in report.checks if c.unlock))
+    require_evidence(report, plan.suite)
     code = finish(report, values["out"], values["accept_partial"])
     click.echo(score(report))
     raise click.exceptions.Exit(code)

@@ -9,12 +9,13 @@ from typing import Any
 import click
 
 from ...contracts import InputError
-from .check import make_folder
+from .applicable import refuse
+from .output import ReportingCommand, make_out
 from .shared import accept_partial_option, out_option, print_checks
 from .target_options import repeat_command
 
 
-@click.command("plugin")
+@click.command("plugin", cls=ReportingCommand)
 @click.argument("plugin", metavar="NAME_OR_PATH", required=False)
 @click.option(
     "--claims",
@@ -66,6 +67,7 @@ def command(**values: Any) -> None:
 
     claims = read_claims(values["claims"]) if values["claims"] else Claims(version=VERSION)
     if values["claims_schema"]:
+        refuse(click.get_current_context(), values.keys() - {"claims_schema"}, "--claims-schema only prints")
         click.echo(json.dumps(msgspec.json.schema(Claims), indent=1))
         return
     if values["listing"]:
@@ -74,7 +76,7 @@ def command(**values: Any) -> None:
         raise click.UsageError("name the plugin: a requirement, an installed plugin or a path")
     if math.isnan(values["timeout"]):
         raise click.UsageError("--timeout must be a number of seconds")
-    make_folder(values["out"])
+    make_out(values["out"])
     options = Options(
         values["plugin"],
         claims,

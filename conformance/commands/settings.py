@@ -1,6 +1,10 @@
 """Defaults for a command's options, from pyproject.toml."""
 
+import os
+import re
 import tomllib
+from collections.abc import Collection, Iterator
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +12,9 @@ import click
 
 from ...contracts import InputError
 from ...contracts.documents import read_text
-from ..cli import COMMANDS
+
+_HAVE_SETTINGS = ("check", "verify", "cleanup")
+_TYPED_ONLY = ("config", "list", "plan")  # as defaults, the last two would end every run with exit code 0
 
 # What a table grants to its own target, or sends to it as a credential.
 _FOR_ONE_TARGET = ("allow", "disposable", "runtimes", "instance", "headers", "share_token", "url_for")
@@ -18,16 +24,24 @@ _FOR_ONE_TARGET += ("token_command", "other_token_command")
 def read_settings(context: click.Context, _: click.Parameter, file: Path | None) -> None:
     """Take the defaults of a command from the table `tool.hermes-testkit.<command>`."""
     context.meta["config"] = file
-    if file is None and not (file := Path("pyproject.toml")).exists():
-        return
-    own = _table(file, str(context.command.name))
-    if not own and context.meta["config"]:
-        raise InputError(f"{file}: it has no settings under [tool.hermes-testkit.{context.command.name}]")
+    command = str(context.command.name)
     known = {name.lstrip("-"): item for item in context.command.params for name in item.opts}
+    for candidate in [file] if file else _project_files(context.obj or Path.cwd()):
+        if tables := _tables(candidate, command, known):
+            file, own = candidate, _spelled(tables.get(command))
+            break
+    else:
+        own = {}
+    if file is None:
+        return
+    if not own and context.meta["config"]:
+        raise InputError(f"{file}: it has no settings under [tool.hermes-testkit.{command}]")
     context.default_map = {}
     for key, value in own.items():
-        if key not in known or key == "config":
-            raise InputError(f"{file}: `{context.command.name}` has no setting {key!r}; see its --help")
+        if key in _TYPED_ONLY:
+            raise InputError(f"{file}: {key} is no setting; give --{key} on the command line")
+        if key not in known:
+            raise InputError(f"{file}: `{command}` has no setting {key!r}; see its --help")
         option = known[key]
         values = value if isinstance(value, list) else [value]
         if isinstance(value, dict) or (len(values) != 1 and not option.multiple):
@@ -36,19 +50,45 @@ def read_settings(context: click.Context, _: click.Parameter, file: Path | None)
         context.default_map[str(option.name)] = texts if option.multiple else texts[0]
 
 
-def _table(file: Path, command: str) -> dict[str, Any]:
-    """A misplaced `url` must not be passed over: the run would check the embedded mock, and pass."""
+def _project_files(start: Path) -> Iterator[Path]:
+    """Each pyproject.toml from a folder up to the root of its repository, the nearest first."""
+    for folder in (start, *start.parents):
+        if (file := folder / "pyproject.toml").is_file():
+            yield Path(os.path.relpath(file))  # paths made from it end up in reports
+        if (folder / ".git").exists():
+            return
+
+
+def _tables(file: Path, command: str, options: Collection[str]) -> dict[str, Any]:
+    """The file's tables by command. A misplaced one is refused, or the run would check the embedded mock."""
     try:
-        tables = _spelled(tomllib.loads(read_text(file)))
+        document = _spelled(tomllib.loads(read_text(file)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{file}: not TOML: {error}") from None
-    tables = _spelled(_spelled(tables.get("tool")).get("hermes-testkit"))
+    right = f"tool.hermes-testkit.{command}"
+    for path, table in _other_tables(document):
+        name = ".".join(path)
+        likeness = SequenceMatcher(None, *(re.sub(r"\W", "", text[:100]) for text in (name, right))).ratio()
+        if likeness >= 0.75 and not table.keys().isdisjoint(options):
+            raise InputError(f"{file}: [{name}] is not read; settings go under [{right}]")
+    tables = _spelled(_spelled(document.get("tool")).get("hermes-testkit"))
     for name, table in tables.items():
-        if name not in COMMANDS or not isinstance(table, dict):
+        if name not in _HAVE_SETTINGS or not isinstance(table, dict):
             raise InputError(
-                f"{file}: {name!r} is no command's table; settings go under [tool.hermes-testkit.{command}]"
+                f"{file}: {name!r} is no command's table; settings go under [{right}], "
+                f"and only {', '.join(_HAVE_SETTINGS)} have any"
             )
-    return _spelled(tables.get(command))
+    return tables
+
+
+def _other_tables(
+    table: dict[str, Any], path: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
+    """The tables outside `tool.hermes-testkit`, as deep as a mistyped name of ours can lie."""
+    for key, value in table.items():
+        if isinstance(value, dict) and len(path) < 4 and (*path, key) != ("tool", "hermes-testkit"):
+            yield (*path, key), _spelled(value)
+            yield from _other_tables(_spelled(value), (*path, key))
 
 
 def _spelled(table: Any) -> dict[str, Any]:
@@ -59,8 +99,8 @@ def _spelled(table: Any) -> dict[str, Any]:
 
 def confine_settings(context: click.Context, _: click.Parameter, url: str | None) -> str | None:
     """The callback of a URL argument: what a file allows on its own `url` is not allowed on another."""
-    defaults = context.default_map or {}
-    if url and defaults.get("url", url).rstrip("/") != url.rstrip("/"):
+    defaults, url = context.default_map or {}, url and url.strip()
+    if url and not context.resilient_parsing and defaults.get("url", url).rstrip("/") != url.rstrip("/"):
         dropped = [item for item in context.command.params if item.name in _FOR_ONE_TARGET]
         if names := [item.opts[0] for item in dropped if defaults.pop(str(item.name), None)]:
             click.echo(f"The settings are for another URL; not using their {', '.join(names)}.", err=True)

@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from ..registry import Check
+    from ...reports import Report
+    from ..registry import Check, Suite
+
+NOTHING_CHECKED = "nothing was checked: each selected check is unsupported or excluded on this target"
 
 contracts_option = click.option(
     "--contracts",
@@ -28,6 +31,18 @@ out_option = click.option(
 accept_partial_option = click.option(
     "--accept-partial", is_flag=True, help="Exit 0, not 3, when checks were only blocked."
 )
+
+
+def require_evidence(report: "Report", suite: "Suite") -> None:
+    """Mark a run as not made if every selected check was unsupported or excluded.
+
+    A watch does not count, since it passes on the traffic of set-up alone. One shard need not show anything.
+    """
+    cases = {id for id, check in suite.checks.items() if check.body}
+    statuses = {check.status for check in report.checks if check.id in cases}
+    if statuses <= {"unsupported", "excluded"} and not (report.failed or report.stopped or report.shard):
+        report.stopped = NOTHING_CHECKED
+        report.verdict = "partial"
 
 
 def print_checks(checks: Iterable["Check"]) -> None:

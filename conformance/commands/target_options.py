@@ -14,6 +14,7 @@ from click.core import ParameterSource
 
 from ...contracts import InputError
 from ..target.options import DISPOSABLE, RUNTIME_KINDS, UNLOCKABLE, Options
+from .output import REPEAT_OUT
 from .settings import read_settings
 from .shared import contracts_option
 
@@ -84,7 +85,7 @@ connection_options = _stack(
         is_eager=True,
         expose_value=False,
         callback=read_settings,
-        help="Take defaults from this file, not from ./pyproject.toml.",
+        help="Take defaults from this file, not from the project's pyproject.toml.",
     ),
 )
 
@@ -133,6 +134,14 @@ def build_options(**values: Any) -> Options:
         "listen": _address,
         "model_listen": _address,
         "contracts": Path,
+        "owner": _owner,
+        "other_owner": _owner,
+        "instance": str.strip,
+        "base_path": str.strip,
+        "base_image": str.strip,
+        "image_repository": str.strip,
+        "advertise": str.strip,
+        "share_token": lambda items: tuple(name.lower() for name in split_names(items)),
     }
     names = {field.name for field in fields(Options)}
     given = {n: parsers.get(n, lambda v: v)(v) for n, v in values.items() if n in names and v is not None}
@@ -143,8 +152,15 @@ def build_options(**values: Any) -> Options:
     return Options(**given)
 
 
+def refuse_unshared(options: Options) -> None:
+    """Refuse `--share-token` for a contract that has no host of its own."""
+    for document in options.share_token:
+        if document not in options.url_for:
+            raise InputError(f"--share-token {document} cannot take effect without --url-for {document}=URL")
+
+
 def repeat_command(context: click.Context) -> str:
-    """The command line as it was typed, without its selection and with variables for its secrets."""
+    """The command line as it was typed, without its selection, its secrets and its report's folder."""
     words = ["hermes-testkit", str(context.command.name)]
     for item in context.command.params:
         name = str(item.name)
@@ -160,7 +176,7 @@ def repeat_command(context: click.Context) -> str:
                 words.append(f'"${name.upper()}"')
             elif value is not True:
                 words.append(shlex.quote(str(value).partition("?")[0] if name == "url" else str(value)))
-    return " ".join(words)
+    return " ".join([*words, "--out", REPEAT_OUT])
 
 
 def split_names(items: tuple[str, ...]) -> tuple[str, ...]:
@@ -174,6 +190,10 @@ def _effects(items: tuple[str, ...]) -> frozenset[str]:
     return effects
 
 
+def _owner(text: str) -> str:
+    return "/".join(part.strip() for part in text.split("/", 1))
+
+
 def _header(text: str) -> tuple[str, str]:
     if not (match := _HEADER.fullmatch(text.strip())):
         raise InputError("--header takes 'NAME: VALUE', in ASCII")
@@ -183,28 +203,28 @@ def _header(text: str) -> tuple[str, str]:
 
 
 def _document_url(text: str) -> tuple[str, str]:
-    document, _, url = text.partition("=")
+    document, _, url = text.strip().partition("=")
     if not url or "/" in document:
         raise InputError("--url-for takes DOCUMENT=URL")
     return document.lower(), url
 
 
 def _runtime(text: str) -> tuple[str, str | None]:
-    kind, _, value = text.partition("=")
+    kind, _, value = text.strip().partition("=")
     if (kind := kind.lower()) not in RUNTIME_KINDS:
         raise InputError(f"--runtime: the kind must be one of: {', '.join(RUNTIME_KINDS)}")
     return kind, value or None
 
 
 def _shard(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text.strip())
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise InputError(f"--shard takes I/N with I from 1 to N, not {text!r}")
     return int(match[1]), int(match[2])
 
 
 def _address(text: str) -> tuple[str, int]:
-    host, _, port = text.rpartition(":")
+    host, _, port = text.strip().rpartition(":")
     if not port.isdecimal() or int(port) > 65535:
         raise InputError(f"an address to listen on is HOST:PORT, not {text!r}")
     return host.strip("[]") or "127.0.0.1", int(port)

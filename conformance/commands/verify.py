@@ -6,18 +6,21 @@ from typing import Any
 
 import click
 
-from ...contracts import InputError, read_document
-from ..verify.setup import ENVIRONMENTS, Setup
+from ...contracts import InputError, pinned, read_document
+from ..target.options import Options
+from ..verify.setup import ENVIRONMENTS, KINDS, Setup
+from .applicable import refuse
+from .output import ReportingCommand, make_out
 from .settings import confine_settings
-from .shared import accept_partial_option, out_option
-from .target_options import build_options, target_options
+from .shared import accept_partial_option, out_option, require_evidence
+from .target_options import build_options, refuse_unshared, target_options
 
 _SECONDS = click.FloatRange(min=0, min_open=True, max=1e6)
 # Options of `check` that mean nothing here.
 _UNUSED = {"instance", "shard", "examples", "concurrency", "base_image", "image_repository", "max_runtimes"}
 
 
-@click.command("verify")
+@click.command("verify", cls=ReportingCommand)
 @click.argument("environment", type=click.Choice(ENVIRONMENTS, case_sensitive=False))
 @click.argument("url", required=False, callback=confine_settings)
 @out_option
@@ -79,25 +82,48 @@ def command(**values: Any) -> None:
     and rehearsing a failed start need --allow exec. Tokens and exit codes are those of `check`.
     """
     from ..outcome import finish
+    from ..selection import select
     from ..verify.checks import suite_for
     from ..verify.run import Verification
-    from .check import make_folder, point_to_cleanup
+    from .check import point_to_cleanup
     from .running import run_suite
 
+    options = build_options(**values)
+    _refuse_unused(click.get_current_context(), options)
     if values["listing"]:
-        checks = sorted(suite_for(values["environment"]).checks.values(), key=lambda check: check.phase)
-        for check in checks:
+        cases = select(suite_for(values["environment"]), pinned(), options).cases
+        for check in sorted(dict.fromkeys(case.check for case in cases), key=lambda check: check.phase):
             click.echo(f"{check.id:38}{check.level:8}{check.title}")
         return
-    verification = Verification(build_options(**values), _setup(values))
-    make_folder(values["out"])
+    verification = Verification(options, _setup(values))
+    make_out(values["out"])
     report = run_suite(verification.options, verification.suite, describe=verification.describe)
+    require_evidence(report, verification.suite)
     code = finish(report, values["out"], values["accept_partial"])
     point_to_cleanup(report, verification.options)
     raise click.exceptions.Exit(code)
 
 
 command.params = [parameter for parameter in command.params if parameter.name not in _UNUSED]
+
+
+def _refuse_unused(context: click.Context, options: Options) -> None:
+    """Refuse the options that this environment, or another option, leaves without effect."""
+    values = context.params
+    environment = values["environment"]
+    unused = [] if environment == "kubernetes" else ["context", "namespace"]
+    if environment == "postgres":
+        unused += ["model_url", "model_file", "model_listen"]
+    else:
+        unused += ["dsn", "replica", "restart_control_plane_command", "restart_database_command"]
+        if options.runtimes.keys() - {KINDS[environment]}:
+            refuse(context, ["runtimes"], f"verify {environment} starts only {KINDS[environment]} runtimes")
+    refuse(context, unused, f"the environment is {environment}")
+    if values["no_observer"]:
+        refuse(context, ["context", "dsn"], "there is no observer")
+    if values["model_file"]:
+        refuse(context, ["model_url", "model_listen"], "--model-config takes the scripted model's place")
+    refuse_unshared(options)
 
 
 def _setup(values: dict[str, Any]) -> Setup:

@@ -9,7 +9,7 @@ from hermes_testkit.conformance import baseline
 from hermes_testkit.conformance.checks import load_suite
 from hermes_testkit.conformance.registry import Blocked, Failed, Suite
 from hermes_testkit.reports import read_report
-from tests.harness.helpers import findings, list_pools, suite_of
+from tests.harness.helpers import TOKEN, findings, list_pools, suite_of
 
 SUBJECTS = ["getPool", "getInstance", "session.list"]
 
@@ -86,7 +86,7 @@ def test_bad_usage_is_named_and_exits_2(cli, front, arguments, message):
         "check",
         *arguments.replace("URL", front.url).split(),
         suite=varied(),
-        token=None if "false" in arguments else "s3cret/+=token-of-alice",
+        token=TOKEN if " URL" in arguments and "false" not in arguments else None,
     )
     assert (result.exit_code, message in result.output, "s3cret" in result.output) == (2, True, False), (
         result.output
@@ -131,7 +131,10 @@ def test_the_repeat_command_repeats_the_finding_and_holds_no_secret(cli, front):
     [finding] = findings(report(), "ids.unknown")
     assert (result.exit_code, finding.repeat in result.output, "s3cret" in result.output) == (1, True, False)
     assert cli(*shlex.split(finding.repeat)[1:], suite=suite).exit_code == 1
-    assert (ran(), report().seed, report().options["allow"]) == ({"getPool"}, 7, ["exec", "junk", "write"])
+    again = read_report(Path("hermes-report/repeat"))
+    assert (again.options["only"], again.seed) == (["ids.unknown[getPool]"], 7)
+    assert again.options["allow"] == ["exec", "junk", "write"]
+    assert ran() == {*SUBJECTS, "listPools"}  # the whole run's report stays
 
 
 @pytest.mark.parametrize("name", ["known.yaml", "known.json"])
@@ -170,7 +173,7 @@ def test_settings_come_from_pyproject_and_the_command_line_wins(cli, front):
     Path("pyproject.toml").write_text(
         f"\ufeff[tool.hermes-testkit.check]\n{settings}\n", "utf-8", newline="\r\n"
     )
-    assert cli("check", "--seed", "4", suite=varied()).exit_code == 0
+    assert cli("check", "--seed", "4", suite=varied(), token=TOKEN).exit_code == 0
     assert (report().target.url, report().seed, report().options["allow"], ran()) == (
         front.url,
         4,

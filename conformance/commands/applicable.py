@@ -1,0 +1,37 @@
+"""Refusing the options that cannot take effect in a run."""
+
+from collections.abc import Collection
+
+import click
+from click.core import ParameterSource
+
+from ...contracts import InputError
+
+
+def given(context: click.Context, names: Collection[str], source: ParameterSource) -> list[str]:
+    """The flags of the named options that `source` has set."""
+    return [
+        item.opts[0]
+        for item in context.command.params
+        if item.name in names
+        and context.get_parameter_source(str(item.name)) is source
+        and context.params[str(item.name)] is not False
+    ]
+
+
+def refuse(context: click.Context, names: Collection[str], why: str) -> None:
+    """Refuse the named options if they were typed. Settings serve many runs, so those only get a note."""
+    if flags := given(context, names, ParameterSource.COMMANDLINE):
+        raise InputError(f"{', '.join(flags)} cannot take effect: {why}")
+    if flags := given(context, names, ParameterSource.DEFAULT_MAP):
+        click.echo(f"Not using the settings' {', '.join(flags)}: {why}.", err=True)
+
+
+def refuse_empty(context: click.Context) -> None:
+    """Refuse a blank value, which is what an unset variable leaves."""
+    for item in context.command.params:
+        value = context.params.get(str(item.name))
+        texts = [text for text in (value if isinstance(value, tuple) else [value]) if isinstance(text, str)]
+        if item.default != "" and any(not text.strip(", \t\r\n") for text in texts):
+            name = item.opts[0] if isinstance(item, click.Option) else item.human_readable_name
+            raise InputError(f"{name} is empty; is a variable unset?")

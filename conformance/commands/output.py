@@ -1,0 +1,82 @@
+"""The `--out` folder of a run: whatever report is in it afterwards is that run's."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...contracts import InputError
+from .applicable import refuse_empty
+
+# A finding's repeat command writes here, so that the whole run's report stays.
+REPEAT_OUT = "hermes-report/repeat"
+
+# The files of a run, and the text by which each is known as ours.
+_MARKS = {
+    "report.json": b'"hermes-testkit-report"',
+    "report.html": b'<p class="quiet">hermes-testkit ',
+    "junit.xml": b'<testsuite name="hermes-testkit ',
+}
+_MARKED_WITHIN = 64 * 1024
+_NO_RUN = ("listing", "plan", "claims_schema")
+
+
+class ReportingCommand(click.Command):
+    """A command that removes the last report first, so that CI cannot take it for that of a failed run."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing:
+            return super().parse_args(ctx, args)
+        try:
+            rest = super().parse_args(ctx, list(args))
+            refuse_empty(ctx)
+        except (click.UsageError, InputError):
+            if ctx.parent and (out := self.out_of(args)):  # pytest, which has no parent, sees to it itself
+                remove_report(out)
+            raise
+        return rest
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if not any(map(ctx.params.get, _NO_RUN)):
+            remove_report(ctx.params["out"])
+        return super().invoke(ctx)
+
+    def out_of(self, args: list[str], **more: Any) -> Path | None:
+        """The folder to which arguments that may be faulty would have a run write, if they ask for one."""
+        lenient = {"resilient_parsing": True, "ignore_unknown_options": True}
+        values = self.make_context(self.name, list(args), **lenient, **more).params
+        return None if any(values.get(name) is True for name in _NO_RUN) else values["out"]
+
+
+def remove_report(out: Path) -> None:
+    """Delete the files of a report that hermes-testkit wrote, and no others."""
+    try:
+        for file in _report_files(out, ours=True):
+            file.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot remove the last report from {out}: {error.strerror}") from None
+
+
+def make_out(out: Path) -> None:
+    """Make the folder for a report, unless the report would replace a file of someone else's."""
+    make_folder(out)
+    for file in _report_files(out, ours=False):
+        raise InputError(f"{file} was not written by hermes-testkit; move it, or choose another --out")
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {folder}: {error.strerror}") from None
+
+
+def _report_files(out: Path, *, ours: bool) -> Iterator[Path]:
+    for name, mark in _MARKS.items():
+        found = None
+        with suppress(OSError), open(out / name, "rb") as file:
+            found = mark in file.read(_MARKED_WITHIN)
+        if found is ours:
+            yield out / name
