@@ -9,6 +9,7 @@ import click
 from ...contracts import InputError
 from ..target.ledger import RUN_ID, Ledger
 from ..target.options import Options
+from .hangup import surviving_hangup
 from .target_options import build_options, connection_options
 
 _FROM_LEDGER = ("url", "url_for", "share_token", "owner", "other_owner", "instance")
@@ -30,6 +31,7 @@ def command(source: str, dry_run: bool, **values: Any) -> None:
     """
     from .running import run_async
 
+    click.get_current_context().with_resource(surviving_hangup())
     options = build_options(**values)
     if options.run_id is not None and not RUN_ID.fullmatch(options.run_id):
         raise InputError("--run takes a whole run id: htk and ten hexadecimal digits")
@@ -39,12 +41,21 @@ def command(source: str, dry_run: bool, **values: Any) -> None:
         jobs = [(replace(options, url=source), Ledger(options.run_id))]
     else:
         jobs = [(_completed(options, ledger), ledger) for ledger in _ledgers(Path(source), options.run_id)]
-    left = [run_async(_clean(options, ledger, dry_run)) for options, ledger in jobs]
+    left, refusals = [], []
+    for job in jobs:
+        try:
+            left.append(run_async(_clean(*job, dry_run)))
+        except InputError as refusal:  # the next run may be this token's
+            refusals.append(str(refusal))
+    if refusals:
+        raise InputError("\n".join(dict.fromkeys(refusals)))
     raise click.exceptions.Exit(int(any(left)))
 
 
 def _ledgers(path: Path, run_id: str | None) -> list[Ledger]:
-    files = sorted(path.glob("ledger-*.jsonl")) if path.is_dir() else [path]
+    # A run whose ledger is empty got no further than opening it.
+    written = (file for file in path.glob("ledger-*.jsonl") if file.stat().st_size)
+    files = sorted(written) if path.is_dir() else [path]
     ledgers = [ledger for ledger in map(Ledger.read, files) if run_id in (None, ledger.run_id)]
     if run_id and not ledgers:
         raise InputError(f"{path} has no ledger of run {run_id}; give the target's URL instead")
@@ -74,20 +85,26 @@ async def _clean(options: Options, ledger: Ledger, dry_run: bool) -> bool:
     from ...reports import printable
     from ..target.cleanup import Cleanup
     from ..target.opening import reach
+    from ..target.ownership import confirm_owner
     from ..target.survey import spare_strangers
 
     async with reach(options, ledger=ledger) as target:
         cleanup = Cleanup(target)
+        recorded = ledger.entries()
+        for http in cleanup.clients.values():
+            await confirm_owner(http, recorded)
         left = [item for http in cleanup.clients.values() for item in await spare_strangers(http)]
         found = await cleanup.find()
         if not dry_run:
-            ledger.start()
+            ledger.resume()
             left += await cleanup.run()
             ledger.close(discard=not left)
         verb = "would remove" if dry_run else "removed"
         done = [entry for entry in found if dry_run or entry.gone]
         lines = [f"{verb} {entry.kind} {entry.id}" for entry in done]
         lines += [f"left {item.kind} {item.id}: {item.reason}" for item in left]
+        if target.principals and not (ledger.file or found):
+            lines.append("Nothing of the run was found. A token sees only its own owner's objects.")
         lines.append(
             f"Run {ledger.run_id}: {verb} {len(done)}" + ("." if dry_run else f", {len(left)} left.")
         )

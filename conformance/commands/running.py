@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import click
@@ -16,6 +16,7 @@ from ..registry import Case, Suite
 from ..summary import progress
 from ..target.options import Options
 from ..target.run import run_check
+from .hangup import surviving_hangup
 from .target_options import repeat_command
 
 T = TypeVar("T")
@@ -29,9 +30,19 @@ def run_async(work: Coroutine[Any, Any, T]) -> T:
 
 
 def run_suite(options: Options, suite: Suite, **more: Any) -> Report:
-    """`run_check` with a progress display. A signal ends the checks and cleans up; a second one gives up."""
-    command = repeat_command(click.get_current_context())
+    """`run_check` with a progress display. A signal ends the checks and cleans up; a second one gives up.
+
+    SIGHUP never gives up: a closing terminal sends it more than once.
+    """
+    context = click.get_current_context()
+    command = repeat_command(context)
     interrupt = asyncio.Event()
+
+    def hang_up() -> None:
+        with suppress(RuntimeError):  # no loop runs once the report is being written
+            asyncio.get_running_loop().call_soon_threadsafe(interrupt.set)
+
+    context.with_resource(surviving_hangup(hang_up))
 
     @contextmanager
     def while_checking(total: int) -> Iterator[Callable[[Case], None]]:
@@ -74,5 +85,6 @@ def _on_signals(handler: Callable[..., None]) -> None:
 
 def _leave(options: Options) -> None:
     """End at once: unwinding would start the cleanup that the user has just called off."""
-    os.write(2, f"Gave up. To remove what is left: hermes-testkit cleanup {options.out}\n".encode())
+    with suppress(OSError):
+        os.write(2, f"Gave up. To remove what is left: hermes-testkit cleanup {options.out}\n".encode())
     os._exit(2)

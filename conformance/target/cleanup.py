@@ -167,7 +167,7 @@ class Cleanup:
 
         try:
             await self.target.poll(going, until=lambda busy: not busy, what="deletes to finish")
-        except Failed:
+        except (Failed, NotRun):
             self._is_patient = False
             self.reasons = (
                 dict.fromkeys(self.listed, "its delete was accepted but has not finished") | self.reasons

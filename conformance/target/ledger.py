@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -46,6 +47,7 @@ class Ledger:
         self.run_id = run_id
         self.file = file
         self.about = about or {}
+        self.fault = ""  # why the file stopped taking entries
         self._kinds: dict[str, dict[str, Entry]] = {}
         self._ids: dict[str, Entry] = {}
         self._stream: BinaryIO | None = None
@@ -92,16 +94,26 @@ class Ledger:
 
     def start(self) -> None:
         """Open the file before anything is created, so that even a lost reply leaves the run id behind."""
-        if self.file and not self._stream:
-            try:
-                self.file.parent.mkdir(parents=True, exist_ok=True)
-                self._stream = self.file.open("ab", buffering=0)
-            except OSError as error:
-                raise InputError(f"cannot write {self.file}: {error.strerror}") from None
-            header = orjson.dumps(
-                {"version": VERSION, "run": self.run_id, "process": _process()} | self.about
-            )
-            self._stream.write(b"\n" if self._stream.tell() else header + b"\n")
+        is_new = self.resume()
+        if is_new:
+            self._write({"version": VERSION, "run": self.run_id, "process": _process()} | self.about)
+        if self.fault:
+            self.close(discard=is_new)
+            raise InputError(self.fault)
+
+    def resume(self) -> bool:
+        """Go on writing to the file if that is possible. Return whether it is empty."""
+        if not self.file or self._stream:
+            return False
+        try:
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            self._stream = self.file.open("ab")
+            if not self._stream.tell():
+                return True
+            self._stream.write(b"\n")  # ends a line that a kill cut off
+        except OSError as error:
+            self._give_up(error)
+        return False
 
     def is_in_use(self) -> bool:
         """Whether the process that began this ledger is another one, and still runs on this machine."""
@@ -111,18 +123,29 @@ class Ledger:
 
     def close(self, *, discard: bool = False) -> None:
         if self._stream:
-            self._stream.close()
+            with suppress(OSError):  # it tries again to write what the disk has refused
+                self._stream.close()
             self._stream = None
         if discard and self.file:
-            self.file.unlink(missing_ok=True)
+            with suppress(OSError):  # on a read-only disk it stays, and does no harm
+                self.file.unlink()
 
     def _keep(self, entry: Entry) -> Entry:
         self._kinds.setdefault(entry.kind, {})[entry.id] = self._ids[entry.id] = entry
         return entry
 
-    def _write(self, entry: Entry) -> None:
+    def _write(self, record: Entry | dict[str, Any]) -> None:
         if self._stream:
-            self._stream.write(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))
+            try:
+                self._stream.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+                self._stream.flush()
+            except OSError as error:
+                self._give_up(error)
+
+    def _give_up(self, error: OSError) -> None:
+        """Keep the ledger in memory only: a full disk must not keep objects from being removed."""
+        self.fault = f"cannot write {self.file}: {error.strerror}"
+        self.close()
 
     @classmethod
     def read(cls, file: Path) -> "Ledger":

@@ -25,6 +25,9 @@ async def open_target(options: Options, contracts: Contracts | None = None) -> A
     """A target ready for checks. However the block ends, what the run created is removed."""
     async with reach(options, contracts) as target:
         await asyncio.gather(*(take_inventory(client.unwatched()) for client in target.principals))
+        for who, key in (("owner", "owner"), ("other", "other_owner")):
+            if owner := target.owners.get(who):
+                target.ledger.about[key] = f"{owner['tenantId']}/{owner['subjectId']}"
         target.ledger.start()
         try:
             yield target
@@ -71,6 +74,10 @@ async def _clean_up(target: Target) -> None:
     doomed = target.embedded and target.options.defects and target.options.store == "memory"
     if (target.wire.has_written or target.ledger.alive()) and not doomed:
         target.leftovers += await Cleanup(target).run()
+    if target.leftovers and target.ledger.fault:
+        target.notes.append(
+            "The ledger is incomplete, since its disk failed; cleanup also searches by run id."
+        )
     target.ledger.close(discard=not target.leftovers)
 
 
