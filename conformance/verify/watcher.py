@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import click
+
 from ..registry import Blocked, Excluded
 from .observers.base import Observer, Sighting
 from .steps import Scenario, need, require
@@ -44,6 +46,8 @@ class Watcher:
         if setup.observe:
             try:
                 self._observer = await asyncio.to_thread(_connect, setup.environment, setup.context)
+                if self._observer.chosen:  # not in the report, which may be published
+                    click.echo(f"Observing {self._observer.chosen}", err=True)
                 self._scenario.target.components |= await self.do(self._observer.components)
             except Blocked as blocked:
                 self._observer = blocked

@@ -6,6 +6,7 @@ import os
 import socket
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ...contracts import InputError
@@ -31,6 +32,27 @@ class ClusterError(Exception):
         self.status = status
 
 
+def _kubeconfigs() -> dict[str, Json]:
+    """Return the content of each file that kubectl would merge, in order, but for the empty ones."""
+    import yaml
+
+    found = {}
+    for name in filter(None, (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)):
+        try:
+            content = yaml.safe_load(Path(name).expanduser().read_bytes())
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            raise InputError(f"cannot read the kubeconfig {name}: {error.strerror}") from None
+        except yaml.YAMLError:  # its message would quote a line, which may hold a token
+            raise InputError(f"the kubeconfig {name} is not valid YAML") from None
+        if isinstance(content, dict):
+            found[name] = content
+        elif content is not None:
+            raise InputError(f"{name} is not a kubeconfig")
+    return found
+
+
 class Cluster:
     """One namespace of the cluster. Every method blocks."""
 
@@ -40,14 +62,24 @@ class Cluster:
         self.namespace = namespace
         self._library: Any = client
         self._settings = client.Configuration()
+        files = _kubeconfigs()
+        # For kubectl the first file to set a current context wins; the library would take the last.
+        self.context = context or next(
+            filter(None, (each.get("current-context") for each in files.values())), ""
+        )
+        if not (files and self.context):
+            raise InputError("no kubeconfig sets a current context (see KUBECONFIG)")
         try:
             config.load_kube_config(
-                os.environ.get("KUBECONFIG"), context, self._settings, persist_config=False
+                os.pathsep.join(files), self.context, self._settings, persist_config=False
             )
         except config.ConfigException as error:
             raise InputError(f"cannot use the kubeconfig (see KUBECONFIG): {error}") from error
         self._settings.retries = 0
         self._client = client.ApiClient(self._settings)
+
+    def __str__(self) -> str:
+        return f"the Kubernetes context {self.context}, at {self._settings.host}"
 
     def _send(self, method: Callable[..., Any], **arguments: Any) -> Json:
         from urllib3.exceptions import HTTPError

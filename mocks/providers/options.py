@@ -77,6 +77,7 @@ def build_providers(
             if not bridge_image:
                 raise InputError("--provider kubernetes needs --bridge-image IMAGE")
             built["kubernetes"] = KubernetesProvider(chosen["kubernetes"], bridge_image, runtime_namespace)
+            click.echo(f"Runtimes start in {built['kubernetes'].cluster}", err=True)
     except ModuleNotFoundError as error:
         raise InputError(f"--provider {error.name} needs hermes-testkit's extra [{error.name}]") from error
     return built

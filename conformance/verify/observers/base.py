@@ -61,6 +61,7 @@ class Observer(ABC):
     """Every method blocks, and is given only the ids of instances that the run made."""
 
     where: str  # what it looks at, and how the user chooses that
+    chosen = ""  # which one it took, where the user's files decide that
     errors: tuple[type[Exception], ...]  # those that mean it has no access
 
     def expect(self, identity: Json) -> None:

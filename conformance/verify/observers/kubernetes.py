@@ -33,6 +33,7 @@ class KubernetesObserver(Observer):
             self._cluster = Cluster("hermes-runtimes", context)
         except InputError as error:
             raise Blocked(str(error)) from error
+        self.chosen = str(self._cluster)
 
     def expect(self, identity: Json) -> None:
         self._cluster.namespace = str(identity.get("namespace") or self._cluster.namespace)
