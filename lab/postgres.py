@@ -58,14 +58,20 @@ class Postgres:
         self._run(self.command(action, mode))
 
     def initialise(self) -> None:
-        if os.geteuid() == 0:
-            shutil.chown(self.directory, "postgres")
         self._run(
             _as_server_user(
                 *(_program("initdb"), "-D", str(self.directory / "data"), "-U", "postgres"),
                 *("-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"),
             )
         )
+
+    def follow(self, primary: "Postgres", delay: str) -> None:
+        """Make this a standby that applies each commit `delay` late."""
+        data = self.directory / "data"
+        copy = ("-d", primary.url(), "-D", str(data), "-R", "--checkpoint=fast", "--no-sync")
+        self._run(_as_server_user(_program("pg_basebackup"), *copy))
+        with (data / "postgresql.auto.conf").open("a") as settings:
+            settings.write(f"recovery_min_apply_delay = '{delay}'\nwal_retrieve_retry_interval = '200ms'\n")
 
     def _run(self, command: list[str]) -> None:
         done = subprocess.run(command, cwd=self.directory, capture_output=True, text=True)
@@ -74,11 +80,16 @@ class Postgres:
 
 
 @contextmanager
-def postgres() -> Generator[Postgres]:
-    """A running server, stopped and removed on exit."""
+def postgres(primary: Postgres | None = None, delay: str = "0") -> Generator[Postgres]:
+    """A running server, or a standby of `primary`, stopped and removed on exit."""
     with tempfile.TemporaryDirectory(prefix="testkit-postgres-") as directory:
         server = Postgres(Path(directory))
-        server.initialise()
+        if os.geteuid() == 0:
+            shutil.chown(directory, "postgres")
+        if primary:
+            server.follow(primary, delay)
+        else:
+            server.initialise()
         server.control("start")
         try:
             yield server

@@ -23,6 +23,7 @@ from .watcher import Watcher
 VARIABLE, LABEL = "TESTKIT_MARK", "testkit-run"
 CPU, MEMORY = "900m", "1536Mi"
 SCRATCH_PATH = "/mnt/scratch"
+FIRST_SIGHT_SECONDS = 3  # an observer that sees nothing of a ready instance for so long is looking elsewhere
 _ENDED = ("ready", "failed", "cancelled")
 
 
@@ -115,7 +116,8 @@ class Lifecycle(Scenario):
         if self.watcher.connected:
             self.watcher.observer.expect((await self.read(instance)).json.get("runtimeIdentity") or {})
             with contextlib.suppress(NotRun):
-                if not await self.watcher.look(instance.id):
+                seconds = min(self.setup.settle, FIRST_SIGHT_SECONDS)
+                if not await self.settled(lambda: self.watcher.look(instance.id), bool, seconds):
                     self.watcher.lose_sight(instance.id)
         return instance
 

@@ -63,6 +63,10 @@ async def race(clients: Sequence[Client], send: Callable[[Client], Awaitable[Rep
     return await asyncio.gather(*map(send, itertools.islice(itertools.cycle(clients), RACERS)))
 
 
+async def _has_trace(database: Database, instance: Provisioned) -> bool:
+    return bool(await database.resources("instance", instance.id) or await database.jobs(instance.job))
+
+
 class Storage(Scenario):
     def __init__(self, target: Target, setup: Setup) -> None:
         super().__init__(target, setup)
@@ -149,12 +153,35 @@ class Storage(Scenario):
         if not self.setup.dsn:
             raise Blocked("the observer has no database", "--dsn")
         database, first = Database(self.setup.dsn), await self.first()
-        self.target.components["PostgreSQL"] = (await database.server())["version"].partition(" ")[0]
-        if not (await database.resources("instance", first.id) or await database.jobs(first.job)):
+        server = await database.server()
+        self.target.components["PostgreSQL"] = server["version"].partition(" ")[0]
+        if server["is_copy"]:
+            await self._wait_for_copy(database, first)
+        elif not await _has_trace(database, first):
             raise Blocked(
                 "nothing of this run is in the observer's database: is it the control plane's?", "--dsn"
             )
         return database
+
+    async def caught_up(self) -> Database:
+        """Return the observer once it shows all that the API has answered so far.
+
+        A standby applies commits in order. So when a marker made now has arrived, what is missing is
+        really missing, and what is still there has really stayed.
+        """
+        database = await self.database()
+        if (await database.server())["is_copy"]:
+            marker = await self.provision()
+            await self._wait_for_copy(database, marker)
+            await self.target.remove(marker.id, "instance")
+        return database
+
+    async def _wait_for_copy(self, database: Database, marker: Provisioned) -> None:
+        if not await self.settled(lambda: _has_trace(database, marker), bool):
+            raise Blocked(
+                f"the observer's standby is over {self.setup.settle:g} s behind, or copies another database",
+                "--settle",
+            )
 
     async def database_if_any(self) -> Database | None:
         try:

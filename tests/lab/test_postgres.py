@@ -15,7 +15,15 @@ from hermes_testkit.conformance.verify.setup import Setup
 from hermes_testkit.mocks.rules import overrides
 from lab import hermes, plane, publish
 from lab.postgres import postgres
-from tests.lab.helpers import DEFECT_SETTLE, TOKENS, assert_all_passed, assert_caught, defects, verify_command
+from tests.lab.helpers import (
+    DEFECT_SETTLE,
+    TOKENS,
+    assert_all_passed,
+    assert_caught,
+    defects,
+    trouble,
+    verify_command,
+)
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +55,10 @@ def deployment(server, *options, replica=True):
             "restart_database_command": shlex.join(server.command("restart", "immediate")),
         }
         yield mocks[0].url, told
+
+
+def seen_in_rows(defect):
+    return [check for check in overrides()[defect].found_by if "rows" in check or ".delete." in check]
 
 
 async def verify(url, told, *only):
@@ -99,6 +111,44 @@ async def test_another_database_blocks_the_observer_and_fails_nothing(server):
         report = await verify(url, told | {"dsn": other["dsn"]}, "postgres.rows", "postgres.race.lease")
     assert report.ids("passed") == {"postgres.race.lease"}
     assert (report.failed, report.verdict) == (set(), "partial")
+
+
+@pytest.fixture(scope="module")
+def standby(server):
+    with postgres(server, "200ms") as running:
+        yield running
+
+
+def observing(standby, server, told):
+    return told | {"dsn": told["dsn"].replace(server.url(), standby.url())}
+
+
+async def test_a_standby_that_lags_passes_what_the_primary_does(server, standby):
+    rows = ("postgres.rows", "postgres.delete", "postgres.race.lease-rows", "postgres.race.key-rows")
+    with deployment(server, replica=False) as (url, told):
+        report = await verify(url, observing(standby, server, told), *rows, "postgres.database-restart.key")
+    assert (trouble(report), len(report.ids("passed")), report.leftovers) == ([], 13, [])
+
+
+@pytest.mark.parametrize("name", [name for name in defects("postgres") if seen_in_rows(name)])
+async def test_a_standby_that_lags_hides_no_defect(server, standby, name):
+    with deployment(server, f"--defect={name}", replica=False) as (url, told):
+        report = await verify(url, observing(standby, server, told), *seen_in_rows(name))
+    assert report.failed == set(seen_in_rows(name)), trouble(report)
+
+
+async def test_a_standby_shows_that_a_command_restarted_nothing(server, standby):
+    with deployment(server, replica=False) as (url, told):
+        idle = observing(standby, server, told) | {"restart_database_command": "true"}
+        report = await verify(url, idle, "postgres.database-restart.key")
+    assert "did not restart" in trouble(report)[0]
+
+
+async def test_a_standby_too_far_behind_blocks_and_fails_nothing(server):
+    with deployment(server, replica=False) as (url, told), postgres(server, "1h") as late:
+        report = await verify(url, observing(late, server, told), "postgres.rows.update")
+    assert report.ids("blocked") == {"postgres.rows.update"}
+    assert "behind" in trouble(report)[0]
 
 
 async def test_the_observer_cannot_write(server):

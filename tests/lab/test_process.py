@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections import defaultdict, deque
 from dataclasses import replace
 
 import psutil
 import pytest
 
+from hermes_testkit.conformance.verify.observers.base import Sighting
+from hermes_testkit.conformance.verify.watcher import Watcher
 from hermes_testkit.mocks.core import Mock
 from hermes_testkit.mocks.rules import overrides
 from hermes_testkit.mocks.server import serve
@@ -56,6 +59,24 @@ async def test_a_model_of_your_own_is_judged_by_the_callback(bench):
 
 async def test_every_check_passes_with_the_mock_gateway(bench):
     assert_all_passed(await bench.verify_quick(), "process")
+
+
+@pytest.fixture
+def lagging(monkeypatch):
+    """Each look returns what there was two looks ago."""
+    look, sights = Watcher.look, defaultdict(lambda: deque([Sighting()] * 2))
+
+    async def look_late(watcher, id):
+        sights[id].append(await look(watcher, id))
+        return sights[id].popleft()
+
+    monkeypatch.setattr(Watcher, "look", look_late)
+
+
+async def test_an_observer_that_lags_fails_nothing(bench, lagging):
+    only = ("runtime.provision.exists", "runtime.restart.identity", "runtime.restart.connection")
+    report = await bench.verify_quick(only=only)
+    assert report.ids("passed") == set(only), trouble(report)
 
 
 async def test_what_edith_is_thought_to_get_wrong_fails_only_should_checks(bench):

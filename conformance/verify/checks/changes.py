@@ -28,7 +28,8 @@ def _runtime(seen: Sighting) -> object:
 async def _data_stays(life: Lifecycle, change: Change) -> None:
     if not change.before.data:
         raise Blocked("the observer never saw the instance's data")
-    seen = await life.watcher.look(change.instance.id)
+    # Only a sight that shows the runtime ended is known to be from after the change.
+    seen = await life.watcher.wait(change.instance.id, lambda seen: not seen.running, "the runtime to end")
     require(seen.data == change.before.data, f"{change.before.data} to be kept", f"the observer sees {seen}")
     evidence(f"{seen.data} is kept")
 
@@ -175,7 +176,6 @@ async def retain_keeps_data(life: Lifecycle) -> None:
     change = await need(life.retained())
     # Data in use outlasts its own deletion, so judge only when the delete has run its course.
     await need(_is_forgotten(life, change.instance))
-    await life.watcher.wait(change.instance.id, lambda seen: not seen.running, "the runtime to end")
     await _data_stays(life, change)
 
 

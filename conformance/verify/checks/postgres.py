@@ -1,12 +1,14 @@
 """What the API reports is in the database, is private to its owner, and goes when it is deleted."""
 
+from functools import partial
+
 from ...registry import Blocked
 from ...runner import evidence
 from ...target.hazards import dig
 from ...world import Thing
 from ..observers.postgres import Row
 from ..steps import need, require, same, step
-from ..storage import Order, Storage
+from ..storage import Order, Provisioned, Storage
 from .suites import stored
 
 PRIMARY_KEYS = {
@@ -24,6 +26,10 @@ def one(rows: list[Row], what: str) -> Row:
 
 def _is_owned(store: Storage, row: Row) -> bool:
     return {"tenantId": row["tenant_id"], "subjectId": row["subject_id"]} == store.target.owner
+
+
+async def _instance_row(store: Storage, instance: Provisioned) -> Row:
+    return one(await (await store.caught_up()).resources("instance", instance.id), "the instance")
 
 
 async def _kinds_present(store: Storage, ids: Ids) -> set[str]:
@@ -54,11 +60,8 @@ async def schema_keys(store: Storage) -> None:
 @stored("postgres.rows.instance", "getInstance")
 async def rows_instance(store: Storage) -> None:
     """An instance is one row, under its owner, holding what the API shows."""
-    instance, database = await store.first(), await store.database()
-    row, shown = (
-        one(await database.resources("instance", instance.id), "the instance"),
-        await store.read(instance),
-    )
+    instance = await store.first()
+    row, shown = await _instance_row(store, instance), await store.read(instance)
     require(_is_owned(store, row), "the row to be its owner's", f"{row['tenant_id']}/{row['subject_id']}")
     for field in ("name", "status", "revision"):
         same(f"the stored {field}", shown.need()[field], dig(row["payload"], field))
@@ -67,7 +70,7 @@ async def rows_instance(store: Storage) -> None:
 @stored("postgres.rows.job", "getProvisioningJob")
 async def rows_job(store: Storage) -> None:
     """A finished job is one row, which names its instance."""
-    instance, database = await store.first(), await store.database()
+    instance, database = await store.first(), await store.caught_up()
     row = one(await database.jobs(instance.job), "the job")
     same("the job's status", "succeeded", row["status"])
     same("the job's instance", instance.id, dig(row["result"], "instanceId"))
@@ -77,7 +80,7 @@ async def rows_job(store: Storage) -> None:
 @stored("postgres.rows.key", "provisionUserInstance")
 async def rows_key(store: Storage) -> None:
     """An idempotency key is one complete row, which holds the first answer."""
-    instance, database = await store.first(), await store.database()
+    instance, database = await store.first(), await store.caught_up()
     row = one(await database.keys(instance.order.key), "the key")
     same("the key's state", "complete", row["state"])
     same("the stored answer's job", instance.job, dig(row["response"], "id"))
@@ -86,10 +89,11 @@ async def rows_key(store: Storage) -> None:
 @stored("postgres.rows.update", "updateInstance")
 async def rows_update(store: Storage) -> None:
     """An accepted update is in the row by the time it is answered, under a higher version."""
-    database, instance = await store.database(), await store.provision()
-    before = one(await database.resources("instance", instance.id), "the instance")
+    await store.database()
+    instance = await store.provision()
+    before = await _instance_row(store, instance)
     (await store.patch(instance, (await store.read(instance)).need()["revision"], "accepted")).need()
-    after = one(await database.resources("instance", instance.id), "the instance")
+    after = await _instance_row(store, instance)
     same("the stored label", "accepted", dig(after["payload"], "labels", "stage"))
     require(after["version"] > before["version"], f"a version above {before['version']}", after["version"])
 
@@ -97,19 +101,21 @@ async def rows_update(store: Storage) -> None:
 @stored("postgres.rows.refused-update", "updateInstance")
 async def rows_refused_update(store: Storage) -> None:
     """An update with a stale revision is refused, and leaves nothing in the row."""
-    database, instance = await store.database(), await store.provision()
+    await store.database()
+    instance = await store.provision()
     stale = (await store.read(instance)).need()["revision"]
     (await store.patch(instance, stale, "accepted")).need()
     (await store.patch(instance, stale, "refused")).expect_refusal("the revision is stale")
-    row = one(await database.resources("instance", instance.id), "the instance")
+    row = await _instance_row(store, instance)
     same("the stored label", "accepted", dig(row["payload"], "labels", "stage"))
 
 
 @stored("postgres.rows.session", "createSession")
 async def rows_session(store: Storage) -> None:
     """A session's row names a session that is live in the runtime."""
-    database, profile = await store.database(), await store.profile()
-    session = (await store.open_session(profile)).need()
+    await store.database()
+    profile = await store.profile()
+    session, database = (await store.open_session(profile)).need(), await store.caught_up()
     payload = one(await database.resources("session", session["id"]), "the session")["payload"]
     listed = await need(store.rpc(profile.path, "session.active_list"))
     live = [dig(row, "id") for row in listed["sessions"]]
@@ -190,6 +196,7 @@ async def _furnished(store: Storage) -> tuple[Thing, Ids, Ids]:
 async def rows_children(store: Storage) -> None:
     """Profiles, sessions, turns, bindings, leases, logins, pools, bundles and MCP servers each have a row."""
     _, going, staying = await _furnished(store)
+    await store.caught_up()
     same(
         "the kinds without a row",
         [],
@@ -197,14 +204,19 @@ async def rows_children(store: Storage) -> None:
     )
 
 
-async def _rows_go(store: Storage, instance: Thing, ids: Ids, **query: bool) -> None:
-    seen = await _kinds_present(store, ids)
-    if unseen := ids.keys() - seen:
+async def _need_rows(store: Storage, ids: Ids) -> None:
+    await store.caught_up()
+    if unseen := ids.keys() - await _kinds_present(store, ids):
         raise Blocked(f"the observer never saw a row of these kinds: {', '.join(sorted(unseen))}")
+
+
+async def _rows_go(store: Storage, instance: Thing, ids: Ids, **query: bool) -> None:
+    await _need_rows(store, ids)
     (await store.http.call("deleteInstance", instance.path, query=query)).need()
+    await store.caught_up()
     left = await store.settled(lambda: _kinds_present(store, ids), lambda kinds: not kinds)
     same("the kinds that still have a row", [], sorted(left))
-    evidence(f"there before the delete, and gone after it: {', '.join(sorted(seen))}")
+    evidence(f"there before the delete, and gone after it: {', '.join(sorted(ids))}")
 
 
 @stored("postgres.delete.rows", "deleteInstance")
@@ -227,8 +239,12 @@ async def delete_spares(store: Storage) -> None:
     """Deleting an instance leaves pools, bundles, MCP servers and its job."""
     database, plain = await store.database(), await store.provision()
     instance, _, staying = await _furnish(store)
-    before = await _kinds_present(store, staying)
+    await _need_rows(store, staying)
     for path in (instance.path, plain.path):
         (await store.http.call("deleteInstance", path)).need()
-    same("the kinds that still have a row", sorted(before), sorted(await _kinds_present(store, staying)))
+    for id in (instance.id, plain.id):
+        if await store.settled(partial(_kinds_present, store, {"instance": id}), lambda kinds: not kinds):
+            raise Blocked("the deleted instance still has its row, so the delete has not run its course")
+    await store.caught_up()
+    same("the kinds that still have a row", sorted(staying), sorted(await _kinds_present(store, staying)))
     one(await database.jobs(plain.job), "the job of a deleted instance")

@@ -68,11 +68,13 @@ async def race_lease(store: Storage) -> None:
 @stored("postgres.race.lease-rows", "acquireInstanceLease", "releaseInstanceLease")
 async def race_lease_rows(store: Storage) -> None:
     """The instance's one slot names the winner, and goes when the winner releases it."""
-    database = await store.database()
+    await store.database()
     pool, lease = await need(_leased(store))
+    database = await store.caught_up()
     slot = one(await database.resources("lease_slot", lease["instanceId"]), "the slot")
     same("the slot's lease", lease["id"], dig(slot["payload"], "leaseId"))
     (await store.release(pool, lease)).expect_ok()
+    await store.caught_up()
     same(
         "the number of slots after the release",
         0,
@@ -89,7 +91,8 @@ async def race_key(store: Storage) -> None:
 @stored("postgres.race.key-rows", "provisionUserInstance")
 async def race_key_rows(store: Storage) -> None:
     """That race leaves one row for the key and one for the instance."""
-    database, order = await store.database(), await need(_ordered(store))
+    await store.database()
+    order, database = await need(_ordered(store)), await store.caught_up()
     one(await database.keys(order.key), "the key")
     one(await database.instances_named(order.name), "the instance")
 

@@ -86,11 +86,12 @@ async def _plane_restarted(store: Storage) -> Before:
 async def _database_restarted(store: Storage) -> Before:
     command = _command(store.setup.restart_database_command, "--restart-database")
     database, before = await store.database_if_any(), await _write(store)
-    started = database and (await database.server())["started"]
+    # The restart of a primary shows on its standby as the end of the process that received from it.
+    server = database and await database.server()
     await _run(command)
     await _back_again(store)
-    if database and (await database.server())["started"] == started:
-        raise Blocked("the command did not restart the database: its start time is the same")
+    if database and await database.server() == server:
+        raise Blocked("the command did not restart the database, as far as the server of --dsn shows")
     return before
 
 

@@ -1,5 +1,6 @@
 """A new runtime exists, is what the API says it is, and serves profiles and sessions."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -20,20 +21,32 @@ async def first_sight(life: Lifecycle) -> tuple[Instance, Unit, Sighting]:
     return instance, await life.only_unit(instance), await life.watcher.look(instance.id)
 
 
+async def _unit_once(life: Lifecycle, instance: Instance, fits: Callable[[Unit], bool]) -> Unit:
+    """Return the running unit once it fits, or after `--settle`: the observer may show an earlier one."""
+    return await life.settled(lambda: life.only_unit(instance), fits)
+
+
 async def identity_is_true(life: Lifecycle, instance: Instance) -> None:
-    unit = await life.only_unit(instance)
+    await life.only_unit(instance)
     reply = await life.read(instance)
-    for position, (name, true) in enumerate(unit.identity.items()):
-        reported = dig(reply.json, "runtimeIdentity", name)
-        if reported is not None or position == 0:
-            reply.require(reported in true, f"runtimeIdentity.{name} of {unit.name}", repr(reported))
+
+    def untrue(unit: Unit) -> Iterator[tuple[str, object]]:
+        for position, (name, true) in enumerate(unit.identity.items()):
+            reported = dig(reply.json, "runtimeIdentity", name)
+            if (reported is not None or position == 0) and reported not in true:
+                yield name, reported
+
+    unit = await _unit_once(life, instance, lambda unit: not any(untrue(unit)))
+    for name, reported in untrue(unit):
+        raise reply.failure(f"runtimeIdentity.{name} of {unit.name}", repr(reported))
     evidence(f"runtimeIdentity names {unit.name}")
 
 
 async def connection_is_true(life: Lifecycle, instance: Instance) -> None:
-    unit = await life.only_unit(instance)
+    await life.only_unit(instance)
     reply = (await life.http.call("getInstanceConnection", instance.path)).expect_ok()
     addresses = {urlsplit(each["url"]).netloc for each in reply["transports"] if "url" in each}
+    unit = await _unit_once(life, instance, lambda unit: addresses == {unit.address})
     reply.require(
         addresses == {unit.address}, f"a connection to {unit.address}", ", ".join(addresses) or "no URL"
     )

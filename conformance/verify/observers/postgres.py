@@ -12,6 +12,12 @@ _PRIMARY_KEY = """
     SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)
     WHERE indrelid = to_regclass(%s) AND indisprimary
 """
+_SERVER = """
+    SELECT current_setting('server_version') AS version, pg_postmaster_start_time() AS started,
+        pg_is_in_recovery() OR EXISTS (SELECT FROM pg_subscription_rel) AS is_copy,
+        ARRAY(SELECT pid FROM pg_stat_wal_receiver UNION SELECT pid FROM pg_stat_subscription ORDER BY 1)
+            AS receivers
+"""
 
 
 class Database:
@@ -45,9 +51,8 @@ class Database:
         return await asyncio.to_thread(self._query, sql, values)
 
     async def server(self) -> Row:
-        """Its `version`, and when it was `started`."""
-        sql = "SELECT current_setting('server_version') AS version, pg_postmaster_start_time() AS started"
-        return (await self.query(sql))[0]
+        """Its `version`, when it `started`, whether it `is_copy` of another, and the processes that copy."""
+        return (await self.query(_SERVER))[0]
 
     async def primary_key(self, table: str) -> set[str]:
         return {row["attname"] for row in await self.query(_PRIMARY_KEY, table)}
