@@ -64,6 +64,8 @@ async def race(clients: Sequence[Client], send: Callable[[Client], Awaitable[Rep
 
 
 async def _has_trace(database: Database, instance: Provisioned) -> bool:
+    if not (await database.has_table("resources") and await database.has_table("jobs")):
+        return False  # on a standby, even the tables of a new deployment arrive late
     return bool(await database.resources("instance", instance.id) or await database.jobs(instance.job))
 
 

@@ -54,6 +54,9 @@ class Database:
         """Its `version`, when it `started`, whether it `is_copy` of another, and the processes that copy."""
         return (await self.query(_SERVER))[0]
 
+    async def has_table(self, name: str) -> bool:
+        return bool(await self.query("SELECT 1 WHERE to_regclass(%s) IS NOT NULL", name))
+
     async def primary_key(self, table: str) -> set[str]:
         return {row["attname"] for row in await self.query(_PRIMARY_KEY, table)}
 
