@@ -75,7 +75,9 @@ class Results:
         self._outcomes.pop(check, None)
 
     def note(self, check: Check, evidence: str) -> None:
-        self._evidence.setdefault(check, []).append(self._scrub(evidence))
+        notes = self._evidence.setdefault(check, [])
+        if (text := self._scrub(evidence)) not in notes:
+            notes.append(text)
 
     def records(self) -> list[CheckResult]:
         """One record for each check and outcome, in order of id, a check's worst outcome last."""

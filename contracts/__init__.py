@@ -2,11 +2,12 @@
 
 from .documents import InputError, parse_json, read_document, write_atomically
 from .loader import load, pinned
-from .model import Contracts, Method, Operation, Parameter, ResponseSpec, Source
+from .model import UNLABELLED, Contracts, Method, Operation, Parameter, ResponseSpec, Source
 from .sampling import sample
 from .schema import Schema, SchemaProblem
 
 __all__ = [
+    "UNLABELLED",
     "Contracts",
     "InputError",
     "Method",

@@ -7,8 +7,10 @@ from typing import Any
 
 from .documents import InputError, read_document, read_text
 from .loader import PINNED, read_pinned
+from .model import UNLABELLED
 
-EFFECTS = ("read", "session", "write", "junk", "exec", "model", "external")
+EFFECTS = ("read", "session", "write", "junk", "exec", "model", "external", UNLABELLED)
+LABELS_FORMAT = 2  # of an imported effects.json
 _FLAGS = ("calls_model", "needs_session", "pooled")
 
 # `session` also covers creating what a run can delete again, and changing what it created.
@@ -50,10 +52,22 @@ def read_labels(files: list[Path]) -> dict[str, Any]:
             raise InputError(f"{file}: each entry needs a method and an effect ({error})") from None
         if unknown:
             raise InputError(f"{file}: unknown effect {min(unknown)!r}; use one of: {', '.join(EFFECTS)}")
+        if file.suffix.lower() == ".json" and "format" not in own and file.with_name("sources.json").exists():
+            operations, methods = _without_placeholders(operations, methods)
         labels["operations"] |= operations
         for name, entry in methods.items():
             labels["methods"][name] = labels["methods"].get(name, {}) | entry
     return labels
+
+
+def _without_placeholders(
+    operations: dict[str, str], methods: dict[str, dict[str, Any]]
+) -> tuple[dict[str, str], dict[str, dict[str, Any]]]:
+    """Drop each bare `exec`, which is what an import in format 1 wrote for whatever had no label."""
+    return (
+        {name: effect for name, effect in operations.items() if effect != "exec"},
+        {name: entry for name, entry in methods.items() if entry != {"effect": "exec"}},
+    )
 
 
 def _table(file: Path) -> dict[str, dict[str, Any]]:

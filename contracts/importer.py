@@ -9,9 +9,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from .documents import InputError, json_by_lines, read_document, read_text, write_atomically
-from .effects import read_labels
+from .effects import LABELS_FORMAT, read_labels
 from .loader import build
-from .model import Contracts, Source
+from .model import UNLABELLED, Contracts, Source
 from .prose import without_prose
 from .refs import Resolver, document_name
 from .repairs import repaired
@@ -73,9 +73,10 @@ def write_contracts(imported: Imported, out: Path) -> None:
     ):
         raise InputError(f"{out / foreign[0]} is not from an earlier import; choose another --out")
     effects = {
+        "format": LABELS_FORMAT,
         "operations": {name: item.effect for name, item in sorted(contracts.operations.items())},
         "methods": {
-            name: imported.labels["methods"].get(name, {"effect": "exec"})
+            name: imported.labels["methods"].get(name, {"effect": UNLABELLED})
             for name in sorted(contracts.methods)
         },
     }

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from .documents import InputError
-from .model import Contracts, Method, Operation, Parameter, ResponseSpec, Source
+from .model import UNLABELLED, Contracts, Method, Operation, Parameter, ResponseSpec, Source
 from .refs import Resolver
 from .schema import Schema
 
@@ -108,7 +108,7 @@ class _Reader:
                     method=method.upper(),
                     path=path,
                     family=(node.get("tags") or [self.name])[0].lower().replace(" ", "-"),
-                    effect=effects.get(name, "exec"),
+                    effect=effects.get(name, UNLABELLED),
                     parameters=tuple(parameters.values()),
                     body=body.schema,
                     body_required=self.resolver.follow(self.name, node.get("requestBody", {}))[1].get(

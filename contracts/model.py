@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from .schema import Schema
 
+UNLABELLED = "unlabelled"  # the effect of an operation or method that nobody has judged
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
@@ -68,7 +70,7 @@ class Method:
     name: str
     params: Schema
     result: Schema
-    effect: str = "exec"
+    effect: str = UNLABELLED
     calls_model: bool = False
     needs_session: bool = False
     session_id_kind: str = "none"  # none, optional, live, stored, live_or_stored or oauth_flow

@@ -1,12 +1,13 @@
 """Bundles and bindings: what is bound is offered to that profile, and to no other."""
 
-from ..registry import SHOULD
+from ..registry import SHOULD, Blocked, Unsupported
 from ..target import Reply, Target
 from ..world import Thing
 from ..world.stage import NATIVE_FAILURE, Stage
 from ..world.tool_host import TOOL
 from . import suite
 from .callbacks import call_tool
+from .omissions import leave_out
 
 CONTRACT = "tools contract"
 CREATE = ["createToolBinding"]
@@ -52,12 +53,15 @@ async def failed_registration_leaves_nothing(target: Target) -> None:
     stage = await Stage.of(target)
     await stage.session()
     bundle, _ = await stage.bundle()
+    tried = False
     for method in ("mcp.servers.add", "reload.mcp"):
         stage.double.answer(method, NATIVE_FAILURE)
         reply = await _bind(stage, bundle, upstream_fails=True)
         stage.double.answer(method, None)
         if not stage.double.calls(method):
+            leave_out(target, f"a failure of {method}", Unsupported("the target does not call it"))
             continue
+        tried = True
         listed = await stage.world.listed("listToolBindings", query={"profileId": stage.profile.id})
         left = [binding.get("status") for binding in listed if binding.get("bundleId") == bundle.id]
         reply.require(
@@ -67,6 +71,8 @@ async def failed_registration_leaves_nothing(target: Target) -> None:
             reply.require(not left, f"no binding after {method} failed", f"one is listed as {left}")
         else:
             await target.remove(reply["id"], "binding")
+    if not tried:
+        raise Blocked("the binding was not registered on the runtime")
 
 
 @suite.check("tools.binding.undone", source=f"{CONTRACT}: createToolBinding", subjects=CREATE, level=SHOULD)

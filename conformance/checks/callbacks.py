@@ -11,6 +11,7 @@ from ..target.hazards import dig
 from ..world.stage import Stage
 from ..world.tool_host import TOOL, ToolHost
 from . import suite
+from .omissions import leave_out
 
 SOURCE = "tools contract: executeToolCall"
 SUBJECTS = ["executeToolCall"]
@@ -71,7 +72,8 @@ async def callback_is_signed(target: Target) -> None:
     _, host = await stage.bind()
     try:
         await _call_from_a_turn(stage)
-    except Blocked:
+    except Blocked as why:
+        leave_out(target, "a call from a turn", why)
         (await call_tool(stage)).need()
     headers = _the_call(host).headers
     if not headers.get("x-hermes-signature"):

@@ -19,6 +19,7 @@ from ..world import Thing
 from ..world.bodies import BODIES
 from ..world.stage import HOLD, Stage
 from . import suite
+from .omissions import if_possible
 
 SOURCE = "EDITH 0.4.0 docs: the duplex gateway"
 
@@ -110,7 +111,8 @@ async def refused_before_the_upgrade(target: Target) -> None:
             (target.with_token("not-a-token"), route, "a bad token"),
         ]
         # A URL may be logged, so a real token goes there only on a target that holds nothing else.
-        if target.guard.allows("junk"):
+        with if_possible(target, "a token in the query"):
+            target.guard.require("junk", "a real token in a URL")
             cases.append((target.anonymous, f"{route}?token={quote(token, safe='')}", "a token in the query"))
     for case in cases:
         with keep_going():

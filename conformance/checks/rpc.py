@@ -4,12 +4,14 @@ import asyncio
 from typing import Any
 
 from ...contracts import sample
+from ..registry import Excluded
 from ..runner import keep_going
 from ..target import Reply, Target
 from ..target.hazards import dig
 from ..world import World
 from ..world.stage import Stage
 from . import suite
+from .omissions import leave_out
 
 SOURCE = "runtime contract: invokeHermesRpc"
 SUBJECTS = ["invokeHermesRpc"]
@@ -52,10 +54,12 @@ async def every_method_is_relayed(target: Target) -> None:
     """
     stage = await Stage.of(target)
     place = target.guard.place(stage.instance.id)
-    allowed = [
-        method for method in target.contracts.methods.values() if target.guard.allows(method.effect, place)
-    ]
-    for number, method in enumerate(allowed):
+    for number, method in enumerate(target.contracts.methods.values()):
+        try:
+            target.guard.require(method.effect, "the method", place)
+        except Excluded as why:
+            leave_out(target, "some methods", why, [method.name])
+            continue
         result = sample(method.result, target.seed)
         stage.double.answer(method.name, {"result": result})
         stage.double.frames.clear()

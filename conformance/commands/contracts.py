@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import click
 import orjson
 
-from ...contracts import Contracts, InputError, load
+from ...contracts import UNLABELLED, Contracts, InputError, load
 from ...contracts.diff import Change, affecting, diff
 from ...contracts.importer import read_contracts, write_contracts
 from ...contracts.installed import export_catalog
@@ -47,13 +47,10 @@ def import_(sources: tuple[Path, ...], hermes: Path | None, out: Path) -> None:
         click.echo(printable(f"{source.name}.json  from {source.file}{repairs}"))
     for file in imported.passed_over:
         click.echo(printable(f"Passed over {file.name}, another version of the catalog."))
-    unlabelled = {*contracts.operations, *contracts.methods} - {
-        *imported.labels["operations"],
-        *imported.labels["methods"],
-    }
-    if unlabelled:
+    effects = [item.effect for item in (*contracts.operations.values(), *contracts.methods.values())]
+    if unlabelled := effects.count(UNLABELLED):
         click.echo(
-            f"{len(unlabelled)} have no effect label and count as exec; edit effects.json to change that."
+            f"{unlabelled} have no effect label and need --allow exec,external; label them in effects.json."
         )
     click.echo(
         f"Wrote {len(contracts.operations)} operations, {len(contracts.methods)} methods, "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from ...contracts import Method
+from ...contracts import UNLABELLED, Method
 from ..registry import Excluded
 from ..target.guard import Place, Unsafe
 from ..target.hazards import dig, leaves
@@ -32,6 +32,8 @@ FREE_TEXT = {
 }
 # The label by which `cleanup` finds a session from the run id alone.
 TITLES = {"session.create": "title", "session.title": "title", "session.branch": "name"}
+# Flags that must be on. Without this one, Hermes makes a folder for the session, which nothing removes.
+KEPT_ON = {"spawn_tree.list": "cross_session"}
 TRANSCRIPTS = "session.foreign."
 _READABLE_SETTINGS = ("busy", "skin", "reasoning", "approvals.mode")
 _UPLOADS = ("image.attach_bytes",)
@@ -43,6 +45,8 @@ _IRREVERSIBLE = (
     *("billing.charge", "subscription.change", "subscription.resume", "subscription.upgrade"),
     *("free_tier.provision", "voice.record", "wake.pause", "wake.resume", "wake.start", "wake.stop"),
 )
+# These put a file into Hermes's home that no method removes.
+_FILING = ("file.attach", "image.attach_bytes", "paste.collapse", "session.save", "spawn_tree.save")
 # After these, Hermes can no longer disband the room.
 _LASTING = ("groups.demote", "groups.send")
 _SESSION_IDS = ("session_id", "session_key")
@@ -53,6 +57,8 @@ def is_inert(method: Method, field: str) -> bool:
     """Whether a field may hold generated values: free text, or a flag of a method that changes little."""
     if field in FREE_TEXT.get(method.name, ()):
         return True
+    if field == KEPT_ON.get(method.name):
+        return False
     node = method.params.properties.get(field, {})
     types = {str(branch.get("type")) for branch in node.get("anyOf", [node])}
     return method.effect in ("read", "session") and types - {"null"} == {"boolean"}
@@ -88,12 +94,13 @@ class Rules:
         if name.startswith(TRANSCRIPTS) and not self.place.double:
             raise Unsafe("it reads other agents' transcripts")
         method = self.target.contracts.methods.get(name)
-        self.require("exec" if method is None else "write" if name in _UPLOADS else method.effect)
+        self.require(UNLABELLED if method is None else "write" if name in _UPLOADS else method.effect)
         if method and method.calls_model:
             self.require("model")
         if name in _LASTING and not self.place.private:
             raise Unsafe("it would leave a room that cannot be removed")
-        if name in _IRREVERSIBLE and not (self.place.private or self.target.options.allow >= DISPOSABLE):
+        is_disposable = self.place.private or self.target.options.allow >= DISPOSABLE
+        if name in (*_IRREVERSIBLE, *_FILING) and not is_disposable:
             raise Excluded("what the method does cannot be undone", "--disposable")
 
     def admit_probe(self, name: str) -> None:
@@ -116,6 +123,8 @@ class Rules:
             return
         if name == "config.get" and not self._is_readable(params.get("key")):
             raise Unsafe("config.get of a key that may hold secrets")
+        if name in KEPT_ON and not (params.get(KEPT_ON[name]) or self.place.private):
+            raise Unsafe(f"{name} without {KEPT_ON[name]}, which would leave a folder")
         title = params.get(TITLES.get(name, ""))
         if (title is not None or name == "session.create") and self.target.run_id not in repr(title):
             raise Unsafe("a session whose title lacks the run id")

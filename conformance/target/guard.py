@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from ...contracts import UNLABELLED
 from ..registry import Excluded
 from .hazards import keys, leaves
 from .ledger import Ledger
@@ -109,6 +110,8 @@ class Guard:
         return Place(started=facts.get("runtime") not in (None, "external"))
 
     def allows(self, effect: str, place: Place | None = None, who: str = "owner") -> bool:
+        if effect == UNLABELLED:
+            return self.allows("exec", place) and self.allows("external", place)
         if effect in ("read", "session") or effect in self.options.allow:
             return True
         place = place or ELSEWHERE
@@ -121,5 +124,8 @@ class Guard:
 
     def require(self, effect: str, what: str, place: Place | None = None, who: str = "owner") -> None:
         """Raise `Excluded`, naming the flag that unlocks it, unless the effect is allowed."""
-        if not self.allows(effect, place, who):
-            raise Excluded(f"{what} has the effect {effect!r}", unlock=f"--allow {effect}")
+        if self.allows(effect, place, who):
+            return
+        if effect == UNLABELLED:
+            raise Excluded(f"{what} has no effect label", unlock="--allow exec,external")
+        raise Excluded(f"{what} has the effect {effect!r}", unlock=f"--allow {effect}")

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ...contracts import Contracts
+from ...contracts import UNLABELLED, Contracts
 from .calls import DELETED_KIND, INSTANCE_MAKERS, Call, is_marked, runtime_facts
 from .guard import DOUBLE, ELSEWHERE, Guard, Place, Unsafe
 from .hazards import CEILINGS, OPEN_MAPS, REFERENCES, dig, leaves, sensitive_fields
@@ -37,7 +37,7 @@ class Rules:
             return 0
         if not call.vetted:
             self._check_fields(call)
-        if self._names_nothing(call):
+        if operation.effect != UNLABELLED and self._names_nothing(call):
             return 0
         if call.junk:
             guard.require("junk", f"an invalid body for {operation.id}", who=call.who)
@@ -152,13 +152,13 @@ class Rules:
         """The effect of a native call that the gateway's rules have not seen."""
         name = dig(call.body, "method")
         if isinstance(call.body, list) and call.body:
-            return "exec"  # a batch
+            return UNLABELLED  # a batch
         if not isinstance(name, str) or self.ledger.run_id in name:
             return "read"  # no method at all
         method = self.contracts.methods.get(name)
         if dig(call.body, "params", "key") == "full" and name == "config.get":
             raise Unsafe("config.get of the whole configuration")
-        effect = method.effect if method else "exec"
+        effect = method.effect if method else UNLABELLED
         if not place.private and (dig(call.body, "params") or effect != "read"):
             self.guard.require(effect, name, place)
             raise Unsafe(f"{name} on a shared runtime must go through the gateway client")

@@ -94,7 +94,7 @@ def test_an_sdk_checkout_is_read_as_it_is_laid_out(write):
     )
     contracts = load(source)
     assert (result_schema(contracts).json, contracts.methods) == ({"type": "integer"}, {})
-    assert contracts.operations["getThing"].effect == "exec"
+    assert contracts.operations["getThing"].effect == "unlabelled"
 
 
 def test_a_lone_catalog_gets_the_pinned_operations_and_labels(tmp_path):

@@ -86,6 +86,7 @@ async def test_hermes_0_21_4(start_hermes):
     assert depths.count("succeeded") >= 68
     assert outcomes(report, "failed") == FAULTS_0_21_4
     assert not outcomes(report, "blocked")
+    assert not [*(hermes.home / "spawn-trees").iterdir()]
     run = [(name, params) for name, params in calls_in(sent) if params != {"hermes_testkit_probe": True}]
     assert effects(call for call in run if call[0] != "session.delete") == {"read", "session"}
     assert not any(pinned().methods[name].calls_model for name, _ in run if name in pinned().methods)

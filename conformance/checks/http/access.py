@@ -12,11 +12,11 @@ from ...target import Target
 from ...target.hazards import dig
 from ...world import Thing, World
 from .. import suite
+from ..omissions import if_possible
 from .common import (
     CONTRACT,
     Findings,
     id_parameters,
-    if_possible,
     in_role,
     kind_with,
     probe,
@@ -37,7 +37,8 @@ async def a_good_token_is_required(target: Target, id: str) -> None:
         raise Unsupported("the target has no authentication")
     world, draft = await aimed(target, id)
     claimed = {}
-    with if_possible():  # these headers name the principal only where nothing else does
+    # These headers name the principal only where nothing else does.
+    with if_possible(target, "claiming the owner in headers"):
         claimed = _identity_headers(target)
     callers = {"no token": target.anonymous, "a bad token": target.with_token(target.unknown_id())}
     if id == "getControlPlaneCapabilities":  # one piece of code reads every operation's token
@@ -148,7 +149,7 @@ async def secrets_are_not_echoed(target: Target, id: str) -> None:
 async def _with_password(world: World, password: str) -> Thing | None:
     runtime = world.runtime()
     runtime["authorization"] = runtime.get("authorization", {}) | {"username": "tester", "password": password}
-    with if_possible():
+    with keep_going():
         return await world.fresh("instance", runtime=runtime)
     return None
 

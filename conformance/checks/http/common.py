@@ -1,12 +1,11 @@
 """What the derived checks share: choosing operations, working requests, and grouping findings."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from ....contracts import Contracts, Operation
-from ...registry import Blocked, NotRun, Stopped
+from ...registry import Blocked
 from ...runner import keep_going
 from ...target import Reply, Target
 from ...target.hazards import dig
@@ -111,17 +110,6 @@ def need_service(world: World, draft: Draft, reply: Reply) -> None:
     )
     if (optional or goes_out) and reply.status in NOT_SET_UP:
         raise Blocked(f"{reply.subject} answered {reply.summary}: the target is not set up for it")
-
-
-@contextmanager
-def if_possible() -> Iterator[None]:
-    """For an extra to a check, which is left out where the target or the safety model does not allow it."""
-    try:
-        yield
-    except Stopped:
-        raise
-    except NotRun:
-        pass
 
 
 class Findings:

@@ -8,7 +8,8 @@ from ...target import Reply, Target
 from ...target.hazards import dig
 from ...world import Draft, World
 from .. import suite
-from .common import CONTRACT, Findings, discard, if_possible, is_update, probe
+from ..omissions import if_possible
+from .common import CONTRACT, Findings, discard, is_update, probe
 from .comparing import read_schema
 from .ids import decoy
 from .junk import JUNK, Junk
@@ -69,7 +70,7 @@ async def _forge(junk: Junk, fields: dict[str, Any], findings: Findings) -> None
         expected = "fields that the server owns to be refused or ignored"
         findings.add("server-owned fields are taken", expected, reply, f"a body that set {', '.join(taken)}")
     if taken and before:
-        with if_possible():
+        with if_possible(world.target, "undoing a forgery"):
             await _repair(junk, {name: before[name] for name in taken if name in before}, reply, fields)
         await junk.renew()
 
@@ -88,7 +89,7 @@ async def _repair(junk: Junk, truth: dict[str, Any], reply: Reply, forged: dict[
         await http.call(delete, draft.path)
     rest = draft.body if draft.operation.method == "PUT" else {}
     revision = {"If-Match": str(reply.get("revision"))} if draft.headers else {}
-    with if_possible():
+    with if_possible(world.target, "undoing a forgery"):
         restoring = draft.but(body=rest | world.target.safe(truth), headers=revision)
         await probe(world, restoring, http=http, junk=True)
     if delete:
@@ -101,7 +102,7 @@ def _took(found: Any, forged: Any) -> bool:
 
 
 async def _stored(world: World, draft: Draft, reply: Reply) -> Any:
-    with if_possible():
+    with if_possible(world.target, "reading a forged object back"):
         thing = await world.made(draft, reply, wait=False) if world.creates(draft) else draft.subject
         assert thing
         return (await world.http.unwatched().call(world.kinds[thing.kind].read or "", thing.path)).json

@@ -5,19 +5,20 @@ from functools import partial
 
 from ....contracts import Operation
 from ...generation.examples import Examples
-from ...registry import SHOULD, NotRun, Stopped
+from ...registry import SHOULD, Blocked, NotRun, Stopped
 from ...runner import keep_going
 from ...target import Reply, Target
 from ...target.client import Client
+from ...target.guard import Unsafe
 from ...world import Draft, Thing, World
 from ...world.drafts import draft_in, variations
 from .. import suite
+from ..omissions import if_possible, leave_out
 from .common import (
     CONTRACT,
     Findings,
     declined_in_band,
     id_parameters,
-    if_possible,
     kind_with,
     probe,
     untouched,
@@ -44,9 +45,10 @@ async def aimed(target: Target, id: str) -> tuple[World, Draft]:
         return await untouched(target, id)
     except Stopped:
         raise
-    except NotRun:
+    except NotRun as why:
         if len(names := id_parameters(target.contracts.operations[id])) != 1:
             raise
+        leave_out(target, "a request about a real object", why)
         return world, draft_in(world, id, None).with_parameter(names[0], target.unknown_id())
 
 
@@ -73,7 +75,7 @@ async def _survives(world: World, thing: Thing | None, reply: Reply) -> bool:
     if reply.get("ok") or reply.get("instanceId") or reply.get("id"):  # it says that it did something
         return False
     if thing and thing.kind == "lease" and thing.parent:  # then the one member of its pool is still held
-        with if_possible():
+        with if_possible(world.target, "seeing that the lease is still held"):
             return not (await world.send(await world.request("acquireInstanceLease", thing.parent))).ok
     read = thing and world.kinds[thing.kind].read
     return not (thing and read) or (await world.http.call(read, thing.path)).ok
@@ -131,7 +133,7 @@ async def ids_of_another_kind_are_refused(target: Target, id: str) -> None:
     kind, tried = name.removesuffix("Id"), 0
     with Findings() as findings:
         for other in _DECOYS:
-            with if_possible():
+            with if_possible(target, f"the id of a {other}"):
                 thing = await decoy(world, other)
                 # Where ids count up, one can well name two objects.
                 if not target.ledger.owns(thing.id, kind) and thing.id not in target.guard.foreign:
@@ -159,15 +161,20 @@ async def only_the_path_names_the_object(target: Target, id: str) -> None:
     world, plain = await aimed(target, id)
     if plain.subject is None:
         await world.request(id)  # says why there is no object
+    tried = False
     with Findings() as findings:
         for name in id_parameters(plain.operation):
             real = {name: plain.path[name]}
             if not target.ledger.owns(real[name]):
-                continue  # borrowed: the guard would judge the request by the unknown id in its path
+                # The guard would judge the request by the unknown id in its path.
+                leave_out(target, f"the {name}", Unsafe("it is not the run's own"))
+                continue
             blind = plain.with_parameter(name, target.unknown_id())
             alone = await probe(world, blind)
             if not alone.refused and alone.get("items") != [] and plain.operation.method != "DELETE":
-                continue  # unknown ids are not refused at all, which is another check's finding
+                # That is another check's finding.
+                leave_out(target, f"the {name}", Blocked("an unknown one is not refused"))
+                continue
             tries = {"query": blind.but(query=real)}
             if plain.operation.method != "GET":
                 tries["body"] = blind.but(body=(plain.body or {}) | real)
@@ -176,8 +183,11 @@ async def only_the_path_names_the_object(target: Target, id: str) -> None:
                     f"the {place} overrides the path",
                     f"an unknown {name} with a real one in the {place}",
                 )
-                with if_possible():
+                with if_possible(target, case):
                     await must_miss(world, findings, draft, cause, case, spared=plain.subject)
+                    tried = True
+    if not tried:
+        raise Blocked("no id in its path could be put to the test")
 
 
 # A request of these cannot mean anything without the objects that its body names.

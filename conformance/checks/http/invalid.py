@@ -6,11 +6,13 @@ import orjson
 
 from ....contracts import Operation
 from ...generation.violations import parameter_violations
-from ...runner import evidence, keep_going
+from ...runner import keep_going
 from ...target import Target
+from ...target.guard import Unsafe
 from ...world import Draft
 from ...world.drafts import is_single_use
 from .. import suite
+from ..omissions import leave_out
 from .common import (
     CONTRACT,
     Findings,
@@ -43,7 +45,7 @@ async def invalid_bodies_are_refused(target: Target, id: str) -> None:
     schema = junk.draft.operation.body
     assert schema
     if junk.spare_runtime:
-        evidence(f"{id} does not validate its runtime, so no broken one is sent")
+        leave_out(target, "a broken runtime", Unsafe("the operation does not validate its runtime"))
     lasting = id == "startImageBuild"  # a build that junk starts can never be deleted
     with Findings() as findings:
         for violation in junk.violations():
@@ -76,7 +78,8 @@ async def malformed_bodies_are_refused(target: Target, id: str) -> None:
     with Findings() as findings:
         for cause, case, raw in _malformed(junk.draft):
             if junk.spare_runtime and junk.world.creates(junk.draft) and raw not in _NEVER_AN_OBJECT:
-                continue  # read as an empty object, it would ask for an instance with no runtime
+                leave_out(target, case, Unsafe("it could be read as asking for an instance with no runtime"))
+                continue
             with keep_going():
                 if not declined_in_band(reply := await junk.send(raw=raw)):
                     findings.unless_refused(reply, cause, case)

@@ -10,7 +10,8 @@ from ...target import Target
 from ...target.hazards import dig
 from ...world import Thing, World
 from .. import suite
-from .common import CONTRACT, if_possible, in_role, kind_with
+from ..omissions import if_possible
+from .common import CONTRACT, in_role, kind_with
 
 _PAGING = ("cursor", "limit")
 _FEW = 4
@@ -57,7 +58,7 @@ async def a_list_holds_its_own(target: Target, id: str) -> None:
     world, thing = await _listed_thing(target, id)
     await _expect(world, id, thing, {}, True, "an object is not listed")
     if thing.parent and "{" in target.contracts.operations[id].path:
-        with if_possible():
+        with if_possible(target, "another parent's object"):
             stranger = await world.fresh(thing.kind, await world.fresh(thing.parent.kind))
             elsewhere = Thing(thing.kind, stranger.id, thing.path)
             await _expect(world, id, elsewhere, {}, False, "another parent's object is listed")

@@ -7,13 +7,13 @@ from ...target import Reply, Target
 from ...world import Draft, World
 from ...world.drafts import is_single_use, variations
 from .. import suite
+from ..omissions import if_possible
 from .common import (
     CONTRACT,
     Findings,
     confirm,
     dialled_if_needed,
     id_parameters,
-    if_possible,
     need_service,
     where,
     working,
@@ -29,7 +29,7 @@ async def every_operation_succeeds(target: Target, id: str) -> None:
     if world.named and id == "getInstance":
         await _succeeds(world.named, id)
     elif world.named and "{instanceId}" in target.contracts.operations[id].path:
-        with if_possible():  # less is allowed in the user's runtime than in a double
+        with if_possible(target, "the named runtime"):  # less is allowed there than in a double
             if "/sessions" in target.contracts.operations[id].path:
                 # EDITH 0.4.0 deletes only a session that has had a turn, unless its runtime goes too.
                 place = target.guard.place((await world.named.shared("instance")).id)

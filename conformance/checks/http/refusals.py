@@ -5,11 +5,13 @@ from typing import Any
 import orjson
 
 from ....contracts import Operation
+from ...registry import Blocked
 from ...target import Target
 from ...target.hazards import dig
 from ...world import Draft, World
 from .. import suite
-from .common import Findings, discard, if_possible, is_update, probe, where
+from ..omissions import if_possible
+from .common import Findings, discard, is_update, probe, where
 from .invalid import parameter_cases
 from .junk import JUNK, Junk, has_json_body
 
@@ -53,19 +55,23 @@ def _cases(junk: Junk) -> list[tuple[str, dict[str, Any]]]:
 async def a_refused_request_has_no_effect(target: Target, id: str) -> None:
     """A write that is answered with an error stores nothing, changes nothing and holds nothing."""
     junk = await Junk.start(target, id)
+    tried = False
     with Findings() as findings:
         for case, changes in _cases(junk):
-            with if_possible():
+            with if_possible(target, case):
                 draft = await junk.world.fill(junk.draft.but(**changes))
                 before = await _traces(junk.world, draft)
                 reply = await probe(junk.world, draft, junk=True)
                 await discard(junk.world, draft, reply)
+                tried = True
                 changed = reply.ok or await _traces(junk.world, draft) != before
                 if changed and not reply.ok:
                     effect = "a refused request took effect"
                     findings.add(effect, "an error to leave everything as it was", reply, case)
                 if changed:
                     await junk.renew()
+    if not tried:
+        raise Blocked("no request that it should refuse could be sent")
 
 
 async def _traces(world: World, draft: Draft) -> Any:

@@ -4,17 +4,17 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from ....contracts import Contracts
-from ...registry import Failed
+from ...registry import Blocked, Failed, Unsupported
 from ...runner import keep_going
 from ...target import Target
 from ...world import Draft, World
 from ...world.drafts import variations
 from ...world.things import kinds_of
 from .. import suite
+from ..omissions import if_possible, leave_out
 from .common import (
     CONTRACT,
     dialled_if_needed,
-    if_possible,
     in_role,
     is_update,
     kind_with,
@@ -45,9 +45,13 @@ async def what_is_written_reads_back(target: Target, id: str) -> None:
     for draft in variations(world, plain):
         if draft.body != plain.body:
             # Whether an option is accepted is another check's question.
-            with keep_going(), if_possible():
+            with keep_going(), if_possible(target, _described(draft)):
                 await dialled_if_needed(world, draft)
                 await _reads_back(world, draft)
+
+
+def _described(draft: Draft) -> str:
+    return f"a body with {', '.join(draft.body)}"
 
 
 async def _reads_back(world: World, draft: Draft) -> None:
@@ -69,7 +73,7 @@ async def a_patch_keeps_what_it_does_not_name(target: Target, id: str) -> None:
     kept = plain.subject.sent
     second = plain.but(body={"labels": {"second": "yes"}}) if "labels" in plain.body else plain
     for index, draft in enumerate([plain, second, *variations(world, plain), plain]):
-        with if_possible() if index else nullcontext():
+        with if_possible(target, _described(draft)) if index else nullcontext():
             draft = await world.fill(draft)
             reply = await world.send(draft)
             thing = await written(world, draft, reply.need())
@@ -101,10 +105,15 @@ async def a_put_replaces_the_object(target: Target, id: str) -> None:
     world, plain = await working(target, id)
     assert plain.subject
     before = dict(await world.read(plain.subject))
+    tried, unseen = False, Unsupported("its body has no optional field to leave out")
     for draft in variations(world, plain):
         added = draft.body.keys() - plain.body.keys()
-        if draft.refusable or not added or not (await world.send(draft)).ok:
+        if draft.refusable or not added:
             continue
+        if not (reply := await world.send(draft)).ok:
+            leave_out(target, _described(draft), unseen := Blocked(f"{id} answered {reply.summary}"))
+            continue
+        tried = True
         stale = dict(await world.read(plain.subject))
         reply = (await world.send(plain)).need()
         after = await world.read(plain.subject)
@@ -113,6 +122,8 @@ async def a_put_replaces_the_object(target: Target, id: str) -> None:
             reply.require(gone, f"no {name} after a PUT without it", "it is still there", cause="PUT merges")
         for name in ("id", "createdAt"):
             reply.require(after.get(name) == before.get(name), f"the same {name}", repr(after.get(name)))
+    if not tried:
+        raise unseen
 
 
 @suite.check("http.deleted-is-gone", source="RFC 9110 §9.3.5", each=in_role("delete", needs="read"))

@@ -1,13 +1,14 @@
 """A session's events: their numbers, their replay, and who gets them."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any
 
 from ...gateway import Connection, Frame, Gateway, Session
-from ...registry import Blocked, Failed, NotRun
+from ...registry import Blocked, Failed
 from ...target import Target
 from .. import suite
+from ..omissions import if_possible
 from .scripted import Turn, learn_model, script
 from .subject import PROTOCOL, socket_gateway, wait_for_agent, warm_up
 
@@ -18,7 +19,7 @@ REPLAY = "session.events.since"
 async def _stir(client: Connection, session: Session) -> None:
     """Make a session send events: by a turn if the model is ours, and else by a new title."""
     gateway, start = client.gateway, len(client.frames)
-    with suppress(NotRun):
+    with if_possible(gateway.target, "the events of a turn"):
         if await learn_model(gateway.target):
             await (await Turn.submit(client, session, script("One, two, three."))).end()
             return
@@ -53,7 +54,7 @@ async def events_are_numbered(target: Target) -> None:
     gateway = await socket_gateway(target)
     for _ in range(2):  # the second shows a count that is shared between sessions
         async with _built_session(gateway) as (client, session):
-            if await gateway.may_store():
+            with if_possible(target, "events after a session's first"):
                 await _stir(client, session)
             numbers = _numbers(client.events(session.id))
         if numbers != list(range(1, len(numbers) + 1)):
@@ -120,7 +121,7 @@ async def unattached_clients_get_nothing(target: Target) -> None:
     async with gateway.connect() as bystander:
         await bystander.settle()
         async with _built_session(gateway) as (client, session):
-            if await gateway.may_store():
+            with if_possible(target, "events after a session's first"):
                 await _stir(client, session)
             await bystander.settle()
             if leaked := bystander.events(session.id):

@@ -4,11 +4,12 @@ from ....contracts import Contracts, pinned
 from ...gateway import Answer, Gateway
 from ...gateway.answer import NO_SUCH_METHOD
 from ...gateway.rules import PROBE_KEY
-from ...registry import Blocked, Excluded, Unsupported
+from ...registry import Blocked, Excluded
 from ...target import Target
 from .. import suite
-from .recipes import CONDITIONAL, RECIPES
-from .scene import FOR_ATTACHED_CLIENTS, Scene
+from .host_refusals import excuse_host_refusal
+from .recipes import RECIPES
+from .scene import Scene
 from .scripted import learn_model
 from .subject import CATALOG, PROTOCOL, gateway_of
 
@@ -58,15 +59,15 @@ async def method_exists(target: Target, name: str) -> None:
 async def method_succeeds(target: Target, name: str) -> None:
     """Every method gives a result when it has what it needs.
 
-    The catalog declares no errors, so a refusal is a failure only where nothing on the host could be
-    the reason for it.
+    The catalog declares no errors. A refusal fails unless Hermes gives it on a host that lacks something.
     """
     async with await scene_for(target, name) as scene:
         answer = (await scene.call(name, await scene.params())).handled()
     if answer.crashed:
         raise Blocked("its handler crashes")
-    if not answer.ok and _may_refuse(scene):
-        raise Unsupported(f"this host refuses it with {answer.summary}")
+    excuse_host_refusal(answer, attached=scene.client is not None)
+    if not answer.ok and name not in pinned().methods:
+        raise Blocked(f"the suite knows no working params for this new method, and got {answer.summary}")
     answer.expect_ok()
 
 
@@ -100,11 +101,3 @@ async def _ask_about_nothing(target: Target, name: str) -> Answer:
     """Call a method that may run, with names of nothing for its session and its other objects."""
     async with await scene_for(target, name) as scene:
         return await scene.call(name, await scene.params_for_nothing())
-
-
-def _may_refuse(scene: Scene) -> bool:
-    method = scene.method
-    if scene.client is None and method.name.startswith(FOR_ATTACHED_CLIENTS):
-        return True
-    is_new = method.name not in pinned().methods
-    return is_new or method.effect not in ("read", "session") or method.name.startswith(CONDITIONAL)

@@ -8,12 +8,13 @@ import orjson
 from ....contracts import Contracts, Method, Schema
 from ...gateway import Answer
 from ...gateway.answer import INVALID_PARAMS, NO_SUCH_METHOD
-from ...gateway.rules import TITLES, is_inert
+from ...gateway.rules import KEPT_ON, TITLES, is_inert
 from ...registry import SHOULD, Blocked, Failed
 from ...runner import keep_going
 from ...target import Target
 from ...target.hazards import HAZARDS
 from .. import suite
+from ..omissions import if_possible
 from .methods import scene_for
 from .scene import Scene
 from .subject import CATALOG
@@ -78,6 +79,9 @@ async def valid_params_are_taken(target: Target, name: str) -> None:
         if (await attempt({})).crashed:
             raise Blocked("its handler crashes")
         harmless = [field for field in nullable if not (await attempt({field: None})).crashed]
+        if "messages" in method.params.properties:
+            with if_possible(target, "generated messages"):
+                await scene.gateway.require_store()
         fields = _variety(method, harmless, await scene.gateway.may_store())
         if any(node != {"type": "null"} for node in fields.values()):
             target.safe(_SIZES)
@@ -180,7 +184,8 @@ def _is_plain_json(value: Any) -> bool:
 
 
 def _optional(method: Method) -> list[str]:
-    return [field for field in method.params.properties if field not in (*method.params.required, "profile")]
+    fixed = (*method.params.required, "profile", KEPT_ON.get(method.name))
+    return [field for field in method.params.properties if field not in fixed]
 
 
 def _omissible(method: Method) -> list[str]:

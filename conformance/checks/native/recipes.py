@@ -23,17 +23,6 @@ PROFILE = ("profiles.create",)
 AGENT_BUILT = ("approval.pending",)  # it waits for the session's agent
 SERVER = ("mcp.servers.add",)
 
-# Reads and session methods whose success depends on the host's settings, or on work in progress.
-CONDITIONAL = (
-    "browser.controller.",
-    "connectors.",
-    "mcp.servers.oauth.",
-    "pet.export",
-    "session.compress",
-    "session.foreign.",
-    "spawn_tree.load",
-)
-
 
 async def _closed_session(scene: Scene) -> str:
     await scene.gateway.require_store()
@@ -90,7 +79,7 @@ _PARAMS: dict[str, dict[str, Any]] = {
     "browser.manage": {"action": "status"},
     "cli.exec": {"argv": ["--version"]},
     "client.capabilities": {"server_requests": False},
-    "command.dispatch": {"name": "help", "session_id": live_id},
+    "command.dispatch": {"name": "queue", "arg": "OK", "session_id": live_id},
     "command.resolve": {"name": "help"},
     "complete.path": {"word": FOLDER},
     "complete.slash": {"text": "/hel"},
@@ -156,6 +145,7 @@ _PARAMS: dict[str, dict[str, Any]] = {
     "shell.exec": {"command": "echo hermes-testkit"},
     "skills.manage": {"action": "list"},
     "slash.exec": {"command": "help"},
+    "spawn_tree.list": {"cross_session": True},
     "spawn_tree.load": {"path": of("spawn_tree.save", "path")},
     "spawn_tree.save": {"subagents": [{"goal": name}], "label": name},
     "terminal.resize": {"cols": 100},
@@ -166,6 +156,7 @@ _PARAMS: dict[str, dict[str, Any]] = {
     "vault.source.set": _MANAGER | {"enabled": True},
     "voice.record": {"action": "stop"},
     "voice.toggle": {"action": "status"},
+    "wake.feed": {"pcm": "AAA="},
 }
 
 RECIPES: dict[str, Recipe] = {

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ...registry import Failed, Unsupported
+from ...registry import Blocked, Failed
+from ...target.guard import Unsafe
 from ...target.hazards import dig
 from .scene import Placeholder, Recipe, Scene, name, of, text
 from .scripted import script
@@ -30,12 +31,12 @@ async def _pending_action(scene: Scene) -> Any:
     try:
         return (await scene.target.poll(look, seconds=min(scene.target.timeout, 3)))[0]
     except Failed:
-        raise Unsupported("no member's turn came to wait for the user") from None
+        raise Blocked("no member's turn came to wait for the user") from None
 
 
 async def _ask_for_approval(scene: Scene) -> None:
     if not scene.gateway.rules.place.double:
-        raise Unsupported("a member's turn would leave a session that the run cannot delete")
+        raise Unsafe("a member's turn would leave a session that the run cannot delete")
     await scene.result_of("groups.create")
     await scene.do("groups.send", _message("@near " + script({"approval": "sh -c 'echo hermes-testkit'"})))
 

@@ -5,19 +5,18 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ....contracts import Method, Schema, sample
+from ....contracts import UNLABELLED, Method, Schema, sample
 from ...gateway import Answer, Connection, Gateway, Session
 from ...gateway.belongings import STORING, made_by
-from ...registry import Blocked, Unsupported
+from ...registry import Blocked
 from ...target import Target
 from ...target.guard import Unsafe
 from ...target.hazards import dig
+from .host_refusals import FOR_ATTACHED_CLIENTS, excuse_host_refusal
 from .subject import gateway_of, warm_up
 
 Placeholder = Callable[["Scene"], Awaitable[Any]]
 CONVERSATION = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hello to you"}]
-# Hermes serves these only on a connection that is attached to the session.
-FOR_ATTACHED_CLIENTS = ("subagent.", "connectors.")
 # No interrupt reaches these turns, so their end is waited for.
 _SIDE_TURNS = {"prompt.background": "background.complete", "prompt.btw": "btw.complete"}
 
@@ -42,7 +41,10 @@ class Scene:
         self.client: Connection | None = None
 
     async def __aenter__(self) -> Self:
-        if self.method.effect in ("write", "exec", "external") and not self.gateway.rules.place.double:
+        if (
+            self.method.effect in ("write", "exec", "external", UNLABELLED)
+            and not self.gateway.rules.place.double
+        ):
             await self._stack.enter_async_context(self.gateway.writing)
         try:
             self.client = await self._stack.enter_async_context(self.gateway.borrowed())
@@ -67,8 +69,9 @@ class Scene:
         """A step of the set-up, whose params are a recipe's."""
         self.gateway.rules.admit_method(method)
         answer = (await self.call(method, await self.fill(params))).handled()
+        excuse_host_refusal(answer, attached=self.client is not None)
         if not answer.ok:
-            raise Unsupported(f"{method}, which prepares it, answered {answer.summary}")
+            raise Blocked(f"{method}, which prepares it, answered {answer.summary}")
         return answer.result
 
     async def result_of(self, name: str) -> Any:
@@ -177,7 +180,7 @@ def of(method: str, *keys: str) -> Placeholder:
     async def value(scene: Scene) -> Any:
         found = dig(await scene.result_of(method), *keys)
         if found is None:
-            raise Unsupported(f"the result of {method} has no {'.'.join(keys)}")
+            raise Blocked(f"the result of {method} has no {'.'.join(keys)}")
         if scene.target.contracts.methods[method].effect != "read":  # so it is about what the scene made
             scene.gateway.rules.own.add(str(found))
         return found
