@@ -72,7 +72,9 @@ async def list_has_one_profile(target: Target) -> None:
     own, _ = await stage.session(), await (await stage.neighbour()).session()
     reply = (await stage.http.call("listSessions", stage.path)).need()
     ids = [session.get("id") for session in reply.items]
-    reply.require(ids == [own.id], f"only the session {own.id}", reply.show(ids))
+    reply.require(
+        ids == [own.id], f"only the session {own.id}", reply.show(ids), cause="other sessions are listed"
+    )
 
 
 @suite.check("sessions.same-native-id", source=f"{CONTRACT}: listSessions", subjects=["createSession"])

@@ -105,7 +105,7 @@ async def test_each_held_back_effect_names_its_flag(front):
             ("--allow junk", "createToolBundle", {"json": {"name": 7}}),
             ("--allow junk", "createPool", {"raw": b"{"}),
             ("--allow exec", "invokeHermesRpc", {"json": rpc("shell.exec")}),
-            ("--allow exec", "invokeHermesRpc", {"json": rpc("method.without.label")}),
+            ("--allow exec,external", "invokeHermesRpc", {"json": rpc("method.without.label")}),
             ("--allow model", "submitTurn", {"json": {"content": "x"}}),
             ("--allow model", "actOnSession", {"json": {"type": "compress"}}),
             ("--allow model", "createCompletion", {"json": {"model": "Hermes-4-70B", "prompt": "x"}}),

@@ -150,7 +150,7 @@ async def test_no_flag_lets_these_out(start_mock, frame):
         ("reload.env", (), "--allow write"),
         ("image.attach_bytes", (), "--allow write"),
         ("shell.exec", ("write",), "--allow exec"),
-        ("not.in.the.catalog", ("write",), "--allow exec"),
+        ("not.in.the.catalog", ("write",), "--allow exec,external"),
         ("prompt.submit", ("write", "junk", "exec"), "--allow model"),
         ("cli.exec", ("exec",), "--allow model"),
         ("billing.state", ("write", "junk", "exec"), "--allow external"),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...registry import Blocked, Failed
+from ...registry import Blocked, Excluded, Failed
 from ...target.guard import Unsafe
 from ...target.hazards import dig
 from .scene import Placeholder, Recipe, Scene, name, of, text
@@ -31,7 +31,9 @@ async def _pending_action(scene: Scene) -> Any:
     try:
         return (await scene.target.poll(look, seconds=min(scene.target.timeout, 3)))[0]
     except Failed:
-        raise Blocked("no member's turn came to wait for the user") from None
+        # On real Hermes none does within this time, which is no fault of its own.
+        ending = Blocked if scene.gateway.rules.place.double else Excluded
+        raise ending("no member's turn came to wait for the user") from None
 
 
 async def _ask_for_approval(scene: Scene) -> None:
