@@ -5,7 +5,26 @@ from __future__ import annotations
 from .home import Profile
 
 TOOLSETS: dict[str, tuple[str, ...]] = {
-    "browser": ("browser_click", "browser_navigate", "browser_snapshot", "browser_type"),
+    "browser": (
+        "browser_back",
+        "browser_cdp",
+        "browser_click",
+        "browser_console",
+        "browser_dialog",
+        "browser_exec",
+        "browser_get_images",
+        "browser_navigate",
+        "browser_press",
+        "browser_scroll",
+        "browser_snapshot",
+        "browser_type",
+        "browser_vault_enter_code",
+        "browser_vault_fill",
+        "browser_vault_list",
+        "browser_vault_save_login",
+        "browser_vault_unlock",
+        "browser_vision",
+    ),
     "clarify": ("clarify",),
     "code_execution": ("execute_code",),
     "computer_use": ("computer_use",),

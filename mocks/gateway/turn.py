@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 DELTAS_BETWEEN_YIELDS = 32
+# Hermes ends a turn at this many replies in a row that call only tools which do not exist.
+MAX_INVALID_REPLIES = 3
 NO_PROVIDER = "agent init failed: no inference provider is configured"
 _ERROR_CODES = {400: "format_error", 401: "auth", 403: "auth", 404: "model_not_found", 429: "rate_limit"}
 
@@ -127,7 +129,7 @@ class Turn:
     async def _converse(self) -> dict[str, Any]:
         """Call the model until it answers without tools. Gives the payload of `message.complete`."""
         scripts = self.session.mock.model.scripts
-        prompt, replies, failures = self.prompt, deque[Reply](), 0
+        prompt, replies, failures, invalid = self.prompt, deque[Reply](), 0, 0
         while True:
             replies = replies or scripts.replies_to(prompt)
             reply = replies.popleft()
@@ -136,6 +138,9 @@ class Turn:
                 reply = await turn_tools.with_full_names(self, reply)
                 await self._call_model(reply)
                 if reply.calls:
+                    invalid = 0 if self._calls_a_tool(reply) else invalid + 1
+                    if invalid == MAX_INVALID_REPLIES:
+                        return self._gave_up_on(reply.calls[0].value)
                     await self._call_tools(reply.calls)
             except Cut:
                 if self._interrupted:
@@ -170,7 +175,7 @@ class Turn:
         session.spent["output"] += tokens(text)
         if text:
             session.emit("reasoning.available", {"text": text[:500]})
-        if text and reply.calls:
+        if text and self._calls_a_tool(reply):
             session.emit("message.interim", {"text": text, "already_streamed": streaming})
 
     async def _play(self, step: Step, streaming: bool) -> None:
@@ -203,10 +208,21 @@ class Turn:
             self._streamed.append(delta)
             self.session.emit("message.delta", {"text": delta})
 
+    def _calls_a_tool(self, reply: Reply) -> bool:
+        return any(not turn_tools.is_invalid(self.session, step) for step in reply.calls)
+
     async def _call_tools(self, calls: list[Step]) -> None:
         self._keep_reply()
-        self._in_tools = True
+        valid: list[Step] = []
         for step in calls:
+            if turn_tools.is_invalid(self.session, step):
+                turn_tools.refuse(self.session, step)
+            else:
+                valid.append(step)
+        if not valid:
+            return
+        self._in_tools = True
+        for step in valid:
             await turn_tools.run(self, step)
             if self._interrupted:
                 raise Cut
@@ -244,6 +260,12 @@ class Turn:
             "code": code,
             "retryable": is_retried(status),
         }
+        return self._fail(error, surface | {"provider": session.provider, "model": session.model})
+
+    def _gave_up_on(self, tool: str) -> dict[str, Any]:
+        session = self.session
+        surface = {"layer": "provider", "code": "truncated", "retryable": True}
+        error = f"Model generated invalid tool call: {tool[:80]}"
         return self._fail(error, surface | {"provider": session.provider, "model": session.model})
 
     def _fail(self, error: str, surface: dict[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .turn import Turn
 
 CONSENTS = ("once", "session", "always")
+TOOL_SEARCH = ("tool_search", "tool_describe", "tool_call")
 RECOMMENDED = " (Recommended)"
 
 
@@ -34,12 +35,32 @@ async def with_full_names(turn: Turn, reply: Reply) -> Reply:
     if not (reply.calls and session.profile.mcp_servers):
         return reply
     await turn.wait(mcp_client.discover(session.gateway, session.profile))
-    known = [name for names in mcp_client.session_tools(session.profile).values() for name in names]
+    known = _tool_names(session)
     calls = [
         replace(step, value=full_tool_name(step.value, known)) if step.kind == "tool" else step
         for step in reply.calls
     ]
     return replace(reply, calls=calls)
+
+
+def _tool_names(session: Session) -> list[str]:
+    return [name for names in mcp_client.session_tools(session.profile).values() for name in names]
+
+
+def _is_missing(session: Session, step: Step) -> bool:
+    """Whether the session lacks a step's tool. A step with a `result` stands in for its tool."""
+    return step.kind == "tool" and "result" not in step.options and step.value not in _tool_names(session)
+
+
+def is_invalid(session: Session, step: Step) -> bool:
+    """Whether Hermes refuses the call before it starts, since the model was offered no such tool."""
+    return _is_missing(session, step) and name_for_model(session, step) not in TOOL_SEARCH
+
+
+def refuse(session: Session, step: Step) -> None:
+    """Answer an invalid call. Only the history shows it: there is no `tool.start` or `tool.complete`."""
+    name, arguments = step.tool_call
+    session.stored.add("tool", "", session.mock.clock.now(), name=name, context="", args=arguments)
 
 
 def name_for_model(session: Session, step: Step) -> str:
@@ -54,7 +75,11 @@ async def run(turn: Turn, step: Step) -> None:
     session, clock = turn.session, turn.session.mock.clock
     name, arguments = step.tool_call
     context = str(arguments.get("command", ""))[:80]
-    call = {"tool_id": f"call_{session.mock.ids.hex(24)}", "name": name, "args": arguments}
+    call = as_sent = {"name": name, "args": arguments}
+    if (outer := name_for_model(session, step)) != name:
+        as_sent = {"name": outer, "args": {"name": name, "arguments": arguments}}
+    # Hermes unwraps a `tool_call` only if it finds the tool.
+    call = {"tool_id": f"call_{session.mock.ids.hex(24)}"} | (as_sent if _is_missing(session, step) else call)
     started = clock.now()
     session.emit("tool.start", call | {"context": context})
     try:
@@ -62,9 +87,7 @@ async def run(turn: Turn, step: Step) -> None:
     except Cut:
         result = {"error": "The tool call was interrupted."}
     session.emit("tool.complete", call | {"duration_s": clock.now() - started, "result": result})
-    if name_for_model(session, step) != name:
-        name, arguments = name_for_model(session, step), {"name": name, "arguments": arguments}
-    session.stored.add("tool", "", clock.now(), name=name, context=context, args=arguments)
+    session.stored.add("tool", "", clock.now(), context=context, **as_sent)
 
 
 async def scripted_request(session: Session, step: Step) -> None:

@@ -9,6 +9,7 @@ from tests.gateway.peer import kind_of, peer_of
 SCENARIOS = {}
 REMOVE = {"approval": "rm -rf ./scratch"}
 ECHO = {"tool": "terminal", "arguments": {"command": "true"}}
+UNKNOWN = {"tool": "multiply", "arguments": {"a": 12, "b": 8}}
 INCIDENTAL = {None, "gateway.ready", "thinking.delta", "session.usage", "sessions.changed"}
 
 
@@ -389,6 +390,30 @@ async def model_500(stage):
 @scenario
 async def model_500_once(stage):
     await stage.start([{"error": 500, "times": 1}, "Second try"])
+    await stage.peer.end_of_turn()
+
+
+@scenario
+async def unknown_tool(stage):
+    await stage.start(["Let me see", UNKNOWN, "It is not there"])
+    await stage.peer.end_of_turn()
+
+
+@scenario
+async def unknown_mcp_tool(stage):
+    await stage.start([{"tool": "mcp__nowhere__multiply"}, "It is not there"])
+    await stage.peer.end_of_turn()
+
+
+@scenario
+async def unknown_tool_beside_a_known_one(stage):
+    await stage.start(["Two things", ECHO, UNKNOWN | {"parallel": True}, "One ran"])
+    await stage.peer.end_of_turn()
+
+
+@scenario
+async def unknown_tool_three_times(stage):
+    await stage.start([UNKNOWN, UNKNOWN, UNKNOWN, "Never said"])
     await stage.peer.end_of_turn()
 
 

@@ -152,7 +152,7 @@ async def test_a_held_turn_takes_one_step_at_a_time(client):
 
 
 async def test_an_interrupt_ends_a_slow_tool_and_drops_the_queue(client):
-    await client.play(say('@script [{"tool": "search", "duration": 900}]'))
+    await client.play(say('@script [{"tool": "web_search", "duration": 900}]'))
     await client.play(live("prompt.submit", text="Next", queued=True), live("session.interrupt"))
     assert [ending["status"] for ending in payloads(client, "message.complete")] == ["interrupted"]
     assert len(payloads(client, "tool.complete")) == len(payloads(client, "message.start")) == 1
