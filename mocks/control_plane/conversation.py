@@ -1,4 +1,4 @@
-"""A session's turns, followed through the gateway's event replay.
+"""A session's turns, followed through the gateway's event replay and the link's recorder.
 
 Hermes has no turn ids, and merges prompts that wait. So a turn waits here until the session is
 idle, and then owns the events up to the next `message.complete`.
@@ -42,10 +42,14 @@ class Conversation:
         self.session = self.scope.update("session", self.id, changes)
         return self.session
 
+    @property
+    def live_id(self) -> str:
+        """The native session's id, which changes when it is resumed."""
+        return self.scope.get("session", self.id)["nativeSessionId"]
+
     async def call(self, method: str, /, **params: Any) -> Frame:
-        """A native call on the live session, whose id changes when it is resumed."""
-        live_id = self.scope.get("session", self.id)["nativeSessionId"]
-        return await self.place.call(method, session_id=live_id, **params)
+        """A native call on the live session."""
+        return await self.place.call(method, session_id=self.live_id, **params)
 
     @rule
     async def is_busy(self) -> bool:
@@ -69,6 +73,8 @@ class Conversation:
             await self.call("process.list")  # waits until the agent is built, as a reload does not
             await self.reload_tools()
             self.update({"_promptedWith": bindings})
+        session = self.place.with_profile("session.activate", {"session_id": self.live_id})
+        await self.place.link.record(session, turns=2 if busy and prompt["mode"] != "steer" else 1)
         replay = await self.call("session.events.since")
         native = await self.call("prompt.submit", text=prompt["content"], queued=prompt["mode"] != "steer")
         joined = native.get("status") in ("steered", "redirected")
@@ -114,9 +120,12 @@ class Conversation:
 
     async def follow(self, turn: Document) -> None:
         replay = await self.call("session.events.since", last_seen=turn["eventCursor"])
-        changes = self.progress(turn, replay)
+        recorder, live_id = self.place.link.recorder, self.live_id
+        changes = self.progress(turn, recorder.filled(live_id, turn["eventCursor"], replay))
         if any(turn.get(key) != value for key, value in changes.items()):
             self.scope.replace("turn", turn | changes)  # if another replica was quicker, it saw the same
+        if not self.turns(*ACTIVE):
+            recorder.forget(live_id)
 
     @rule
     def progress(self, turn: Document, replay: Frame) -> Document:
@@ -153,6 +162,7 @@ class Conversation:
         with suppress(NativeError):
             for turn in self.turns(*ACTIVE):
                 await self.follow(turn)
+        self.place.link.recorder.forget(self.live_id)
 
 
 def _is_asking(turn: Document, replay: Frame) -> bool:

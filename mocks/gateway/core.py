@@ -114,8 +114,9 @@ class Gateway:
             self.broadcast(kind, payload or {})
 
     def overflow_replay(self, session_id: str) -> None:
-        """Push all of a session's events so far out of its replay, with empty spinner events."""
+        """Lose a session's events so far: spinner events fill its replay, and the control plane forgets."""
         session = self._named(session_id)
+        self.mock.plane.links.forget_events(session.id)
         for _ in range(MAX_EVENTS + 1):
             session.emit("thinking.delta", {"text": ""})
 

@@ -59,6 +59,11 @@ class Links:
             return LocalLink(mock, mock.gateway)  # works too when the mock has no socket
         return SocketLink(mock, url, authorization)
 
+    def forget_events(self, live_id: str) -> None:
+        """Drop what was recorded of a live session, on whichever link."""
+        for _, link in self._links.values():
+            link.recorder.forget(live_id)
+
     async def drop(self, instance_id: str) -> None:
         """Close the retained socket, and the streams and relays of the instance's clients."""
         if entry := self._links.pop(instance_id, None):

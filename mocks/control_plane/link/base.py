@@ -10,6 +10,7 @@ from ...messages import Response
 from ...outbound import NotAllowed, OutboundError
 from ...rules import rule
 from ..problems import Problem, unavailable
+from .recorder import Recorder
 
 if TYPE_CHECKING:
     from ...core import Mock
@@ -58,6 +59,7 @@ def outbound_problem(error: OutboundError) -> Problem:
 class Link(ABC):
     def __init__(self, mock: "Mock") -> None:
         self.mock = mock
+        self.recorder = Recorder()
         self._channels: WeakSet[Channel] = WeakSet()
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -90,6 +92,10 @@ class Link(ABC):
         channel = await self._open()
         self._channels.add(channel)
         return channel
+
+    async def record(self, session: Frame, turns: int) -> None:
+        """Have `recorder` hear the next turns of a session, given as the params that name it."""
+        self.recorder.start(session["session_id"], turns)
 
     def lock(self, key: str) -> asyncio.Lock:
         """Keeps sequences of calls that concern one thing from interleaving."""

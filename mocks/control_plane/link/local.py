@@ -39,7 +39,7 @@ class LocalLink(Link):
 
     async def _request(self, method: str, params: Any) -> Frame:
         if self._retained is None or self._retained.close_code is not None:
-            self._retained = self.gateway.connect(on_frame=lambda frame: None)
+            self._retained = self.gateway.connect(on_frame=self.recorder.hear)
         try:
             return await self._retained.request(method, params)
         except ConnectionError as error:

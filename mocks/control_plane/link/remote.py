@@ -111,6 +111,7 @@ class SocketLink(RemoteLink):
     async def _read(self, channel: SocketChannel, waiting: dict[str, asyncio.Future[Frame | None]]) -> None:
         try:
             while (frame := await channel.receive()) is not None:
+                self.recorder.hear(frame)
                 waiter = waiting.get(str(frame.get("id")))
                 if waiter and "method" not in frame and not waiter.done():
                     waiter.set_result(frame)
@@ -163,6 +164,38 @@ class SocketLink(RemoteLink):
 
 class BridgeLink(RemoteLink):
     """The bridge retains the socket, and takes one call to a POST."""
+
+    async def record(self, session: Frame, turns: int) -> None:
+        """A POST brings no events, so listen on a socket. Without one there is still the replay."""
+        live_id = session["session_id"]
+        listening = self.recorder.is_recording(live_id)
+        await super().record(session, turns)
+        if listening:
+            return
+        attached = asyncio.Event()
+        self.mock.spawn(self._listen(session, attached))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(attached.wait(), READY_SECONDS)
+
+    async def _listen(self, session: Frame, attached: asyncio.Event) -> None:
+        params = session | {"omit_messages": True}
+        try:
+            with suppress(Problem):
+                channel = await self.open()
+                try:
+                    await channel.send(
+                        {"jsonrpc": "2.0", "id": "attach", "method": "session.activate", "params": params}
+                    )
+                    while self.recorder.is_recording(session["session_id"]) and (
+                        frame := await channel.receive()
+                    ):
+                        self.recorder.hear(frame)
+                        if frame.get("id") == "attach":
+                            attached.set()
+                finally:
+                    await channel.close()
+        finally:
+            attached.set()
 
     async def _request(self, method: str, params: Any) -> Any:
         frame = {"jsonrpc": "2.0", "id": self.mock.ids.hex(), "method": method, "params": params}
