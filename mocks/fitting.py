@@ -1,6 +1,7 @@
 """Keeping stateful replies valid under contracts other than those that the handlers were written for."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from inspect import iscoroutinefunction
 from typing import Any
 
 from ..contracts.sampling import fitted
@@ -8,11 +9,15 @@ from .control_plane.call import Call as OperationCall
 from .control_plane.core import respond
 from .gateway import Call
 from .messages import Response
-from .rules import METHODS, Override, resolved
+from .rules import METHODS, Override
 
 
-async def _fit_result(inner: Callable[[Call], Any], call: Call) -> Any:
-    return fitted(call.mock.contracts.methods[call.method].result, await resolved(inner(call)))
+def _fit_result(inner: Callable[[Call], Any], call: Call) -> Any:
+    return fitted(call.mock.contracts.methods[call.method].result, inner(call))
+
+
+async def _fit_awaited_result(inner: Callable[[Call], Awaitable[Any]], call: Call) -> Any:
+    return fitted(call.mock.contracts.methods[call.method].result, await inner(call))
 
 
 def _fit_response(
@@ -25,6 +30,9 @@ def _fit_response(
     return response
 
 
-FITTING = Override(
-    "fitting", "tap", "", (), "", [(respond, _fit_response), *((name, _fit_result) for name in METHODS)]
-)
+# Each is of its handler's kind, which keeps it innermost: it must not repair what an override breaks.
+_RESULTS = [
+    (name, _fit_awaited_result if iscoroutinefunction(handler) else _fit_result)
+    for name, handler in METHODS.items()
+]
+FITTING = Override("fitting", "tap", "", (), "", [(respond, _fit_response), *_RESULTS])

@@ -6,6 +6,8 @@ override gets the function that it wraps as its first argument:
     @defect("lease-given-twice", of=leases.take_slot, found_by="leases.exclusive")
     async def lease_given_twice(inner, call, instance):
         '''A held instance is leased again.'''
+
+An async override always awaits `inner`, and a plain one never has to: see `Behaviour._wrap`.
 """
 
 import difflib
@@ -69,8 +71,12 @@ def socket_route(*paths: str) -> Callable[[F], F]:
 
 
 async def resolved(value: Awaitable[T] | T) -> T:
-    """For an override of a handler that may be plain or async: `await resolved(inner(call))`."""
+    """Return the result of a call to a function that may be plain or async."""
     return await value if inspect.isawaitable(value) else cast(T, value)
+
+
+async def _awaitable(handler: Handler, *args: Any) -> Any:
+    return handler(*args)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +132,7 @@ def overrides() -> dict[str, Override]:
 
 
 class Behaviour:
-    """The handlers and rules with a set of overrides applied, later ones outermost."""
+    """The handlers and rules with a set of overrides applied: plain ones inside async ones, then in order."""
 
     def __init__(self, active: tuple[Override, ...], stateful: bool) -> None:
         self.active = active
@@ -151,7 +157,15 @@ class Behaviour:
         return self._wrap(name, METHODS.get(name, generated) if self._stateful else generated)
 
     def _wrap(self, target: Handler | str, handler: Handler) -> Handler:
-        for wrapper in self._wrappers.get(target, ()):
+        """Apply a target's wrappers, so that each gets an `inner` of its own kind, plain or async."""
+        is_async = inspect.iscoroutinefunction
+        for wrapper in sorted(self._wrappers.get(target, ()), key=is_async):
+            if is_async(wrapper) != is_async(handler):
+                # The callers of a rule await it or do not; those of a handler take either kind.
+                if is_async(handler) or not isinstance(target, str):
+                    kind = "async" if is_async(handler) else "plain"
+                    raise TypeError(f"the override {wrapper.__name__} must be {kind}, like what it wraps")
+                handler = partial(_awaitable, handler)
             handler = partial(wrapper, handler)
         return handler
 

@@ -11,7 +11,7 @@ from ..control_plane.core import ControlPlane
 from ..control_plane.stores import Document, Principal
 from ..core import Mock
 from ..messages import Dropped, Problem, Request, Response
-from ..rules import Handler, defect, resolved
+from ..rules import Handler, defect
 
 
 def _crash() -> Problem:
@@ -124,7 +124,7 @@ def no_sse(inner: Handler, call: Call) -> Any:
 async def crash_on_unknown(inner: Handler, call: Call) -> Any:
     """An unknown job gives 500."""
     try:
-        return await resolved(inner(call))
+        return await inner(call)
     except Problem:
         raise _crash() from None
 
@@ -150,10 +150,10 @@ def any_parent(inner: Handler, scope: Scope, kind: str, id: str, **parents: str)
 
 
 @defect("body-overrides-path", of="updatePool", found_by="http.ids.path-wins")
-def body_wins(inner: Handler, call: Call) -> Any:
+async def body_wins(inner: Handler, call: Call) -> Any:
     """A `poolId` in the body replaces that in the path."""
     call.path["poolId"] = call.body.get("poolId", call.path["poolId"])
-    return inner(call)
+    return await inner(call)
 
 
 @defect("query-overrides-path", of=("getToolBundle", "deleteToolBundle"), found_by="http.ids.path-wins")
@@ -164,11 +164,11 @@ def query_wins(inner: Handler, call: Call) -> Any:
 
 
 @defect("unknown-bundle-crashes", of="createToolBinding", found_by="http.ids.in-body")
-def crash_on_unknown_bundle(inner: Handler, call: Call) -> Any:
+async def crash_on_unknown_bundle(inner: Handler, call: Call) -> Any:
     """Binding a bundle that does not exist gives 500."""
     if not call.peek("tool_bundle", call.body["bundleId"]):
         raise _crash()
-    return inner(call)
+    return await inner(call)
 
 
 @defect("server-fields-writable", of=Call.fields, found_by="http.fields.server-owned")
@@ -248,7 +248,7 @@ def not_routed(inner: Handler, call: Call) -> Any:
 @defect("created-is-200", of="createToolBundle", found_by="http.status")
 async def answer_200(inner: Handler, call: Call) -> Reply:
     """A create answers 200, where the contract declares 201."""
-    return Reply(200, await resolved(inner(call)))
+    return Reply(200, await inner(call))
 
 
 @defect("json-as-text", of="getControlPlaneCapabilities", found_by="http.media-type")

@@ -105,7 +105,7 @@ def drop_code(inner: Handler, call: Call, login: Document, status: str, code: st
 
 
 @defect("cancel-record-only", of="cancelProviderLogin", found_by=("logins.cancel", "logins.cancel.approved"))
-def cancel_without_asking(inner: Handler, call: Call) -> Document:
+async def cancel_without_asking(inner: Handler, call: Call) -> Document:
     """A login is marked cancelled without asking or telling the runtime."""
     return provider_logins.conclude(call, provider_logins.stored_login(call), "cancelled")
 

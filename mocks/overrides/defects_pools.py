@@ -8,7 +8,7 @@ from ..control_plane.membership import members
 from ..control_plane.operations import leases, pools, provisioning
 from ..control_plane.stores import Document
 from ..messages import Problem
-from ..rules import Handler, defect, resolved
+from ..rules import Handler, defect
 
 ACQUIRE, RELEASE = "acquireInstanceLease", "releaseInstanceLease"
 RACE_SECONDS = 0.05
@@ -71,7 +71,7 @@ def newest_go(inner: Handler, scope: Scope, pool: Document, count: int) -> list[
 
 
 @defect("pool-delete-leaves-members", of="deletePool", found_by="pools.delete")
-def delete_only_the_pool(inner: Handler, call: Call) -> None:
+async def delete_only_the_pool(inner: Handler, call: Call) -> None:
     """A deleted pool's members stay."""
     pool = call.get("pool", call.path["poolId"])
     pools.check_idle(call, pool)
@@ -92,7 +92,7 @@ async def look_then_take(inner: Handler, call: Call) -> Document:
     await asyncio.sleep(RACE_SECONDS)
     for id in leases.leased(call, pool) - before:
         call.delete("lease_slot", id)
-    return await resolved(inner(call))
+    return await inner(call)
 
 
 @defect("release-frees-nothing", of=leases.free_slot, found_by="leases.release")

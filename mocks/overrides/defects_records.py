@@ -23,7 +23,7 @@ def drop_timeout(inner: Handler, call: Call) -> Any:
 
 
 @defect("patch-not-stored", of="updateProfile", found_by="http.read-back")
-def only_echo(inner: Handler, call: Call) -> Document:
+async def only_echo(inner: Handler, call: Call) -> Document:
     """A patch shows in its reply and is not stored."""
     return call.get("profile", call.path["profileId"]) | call.body
 
@@ -59,7 +59,7 @@ def keep_record(inner: Handler, scope: Scope, kind: str, id: str) -> None:
 @defect("wrong-parent-shown", of="getTurn", found_by="http.identity")
 async def other_session(inner: Handler, call: Call) -> Document:
     """A turn names its own id as its session."""
-    turn = await resolved(inner(call))
+    turn = await inner(call)
     return turn | {"sessionId": turn["id"]}
 
 
@@ -78,10 +78,10 @@ def store_then_check(inner: Handler, scope: Scope, pool: Document) -> None:
 async def leak_member(inner: Handler, call: Call) -> Any:
     """A lease that fails at its profile keeps its member."""
     try:
-        return await resolved(inner(call))
+        return await inner(call)
     except Problem:
         if call.body.pop("profile", None):
-            await resolved(inner(call))
+            await inner(call)
         raise
 
 

@@ -7,7 +7,7 @@ from ..control_plane.membership import members
 from ..control_plane.operations import builds, instances, leases, provisioning
 from ..control_plane.stores import Document
 from ..messages import Problem
-from ..rules import Handler, departure, resolved
+from ..rules import Handler, departure
 from .edith_requests import internal_error
 
 NEVER = "9999-12-31T23:59:59Z"
@@ -37,20 +37,20 @@ def store_desired_state(inner: Handler, call: Call, patch: Document) -> None:
     of=("deleteInstance", "changeInstanceState", "getInstanceConnection"),
     found_by="instances.failed.deletable",
 )
-def crash_without_identity(inner: Handler, call: Call) -> object:
+async def crash_without_identity(inner: Handler, call: Call) -> object:
     """If a runtime never started, delete, actions and connection give 500 until a patch repairs it."""
     if not runtimes.has_started(call.instance()):
         raise internal_error()
-    return inner(call)
+    return await inner(call)
 
 
 @departure("failed-member-holds-pool", of="deletePool", found_by="pools.failed")
-def crash_on_failed_member(inner: Handler, call: Call) -> object:
+async def crash_on_failed_member(inner: Handler, call: Call) -> object:
     """Deleting a pool gives 500 while it has a member whose runtime never started."""
     present = members(call, call.get("pool", call.path["poolId"]))
     if any(member["status"] == "failed" and not runtimes.has_started(member) for member in present):
         raise internal_error()
-    return inner(call)
+    return await inner(call)
 
 
 @departure("stopped-instance-healthy", of="getInstance", found_by="instances.stopped")
@@ -100,7 +100,7 @@ def forget_first_attempt(inner: Handler, run: Run) -> str | None:
 @departure("pool-delete-204", of="deletePool", found_by="http.status")
 async def answer_204(inner: Handler, call: Call) -> Reply:
     """deletePool answers 204, where the contract declares 202."""
-    await resolved(inner(call))
+    await inner(call)
     return Reply(204)
 
 

@@ -23,6 +23,7 @@ ABSENT = {
     "process.kill": (4044, "no such process"),
     "spawn_tree.load": (4030, "path is outside the spawn-trees root"),
 }
+_STORE = "/home/hermes/.hermes/"  # where the methods that write a file say that they put it
 CONTROLLER_METHODS = [f"browser.controller.{name}" for name in ("detach", "heartbeat", "register", "result")]
 
 
@@ -43,10 +44,17 @@ def delete_exits_1(inner: Inner, call: Call, profile: Profile) -> Json:
 
 
 @departure("bare-host", of=ABSENT, suite="none")
-def bare_host(_inner: Inner, call: Call) -> Json:
+def bare_host(inner: Inner, call: Call) -> Json:
     """The host has no files, processes, pets or connector operations, and no browser controller."""
     refuse(call)
+    if call.method in ("image.attach", "spawn_tree.load") and str(call.params.get("path")).startswith(_STORE):
+        return inner(call)
     raise RpcError(*ABSENT[call.method])
+
+
+@departure("bare-host", of=["image.attach_bytes", "spawn_tree.save"])
+def stored_file(inner: Inner, call: Call) -> Json:
+    return inner(call) | {"path": f"{_STORE}{call.method}"}
 
 
 @departure("bare-host", of=CONTROLLER_METHODS)

@@ -12,7 +12,7 @@ from ..control_plane.operations import instances
 from ..control_plane.stores import Document
 from ..ids import Ids
 from ..messages import Problem, Response
-from ..rules import Handler, resolved, variant
+from ..rules import Handler, variant
 
 DELAY_SECONDS = 0.02
 SHORT_PAGE = 3
@@ -53,13 +53,13 @@ async def answer_first(inner: Handler, *_: object) -> None:
 
 
 @variant("slow-actions", of=("deleteInstance", "changeInstanceState"))
-def act_later(inner: Handler, call: Call) -> Document:
+async def act_later(inner: Handler, call: Call) -> Document:
     """The 202 of an instance's deletion or action comes before the work is done."""
 
     async def work() -> None:
         await asyncio.sleep(DELAY_SECONDS)
         with suppress(Problem):
-            await resolved(inner(call))
+            await inner(call)
 
     accepted = {"id": call.new_id("op"), "instanceId": call.instance()["id"], "status": "queued"}
     call.mock.spawn(work())

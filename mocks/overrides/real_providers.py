@@ -52,10 +52,10 @@ def output_lost(inner: Handler, provider: ProcessProvider, home: Any) -> Any:
 
 
 @defect("process-doubled", of=ProcessProvider.update, found_by="runtime.patch.replaces", suite="process")
-def doubled(inner: Handler, provider: ProcessProvider, instance: Json, runtime: Json) -> Any:
+async def doubled(inner: Handler, provider: ProcessProvider, instance: Json, runtime: Json) -> Any:
     """A runtime patch starts a second process, and leaves the first running."""
     del provider.children[instance["id"]]
-    return inner(provider, instance, runtime)
+    return await inner(provider, instance, runtime)
 
 
 docker = _editing("docker", DockerProvider.container)

@@ -36,9 +36,11 @@ async def dead_on_arrival(inner: Handler, provider: RealProvider, id: str, *requ
 
 
 @seeded("runtime-variables-dropped", of=RealProvider.provision, found_by="runtime.provision.environment")
-def variables_dropped(inner: Handler, provider: RealProvider, id: str, runtime: Json, labels: Json) -> Any:
+async def variables_dropped(
+    inner: Handler, provider: RealProvider, id: str, runtime: Json, labels: Json
+) -> Any:
     """The request's environment never reaches the runtime."""
-    return inner(provider, id, _without(runtime, "environment"), labels)
+    return await inner(provider, id, _without(runtime, "environment"), labels)
 
 
 @seeded("runtime-identity-missing", of=RealProvider.provision, found_by="runtime.provision.identity")
@@ -133,15 +135,15 @@ async def runtime_leaked(inner: Handler, provider: RealProvider, instance: Json,
 
 
 @seeded("runtime-data-leaked", of=RealProvider.delete, found_by="runtime.delete.removes-data")
-def data_leaked(inner: Handler, provider: RealProvider, instance: Json, retain_data: bool) -> Any:
+async def data_leaked(inner: Handler, provider: RealProvider, instance: Json, retain_data: bool) -> Any:
     """A delete leaves the home, volume or claim."""
-    return inner(provider, instance, True)
+    return await inner(provider, instance, True)
 
 
 @seeded("runtime-retain-ignored", of=RealProvider.delete, found_by="runtime.retain.keeps-data")
-def retain_ignored(inner: Handler, provider: RealProvider, instance: Json, retain_data: bool) -> Any:
+async def retain_ignored(inner: Handler, provider: RealProvider, instance: Json, retain_data: bool) -> Any:
     """A delete removes the data in spite of retainData."""
-    return inner(provider, instance, False)
+    return await inner(provider, instance, False)
 
 
 @above_provider(
@@ -155,9 +157,11 @@ async def record_kept(inner: Handler, scope: Scope, instance: Json, retain_data:
 
 
 @seeded("runtime-command-dropped", of=RealProvider.provision, found_by="runtime.failed-start.reported")
-def command_dropped(inner: Handler, provider: RealProvider, id: str, runtime: Json, labels: Json) -> Any:
+async def command_dropped(
+    inner: Handler, provider: RealProvider, id: str, runtime: Json, labels: Json
+) -> Any:
     """The request's command is not the one that runs."""
-    return inner(provider, id, _without(runtime, "command"), labels)
+    return await inner(provider, id, _without(runtime, "command"), labels)
 
 
 @seeded(
@@ -185,10 +189,10 @@ async def failed_start_keeps_data(inner: Handler, provider: RealProvider, id: st
 
 
 @above_provider("runtime-profiles-renamed", of=Link.request, found_by="runtime.profiles.native")
-def profiles_renamed(inner: Handler, link: Link, method: str, params: Any) -> Any:
+async def profiles_renamed(inner: Handler, link: Link, method: str, params: Any) -> Any:
     """A profile has another name in the runtime than in the API."""
     renamed = method == "profiles.create"
-    return inner(link, method, params | {"name": f"edith-{params['name']}"} if renamed else params)
+    return await inner(link, method, params | {"name": f"edith-{params['name']}"} if renamed else params)
 
 
 @above_provider(
@@ -212,7 +216,7 @@ async def sessions_dropped(inner: Handler, call: Call) -> Json:
 @above_provider(
     "runtime-dashboard-unreachable", of="listAuthProviders", found_by="runtime.dashboard.reachable"
 )
-def dashboard_unreachable(inner: Handler, call: Call) -> None:
+async def dashboard_unreachable(inner: Handler, call: Call) -> None:
     """The dashboard's routes do not reach the runtime, as with a bridge that predates them."""
     raise Problem(501, "Not implemented", "The runtime has no dashboard route")
 

@@ -8,7 +8,7 @@ from ..control_plane.call import Call, Scope
 from ..control_plane.jobs import Jobs, Run
 from ..control_plane.operations import instances, leases, provisioning
 from ..control_plane.stores import Document, Principal, RequestKey
-from ..rules import Handler, defect, resolved
+from ..rules import Handler, defect
 
 seeded = partial(defect, suite="postgres")
 
@@ -56,7 +56,7 @@ _at_start(
 @seeded("store-misreported", of="getControlPlaneCapabilities", found_by="postgres.capabilities")
 async def misreported(inner: Handler, call: Call) -> Document:
     """The capabilities deny that replicas may share the store."""
-    return await resolved(inner(call)) | {"multiReplicaSafe": False}
+    return await inner(call) | {"multiReplicaSafe": False}
 
 
 @seeded("store-double-lease", of=leases.is_live, found_by=["postgres.race.lease", "postgres.lease.expiry"])
