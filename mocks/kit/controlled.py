@@ -30,7 +30,7 @@ from ..messages import (
     event_stream,
     server_sent_event,
 )
-from ..rules import Override
+from ..rules import SOCKET, Override
 from ..settings import Settings
 from .journal import Call, Journal, arguments_of, kept, parsed
 from .judge import Judge
@@ -119,13 +119,14 @@ class ControlledMock(Mock):
 
     async def open_socket(self, request: Request, socket: Socket) -> None:
         _clients_method.set(EVERY_CALL)
-        await super().open_socket(request, _Watched(self, socket))
+        relayed = "profileId" in self.router.find(SOCKET, request.path)[1]
+        await super().open_socket(request, _Watched(self, socket, relayed))
 
     def _judge_relayed(self, request: Request) -> str | None:
         body = parsed(request.body)
         if not isinstance(body, dict) or not isinstance(body.get("method"), str):
             return None
-        self.judge.call(body["method"], body.get("params"))
+        self.judge.call(body["method"], body.get("params"), relayed=True)
         return body["method"]
 
     async def _meet(
@@ -211,7 +212,8 @@ async def _broken(chunks: AsyncGenerator[bytes, None], fault: Fault) -> AsyncGen
 class _Watched:
     """A socket whose frames go past the journal and the judge."""
 
-    def __init__(self, mock: ControlledMock, socket: Socket) -> None:
+    def __init__(self, mock: ControlledMock, socket: Socket, relayed: bool) -> None:
+        self._relayed = relayed
         self._frames, self._judge, self._socket = mock.journal.frames, mock.judge, socket
 
     async def accept(self) -> None:
@@ -221,7 +223,7 @@ class _Watched:
         text = await self._socket.receive()
         if text is not None:
             self._frames.append(("client", kept(text)))
-            self._judge.client_frame(text)
+            self._judge.client_frame(text, self._relayed)
         return text
 
     async def send(self, text: str) -> None:

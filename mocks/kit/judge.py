@@ -87,19 +87,23 @@ class Judge:
             except ValueError:
                 self.flag("body", operation.id, "the body must be JSON")
 
-    def call(self, name: str, params: Any) -> None:
+    def call(self, name: str, params: Any, relayed: bool) -> None:
+        """Judge a native call. One that is `relayed` by the control plane gets its `profile` there."""
         if method := self.contracts.methods.get(name):
-            self._fits("params", name, method.params, {} if params is None else params)
+            params = {} if params is None else params
+            if relayed and method.takes_profile and isinstance(params, dict):
+                params = {"profile": "default"} | params
+            self._fits("params", name, method.params, params)
         elif name != "gateway.ping":
             self.flag("unknown-method", name, "is not in the catalog")
 
-    def client_frame(self, text: str | bytes) -> None:
+    def client_frame(self, text: str | bytes, relayed: bool) -> None:
         frames = parsed(text)
         for frame in frames if isinstance(frames, list) and frames else [frames]:
             if not isinstance(frame, dict) or frame.get("jsonrpc") != "2.0" or isinstance(text, bytes):
                 self.flag("envelope", "frame", 'a frame must be a JSON object, as text, with jsonrpc "2.0"')
             elif isinstance(frame.get("method"), str):
-                self.call(frame["method"], frame.get("params"))
+                self.call(frame["method"], frame.get("params"), relayed)
             elif "id" not in frame or ("result" in frame) == ("error" in frame):
                 self.flag("envelope", "frame", "a frame needs a method, or an id with a result or an error")
             elif (name := self._asked.pop(str(frame["id"]), None)) and "result" in frame:
