@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from ..contracts import Operation, pinned
 from .clock import Clock
 from .control_plane import ControlPlane
+from .control_plane.stores import parse_location
 from .gateway import Gateway
 from .holds import Holds
 from .ids import Ids
@@ -36,7 +37,7 @@ class Mock:
         self.behaviour = behaviour(self._overrides(), settings.stateful)
         self.url = IN_PROCESS_URL  # a server replaces it with its own address
         self.clock = Clock()
-        leaves_traces = settings.store != "memory" or any(settings.providers.values())
+        leaves_traces = parse_location(settings.store)[0] != "memory" or any(settings.providers.values())
         self.ids = Ids(self, None if leaves_traces else settings.seed)
         self.holds = Holds()
         self.outbound = Outbound(self)

@@ -1,7 +1,9 @@
 """What a mock is started with."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from ipaddress import ip_network
 from typing import Any
 
 from ..contracts import Contracts, InputError
@@ -36,6 +38,17 @@ class Settings:
         oidc = (self.oidc_issuer, self.oidc_audience, self.oidc_jwks)
         if any(oidc) and not all(oidc):
             raise InputError("OIDC needs an issuer, an audience and a JWKS, all three")
+        if self.public_url and not re.fullmatch(r"https?://[^/?#\s]+[^?#\s]*", self.public_url):
+            raise InputError("the public URL must be http://HOST or https://HOST, with or without a path")
+        for host in self.allow_hosts:
+            try:
+                if not re.fullmatch(r"[\w.-]+", host):
+                    ip_network(host)
+            except ValueError:
+                raise InputError(
+                    "an allowed host is a name, an address or a network such as 10.0.0.0/8, "
+                    "with no scheme, port or wildcard"
+                ) from None
 
     @property
     def authentication(self) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ...contracts import InputError, load
 from ...mocks import PERSONALITIES
@@ -76,6 +77,7 @@ def command(
 
     Once it answers, the first line of standard output is its address.
     """
+    _refuse_idle_options(click.get_current_context())
     if list_defects:
         return _list_defects()
     settings = _settings(**options)
@@ -83,6 +85,39 @@ def command(
 
     with asyncio.Runner(loop_factory=new_loop) as runner:
         runner.run(_serve(settings, None if stdio else (host, port), scenario))
+
+
+def _refuse_idle_options(context: click.Context) -> None:
+    """Refuse an option on the command line that the others leave with no effect."""
+    values = context.params
+    typed = {
+        item.opts[0]: values[item.name]
+        for item in context.command.params
+        if item.name and context.get_parameter_source(item.name) is ParameterSource.COMMANDLINE
+    }
+    kinds = {text.partition("=")[0] for text in values["providers"]}
+    gateway = {"--like", "--seed", "--contracts", "--scenario", "--stateless", "--allow-host", "--defect"}
+    idle = [
+        (values["list_defects"], typed.keys() - {"--list-defects"}, "with --list-defects"),
+        (
+            values["stdio"],
+            typed.keys() - gateway - {"--stdio"},
+            "with --stdio, which serves only the gateway",
+        ),
+        (values["stateless"], {"--store", "--provider", "--secret"}, "with --stateless"),
+        ("process" not in kinds, {"--runtime-root"}, "without --provider process"),
+        (
+            "kubernetes" not in kinds,
+            {"--runtime-namespace", "--bridge-image"},
+            "without --provider kubernetes",
+        ),
+    ]
+    for applies, options, reason in idle:
+        if applies and (found := sorted(options & typed.keys())):
+            raise InputError(f"{found[0]} has no effect {reason}")
+    for option, value in typed.items():
+        if "" in (value if isinstance(value, tuple) else (value,)):
+            raise InputError(f"{option} is empty")
 
 
 def _settings(
@@ -102,13 +137,19 @@ def _settings(
         tenant, _, subject = owner.partition("/")
         if not (token and tenant and subject):
             raise InputError("write --token as TOKEN=TENANT/SUBJECT")
-        owners[token] = (tenant, subject)
-    if not all("=" in text for text in secrets):
-        raise InputError("write --secret as NAME=VALUE")
+        if owners.setdefault(token, (tenant, subject)) != (tenant, subject):
+            raise InputError("--token gives one token two owners")
+    values: dict[str, str] = {}
+    for text in secrets:
+        name, equals, value = text.partition("=")
+        if not (name and equals):
+            raise InputError("write --secret as NAME=VALUE")
+        if values.setdefault(name, value) != value:
+            raise InputError(f"--secret gives {name} two values")
     authenticated = bool(tokens or same["oidc_issuer"])
     return Settings(
         tokens=owners,
-        secrets=dict(text.split("=", 1) for text in secrets),
+        secrets=values,
         contracts=load(contracts) if contracts else None,
         stateful=not stateless,
         providers=build_providers(

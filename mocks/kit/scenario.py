@@ -1,17 +1,25 @@
 """Scenario files: controls to run when a mock starts."""
 
+from collections import Counter
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from ...contracts import InputError, read_document
+from ..control_plane.stores import Principal
 from .controlled import ControlledMock
 from .controls import CONTROLS
+from .controls.arrange import KINDS, owner_in_use
 from .controls.base import unknown
 
 VERSION = 1
 MAX_STEPS = 10_000
 STEPS = {name: control for name, control in CONTROLS.items() if not control.reads}
+# Owns a database's notes of what scenarios have made. No caller can have an empty tenant.
+_NOTES = Principal("", "scenario"), "scenario_step"
 
 
 @dataclass(frozen=True)
@@ -20,11 +28,39 @@ class Scenario:
     steps: list[tuple[str, Any]]
 
     async def play(self, mock: ControlledMock) -> None:
+        seen = Counter[bytes]()
         for number, (name, arguments) in enumerate(self.steps, 1):
             try:
-                await STEPS[name].run(mock, arguments)
+                if name in KINDS and mock.plane.store.durable:
+                    await _arrange_once(mock, name, arguments, seen)
+                else:
+                    await STEPS[name].run(mock, arguments)
             except InputError as error:
                 raise InputError(f"{self.where}: step {number} ({name}): {error}") from None
+
+
+async def _arrange_once(mock: ControlledMock, kind: str, arguments: Any, seen: Counter[bytes]) -> None:
+    """Make a step's object, unless the database still has the one that the same step made before.
+
+    A step is known by its text, its parent and how many like it came first, so that editing
+    a scenario adds only what is new. One that made its parents too is known by its text alone.
+    """
+    store = mock.plane.store
+    parent = {"profile": "instanceId", "session": "profileId"}.get(kind, "")
+    step = orjson.dumps([kind, arguments or {}, mock.arranged.get(parent)], option=orjson.OPT_SORT_KEYS)
+    seen[step] += 1
+    id = f"{sha256(step).hexdigest()}-{seen[step]}"
+    note = store.get(*_NOTES, id)
+    if note and store.get(Principal(*note["owner"]), kind, note["made"]):
+        mock.arranged = note["arranged"]
+        return
+    made = await STEPS[kind].run(mock, arguments)
+    owner = owner_in_use(mock)
+    fields = {"id": id, "made": made["id"], "arranged": mock.arranged}
+    fields["owner"] = [owner["tenantId"], owner["subjectId"]]
+    with store.transaction():
+        store.delete(*_NOTES, id)
+        store.insert(*_NOTES, fields)
 
 
 def read_scenario(path: Path | str) -> Scenario:

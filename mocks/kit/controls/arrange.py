@@ -11,9 +11,12 @@ from ..controlled import ControlledMock
 from .base import Json, control
 
 READY_SECONDS = 120
+KINDS = ("instance", "profile", "session")  # the controls here, each named for what it stores
 
 
 async def _call(mock: ControlledMock, owner: Json, method: str, path: str, body: Any = None) -> Json:
+    if not mock.settings.stateful:
+        raise InputError("a stateless mock keeps no instances, profiles or sessions")
     pair = (owner["tenantId"], owner["subjectId"])
     headers = {"x-edith-tenant": pair[0], "x-edith-subject": pair[1], "idempotency-key": mock.ids.hex()}
     if mock.settings.authentication != "none":
@@ -36,6 +39,11 @@ def _owner(mock: ControlledMock, owner: str | None) -> Json:
         if not (tenant and subject):
             raise InputError(f"write the owner {owner!r} as TENANT/SUBJECT")
     return {"tenantId": tenant, "subjectId": subject}
+
+
+def owner_in_use(mock: ControlledMock) -> Json:
+    """Return the owner of the latest arranged instance, or else the default one."""
+    return mock.arranged.get("owner") or _owner(mock, None)
 
 
 @control
@@ -73,7 +81,7 @@ async def _parent(mock: ControlledMock, instance_id: str | None) -> Json:
         await instance(mock)
     if instance_id in (None, mock.arranged.get("instanceId")):
         return mock.arranged
-    owner = mock.arranged.get("owner") or _owner(mock, None)
+    owner = owner_in_use(mock)
     first = (await _call(mock, owner, "GET", f"/v1/instances/{instance_id}/profiles"))["items"][:1]
     if not first:
         raise InputError(f"there is no instance {instance_id!r} with a profile")
