@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from ...contracts import InputError, load
 from ...mocks import PERSONALITIES
 from ...mocks.providers.options import build_providers, provider_options
 from ...mocks.settings import Settings
+from .applicable import refuse, refuse_empty
+from .hangup import surviving_hangup
 from .shared import contracts_option
+
+_STDIO_OPTIONS = {"stdio", "like", "seed", "contracts", "scenario", "stateless", "allow_hosts", "defects"}
 
 
 @click.command("mock")
@@ -88,36 +91,20 @@ def command(
 
 
 def _refuse_idle_options(context: click.Context) -> None:
-    """Refuse an option on the command line that the others leave with no effect."""
+    """Refuse an option that the others leave with no effect."""
     values = context.params
-    typed = {
-        item.opts[0]: values[item.name]
-        for item in context.command.params
-        if item.name and context.get_parameter_source(item.name) is ParameterSource.COMMANDLINE
-    }
+    if values["list_defects"]:
+        refuse(context, values.keys() - {"list_defects"}, "--list-defects only prints")
+    if values["stdio"]:
+        refuse(context, values.keys() - _STDIO_OPTIONS, "--stdio serves only the gateway, and on no port")
+    if values["stateless"]:
+        refuse(context, ["store", "providers", "secrets"], "--stateless keeps no state")
     kinds = {text.partition("=")[0] for text in values["providers"]}
-    gateway = {"--like", "--seed", "--contracts", "--scenario", "--stateless", "--allow-host", "--defect"}
-    idle = [
-        (values["list_defects"], typed.keys() - {"--list-defects"}, "with --list-defects"),
-        (
-            values["stdio"],
-            typed.keys() - gateway - {"--stdio"},
-            "with --stdio, which serves only the gateway",
-        ),
-        (values["stateless"], {"--store", "--provider", "--secret"}, "with --stateless"),
-        ("process" not in kinds, {"--runtime-root"}, "without --provider process"),
-        (
-            "kubernetes" not in kinds,
-            {"--runtime-namespace", "--bridge-image"},
-            "without --provider kubernetes",
-        ),
-    ]
-    for applies, options, reason in idle:
-        if applies and (found := sorted(options & typed.keys())):
-            raise InputError(f"{found[0]} has no effect {reason}")
-    for option, value in typed.items():
-        if "" in (value if isinstance(value, tuple) else (value,)):
-            raise InputError(f"{option} is empty")
+    if "process" not in kinds:
+        refuse(context, ["runtime_root"], "there is no --provider process")
+    if "kubernetes" not in kinds:
+        refuse(context, ["runtime_namespace", "bridge_image"], "there is no --provider kubernetes")
+    refuse_empty(context)
 
 
 def _settings(
@@ -179,9 +166,13 @@ async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_fil
     # By default, what each of many waiting clients holds counts as old, and sets off full collections.
     gc.set_threshold(50_000)
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
+
+    def end(*_: object) -> None:
+        loop.call_soon_threadsafe(stop.set)
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-    with bind(*where) as listener:
+        signal.signal(number, end)
+    with surviving_hangup(end), bind(*where) as listener:
         async with Site(settings, address(listener), scenario) as site, listening(site, listener):
             click.echo(site.url)
             served = site.mock.contracts
