@@ -1,73 +1,138 @@
-"""Lists of failures by check and subject: a user's known failures, and the known departures of releases."""
+"""Lists of failures by check, subject and cause: a user's known failures, and those of real releases."""
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import orjson
 
 from ..contracts import InputError, read_document, write_atomically
-from ..reports import Report
+from ..reports import Finding, Report
+from ..reports.causes import cause_of
 from .registry import Suite
 
-VERSION = 1
-# Both are made with --write-known-failures: from the mock's edith-0.4 personality, and from real Hermes.
-DEPARTURES = Path(__file__).with_name("known_departures.json")
-SEEN_IN_HERMES = Path(__file__).with_name("known_in_hermes.json")
+VERSION = 2
+ANY_CAUSE = "*"  # what an entry of version 1 stands for
+# `python -m lab.known` makes each list from reports of the real release. The first that has a finding
+# names it, since a control plane passes on the faults of the Hermes behind it.
+RELEASES = {
+    "Hermes 0.21.4": Path(__file__).with_name("known_in_hermes.json"),
+    "EDITH 0.4.0": Path(__file__).with_name("known_departures.json"),
+}
 
-Key = tuple[str, str]  # a check and a subject, which is empty for a check that has none
+
+class Entry(NamedTuple):
+    check: str
+    subject: str  # empty for a check that has none
+    cause: str = ANY_CAUSE
 
 
-def read_failures(file: Path) -> set[Key]:
+class KnownFailures:
+    """A set of entries, which match in any letter case and spacing."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self._entries = {_folded(entry): entry for entry in entries}
+        self._subjects = {key[:2] for key in self._entries}
+
+    @property
+    def entries(self) -> set[Entry]:
+        return set(self._entries.values())
+
+    def covers(self, check: str, finding: Finding) -> bool:
+        causes = (cause_of(finding), ANY_CAUSE)
+        return any(_folded(Entry(check, finding.subject, cause)) in self._entries for cause in causes)
+
+    def lists(self, check: str, subject: str) -> bool:
+        """Return whether the subject is listed for the check, with whatever cause."""
+        return _folded(Entry(check, subject))[:2] in self._subjects
+
+
+def _folded(entry: Entry) -> Entry:
+    return Entry(*(" ".join(part.lower().split()) for part in entry))
+
+
+def read_known(file: Path) -> KnownFailures:
     document = read_document(file)
     if isinstance(document, dict):
         document = {str(key).strip().lower(): value for key, value in document.items()}
     if not isinstance(document, dict) or "version" not in document:
         raise InputError(f"{file}: not a known-failures file; write one with --write-known-failures")
-    if str(document["version"]) != str(VERSION):
-        raise InputError(f"{file}: format {document['version']!r}; this version reads {VERSION}")
+    if str(document["version"]) not in ("1", str(VERSION)):
+        raise InputError(f"{file}: format {document['version']!r}; this version reads 1 and {VERSION}")
     if unknown := document.keys() - {"version", "failures"}:
         raise InputError(f"{file}: unknown key {min(unknown)!r}; the list goes under `failures`")
     failures = document.get("failures") or {}
-    if not isinstance(failures, dict) or not all(isinstance(v, list | None) for v in failures.values()):
-        raise InputError(f"{file}: `failures` must map each check to a list of subjects")
-    return {
-        (str(check).strip().lower(), str(subject).strip())
+    if not isinstance(failures, dict):
+        raise InputError(f"{file}: `failures` must map each check to its subjects")
+    return KnownFailures(
+        Entry(str(check).strip().lower(), str(subject).strip(), str(cause).strip())
         for check, subjects in failures.items()
-        for subject in subjects or [""]
-    }
+        for subject, causes in _causes_by_subject(subjects, f"{file}: {check}").items()
+        for cause in causes
+    )
 
 
-def write_failures(file: Path, keys: Iterable[Key]) -> None:
+def _causes_by_subject(subjects: Any, place: str) -> dict[Any, list[Any]]:
+    if isinstance(subjects, list | None) and _are_texts(listed := subjects or [""]):
+        return {subject: [ANY_CAUSE] for subject in listed}
+    if isinstance(subjects, dict) and all(map(_are_texts, subjects.values())):
+        return subjects
+    raise InputError(
+        f"{place} must have a list of subjects, or map each subject to a list of causes; "
+        "put a cause that has a colon in quotes"
+    )
+
+
+def _are_texts(items: Any) -> bool:
+    return isinstance(items, list) and not any(isinstance(item, dict | list) for item in items)
+
+
+def write_known(file: Path, known: KnownFailures) -> None:
     """Write JSON or, for any other suffix, YAML."""
-    failures: dict[str, list[str]] = {}
-    for check, subject in sorted(keys):
-        failures.setdefault(check, []).append(subject)
+    failures: dict[str, dict[str, list[str]]] = {}
+    for check, subject, cause in sorted(known.entries):
+        failures.setdefault(check, {}).setdefault(subject, []).append(cause)
     document = {"version": VERSION, "failures": failures}
     if file.suffix.lower() == ".json":
         write_atomically(file, orjson.dumps(document, option=orjson.OPT_INDENT_2) + b"\n")
     else:
         import yaml
 
-        write_atomically(file, yaml.safe_dump(document, sort_keys=False))
+        write_atomically(file, yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=1000))
 
 
-def failures_of(report: Report) -> set[Key]:
-    return {(check.id, finding.subject) for check in report.checks for finding in check.findings}
+def entries_of(report: Report) -> set[Entry]:
+    return {
+        Entry(check.id, finding.subject, cause_of(finding))
+        for check in report.checks
+        for finding in check.findings
+    }
 
 
-def spelled_as(keys: set[Key], report: Report) -> set[Key]:
-    """The keys in the report's own letter case."""
-    seen = {(check.id, subject) for check in report.checks for subject in check.subjects or [""]}
-    spelling = {(check.lower(), subject.lower()): (check, subject) for check, subject in seen}
-    return {spelling.get((check.lower(), subject.lower()), (check, subject)) for check, subject in keys}
+def why_not_whole(report: Report) -> str:
+    """Return why a run's failures are no basis for a list, or nothing if they are."""
+    if report.stopped:
+        return "the run ended early"
+    return "a check ended in error" if report.ids("error") else ""
 
 
-def now_passing(keys: set[Key], report: Report, suite: Suite) -> set[Key]:
-    """The entries that this run has shown to be cured, or whose check no longer exists."""
+def _spelled_as(known: KnownFailures, report: Report) -> set[Entry]:
+    """Return the entries with their subjects in the report's own letter case."""
+    spelling = {subject.lower(): subject for check in report.checks for subject in check.subjects}
+    return {
+        entry._replace(subject=spelling.get(entry.subject.lower(), entry.subject)) for entry in known.entries
+    }
+
+
+def _now_passing(entries: set[Entry], report: Report, suite: Suite) -> set[Entry]:
+    """Return the entries that this run has shown to be cured, or whose check no longer exists.
+
+    Only a pass cures: a check that stops at one cause says nothing of the subject's other causes.
+    """
     statuses = {(c.id, subject): c.status for c in report.checks for subject in c.subjects or [""]}
     # A watch sees only the traffic of the checks that ran, so a part of a run cannot clear it.
-    whole = not (report.shard or report.stopped or {"only", "skip"} & report.options.keys())
-    unfinished = {check.id for check in report.checks if check.status not in ("passed", "failed")}
+    whole = not (report.shard or why_not_whole(report) or {"only", "skip"} & report.options.keys())
+    ran = report.statuses.keys() - {c.id for c in report.checks if c.status not in ("passed", "failed")}
 
     def is_cured(id: str, subject: str) -> bool:
         check = suite.checks.get(id)
@@ -75,26 +140,72 @@ def now_passing(keys: set[Key], report: Report, suite: Suite) -> set[Key]:
             return True
         if (id, subject) in statuses:
             return statuses[id, subject] == "passed" and (whole or check.body is not None)
-        return whole and check.body is not None and id in report.statuses and id not in unfinished
+        return whole and check.body is not None and id in ran
 
-    return {key for key in keys if is_cured(*key)}
+    return {entry for entry in entries if is_cured(entry.check, entry.subject)}
 
 
-def accept(report: Report, keys: set[Key], suite: Suite) -> None:
+def mark_accepted(report: Report, known: KnownFailures, suite: Suite) -> None:
     """Mark the listed findings, and the entries that now pass. The verdict stays as it is."""
-    keys = spelled_as(keys, report)
     for check in report.checks:
         for finding in check.findings:
-            finding.accepted = (check.id, finding.subject) in keys
-    stale = sorted(now_passing(keys, report, suite))
+            finding.accepted = known.covers(check.id, finding)
+    stale = sorted({entry[:2] for entry in _now_passing(_spelled_as(known, report), report, suite)})
     report.stale_failures = [f"{check}[{subject}]" if subject else check for check, subject in stale]
 
 
-def label_departures(report: Report, suite: Suite) -> None:
-    """Name the release in which each finding is already known."""
-    known = spelled_as(read_failures(DEPARTURES) | read_failures(SEEN_IN_HERMES), report)
+def renewed(known: KnownFailures, report: Report, suite: Suite) -> KnownFailures:
+    """Return the list with a run's failures added and what it cured removed. After a broken run, as it was.
+
+    An entry for any cause gives way to the causes that the run saw.
+    """
+    if why_not_whole(report):
+        return known
+    entries, seen = _spelled_as(known, report), entries_of(report)
+    entries -= _now_passing(entries, report, suite) | {Entry(check, subject) for check, subject, _ in seen}
+    return KnownFailures([*entries, *seen])
+
+
+def save(file: Path, known: KnownFailures, report: Report) -> str:
+    """Write the list if the run was whole. Return a line that says what was done."""
+    if reason := why_not_whole(report):
+        return f"Known failures: {file} was not written, since {reason}"
+    write_known(file, known)
+    return f"Known failures: {len(known.entries)} written to {file}"
+
+
+def label_departures(report: Report) -> None:
+    """Give each finding its cause as the lists spell it, and name the release in which that was seen."""
+    releases = {name: read_known(file) for name, file in RELEASES.items()}
     for check in report.checks:
         for finding in check.findings:
-            if (check.id, finding.subject) in known and check.id in suite.checks:
-                native = finding.subject in report.coverage.methods or suite.checks[check.id].is_native
-                finding.known = "Hermes 0.21.4" if native else "EDITH 0.4.0"
+            finding.cause = cause_of(finding)
+            names = (name for name, known in releases.items() if known.covers(check.id, finding))
+            finding.known = next(names, "")
+
+
+# The commands' access by check and subject alone.
+
+
+def read_failures(file: Path) -> set[tuple[str, str]]:
+    return {entry[:2] for entry in read_known(file).entries}
+
+
+def write_failures(file: Path, keys: Iterable[tuple[str, str]]) -> None:
+    write_known(file, KnownFailures(Entry(*key) for key in keys))
+
+
+def failures_of(report: Report) -> set[tuple[str, str]]:
+    return {entry[:2] for entry in entries_of(report)}
+
+
+def spelled_as(keys: set[tuple[str, str]], report: Report) -> set[tuple[str, str]]:
+    return {entry[:2] for entry in _spelled_as(KnownFailures(Entry(*key) for key in keys), report)}
+
+
+def now_passing(keys: set[tuple[str, str]], report: Report, suite: Suite) -> set[tuple[str, str]]:
+    return {entry[:2] for entry in _now_passing({Entry(*key) for key in keys}, report, suite)}
+
+
+def accept(report: Report, keys: set[tuple[str, str]], suite: Suite) -> None:
+    mark_accepted(report, KnownFailures(Entry(*key) for key in keys), suite)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..contracts import Contracts
 from ..reports import Coverage, Redactor, Report, verdict_of, write_report
+from ..reports.exit_code import exit_code
 from ..reports.model import Depth
 from ..reports.publishing import with_outside_text
 from .results import Results
@@ -64,18 +65,14 @@ def _cut(value: Any, depth: int = 0) -> Any:
     return kept | {"…": more} if more else kept
 
 
-def exit_code(report: Report, accept_partial: bool = False) -> int:
-    must = [check for check in report.checks if check.level == "must"]
-    if report.stale_failures or any(not finding.accepted for check in must for finding in check.findings):
-        return 1
-    if report.ids("error") or report.stopped:
-        return 2
-    return 3 if not accept_partial and any(check.status == "blocked" for check in must) else 0
-
-
 def finish(report: Report, out: Path, accept_partial: bool = False) -> int:
     """Write the files, print the summary, and return the exit code."""
     from .summary import print_summary
 
-    print_summary(report, write_report(report, out))
-    return exit_code(report, accept_partial)
+    report.accept_partial = accept_partial
+    files: list[Path] = []
+    try:
+        files = write_report(report, out)
+    finally:  # on a full disk the summary is all that there is
+        print_summary(report, files)
+    return exit_code(report)

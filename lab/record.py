@@ -1,6 +1,6 @@
 """`python -m lab.isolated python -m lab.record` publishes the reports of `check` on the mock and on Hermes.
 
-The run against `--like edith-0.4` also renews the list from which findings are labelled as known.
+The run on the pinned Hermes also renews the list from which findings are labelled as known in it.
 """
 
 import subprocess
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hermes_testkit.reports import Report, read_report
 
-from . import ROOT, LabError, hermes, publish
+from . import ROOT, LabError, hermes, known, publish
 from .waiting import free_port
 
 NOTES = {
@@ -40,7 +40,7 @@ def check_hermes(version: str) -> Report:
 
 
 if __name__ == "__main__":
-    check("--like", "edith-0.4", "--write-known-failures", "conformance/known_departures.json")
     publish.save(check(), "mock")
-    for version in NOTES:
+    known.renew(f"Hermes {hermes.PINNED}", check_hermes(hermes.PINNED))
+    for version in NOTES:  # after the renewal, so that the published labels are those of the new list
         publish.save(check_hermes(version), f"hermes-{version}")

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from ..contracts import InputError
+from .causes import cause_of
 from .model import DEEPEST_LAST, WORST_LAST, CheckResult, Coverage, Depth, Report, verdict_of
 
 
@@ -80,7 +81,7 @@ def _merged_checks(reports: list[Report]) -> list[CheckResult]:
     for (_, subject), check in sorted(_worst(reports).items()):
         record_like(check).subjects.extend([subject] if subject else [])
     findings = {
-        (check.id, finding.subject, finding.cause or finding.expected): (check, finding)
+        (check.id, finding.subject, cause_of(finding)): (check, finding)
         for report in reports
         for check in report.checks
         for finding in check.findings
@@ -113,8 +114,12 @@ class Comparison:
     other: list[Shift] = field(default_factory=list)
 
 
+def _causes(check: CheckResult, subject: str) -> set[str]:
+    return {cause_of(finding) for finding in check.findings if finding.subject == subject}
+
+
 def compare(old: Report, new: Report) -> Comparison:
-    """Whatever passed and no longer does is a regression, and so is a new failure. Only a pass is a fix."""
+    """Whatever passed and no longer does is a regression, as is a new cause. Only a pass is a fix."""
     if old.runner != new.runner:
         raise InputError(f"a report of `{old.runner}` cannot be compared with one of `{new.runner}`")
     before, after, found = _worst([old]), _worst([new]), Comparison()
@@ -124,6 +129,9 @@ def compare(old: Report, new: Report) -> Comparison:
         if now == "absent" and (was == "passed" or was == "excluded") and key[0] in still_there:
             # The subjects of a check that watches other traffic come and go; coverage shows a real loss.
             now = after[key[0], ""].status if (key[0], "") in after else was
+        if was == now == "failed":
+            causes = sorted(_causes(after[key], key[1]) - _causes(before[key], key[1]))
+            found.regressions += [Shift(*key, was, f"failed for a new cause: {cause}") for cause in causes]
         if was == now or (was, now) == ("absent", "passed"):
             continue
         worse = was == "passed" or now in ("failed", "error")

@@ -1,25 +1,29 @@
-"""A report as JUnit XML. Whatever did not run is skipped, never passed."""
+"""A report as JUnit XML, which has a failure or an error exactly if the exit code is not 0."""
 
 from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 from xml.etree import ElementTree
 
+from .exit_code import fails_the_run
 from .model import CheckResult, Report
 from .outline import some
 from .text import printable
 
-_ELEMENTS = {
-    "failed": "failure",
-    "error": "error",
-    "unsupported": "skipped",
-    "blocked": "skipped",
-    "excluded": "skipped",
-}
+
+class _Case(NamedTuple):
+    name: str
+    element: str = ""  # failure, error or skipped; none for a pass
+    message: str = ""
+    type: str = ""
+    text: str = ""
 
 
 def render_junit(report: Report) -> str:
-    counts = Counter(_ELEMENTS.get(check.status) for check in report.checks)
+    cases = list(_cases(report))
+    counts = Counter(case.element for case in cases)
     sums = {
-        "tests": len(report.checks),
+        "tests": len(cases),
         "failures": counts["failure"],
         "errors": counts["error"],
         "skipped": counts["skipped"],
@@ -42,21 +46,38 @@ def render_junit(report: Report) -> str:
     }
     for name, value in facts.items():
         _add(properties, "property", name=name, value=value)
+    for case in cases:
+        family = case.name.partition(".")[0]
+        node = _add(suite, "testcase", classname=f"{report.runner}.{family}", name=case.name)
+        if case.element:
+            kind = {"type": case.type} if case.element == "failure" else {}
+            _add(node, case.element, message=case.message, **kind).text = printable(case.text)
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _cases(report: Report) -> Iterator[_Case]:
     records = Counter(check.id for check in report.checks)
     for check in report.checks:
         name = (
             check.id if records[check.id] == 1 else f"{check.id} [{some(check.subjects, 2) or check.status}]"
         )
-        case = _add(suite, "testcase", classname=f"{report.runner}.{check.id.partition('.')[0]}", name=name)
-        if check.status == "failed":
-            _add(case, "failure", message=check.title or check.id, type=check.level).text = printable(
-                _findings(check)
-            )
-        elif check.status != "passed":
+        fatal, title = fails_the_run(check, report), check.title or check.id
+        if check.status == "passed":
+            yield _Case(name)
+        elif check.status != "failed":
             unlock = f" (needs {check.unlock})" if check.unlock else ""
-            _add(case, _ELEMENTS[check.status], message=f"{check.status}: {check.reason}{unlock}")
-    ElementTree.indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+            yield _Case(name, "error" if fatal else "skipped", f"{check.status}: {check.reason}{unlock}")
+        elif fatal:
+            yield _Case(name, "failure", title, check.level, _findings(check))
+        else:
+            why = "accepted" if check.level == "must" else "should"
+            yield _Case(name, "skipped", f"failed ({why}): {title}", text=_findings(check))
+    for entry in report.stale_failures:
+        message = "It now passes, or is no check: remove it from the known-failures file."
+        yield _Case(f"run.known-failures [{entry}]", "failure", message, "stale")
+    if report.stopped:
+        yield _Case("run.whole", "error", f"The run ended early: {report.stopped}")
 
 
 def _add(parent: ElementTree.Element, tag: str, /, **attributes: object) -> ElementTree.Element:
@@ -66,8 +87,8 @@ def _add(parent: ElementTree.Element, tag: str, /, **attributes: object) -> Elem
 
 
 def _findings(check: CheckResult) -> str:
-    fields = ("subject", "expected", "observed", "fix", "repeat")
+    fields = ("subject", "expected", "observed", "cause", "known", "accepted", "fix", "repeat")
     return "\n\n".join(
         "\n".join(f"{name}: {getattr(finding, name)}" for name in fields if getattr(finding, name))
-        for finding in check.findings
+        for finding in sorted(check.findings, key=lambda finding: finding.accepted)
     )

@@ -60,6 +60,7 @@ def _lines(report: Report) -> Iterator[str]:
         for group in groups[:MAX_CAUSES]:
             first = group[0]
             known = f"known in {code(first.known)}" if first.known else "new"
+            known += ", accepted" * first.accepted
             yield f"- {code(some([item.subject for item in group], 8) or check.id)}, {known}"
             for name in ("expected", "observed", "fix", "repeat"):
                 if getattr(first, name):

@@ -29,7 +29,7 @@ class Finding(Struct, omit_defaults=True):
     exchange: Any = None
     repeat: str = ""  # a command that repeats it
     fix: str = ""  # the likely remedy
-    known: str = ""  # the release in which this is a known departure; empty if it is new
+    known: str = ""  # the real release on which this cause was seen; empty if it is new
     accepted: bool = False  # listed in the known-failures file
 
 
@@ -101,6 +101,7 @@ class Report(Struct, kw_only=True):
     leftovers: list[Leftover] = []
     stale_failures: list[str] = []  # known-failures entries that now pass
     stopped: str = ""  # why the run ended early
+    accept_partial: bool = False  # a blocked `must` check does not fail the run
 
     def ids(self, status: Status) -> set[str]:
         """The checks that had this status for at least one subject."""

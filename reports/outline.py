@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from .causes import cause_of
 from .model import WORST_LAST, CheckResult, Depth, Finding, Report, Status
 
 MEANINGS = {
@@ -45,10 +46,11 @@ def failures(report: Report) -> list[CheckResult]:
 
 
 def causes(check: CheckResult) -> list[list[Finding]]:
-    groups: dict[str, list[Finding]] = defaultdict(list)
+    """Group the findings that share a cause and their labels. New ones come first, so no cut hides them."""
+    groups: dict[tuple[bool, str, str], list[Finding]] = defaultdict(list)
     for finding in check.findings:
-        groups[finding.cause or finding.expected].append(finding)
-    return list(groups.values())
+        groups[finding.accepted, finding.known, cause_of(finding)].append(finding)
+    return [groups[key] for key in sorted(groups, key=lambda key: key[:2])]
 
 
 def gaps(report: Report) -> list[Gap]:

@@ -52,7 +52,7 @@ def report_of(
         target=info,
         leftovers=target.leftovers,
     )
-    label_departures(report, suite)
+    label_departures(report)
     if options.shard and options.shard[1] > 1 and report.verdict == "conformant":
         report.verdict = "partial"
     return report

@@ -267,7 +267,8 @@ async def test_a_server_that_hangs_ends_the_run():
         await hang(request)
 
     report = await run(handler, timeout=0.2)
-    assert (exit_code(report, accept_partial=True), report.failed) == (2, set())
+    report.accept_partial = True
+    assert (exit_code(report), report.failed) == (2, set())
     assert "within 0.2 s" in report.stopped
     assert len(asked) <= 1
 

@@ -42,7 +42,7 @@ def test_a_run_writes_html_and_junit_beside_a_report_that_fits_its_schema(tmp_pa
 def test_a_public_parser_reads_the_junit_and_no_skip_passes(tmp_path):
     write_report(hostile(), tmp_path)
     (suite,) = junitparser.JUnitXml.fromfile(str(tmp_path / "junit.xml"))
-    assert (suite.tests, suite.failures, suite.skipped) == (3, 1, 1)
+    assert (suite.tests, suite.failures, suite.errors) == (3, 1, 1)
     assert {case.name: case.is_passed for case in suite} == {"a.bad": False, "b.gap": False, "c.good": True}
     assert "<script>window.hit=1</script>" in next(iter(suite)).result[0].text
 
