@@ -9,6 +9,7 @@ import click
 from ...contracts import InputError
 from ..target.ledger import RUN_ID, Ledger
 from ..target.options import Options
+from .applicable import refuse, refuse_empty
 from .hangup import surviving_hangup
 from .target_options import build_options, connection_options
 
@@ -24,18 +25,21 @@ _FROM_LEDGER = ("url", "url_for", "share_token", "owner", "other_owner", "instan
 def command(source: str, dry_run: bool, **values: Any) -> None:
     """Remove what a run left on a target, and nothing of any other run.
 
-    Give the run's ledger, the folder that holds ledgers (default: hermes-report), or, from another
-    machine, the target's URL with --run. Tokens come from the environment, as for `check`.
+    Give the run's ledger, the folder that holds ledgers in it or one level down (default: hermes-report),
+    or, from another machine, the target's URL with --run. Tokens come from the environment, as for `check`.
 
     Exit codes: 0 nothing is left; 1 something is; 2 the cleanup could not be made.
     """
     from .running import run_async
 
-    click.get_current_context().with_resource(surviving_hangup())
+    context = click.get_current_context()
+    refuse_empty(context)
+    context.with_resource(surviving_hangup())
     options = build_options(**values)
     if options.run_id is not None and not RUN_ID.fullmatch(options.run_id):
         raise InputError("--run takes a whole run id: htk and ten hexadecimal digits")
     if "://" in source:
+        refuse(context, ["url"], "the URL is already given")
         if options.run_id is None:
             raise InputError("with a URL, say which run to remove: --run ID")
         jobs = [(replace(options, url=source), Ledger(options.run_id))]
@@ -54,8 +58,8 @@ def command(source: str, dry_run: bool, **values: Any) -> None:
 
 def _ledgers(path: Path, run_id: str | None) -> list[Ledger]:
     # A run whose ledger is empty got no further than opening it.
-    written = (file for file in path.glob("ledger-*.jsonl") if file.stat().st_size)
-    files = sorted(written) if path.is_dir() else [path]
+    found = (*path.glob("ledger-*.jsonl"), *path.glob("*/ledger-*.jsonl"))
+    files = sorted(file for file in found if file.stat().st_size) if path.is_dir() else [path]
     ledgers = [ledger for ledger in map(Ledger.read, files) if run_id in (None, ledger.run_id)]
     if run_id and not ledgers:
         raise InputError(f"{path} has no ledger of run {run_id}; give the target's URL instead")

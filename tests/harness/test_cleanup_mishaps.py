@@ -82,6 +82,20 @@ def test_a_foreign_or_empty_ledger_does_not_hold_up_the_others(front, cli, tmp_p
     assert (cli("cleanup", ".").exit_code, bobs.exists(), own.exists(), front.count()) == (2, True, False, 1)
 
 
+def test_the_ledger_of_a_repeat_is_found_one_folder_down(front, cli, tmp_path):
+    (folder := tmp_path / "hermes-report" / "repeat").mkdir(parents=True)
+    ledger, _ = abandon_pool(front, folder)
+    assert (cli("cleanup").exit_code, ledger.exists(), front.count()) == (0, False, 0)
+
+
+@pytest.mark.parametrize(
+    "arguments", [("",), ("http://127.0.0.1:1", "--run", RUN, "--url", "http://127.0.0.1:2")]
+)
+def test_an_empty_source_and_a_second_url_are_refused(cli, arguments):
+    result = cli("cleanup", *arguments)
+    assert (result.exit_code, "cannot reach" in result.output) == (2, False), result.output
+
+
 @contextmanager
 def started(*arguments, **streams):
     command = [sys.executable, "-B", "-m", "tests.harness.stalled_run", *arguments]
