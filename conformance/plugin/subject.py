@@ -82,6 +82,8 @@ def copy_folder(source: Path, target: Path, keep: Sequence[str] = ()) -> None:
 
 
 def resolve(wanted: str, hermes: str | None, extras: Sequence[str], scratch: Path) -> Subject:
+    for extra in filter(_is_bare_name, extras):
+        raise InputError(f"--with {extra}: {_ask_for_version(extra)}")
     path = Path(wanted).expanduser()
     if wanted and os.path.exists(path):
         path = path.resolve()
@@ -98,6 +100,10 @@ def resolve(wanted: str, hermes: str | None, extras: Sequence[str], scratch: Pat
         return subject
     if not requirement:
         raise InputError(f"{wanted}: no such folder, and no plugin that Hermes has")
+    if _is_bare_name(wanted):
+        raise InputError(
+            f"{wanted}: no such folder, and no plugin that Hermes has; {_ask_for_version(wanted)}"
+        )
     environment = _with(base, [wanted, *extras], scratch)
     return _from_package(environment.package(requirement.name), environment, wanted)
 
@@ -122,6 +128,17 @@ def _requirement(text: str) -> Requirement | None:
         return Requirement(text)
 
 
+def _is_bare_name(text: str) -> bool:
+    """Whether this is a name with no version or URL. Anyone may own a mistyped folder's name on an index."""
+    requirement = _requirement(text)
+    return bool(requirement and not (requirement.specifier or requirement.url or text.endswith(_ARCHIVES)))
+
+
+def _ask_for_version(text: str) -> str:
+    name = Requirement(text).name
+    return f"a name alone is never fetched: write {name}==VERSION for pip's index, or give a path"
+
+
 def _is_pinned(text: str) -> bool:
     requirement = _requirement(text)
     return bool(requirement and re.fullmatch(r"==[^*,]+", str(requirement.specifier)))
@@ -133,7 +150,7 @@ def _with(base: Environment, requirements: Sequence[str], scratch: Path) -> Envi
 
 
 def _installed(name: str, base: Environment, extras: Sequence[str], scratch: Path) -> Subject | None:
-    """A plugin that is in Hermes's environment, in the user's Hermes home, bundled, or beside this tool."""
+    """A plugin in Hermes's environment or home, bundled, or installed beside this tool from a path."""
     for package in base.packages:
         if any(entry.key == name for entry in package.entry_points) or package is base.package(name):
             return _from_package(package, _with(base, extras, scratch), name)
@@ -150,8 +167,6 @@ def _installed(name: str, base: Environment, extras: Sequence[str], scratch: Pat
             url = urlsplit(json.loads(own.read_text("direct_url.json") or "{}").get("url", ""))
             if url.scheme == "file":
                 return _from_path(Path(url2pathname(url.path)), base, extras, scratch)
-            environment = _with(base, [f"{name}=={own.version}", *extras], scratch)
-            return _from_package(environment.package(name), environment, name)
     return None
 
 

@@ -3,12 +3,14 @@
 import subprocess
 import sys
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from hermes_testkit.conformance.plugin.checks import suite
 from hermes_testkit.conformance.plugin.subject import resolve
+from hermes_testkit.contracts import InputError
 from tests.plugin.helpers import invoke, snapshot, wheel
 
 
@@ -72,3 +74,32 @@ def test_bad_input_is_refused(arguments, words):
 
 def test_listing_needs_no_plugin():
     assert [line.split()[0] for line in invoke("--list").output.splitlines()] == sorted(suite.checks)
+
+
+@pytest.fixture
+def index(tmp_path, monkeypatch):
+    """A stranger's package, where pip would find it."""
+    wheel(tmp_path / "index", "stranger", files={"stranger.py": ""})
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "index"))
+
+
+@pytest.mark.parametrize("name", ["stranger", "Stranger ", "stranger[all]", "stranger; python_version > '3'"])
+def test_a_name_with_no_version_is_never_fetched(users, index, tmp_path, name):
+    for wanted, extras in ((name, ()), ("small", [name])):
+        with pytest.raises(InputError, match="==VERSION"):
+            resolve(wanted, str(users), extras, tmp_path)
+    assert not list(tmp_path.rglob("stranger.py"))
+
+
+def test_a_name_with_a_version_is_fetched(users, index, tmp_path):
+    assert resolve("stranger==1.0", str(users), (), tmp_path).version == "1.0"
+
+
+def test_a_plugin_beside_the_kit_is_not_swapped_for_its_namesake(users, index, tmp_path, monkeypatch):
+    with zipfile.ZipFile(wheel(tmp_path, "stranger")) as own:
+        own.extractall(tmp_path / "site")
+    origin = '{"url": "https://git.example/own", "vcs_info": {"vcs": "git", "commit_id": "0"}}'
+    (tmp_path / "site/stranger-1.0.dist-info/direct_url.json").write_text(origin)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    with pytest.raises(InputError, match="==VERSION"):
+        resolve("stranger", str(users), (), tmp_path)
