@@ -6,7 +6,6 @@ import httpx
 import respx
 
 from hermes_testkit.mocks import HermesMock
-from hermes_testkit.mocks.kit.respx_router import patched
 
 from .load import BUNDLE
 from .measure import Row, medians, ratio
@@ -26,8 +25,7 @@ def rows() -> Iterator[Row]:
             reply = client.get(url).json()
             works = (lambda: client.get(url), lambda: client.post(f"{mock.url}/v1/tool-bundles", json=BUNDLE))
             read, write = medians(*works, rounds=ROUNDS)
-        with patched():  # as the fixture has it, after the first test
-            (fresh,) = medians(_fresh, rounds=ROUNDS)
+        (fresh,) = medians(_fresh, rounds=ROUNDS)
         with respx.mock:  # alone, so that our router adds nothing to it
             respx.get(url).respond(json=reply)
             (bare,) = medians(lambda: client.get(url), rounds=ROUNDS)

@@ -1,4 +1,4 @@
-"""A lease expires without the test waiting for it."""
+"""A lease expires without the test waiting for it. This example needs pytest-asyncio."""
 
 from uuid import uuid4
 

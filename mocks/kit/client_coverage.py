@@ -23,6 +23,8 @@ class CoveragePlugin:
         self.lines: list[str] = []
         try:
             least = [float(part) for part in (config.option.hermes_fail_under or "0").split(",")]
+            if not all(0 <= percent <= 100 for percent in least):
+                raise ValueError
             self.least = dict(zip(("operations", "methods"), least * (2 // len(least)), strict=True))
         except ValueError:
             raise pytest.UsageError(
@@ -60,9 +62,8 @@ class CoveragePlugin:
         self.lines.append(f"contract violations: {len(self.violations)}")
         for (rule, subject, detail), test in list(self.violations.items())[:SHOWN_VIOLATIONS]:
             self.lines.append(f"  [{rule}] {subject}: {detail} ({test})")
-        files = write_report(
-            report, self.config.invocation_params.dir / self.config.option.hermes_coverage_out
-        )
+        out = self.config.option.hermes_coverage_out or "hermes-coverage"
+        files = write_report(report, self.config.invocation_params.dir / out)
         self.lines.append(f"report: {files[0]}")
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:

@@ -1,5 +1,6 @@
 """What a test holds: a running mock, with its controls as plain blocking methods."""
 
+import os
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, ExitStack
 from functools import lru_cache, wraps
@@ -13,7 +14,7 @@ from ...contracts import load
 from ..server import address, bind, listening
 from ..settings import Settings
 from . import respx_router
-from .background import wait
+from .background import require_process, wait
 from .controlled import ControlledMock
 from .controls import CONTROLS, arrange, inspect, replies, steer
 from .controls.base import check_target
@@ -104,6 +105,11 @@ class Handle:
         return next(iter(self.settings.tokens), None)
 
     @property
+    def _site(self) -> Site:
+        require_process(self._pid)
+        return self._started
+
+    @property
     def core(self) -> ControlledMock:
         """The mock itself, which belongs to another thread's loop."""
         return self._site.mock
@@ -124,15 +130,20 @@ class Handle:
     def _start(self, url: str, *more: Callable[[Site], Any]) -> Site:
         """Start the site, and then each async context that `more` makes from it."""
         stack = AsyncExitStack()
-        self.url, self._site = url, Site(self.settings, url, self.scenario)
+        self.url, self._pid = url, os.getpid()
+        self._started = Site(self.settings, url, self.scenario)
 
         async def start() -> None:
             await stack.enter_async_context(self._site)
             for context in more:
                 await stack.enter_async_context(context(self._site))
 
+        def stop() -> None:
+            if self._pid == os.getpid():  # a forked child leaves its parent's mock running
+                wait(stack.aclose())
+
         wait(start())
-        self._exits.callback(lambda: wait(stack.aclose()))
+        self._exits.callback(stop)
         return self._site
 
     def __exit__(self, *_: object) -> None:

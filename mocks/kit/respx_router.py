@@ -1,69 +1,56 @@
-"""The respx router through which any httpx client reaches a mock in this process."""
+"""The respx patches through which any httpx client reaches a mock in this process."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from inspect import iscoroutinefunction
 from itertools import count
-from typing import NoReturn
+from typing import Any, ClassVar
 
 import httpx
-import respx
-from respx.models import AllMockedAssertionError, PassThrough
+from respx.mocks import Mocker
 
 from .transport import MockTransport
 
-
-class _Router(respx.MockRouter):
-    """It takes only the mocks' own hosts. Others go to the user's routers, or else to the network."""
-
-    def __init__(self) -> None:
-        super().__init__(assert_all_called=False)
-        self.transports: dict[str, MockTransport] = {}
-        self.users = 0
-
-    def handler(self, request: httpx.Request) -> httpx.Response:
-        transport = self.transports.get(request.url.host) or self._decline(request)
-        return transport.handle_request(request)
-
-    async def async_handler(self, request: httpx.Request) -> httpx.Response:
-        transport = self.transports.get(request.url.host) or self._decline(request)
-        return await transport.handle_async_request(request)
-
-    def _decline(self, request: httpx.Request) -> NoReturn:
-        if self.Mocker and len(self.Mocker.routers) > 1:
-            raise AllMockedAssertionError(f"RESPX: {request!r} not mocked!")
-        raise PassThrough("not a host of the mock", request=request, origin=respx.Route())
+_transports: dict[str, MockTransport] = {}
 
 
-_router = _Router()
+class _HostMocker(Mocker):
+    """Takes the mocks' own hosts, and hands any other request on untouched.
 
+    respx's default mocker sits lower, in httpcore, where it buffers every upload and raises on a request
+    through a proxy. From here we also come before the user's routers, of which a lax one would answer for us.
+    """
 
-@contextmanager
-def patched() -> Iterator[None]:
-    """Keep respx's patches on. Putting them on costs more than a fresh mock, so pytest does it once."""
-    if not _router.users:
-        _router.start()
-        assert _router.Mocker
-        # Ahead of the user's routers, of which a lax one would answer for us with a blank 200.
-        _router.Mocker.routers.insert(0, _router.Mocker.routers.pop())
-    _router.users += 1
-    try:
-        yield
-    finally:
-        _router.users -= 1
-        if not _router.users:
-            _router.stop()
+    name = f"hermes-testkit-{len(Mocker.registry)}"  # respx refuses a name twice, as on a second import
+    targets: ClassVar[list[str]] = ["httpx.HTTPTransport", "httpx.AsyncHTTPTransport"]
+    target_methods: ClassVar[list[str]] = ["handle_request", "handle_async_request"]
+
+    @classmethod
+    def mock(cls, spec: Callable[..., Any]) -> Callable[..., Any]:
+        def send(self: httpx.HTTPTransport, request: httpx.Request) -> httpx.Response:
+            ours = _transports.get(request.url.host)
+            return ours.handle_request(request) if ours else spec(self, request)
+
+        async def send_async(self: httpx.AsyncHTTPTransport, request: httpx.Request) -> httpx.Response:
+            ours = _transports.get(request.url.host)
+            return await (ours.handle_async_request(request) if ours else spec(self, request))
+
+        return send_async if iscoroutinefunction(spec) else send
 
 
 def free_host() -> str:
     names = ("hermes.mock" if number == 1 else f"hermes-{number}.mock" for number in count(1))
-    return next(name for name in names if name not in _router.transports)
+    return next(name for name in names if name not in _transports)
 
 
 @contextmanager
 def routed(host: str, transport: MockTransport) -> Iterator[None]:
-    with patched():
-        _router.transports[host] = transport
-        try:
-            yield
-        finally:
-            del _router.transports[host]
+    """Send requests for `host` to `transport`. httpx is patched only while some host is routed."""
+    _HostMocker.start()
+    _transports[host] = transport
+    try:
+        yield
+    finally:
+        del _transports[host]
+        if not _transports:
+            _HostMocker.stop()

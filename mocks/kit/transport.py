@@ -1,19 +1,21 @@
 """An httpx transport, sync and async, that reaches a mock in this process and really streams."""
 
 import asyncio
+import os
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from concurrent.futures import Future
 
+import anyio
 import httpx
 
 from ..messages import Dropped, Request, Response
-from .background import start, wait, wait_async
+from .background import require_process, result_of, start, wait, wait_async
 from .site import CONTROLS_PATH, Site
 
 
 class MockTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
     def __init__(self, site: Site) -> None:
-        self._site = site
+        self._site, self._pid = site, os.getpid()
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         try:
@@ -24,13 +26,14 @@ class MockTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         try:
             sent = self._send(request, await request.aread())
-            async with asyncio.timeout(_timeout(request)):
-                return _converted(await asyncio.wrap_future(sent), request)
+            with anyio.fail_after(_timeout(request)):
+                return _converted(await result_of(sent), request)
         except (Dropped, TimeoutError) as error:
             raise _as_httpx(error, request) from None
 
     def _send(self, request: httpx.Request, body: bytes) -> Future[Response]:
         """As over a socket, a call that the client gives up on still takes effect."""
+        require_process(self._pid)
         if not self._site.mocks:
             raise httpx.ConnectError("the mock is closed", request=request)
         path, _, query = request.url.raw_path.decode("ascii").partition("?")

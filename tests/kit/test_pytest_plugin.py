@@ -54,3 +54,90 @@ def test_coverage_is_gathered_from_xdist_workers_and_can_fail_the_run(pytester, 
     )
     report = read_report(pytester.path / "hermes-coverage")
     assert (report.coverage.operations["listPools"], report.failed) == ("succeeded", {"client.parameters"})
+
+
+@pytest.mark.parametrize("fixture", ["hermes_mock", "hermes_server"])
+def test_a_fixture_fetched_by_name_gets_its_personality_or_is_refused(pytester, run, fixture):
+    pytester.makepyfile(
+        test_late=f"""
+        import pytest
+
+        def like(request):
+            return request.getfixturevalue("{fixture}").like
+
+        def test_option(request):
+            assert like(request) == "edith-0.4"
+
+        @pytest.mark.hermes(like="contract")
+        def test_marker(request):
+            assert like(request) == "contract"
+
+        @pytest.mark.hermes(like="both")
+        def test_several(request):
+            like(request)
+
+        @pytest.mark.hermes(like="both")
+        def test_several_declared(request, hermes_like):
+            assert like(request) == hermes_like
+
+        def test_marked_too_late(request, hermes_like):
+            request.applymarker(pytest.mark.hermes(like="contract"))
+            like(request)
+        """
+    )
+    result = run("test_late.py", "--hermes-like", "edith-0.4")
+    result.assert_outcomes(passed=4, failed=2)
+    result.stdout.fnmatch_lines(["*_ test_several _*", "*add `hermes_like` to*", "*marker came too late*"])
+
+
+@pytest.mark.parametrize("option", [[], ["--hermes-like", "contract,edith-0.4"]], ids=["alone", "option"])
+def test_a_marker_on_a_parameter_is_the_closest(pytester, run, option):
+    pytester.makepyfile(
+        test_params="""
+        import pytest
+        from pytest import mark, param
+
+        @mark.hermes(like="contract", seed=1)
+        @mark.parametrize("seed", [
+            1,
+            param(2, marks=mark.hermes(like="edith-0.4", seed=2)),
+            param(3, marks=mark.hermes("both", seed=3)),
+        ])
+        def test_it(hermes_mock, hermes_server, seed, request):
+            for mock in (hermes_mock, hermes_server):
+                assert request.node.name == f"test_it[{mock.like}-{mock.settings.seed}]"
+
+        @pytest.fixture(params=[param("x", marks=mark.hermes(like="edith-0.4"))])
+        def backend(request):
+            pass
+
+        def test_fixture(backend, hermes_mock):
+            assert hermes_mock.like == "edith-0.4"
+        """
+    )
+    result = run("test_params.py", "-v", *option)
+    result.assert_outcomes(passed=5)
+    ids = ["contract-1", "edith-0.4-2", "contract-3", "edith-0.4-3"]
+    result.stdout.fnmatch_lines([f"*test_it[[]{name}[]] PASSED*" for name in ids])
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        "like=",
+        "contracts=",
+        "contracts=absent",
+        "coverage-out=",
+        "fail-under=",
+        "fail-under=nan",
+        "fail-under=-1",
+    ],
+)
+def test_an_option_that_cannot_take_effect_is_refused(pytester, option):
+    with pytest.raises(pytest.UsageError, match=f"--hermes-{option.partition('=')[0]}"):
+        pytester.parseconfigure("-p", "no:schemathesis", "-p", "no:asyncio", f"--hermes-{option}")
+
+
+def test_naming_the_coverage_folder_asks_for_coverage(pytester, run):
+    run("--hermes-coverage-out", "out").assert_outcomes(passed=2)
+    assert read_report(pytester.path / "out").coverage.operations["listPools"] == "succeeded"

@@ -24,7 +24,7 @@ def wheel(tmp_path_factory):
 @pytest.fixture
 def project(tmp_path):
     """A user's project, with names of its own that are also ours."""
-    (tmp_path / "pytest.ini").write_text("[pytest]\nasyncio_default_fixture_loop_scope = function\n")
+    (tmp_path / "pytest.ini").write_text("[pytest]\nfilterwarnings = error\n")
     (tmp_path / "mocks.py").write_text("MINE = True\n")
     (tmp_path / "contracts").mkdir()
     (tmp_path / "contracts/__init__.py").write_text("MINE = True\n")
