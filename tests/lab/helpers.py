@@ -99,7 +99,9 @@ class Bench:
 
     def verify_real(self):
         """The whole verification, as an operator runs it, with real Hermes inside."""
-        provider = [f"--provider={self.environment}={self.real}", f"--bridge-image={images.BRIDGE}"]
+        provider = [f"--provider={self.environment}={self.real}"]
+        if self.environment == "kubernetes":
+            provider.append(f"--bridge-image={images.BRIDGE}")
         with plane.running(TOKENS, *provider, f"--allow-host={self.host}", host=self.host) as mock:
             # The report names no path of this machine.
             chosen = "hermes" if self.environment == "process" else self.real
