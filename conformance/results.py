@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from ..reports import CheckResult, Finding
+from ..reports.causes import cause_of
 from ..reports.model import WORST_LAST, Status
 from .registry import Check, Failed
 
-MAX_FINDINGS = 8  # for one check and subject
+MAX_FINDINGS = 64  # for one check and subject; room enough that known causes crowd out no new one
 
 
 @dataclass
@@ -34,12 +35,14 @@ class Results:
         self.record(check, subjects, "passed")
 
     def failed(self, check: Check, failure: Failed, *subjects: str) -> None:
-        """Findings with the same cause, or else the same expectation, collapse into the first."""
+        """Findings with the same cause collapse into the first."""
         subjects = (failure.subject,) if failure.subject else subjects or ("",)
         self.record(check, subjects, "failed")
         for subject in subjects:
             findings = self._outcomes[check][subject].findings
-            key = failure.cause or failure.expected
+            key = cause_of(
+                Finding(subject, failure.expected, failure.observed, failure.cause, failure.exchange)
+            )
             if key not in findings and len(findings) < MAX_FINDINGS:
                 findings[key] = Finding(
                     subject,
