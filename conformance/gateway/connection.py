@@ -5,6 +5,7 @@ import itertools
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from websockets.asyncio.client import ClientConnection
@@ -13,6 +14,7 @@ from websockets.exceptions import ConnectionClosed
 from ...contracts import parse_json
 from ..registry import Blocked, Failed, NotRun
 from ..target.hazards import dig
+from ..target.sockets import TOKEN_REFUSED_CLOSE_CODES
 from .answer import Answer, Frame
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ class Connection:
         self.gateway = gateway
         self.frames: list[Any] = []
         self.closed = ""  # why
+        self._closed_at = 0.0
         self._socket = socket
         self._kept_bytes = 0
         self._sent_raw = False
@@ -69,20 +72,26 @@ class Connection:
 
     async def wait(self, match: Callable[[Any], object], what: str, start: int = 0) -> Any:
         """The first frame from `start` on that matches. Fails at the deadline, or if the socket closes."""
-        seconds = self.gateway.target.timeout
-        try:
+        seconds, began = self.gateway.target.timeout, monotonic()
+        with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while True:
                     for frame in self.frames[start:]:
                         if match(frame):
                             return frame
                     if self.closed:
-                        raise Failed(what, self.closed)
+                        break
                     start = max(start, len(self.frames))
                     self._arrived.clear()
                     await self._arrived.wait()
-        except TimeoutError:
-            raise Failed(what, f"none within {seconds:g} s") from None
+        await self.gateway.target.availability.rule_out_outage(min(began, self._closed_at or began))
+        raise Failed(what, self.closed or f"none within {seconds:g} s")
+
+    async def refuses_token(self) -> bool:
+        """Whether the gateway, having accepted the upgrade, closes the socket because of the token."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._arrived.wait(), 1)
+        return self._socket.close_code in TOKEN_REFUSED_CLOSE_CODES
 
     async def event(self, kind: str, session_id: str | None = None, start: int = 0) -> Frame:
         """Wait for an event, and give its params."""
@@ -197,7 +206,7 @@ class Connection:
         self._arrived.set()
 
     def _end(self, why: str) -> None:
-        self.closed = self.closed or why
+        self.closed, self._closed_at = self.closed or why, self._closed_at or monotonic()
         self._arrived.set()
         for waiter in self._waiting.values():
             if not waiter.done():

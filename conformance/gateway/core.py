@@ -4,15 +4,18 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import InvalidStatus, WebSocketException
 
 from ..registry import Blocked, Excluded, NotRun, Stopped
 from ..target.guard import DOUBLE, ELSEWHERE, Place
 from ..target.hazards import dig
 from ..target.privacy import shape
+from ..target.retries import upgrade
 from ..target.sockets import open_socket
 from ..target.wire import explain
 from .answer import NO_SUCH_METHOD, Answer, Frame
@@ -64,7 +67,8 @@ class Gateway:
         use_socket: bool = True,
     ) -> None:
         self.target = target
-        self.url = url
+        self._url = url
+        self._is_target = url is not None and url == target.gateway_url
         self.path = {name: path[name] for name in ("instanceId", "profileId")} if path else {}
         self.use_socket = use_socket
         direct = DOUBLE if target.embedded else ELSEWHERE
@@ -77,6 +81,11 @@ class Gateway:
         self._idle: list[Connection] = []
         self._pool = AsyncExitStack()
         target.defer(self._pool.aclose)
+
+    @property
+    def url(self) -> str | None:
+        """Its address, with the latest token."""
+        return self.target.gateway_url if self._is_target else self._url
 
     def view(self, value: Any, key: str = "") -> Any:
         """A value as a finding may show it: of what is not the run's, only the type and length."""
@@ -93,17 +102,34 @@ class Gateway:
     async def connect(self, url: str | None = None, **settings: Any) -> AsyncIterator[Connection]:
         """A connection of its own. Raises `Refused`. `url` is this gateway's with another query."""
         self._require_alive()
+        target = self.target
         async with AsyncExitStack() as stack:
-            try:
-                socket = await stack.enter_async_context(self._socket(url, settings))
-            except InvalidStatus as error:
-                status = error.response.status_code
-                raise Refused(f"it answers {status}", status) from None
-            except (OSError, WebSocketException) as error:
-                raise Refused(explain(error, self.target.timeout)) from None
-            connection = Connection(self, socket)
-            stack.push_async_callback(connection.close)
+            token = target.credential.token
+            connection = await self._open(stack, url, settings)
+            renewable = target.credential.command and self._is_genuine(url, settings)
+            if (
+                renewable
+                and await connection.refuses_token()
+                and await target.renew(target.credential, token)
+            ):
+                connection = await self._open(stack, url, settings)
             yield connection
+
+    async def _open(self, stack: AsyncExitStack, url: str | None, settings: dict[str, Any]) -> Connection:
+        try:
+            socket = await stack.enter_async_context(await self._socket(url, settings))
+        except InvalidStatus as error:
+            status = error.response.status_code
+            raise Refused(f"it answers {status}", status) from None
+        except (OSError, WebSocketException) as error:
+            raise Refused(explain(error, self.target.timeout)) from None
+        connection = Connection(self, socket)
+        stack.push_async_callback(connection.close)
+        return connection
+
+    def _is_genuine(self, url: str | None, settings: dict[str, Any]) -> bool:
+        """Whether a connection shows the run's own token, and nothing that is meant to be refused."""
+        return (self._is_target or self.url is None) and url is None and "origin" not in settings
 
     async def call(self, method: str, params: Any = None) -> Answer:
         """One call, on a connection that has no other in flight."""
@@ -184,14 +210,19 @@ class Gateway:
             with suppress(NotRun):
                 await self.belongings.remove(entry)
 
-    def _socket(self, url: str | None, settings: dict[str, Any]) -> Any:
+    async def _socket(self, url: str | None, settings: dict[str, Any]) -> Any:
         target = self.target
         if self.url is None:
             instance, profile = (quote(id, safe="") for id in self.path.values())
             return target.http.websocket(f"/v1/instances/{instance}/profiles/{profile}/gateway", **settings)
-        query = (url or self.url).partition("?")[2]
-        address = self.url.partition("?")[0] + (f"?{query}" if query else "")
-        return open_socket(address, target.headers, target.ssl, target.timeout, **settings)
+
+        async def attempt() -> ClientConnection:
+            address, query = str(self.url).partition("?")[0], str(url or self.url).partition("?")[2]
+            address += f"?{query}" if query else ""
+            return await open_socket(address, target.headers, target.ssl, target.timeout, **settings)
+
+        credential = target.credential if self._is_genuine(url, settings) else None
+        return await upgrade(target, "the gateway's WebSocket", attempt, credential)
 
     async def _borrow(self) -> Connection | None:
         while self._idle:
@@ -220,9 +251,12 @@ class Gateway:
         return reply.json
 
     async def _ask(self, exchange: Exchange, method: str, params: Any) -> Answer:
+        sent_at = monotonic()
         try:
             frame = await exchange(method, params)
         except ConnectionError as silence:
+            self.target.wire.has_written = True  # so cleanup searches for what the call may have made
+            await self.target.availability.rule_out_outage(sent_at)
             self.watcher.silence(method, params, str(silence))
             self._strike(str(silence))
             raise Blocked(f"{method}: {silence}") from None
@@ -239,6 +273,8 @@ class Gateway:
             self.dead = f"the gateway stopped answering: {cause}"
 
     def _require_alive(self) -> None:
+        if self.target.wire.dead:
+            raise Stopped(self.target.wire.dead)
         if self.dead:
             raise (Stopped if self.target.options.is_gateway else Blocked)(self.dead)
 

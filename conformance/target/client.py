@@ -6,7 +6,7 @@ import json as standard_json
 import re
 import secrets
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, unquote, urlencode
@@ -15,16 +15,18 @@ import aiohttp
 import orjson
 from websockets.asyncio.client import ClientConnection
 
-from ...contracts import InputError, Operation
-from ..registry import Blocked, Failed, Stopped, Unsupported
+from ...contracts import Operation
+from ..registry import Blocked, Failed, Unsupported
 from .calls import Call
 from .credentials import Credential
 from .events import Event, Stream
 from .guard import Unsafe, origin
+from .hazards import dig
 from .reply import Reply, Sent
+from .retries import Retries, upgrade
 from .sockets import open_socket
 from .watches import ANSWERS
-from .wire import NoAnswer
+from .wire import SAFE_METHODS, NoAnswer, Unreachable
 
 if TYPE_CHECKING:
     from .target import Target
@@ -35,7 +37,6 @@ Answer = tuple[Reply, aiohttp.ClientResponse | None]  # with the response, if it
 
 _INFERENCE_PREFIX = "/v1/inference"  # the control plane's; the inference host's own paths lack it
 _MAY_HOLD_SECRET = re.compile(rb'(?:oken|assword|ecret|[kK]ey|icket|[cC]ode|ization|ignature)"\s*:\s*"')
-_THROTTLED_ATTEMPTS = 5
 
 
 class Client:
@@ -75,7 +76,13 @@ class Client:
         reply, response = await self._perform(operation, path or {}, **request)
         try:
             seconds = request.get("timeout") or self.target.timeout
-            yield Stream(reply, response, seconds, partial(self._saw_event, reply))
+            yield Stream(
+                reply,
+                response,
+                seconds,
+                partial(self._saw_event, reply),
+                self.target.availability.rule_out_outage,
+            )
         finally:
             if response:
                 response.close()
@@ -95,13 +102,24 @@ class Client:
     ) -> AsyncIterator[ClientConnection]:
         """A WebSocket on the target's origin. What is sent on it is for the gateway client to guard."""
         target = self.target
-        if reason := target.wire.gave_up(path):
-            raise Stopped(reason)
-        await target.wire.pace()
-        url = "ws" + self._url(path).removeprefix("http")
-        merged = _overlay(self.headers, headers or {})
-        async with open_socket(url, merged, target.ssl, target.timeout, **settings) as socket:
+        url, changes = "ws" + self._url(path).removeprefix("http"), headers or {}
+
+        async def attempt() -> ClientConnection:
+            merged = _overlay(self.headers, changes)
+            return await open_socket(url, merged, target.ssl, target.timeout, **settings)
+
+        credential = self.credential if self._is_genuine(changes) else None
+        async with await upgrade(target, path.partition("?")[0], attempt, credential) as socket:
             yield socket
+
+    async def heartbeat(self) -> int:
+        """The status of a GET that is known to have been answered. Raises `NoAnswer`."""
+        target = self.target
+        response, _ = await target.wire.send(
+            "GET", self._url(target.heartbeat), self.headers, None, target.timeout
+        )
+        response.close()
+        return response.status
 
     async def _perform(
         self,
@@ -156,6 +174,8 @@ class Client:
             target.books.note(call, reply.json)
             if self.watched and not target.embedded:
                 target.privacy.view(call, reply.status, reply.json)  # notes the foreign texts in it
+        if self._is_genuine(headers):
+            self._require_right_owner(call, reply)
         if _is_absent(operation, reply):
             raise Unsupported(f"the target has no route for {operation.id}")
         if self.watched:
@@ -164,67 +184,70 @@ class Client:
             target.watcher.response(reply, call, upstream_fails=upstream_fails)
         return reply, response
 
+    def _is_genuine(self, headers: Headers) -> bool:
+        """Whether a request carries the principal's own token, and not one that a check made up."""
+        return self.caller == self.who and not any(name.lower() == "authorization" for name in headers)
+
+    def _require_right_owner(self, call: Call, reply: Reply) -> None:
+        """Block a valid request that is forbidden in the name of an owner whom the target never accepted."""
+        target = self.target
+        owner = target.owners.get(self.who)
+        if not owner or call.junk or dig(call.body, "owner") != owner:
+            return
+        if reply.ok:
+            target.confirmed_owners.add(self.who)
+        elif reply.status == 403 and self.who not in target.confirmed_owners and not target.embedded:
+            flag = "--owner" if self.who == "owner" else "--other-owner"
+            raise Blocked(
+                f"the target forbids (403) this token to create objects for the owner given: "
+                f"{flag} must name the token's own tenant and subject",
+                f"{flag} TENANT/SUBJECT",
+            )
+
     async def _send(
         self, url: str, sent: Sent, call: Call | None, headers: Headers, seconds: float
     ) -> Answer:
-        """Send, renewing an expired token and waiting out a rate limit."""
+        """Send, renewing an expired token and waiting out a rate limit or an outage."""
         target = self.target
         sent.headers = _overlay(sent.headers, headers)
         document = call.operation.document if call else ""
         trusted = document not in target.options.url_for or document in target.options.share_token
         trusted = trusted or origin(url) == origin(target.url)
-        genuine = self.caller == self.who and not any(name.lower() == "authorization" for name in headers)
-        renewed, throttled = False, 0
+        subject = call.operation.id if call else sent.path
+        retries, renewed = Retries(target, subject, is_safe=sent.method in SAFE_METHODS), False
         while True:
+            await retries.start()
             token = self.credential.token
             merged = _overlay(self.headers, sent.headers | dict(headers)) if trusted else sent.headers
-            reply, response = await self._attempt(url, sent, call, merged, seconds)
-            limited = _is_rate_limit(reply)
-            if limited and (throttled := throttled + 1) < _THROTTLED_ATTEMPTS:
-                pause = reply.headers.get("Retry-After", "")
-                await asyncio.sleep(min(int(pause) if pause.isdecimal() else throttled, seconds))
-            elif limited:
-                raise Blocked("the target keeps answering 429", "--rate")
-            elif reply.status != 401 or not genuine:
-                return reply, response
-            elif not trusted:
-                raise Blocked(f"the host of {document} wants a token", f"--share-token {document}")
-            elif not renewed and await self._renew(token):
-                renewed = True
-            else:
-                await target.doubt(self)
-                return reply, response
+            try:
+                response, body = await target.wire.send(sent.method, url, merged, sent.body, seconds)
+            except NoAnswer as silence:
+                if await retries.after_silence(str(silence), is_unsent=isinstance(silence, Unreachable)):
+                    continue
+                raise self._unanswered(subject, sent, call, silence) from None
+            if await retries.after_status(response.status, response.headers):
+                continue
+            target.wire.strikes.pop(subject, None)
+            if response.status == 401 and self._is_genuine(headers):
+                if not trusted:
+                    raise Blocked(f"the host of {document} wants a token", f"--share-token {document}")
+                if not renewed and await target.renew(self.credential, token):
+                    renewed = True
+                    continue
+                with suppress(NoAnswer):
+                    if await self.heartbeat() == 401:
+                        target.lose_token()
+            reply = Reply(sent, call, response.status, response.headers, body or b"", target.privacy)
+            return reply, response if body is None else None
 
-    async def _renew(self, stale: str | None) -> bool:
-        """A token command that fails in mid-run ends the run, which still cleans up and reports."""
-        try:
-            return await self.credential.refresh(stale)
-        except InputError as error:
-            self.target.wire.dead = str(error)
-            raise Stopped(str(error)) from None
-
-    async def _attempt(
-        self, url: str, sent: Sent, call: Call | None, headers: Mapping[str, str], seconds: float
-    ) -> Answer:
-        target, wire = self.target, self.target.wire
-        subject = call.operation.id if call else sent.path
-        if reason := wire.gave_up(subject):
-            raise (Stopped if wire.dead else Blocked)(reason)
-        try:
-            response, body = await wire.send(sent.method, url, headers, sent.body, seconds)
-        except NoAnswer as silence:
-            wire.strikes[subject] += 1
-            if call and self.watched:
-                exchange = {"request": sent.describe()}
-                failure = Failed(
-                    "a response", str(silence), subject=subject, exchange=exchange, cause=str(silence)
-                )
-                target.results.failed(ANSWERS, failure)
-            await target.doubt(self)
-            raise Blocked(f"{subject}: {silence}") from None
-        wire.strikes.pop(subject, None)
-        reply = Reply(sent, call, response.status, response.headers, body or b"", target.privacy)
-        return reply, response if body is None else None
+    def _unanswered(self, subject: str, sent: Sent, call: Call | None, silence: NoAnswer) -> Blocked:
+        """Record that a target which is up gave no answer. A host that cannot be reached is no finding."""
+        self.target.wire.strikes[subject] += 1
+        if call and self.watched and not isinstance(silence, Unreachable):
+            exchange, cause = {"request": sent.describe()}, str(silence)
+            failure = Failed("a response", cause, subject=subject, exchange=exchange, cause=cause)
+            self.target.results.failed(ANSWERS, failure)
+        return Blocked(f"{subject}: {silence}")
 
     def _url(self, path: str) -> str:
         if not path.startswith("/"):
@@ -278,11 +301,6 @@ def _is_invalid(operation: Operation, body: bytes | None, document: Any) -> bool
         return not operation.body.is_valid(document)
     except ValueError:  # not even JSON to the validator
         return True
-
-
-def _is_rate_limit(reply: Reply) -> bool:
-    """To a request for a lease, 429 is also a fair way to say that the pool is exhausted."""
-    return reply.status == 429 and reply.subject != "acquireInstanceLease"
 
 
 def _is_absent(operation: Operation, reply: Reply) -> bool:

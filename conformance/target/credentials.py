@@ -14,7 +14,7 @@ _COMMAND_SECONDS = 60
 
 
 def parse_owner(text: str) -> dict[str, str]:
-    tenant, _, subject = text.partition("/")
+    tenant, _, subject = (part.strip() for part in text.partition("/"))
     if not tenant or not subject:
         raise InputError(f"an owner is TENANT/SUBJECT, not {text!r}")
     return {"tenantId": tenant, "subjectId": subject}

@@ -3,8 +3,9 @@
 import asyncio
 import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any
 
 import aiohttp
@@ -72,12 +73,16 @@ class Stream:
         response: aiohttp.ClientResponse | None,
         seconds: float,
         seen: Callable[[Event], None],
+        rule_out_outage: Callable[[float], Awaitable[None]] | None = None,
     ) -> None:
+        """`rule_out_outage` raises if the server has been down since a moment of `monotonic`."""
         self.reply = reply
         self.events: list[Event] = []  # all that have been read
         self._response = response
         self._seconds = seconds
         self._seen = seen
+        self._rule_out_outage = rule_out_outage
+        self._opened_at = monotonic()
         self._parser = EventParser()
         self._ready: deque[Event] = deque()
         self._bytes = 0
@@ -114,11 +119,16 @@ class Stream:
                     if wanted(event):
                         return event
         except TimeoutError:
-            raise self.reply.failure(
-                what, f"{len(self.events)} events, and not that, in {seconds:g} s"
-            ) from None
+            fault = f"{len(self.events)} events, and not that, in {seconds:g} s"
         except aiohttp.ClientError:
-            raise self.reply.failure(what, f"the stream broke after {len(self.events)} events") from None
+            fault = f"the stream broke after {len(self.events)} events"
+        else:
+            fault = ""
+        if self._rule_out_outage and self._response:
+            # A server that shuts down may also end its streams in good order.
+            await self._rule_out_outage(self._opened_at if fault else monotonic())
+        if fault:
+            raise self.reply.failure(what, fault)
         return None
 
     async def _fill(self, what: str) -> bool:

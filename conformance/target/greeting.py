@@ -9,21 +9,29 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 
 from ...contracts import InputError, parse_json
 from ..registry import Failed, NotRun
+from .availability import UNAVAILABLE
 from .client import Client
 from .credentials import LOCAL_OWNER, Credential, owner_in_jwt, parse_owner
 from .hazards import dig
 from .options import RUNTIME_KINDS
-from .sockets import open_socket
+from .retries import LIMIT_TIMEOUTS
+from .sockets import TOKEN_REFUSED, TOKEN_REFUSED_CLOSE_CODES, open_socket, refusal_headers
 from .target import Target
 from .watches import ANSWERS
-from .wire import NoAnswer, Unreachable, explain
+from .wire import NoAnswer, Oversized, Unreachable, explain, retry_after
 
 T = TypeVar("T")
 
 _CAPABILITIES, _AN_INSTANCE = "/v1/system/capabilities", "/v1/instances?limit=1"
-_STILL_STARTING = (502, 503, 504)
-_REFUSED_CLOSE_CODES = (1008, 4401, 4403)
 _TOKEN_VARIABLES = {"owner": "HERMES_TESTKIT_TOKEN", "other": "HERMES_TESTKIT_OTHER_TOKEN"}
+
+
+class _Limited(Unreachable):
+    """The target answers 429."""
+
+    def __init__(self, pause: float | None) -> None:
+        super().__init__("it keeps answering 429")
+        self.pause = max(pause or 0, 0.25)
 
 
 async def greet(target: Target) -> None:
@@ -33,16 +41,16 @@ async def greet(target: Target) -> None:
     capabilities, silence = None, None
     try:
         capabilities = await _patiently(target, lambda: _get(http, _CAPABILITIES))
-    except NoAnswer as error:  # something is there, so this is a finding
-        silence = str(error)
-        target.results.failed(
-            ANSWERS, Failed("a response", silence, cause=silence), "getControlPlaneCapabilities"
-        )
+    except NoAnswer as error:
+        silence = error
     target.capabilities = capabilities if isinstance(capabilities, dict) else {}
     if isinstance(offered := target.capabilities.get("runtimeProviders"), list):
         target.guard.absent_runtimes = {kind for kind in RUNTIME_KINDS if kind not in offered}
     is_open = target.capabilities.get("authentication") == "none"
     await _identify(http, options.owner, is_open)
+    if silence and (target.heartbeat or isinstance(silence, Oversized)):  # it is up, so this is a finding
+        failure = Failed("a response", str(silence), cause=str(silence))
+        target.results.failed(ANSWERS, failure, "getControlPlaneCapabilities")
     if not target.heartbeat:
         target.wire.dead = target.results.stopped = f"the target does not answer: {silence}"
         return
@@ -64,14 +72,17 @@ async def greet(target: Target) -> None:
 
 
 async def _patiently(target: Target, attempt: Callable[[], Awaitable[T]]) -> T:
-    """Try until the target answers, or `--wait` is over."""
+    """Try until the target answers, or `--wait` is over. A rate limit is waited out even without it."""
     loop = asyncio.get_running_loop()
     deadline = loop.time() + target.options.wait
+    limit_deadline = max(deadline, loop.time() + LIMIT_TIMEOUTS * target.timeout)
     while True:
         try:
             return await attempt()
         except NoAnswer as silence:
-            if loop.time() < deadline:
+            if isinstance(silence, _Limited) and loop.time() + silence.pause < limit_deadline:
+                await asyncio.sleep(silence.pause)
+            elif loop.time() < deadline:
                 await asyncio.sleep(0.25)
             elif isinstance(silence, Unreachable):
                 raise InputError(f"cannot reach {_address(target)}: {silence}") from None
@@ -88,7 +99,9 @@ async def _get(client: Client, path: str) -> Any:
     response.close()
     if response.status in (401, 403):
         raise _refusal(target, client.who, bool(client.credential.token), response.status)
-    if response.status in _STILL_STARTING and path == _CAPABILITIES:
+    if response.status == 429:
+        raise _Limited(retry_after(response.headers))
+    if response.status in UNAVAILABLE and not target.heartbeat:
         raise Unreachable(f"it answers {response.status}")
     if 300 <= response.status < 400 and path == _CAPABILITIES:
         where = response.headers.get("Location", "elsewhere").partition("?")[0][:200]
@@ -103,14 +116,19 @@ async def _get(client: Client, path: str) -> Any:
 async def _identify(client: Client, stated: str | None, is_open: bool) -> None:
     """Find a client's owner: as stated, from its JWT, from an instance that it has, or the local one."""
     owner = parse_owner(stated) if stated else owner_in_jwt(client.credential.token)
+    if is_open or (owner and owner == owner_in_jwt(client.credential.token)):
+        client.target.confirmed_owners.add(client.who)
     if owner and is_open:
         client.identity = {"X-Edith-Tenant": owner["tenantId"], "X-Edith-Subject": owner["subjectId"]}
     items = None
     with suppress(NoAnswer):  # the checks will report it
-        items = dig(await _get(client, _AN_INSTANCE), "items")
-    if not owner and isinstance(items, list) and items:
+        items = dig(await _patiently(client.target, lambda: _get(client, _AN_INSTANCE)), "items")
+    if isinstance(items, list) and items:
         found = {field: dig(items[0], "owner", field) for field in ("tenantId", "subjectId")}
-        owner = found if all(isinstance(value, str) for value in found.values()) else None
+        if not owner and all(isinstance(value, str) for value in found.values()):
+            owner = found
+        if owner == found:
+            client.target.confirmed_owners.add(client.who)
     if not owner and (is_open or not client.credential.token):
         owner = parse_owner(LOCAL_OWNER)
     if owner:
@@ -126,11 +144,13 @@ async def _greet_gateway(target: Target) -> None:
                 await asyncio.wait_for(socket.recv(), 1)
     except InvalidStatus as error:
         status = error.response.status_code
-        if status in (401, 403):
+        if status == 429:
+            raise _Limited(retry_after(refusal_headers(error))) from None
+        if status in TOKEN_REFUSED:
             raise _refusal(target, "owner", "token=" in url, status) from None
         raise Unreachable(f"it answers the WebSocket upgrade with {status}") from None
     except ConnectionClosed as closed:
-        if closed.rcvd and closed.rcvd.code in _REFUSED_CLOSE_CODES:
+        if closed.rcvd and closed.rcvd.code in TOKEN_REFUSED_CLOSE_CODES:
             raise _refusal(target, "owner", "token=" in url, closed.rcvd.code) from None
     except (OSError, WebSocketException) as error:
         raise Unreachable(explain(error, target.timeout)) from None

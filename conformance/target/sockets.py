@@ -5,13 +5,22 @@ from collections.abc import Mapping
 from typing import Any
 
 from websockets.asyncio.client import connect
+from websockets.exceptions import InvalidStatus
 
 from .wire import MAX_BODY_BYTES
+
+TOKEN_REFUSED = (401, 403)  # a server that closes before it accepts answers 403
+TOKEN_REFUSED_CLOSE_CODES = (1008, 4401, 4403)
 
 
 class _Direct(connect):
     def process_redirect(self, exc: Exception) -> Exception | str:
         return exc  # following it could hand the credential to another origin
+
+
+def refusal_headers(refusal: InvalidStatus) -> dict[str, str]:
+    """The headers of a refused upgrade, named as in `Retry-After`. Of a repeated one, the last counts."""
+    return {name.title(): value for name, value in refusal.response.headers.raw_items()}
 
 
 def open_socket(

@@ -5,13 +5,16 @@ import itertools
 import ssl
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from time import monotonic
+from typing import Any, NoReturn, TypeVar
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
-from ...contracts import Contracts
+from ...contracts import Contracts, InputError
 from ...reports import Leftover, Redactor
 from ...reports.model import Depth
 from ..registry import Blocked, Failed, Stopped, Unsupported
 from ..results import Results
+from .availability import Availability, Interrupted
 from .bookkeeping import Bookkeeper
 from .cleanup import Cleanup
 from .client import Client
@@ -23,7 +26,7 @@ from .privacy import Privacy
 from .reply import Reply
 from .rules import Rules
 from .watches import SET_UP, Watcher
-from .wire import NoAnswer, Wire
+from .wire import Wire
 
 T = TypeVar("T")
 Teardown = Callable[[], Awaitable[Any]]
@@ -75,6 +78,7 @@ class Target:
         self.components: dict[str, str] = {}  # versions that checks have learned, for the report
         self.notes: list[str] = []  # what a reader of the report must know
         self.owners: dict[str, dict[str, str]] = {}  # by "owner" and "other"
+        self.confirmed_owners: set[str] = set()  # those of them that the target has accepted
         self.leftovers: list[Leftover] = []
 
         self.ledger = ledger
@@ -87,6 +91,8 @@ class Target:
         self.results = Results(self.privacy.scrub)
         self.watcher = Watcher(self.results, self.guard)
         self.wire = Wire(options, context)
+        self.availability = Availability(self)
+        self.gave_error_page: set[str] = set()  # writes that have had a 502, 503 or 504 without JSON
 
         self.credential = Credential(options.token, options.token_command, redactor.add)
         self.principals = [Client(self, self.credential)] if self.url else []
@@ -94,7 +100,6 @@ class Target:
         self.in_flight: set[asyncio.Task[Any]] = set()
         self.fixtures: dict[Any, asyncio.Task[Any]] = {}
         self._numbers = itertools.count(1)
-        self._heartbeats: dict[str, asyncio.Task[None]] = {}
 
     def __repr__(self) -> str:
         return f"<Target of run {self.run_id}>"
@@ -157,6 +162,9 @@ class Target:
     async def _set_up(self, factory: Callable[["Target"], Awaitable[T]]) -> T:
         try:
             return await factory(self)
+        except Interrupted:
+            del self.fixtures[factory]  # the next check that needs it makes its own
+            raise
         except Failed as failure:
             self.results.failed(SET_UP, failure)
             raise Blocked(f"its set-up failed: {failure}") from None
@@ -189,36 +197,38 @@ class Target:
         what: str = "the change",
         seconds: float | None = None,
     ) -> T:
-        """Look again, ever more slowly, until the result is as wanted. Fails at the deadline."""
-        loop, seconds, pause = asyncio.get_running_loop(), seconds or self.timeout, 0.005
-        deadline = loop.time() + seconds
+        """Look again, ever more slowly, until the result is as wanted. Fails at the deadline.
+
+        The time for which the target is down does not count.
+        """
+        availability, seconds, pause = self.availability, seconds or self.timeout, 0.005
+
+        def uptime() -> float:
+            return monotonic() - availability.downtime
+
+        deadline = uptime() + seconds
         while not until(seen := await look()):
-            if loop.time() >= deadline:
+            if uptime() >= deadline and not await availability.was_down(monotonic()):
                 late = f"not within {seconds:g} s"
                 raise seen.failure(what, late) if isinstance(seen, Reply) else Failed(what, late)
             await asyncio.sleep(pause)
             pause = min(pause * 1.5, 1)
         return seen
 
-    async def doubt(self, client: Client) -> None:
-        """After silence or a refused token, ask for something simple. If that fails too, end the run."""
-        principal = next(known for known in self.principals if known.who == client.who)
-        beat = self._heartbeats.get(client.who)
-        if not self.wire.dead and (beat is None or beat.done()):
-            beat = self._heartbeats[client.who] = self.keep(self._listen(principal))
-        if beat:
-            await asyncio.shield(beat)
-        if self.wire.dead:
-            raise Stopped(self.wire.dead)
-
-    async def _listen(self, client: Client) -> None:
+    async def renew(self, credential: Credential, stale: str | None) -> bool:
+        """Replace a refused token, and say whether it changed. A failing token command ends the run."""
         try:
-            response, _ = await self.wire.send(
-                "GET", f"{self.url}{self.heartbeat}", client.headers, None, self.timeout
-            )
-        except NoAnswer as silence:
-            self.wire.dead = f"the target stopped answering: {silence}"
-        else:
-            response.close()
-            if response.status == 401:
-                self.wire.dead = "the target no longer accepts the token; renew it with --token-command"
+            changed = await credential.refresh(stale)
+        except InputError as error:
+            self.wire.dead = str(error)
+            raise Stopped(str(error)) from None
+        if changed and credential is self.credential and self.gateway_url:
+            url = urlsplit(self.gateway_url)
+            query = dict(parse_qsl(url.query)) | {"token": credential.token}
+            self.gateway_url = url._replace(query=urlencode(query, quote_via=quote)).geturl()
+        return changed
+
+    def lose_token(self) -> NoReturn:
+        """End the run, which still cleans up and reports."""
+        self.wire.dead = "the target no longer accepts the token; renew it with --token-command"
+        raise Stopped(self.wire.dead)

@@ -2,8 +2,13 @@
 
 import asyncio
 import ssl
+import time
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from typing import Any
 
 import aiohttp
 from yarl import URL
@@ -11,6 +16,7 @@ from yarl import URL
 from .options import Options
 
 MAX_BODY_BYTES = 16 * 1024 * 1024
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _ATTEMPTS = 3
 _STRIKES = 3  # unanswered calls in a row after which an operation is given up
 _MAX_TIMEOUTS = 40  # in all, after which the run is given up
@@ -23,6 +29,26 @@ class NoAnswer(Exception):
 
 class Unreachable(NoAnswer):
     """Not even a connection could be made."""
+
+
+class Oversized(NoAnswer):
+    """The target answers, but with more than is read."""
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that `Retry-After` asks for. A date is read against the server's own clock."""
+    value = headers.get("Retry-After", "").strip()
+    if value.isdecimal():
+        return float(value)
+    if (moment := _timestamp(value)) is None:
+        return None
+    return max(moment - (_timestamp(headers.get("Date", "")) or time.time()), 0)
+
+
+def _timestamp(http_date: str) -> float | None:
+    with suppress(ValueError, OverflowError):
+        moment = parsedate_to_datetime(http_date)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def explain(error: BaseException, seconds: float) -> str:
@@ -58,13 +84,10 @@ class Wire:
         self.has_written = False
         self._timeouts = 0
         self._next_slot = 0.0
-        self._session = aiohttp.ClientSession(
-            # Servers commonly drop an idle connection after five seconds.
-            connector=aiohttp.TCPConnector(limit=0, ssl=context or True, keepalive_timeout=4),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(sock_connect=options.timeout * 0.9),
-            skip_auto_headers=("Content-Type",),
-        )
+        # Servers commonly drop an idle connection after five seconds.
+        self._reads = _session(options, context, keepalive_timeout=4)
+        # A write is never repeated, so it must not meet a kept connection that the server is closing.
+        self._writes = _session(options, context, force_close=True)
 
     def gave_up(self, subject: str) -> str | None:
         if self.dead:
@@ -88,7 +111,7 @@ class Wire:
     ) -> tuple[aiohttp.ClientResponse, bytes | None]:
         """A response with its body, or with None if it opens an event stream, which the caller must close."""
         await self.pace()
-        self.has_written |= method != "GET"
+        self.has_written |= method not in SAFE_METHODS
         try:
             async with asyncio.timeout(seconds):
                 response = await self._open(method, URL(url, encoded=True), headers, body)
@@ -108,19 +131,29 @@ class Wire:
         self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None
     ) -> aiohttp.ClientResponse:
         # A server may close a kept connection at any time, as many do after a 500. That is no fault.
-        attempts = _ATTEMPTS
+        session, attempts = (self._reads, _ATTEMPTS) if method in SAFE_METHODS else (self._writes, 1)
         while True:
             try:
-                return await self._session.request(
-                    method, url, headers=headers, data=body, allow_redirects=False
-                )
+                return await session.request(method, url, headers=headers, data=body, allow_redirects=False)
             except _DROPPED as error:
                 attempts -= 1
                 if not attempts or isinstance(error, aiohttp.ClientConnectorError):
                     raise
 
     async def aclose(self) -> None:
-        await self._session.close()
+        await self._reads.close()
+        await self._writes.close()
+
+
+def _session(options: Options, context: ssl.SSLContext | None, **keeping: Any) -> aiohttp.ClientSession:
+    session = aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, ssl=context or True, **keeping),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(sock_connect=options.timeout * 0.9),
+        skip_auto_headers=("Content-Type",),
+    )
+    session._retry_connection = False  # aiohttp would repeat a dropped PUT or DELETE, and has no option
+    return session
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:
@@ -128,5 +161,5 @@ async def _read(response: aiohttp.ClientResponse) -> bytes:
     async for chunk in response.content.iter_any():
         body += chunk
         if len(body) > MAX_BODY_BYTES:
-            raise NoAnswer(f"the body is larger than {MAX_BODY_BYTES // 2**20} MiB")
+            raise Oversized(f"the body is larger than {MAX_BODY_BYTES // 2**20} MiB")
     return bytes(body)

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qs, urlsplit
 
-from ..registry import Blocked, Excluded, NotRun
+from ..registry import Blocked, Excluded, NotRun, Stopped
+from ..target.availability import Interrupted
 from .bodies import BODIES
 from .things import HOW_TO_REACH, UNREACHABLE, Thing
 
@@ -51,7 +52,7 @@ async def first_instance(world: "World") -> Thing:
     try:
         instance = await world.build("instance", None, {"runtime": double.runtime})
     except Blocked as error:
-        if double.requests:
+        if double.requests or error.unlock or isinstance(error, Interrupted | Stopped):
             raise
         raise Blocked(f"{error.reason}; perhaps {UNREACHABLE}", HOW_TO_REACH) from error
     if world.doubles.addressable:
@@ -60,6 +61,8 @@ async def first_instance(world: "World") -> Thing:
         try:
             profile = await world.first_profile(instance)
             await http.call("invokeHermesRpc", profile.path, json=BODIES["invokeHermesRpc"])
+        except Interrupted:
+            raise
         except (NotRun, KeyError):
             pass
         if not double.requests:

@@ -108,12 +108,12 @@ async def test_a_target_that_dies_halfway_ends_the_run_and_keeps_the_ledger(fron
         await list_pools(target)
 
     report = await run_check(
-        front.options(concurrency=1, out=tmp_path), suite_of(kills=kills, lists=list_pools)
+        front.options(concurrency=1, out=tmp_path, timeout=1), suite_of(kills=kills, lists=list_pools)
     )
     assert "stopped answering" in report.stopped
     assert report.statuses["demo.lists"] == "blocked"
     assert "pool" in {left.kind for left in report.leftovers}
-    assert exit_code(report) == 1
+    assert (report.failed, exit_code(report)) == (set(), 2)
     assert (tmp_path / f"ledger-{report.run_id}.jsonl").exists()
 
 
@@ -248,9 +248,18 @@ async def test_a_private_ca_and_a_base_path(front, tmp_path):
         assert report.verdict == "conformant"
 
 
-@pytest.mark.parametrize(("misbehave", "seconds"), [(hang, 0.5), (reset, 20), (flood, 20)])
-async def test_a_target_that_never_answers_well_still_gives_a_report(front, misbehave, seconds):
+@pytest.mark.parametrize(
+    ("misbehave", "seconds", "cause", "failed"),
+    [
+        (hang, 0.5, "no answer within", set()),
+        (reset, 20, "closed without an answer", set()),
+        (flood, 20, "larger than 16 MiB", {"http.answers"}),
+    ],
+)
+async def test_a_target_that_never_answers_well_still_gives_a_report(
+    front, misbehave, seconds, cause, failed
+):
     front.spoil = lambda _: misbehave()
     report = await run_check(front.options(timeout=seconds), suite_of(lists=list_pools))
-    assert (report.failed, report.statuses["demo.lists"]) == ({"http.answers"}, "blocked")
-    assert findings(report, "http.answers")[0].observed in report.stopped
+    assert (report.failed, report.statuses["demo.lists"]) == (failed, "blocked")
+    assert cause in report.stopped
