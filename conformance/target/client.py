@@ -22,6 +22,7 @@ from .credentials import Credential
 from .events import Event, Stream
 from .guard import Unsafe, origin
 from .hazards import dig
+from .lost_replies import await_lost_instance
 from .reply import Reply, Sent
 from .retries import Retries, upgrade
 from .sockets import open_socket
@@ -168,7 +169,11 @@ class Client:
         target, operation = self.target, call.operation
         elsewhere = target.options.url_for.get(operation.document)
         url = elsewhere + sent.path.removeprefix(_INFERENCE_PREFIX) if elsewhere else self._url(sent.path)
-        reply, response = await self._send(url, sent, call, headers, seconds)
+        try:
+            reply, response = await self._send(url, sent, call, headers, seconds)
+        except Blocked:
+            await_lost_instance(self, call)
+            raise
         self._learn_secrets(reply.body, reply.json)
         if reply.ok:
             target.books.note(call, reply.json)

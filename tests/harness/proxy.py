@@ -58,7 +58,8 @@ class Proxy:
             writer.close()
             forth.close()
 
-        await asyncio.gather(then_close(requests()), then_close(responses()))
+        with suppress(asyncio.CancelledError):  # which Python 3.11 would log at the end of the loop
+            await asyncio.gather(then_close(requests()), then_close(responses()))
         self.writers -= {writer, forth}
 
 

@@ -14,10 +14,9 @@ from hermes_testkit.conformance.target import open_target
 from hermes_testkit.conformance.target.credentials import parse_owner
 from hermes_testkit.conformance.target.run import run_check
 from hermes_testkit.conformance.target.wire import retry_after
-from hermes_testkit.mocks.messages import Problem, Request, Response, event_stream
-from tests.harness.helpers import OWNER, TOKEN, list_pools, make_everything, suite_of
+from hermes_testkit.mocks.messages import Dropped, Problem, Request, Response, event_stream
+from tests.harness.helpers import OWNER, TOKEN, list_pools, make_everything, make_instance, suite_of
 from tests.harness.proxy import page, proxy_to
-
 
 PROCESSES = {"runtimes": {"process": None}}
 
@@ -151,6 +150,25 @@ async def test_a_post_whose_reply_is_lost_is_sent_once_and_cleaned_up(front, pro
     assert sum(map(is_lost, proxy.lines)) == 1
     assert (report.statuses["demo.x"], report.leftovers, front.count()) == ("blocked", [], 0)
     assert report.failed == (set() if answer else {"http.answers"})
+
+
+async def test_cleanup_waits_for_the_instance_of_a_job_whose_reply_was_lost(front):
+    jobs = []
+
+    async def accept_and_drop(request):
+        async def later():
+            await asyncio.sleep(0.5)
+            await front.mock.handle(request)
+
+        if request.method == "POST" and request.path == "/v1/instances":
+            jobs.append(asyncio.run_coroutine_threadsafe(later(), asyncio.get_running_loop()))
+            raise Dropped
+
+    front.spoil = accept_and_drop
+    report = await run_check(front.options(**PROCESSES), suite_of(x=make_instance))
+    [job] = jobs
+    await asyncio.wrap_future(job)
+    assert (report.leftovers, front.count()) == ([], 0)
 
 
 async def test_a_dropped_delete_is_sent_once(front, proxy):
