@@ -6,15 +6,17 @@ from typing import Any
 
 import msgspec
 
-from ..contracts import InputError, parse_json, write_atomically
+from ..contracts import InputError, parse_json
 from ..contracts.documents import json_by_lines, read_text
 from .badges import render_badges
 from .junit import render_junit
 from .markdown import render_markdown
 from .model import FORMAT, VERSION, Report
+from .own_files import write_files
 from .publishing import Publisher
 
 MAX_REPORT_DEPTH = 64
+RUN_FILES = ("report.json", "report.html", "junit.xml")
 FORMATS = ("html", "markdown", "junit", "badges", "json")
 
 
@@ -36,11 +38,8 @@ def render(public: Report, formats: Iterable[str]) -> dict[str, str]:
 
 def write_report(report: Report, out: Path) -> list[Path]:
     """Write `report.json` into a folder, with the HTML page and JUnit XML beside it. Returns the files."""
-    write_atomically(out / "report.json", msgspec.json.format(msgspec.json.encode(report), indent=1) + b"\n")
-    renderings = render(Publisher().publish(report), ("html", "junit"))
-    for name, content in renderings.items():
-        write_atomically(out / name, content)
-    return [out / name for name in ("report.json", *renderings)]
+    whole = msgspec.json.format(msgspec.json.encode(report), indent=1).decode()
+    return write_files(out, {"report.json": whole} | render(Publisher().publish(report), ("html", "junit")))
 
 
 def read_report(path: Path) -> Report:

@@ -2,16 +2,20 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..contracts import InputError, write_atomically
+from ..contracts import InputError
 from ..contracts.documents import read_text
 from .badges import render_badges
 from .files import read_report
 from .model import FORMAT, Report
+from .own_files import require_ours, why_not_ours, write_files
 from .page import render_html, templates
 from .publishing import Publisher
+
+_HOME = "../../index.html"
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ def write_site(files: list[Path], out: Path, publisher: Publisher, title: str) -
     reports = sorted(map(read_report, files), key=lambda report: report.started_at)
     matrix: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
     folders: dict[tuple[str, str], str] = {}
+    pages: dict[str, str] = {}
     for report in map(publisher.publish, reports):
         name, environment = cell = (
             report.target.name or report.runner,
@@ -49,17 +54,40 @@ def write_site(files: list[Path], out: Path, publisher: Publisher, title: str) -
             folders[cell] = slug if slug not in folders.values() else f"{slug}-{len(folders)}"
         runs = matrix[name][environment]
         runs.insert(0, Run(report, f"{folders[cell]}/{_slug(report.started_at[:19])}-{len(runs) + 1}.html"))
-        write_atomically(out / runs[0].page, render_html(report, home="../../index.html"))
+        pages[runs[0].page] = render_html(report, home=_HOME)
     for (name, environment), folder in folders.items():
         for file, svg in render_badges(matrix[name][environment][0].report).items():
-            write_atomically(out / folder / file, svg)
+            pages[f"{folder}/{file}"] = svg
     environments = sorted({environment for _, environment in folders})
     index = templates().get_template("site.html.j2")
-    write_atomically(
-        out / "index.html",
-        index.render(title=title, matrix=dict(sorted(matrix.items())), environments=environments),
+    pages["index.html"] = index.render(
+        title=title, matrix=dict(sorted(matrix.items())), environments=environments
     )
+    stale = _earlier_pages(out) - {out / name for name in pages}
+    require_ours(sorted(stale))
+    write_files(out, pages)
+    _remove(stale)
     return len(reports)
+
+
+def _earlier_pages(out: Path) -> set[Path]:
+    """The run pages and badges of an earlier build, which may show what this build hides."""
+    link = f'<a href="{_HOME}">All reports</a>'.encode()
+    pages = {file for file in out.glob("*/*/*-*.html") if file.is_file() and link in file.read_bytes()}
+    badges = {file for folder in {page.parent for page in pages} for file in folder.glob("badge-*.svg")}
+    return pages | {file for file in badges if not why_not_ours(file)}
+
+
+def _remove(files: set[Path]) -> None:
+    """Delete the files, and the folders that this empties: their names can be those of hosts."""
+    for file in files:
+        try:
+            file.unlink()
+        except OSError as error:
+            raise InputError(f"cannot remove {file}: {error.strerror}") from None
+        with suppress(OSError):
+            file.parent.rmdir()
+            file.parent.parent.rmdir()
 
 
 def _slug(text: str) -> str:

@@ -8,17 +8,20 @@ from typing import Any
 import click
 import orjson
 
-from ...contracts import InputError, write_atomically
+from ...contracts import InputError
 from ...reports import printable, read_report
 from ...reports.compare import compare, merge
 from ...reports.files import FORMATS, render, report_schema
 from ...reports.outline import some
+from ...reports.own_files import write_files
 from ...reports.publishing import Publisher
 from .shared import accept_partial_option, out_option
 
 _EXISTING = click.Path(exists=True, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
-_keep_hosts = click.option("--keep-hosts", is_flag=True, help="Show host names and addresses, not aliases.")
+_keep_hosts = click.option(
+    "--keep-hosts", is_flag=True, help="Show hosts and other unknown names, not aliases."
+)
 _keep_owners = click.option("--keep-owners", is_flag=True, help="Show tenants and subjects, not aliases.")
 
 
@@ -75,9 +78,8 @@ def render_(
             raise click.UsageError("--out - prints one --format, other than badges.")
         return click.echo(files.popitem()[1], nl=False)
     folder = out or (report if report.is_dir() else report.parent)
-    for file_name, content in files.items():
-        write_atomically(folder / file_name, content)
-        click.echo(folder / file_name)
+    for file in write_files(folder, files):
+        click.echo(file)
 
 
 @command.command("merge")
