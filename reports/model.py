@@ -102,6 +102,7 @@ class Report(Struct, kw_only=True):
     stale_failures: list[str] = []  # known-failures entries that now pass
     stopped: str = ""  # why the run ended early
     accept_partial: bool = False  # a blocked `must` check does not fail the run
+    public: bool = False  # a copy whose text holds only what is known to be safe to publish
 
     def ids(self, status: Status) -> set[str]:
         """The checks that had this status for at least one subject."""
