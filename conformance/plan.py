@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..contracts import load
+from ..contracts import UNLABELLED, load
 from .registry import Suite
 from .selection import Selection, select
 from .target.opening import reach
@@ -61,6 +61,10 @@ def _effects(target: Target) -> Iterator[str]:
         yield f"{effect}: " + ("allowed" if allowed else f"{_ONLY_WHERE[effect]} (--allow {effect})")
         if names := operations[effect] + methods[effect]:
             yield "    " + ", ".join(names)
+    if names := operations[UNLABELLED] + methods[UNLABELLED]:
+        allowed = target.guard.allows(UNLABELLED)
+        yield f"{UNLABELLED}: " + ("allowed" if allowed else "not sent (--allow exec,external)")
+        yield "    " + ", ".join(names)
 
 
 def _remains(target: Target) -> Iterator[str]:

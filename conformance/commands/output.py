@@ -34,20 +34,35 @@ class ReportingCommand(click.Command):
             refuse_empty(ctx)
         except (click.UsageError, InputError):
             if ctx.parent and (out := self.out_of(args)):  # pytest, which has no parent, sees to it itself
-                remove_report(out)
+                self.clear(out)
             raise
         return rest
 
     def invoke(self, ctx: click.Context) -> Any:
         if not any(map(ctx.params.get, _NO_RUN)):
-            remove_report(ctx.params["out"])
+            self.clear(ctx.params["out"])
         return super().invoke(ctx)
+
+    def clear(self, out: Path) -> None:
+        remove_report(out)
 
     def out_of(self, args: list[str], **more: Any) -> Path | None:
         """The folder to which arguments that may be faulty would have a run write, if they ask for one."""
         lenient = {"resilient_parsing": True, "ignore_unknown_options": True}
         values = self.make_context(self.name, list(args), **lenient, **more).params
         return None if any(values.get(name) is True for name in _NO_RUN) else values["out"]
+
+
+class MergingCommand(ReportingCommand):
+    """A command whose `--out` may hold one of its inputs: a shard's report."""
+
+    def clear(self, out: Path) -> None:
+        from ...reports import read_report
+
+        with suppress(InputError):
+            if read_report(out).shard:
+                return
+        remove_report(out)
 
 
 def remove_report(out: Path) -> None:

@@ -18,6 +18,7 @@ from .target_options import build_options, refuse_unshared, target_options
 _SECONDS = click.FloatRange(min=0, min_open=True, max=1e6)
 # Options of `check` that mean nothing here.
 _UNUSED = {"instance", "shard", "examples", "concurrency", "base_image", "image_repository", "max_runtimes"}
+_UNUSED |= {"seed"}
 
 
 @click.command("verify", cls=ReportingCommand)

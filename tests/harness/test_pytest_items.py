@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from hermes_testkit.reports import read_report
+from hermes_testkit.reports import read_report, write_report
+from tests.reports import samples
 
 CONFTEST = """
 from hermes_testkit.conformance import pytest_items
@@ -68,3 +69,32 @@ def test_the_plugin_and_the_help_load_nothing_heavy():
         "print({'aiohttp', 'websockets', 'hypothesis', 'rich', 'yaml'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_path_after_the_option_is_a_path(run, pytester):
+    pytester.makepyfile(**{"mine/test_in": "def test_passes(): pass", "test_out": "def test_passes(): 1 / 0"})
+    run("--hermes-check", "mine", "-k", "passes").assert_outcomes(passed=2, deselected=4)
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_backslashes_and_hashes_are_text(run, pytester, in_file):
+    arguments = r"--out a\b#c --only demo.ends[passes]"
+    if in_file:
+        (pytester.path / "mock.hermes-check").write_text(f"# it's ours\n{arguments}  # --plan\n")
+    run(*([] if in_file else [f"--hermes-check={arguments}"])).assert_outcomes(passed=1)
+    assert read_report(pytester.path / r"a\b#c").statuses["demo.ends"] == "excluded"
+
+
+@pytest.mark.parametrize("value", ["", " --owner acme/ci"])
+def test_an_unset_url_is_refused_and_leaves_no_older_report(run, pytester, value):
+    for folder in ("hermes-report", "hermes-report/gw3"):
+        write_report(samples.report(samples.check("a.good")), pytester.path / folder)
+    result = run(f"--hermes-check={value}")
+    assert (result.ret, list(pytester.path.rglob("junit.xml"))) == (2, [])
+    result.stdout.fnmatch_lines(["*s a variable unset?*"])
+
+
+def test_a_selection_of_which_nothing_can_run_fails(run, pytester):
+    write_report(samples.report(samples.check("a.good")), pytester.path / "hermes-report/gw3")
+    run("--hermes-check=--only demo.ends[excluded]").assert_outcomes(skipped=1, errors=1)
+    assert not (pytester.path / "hermes-report/gw3/junit.xml").exists()
