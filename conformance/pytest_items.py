@@ -17,7 +17,8 @@ import pytest
 from ..contracts import InputError, load
 from ..contracts.documents import read_text
 from ..reports import CheckResult, Finding, Report, printable, write_report
-from .baseline import accept, read_failures
+from ..reports.causes import cause_of
+from .baseline import KnownFailures, mark_accepted, read_known
 from .checks import load_suite
 from .commands.applicable import refuse
 from .commands.check import command, options_of
@@ -65,7 +66,7 @@ class Checks(pytest.Collector):
             self.options, self.out = options_of(context), context.params["out"]
             self.contracts = load(self.options.contracts)
             self.selection = select(load_suite(), self.contracts, self.options)
-            self.accepted = read_failures(file) if (file := self.values["known_failures"]) else set()
+            self.accepted = read_known(file) if (file := self.values["known_failures"]) else KnownFailures()
         except (ValueError, click.ClickException) as error:
             assert isinstance(command, ReportingCommand)
             if out := command.out_of(words, obj=project):
@@ -73,7 +74,6 @@ class Checks(pytest.Collector):
                 self.remove_hermes_reports()
             message = error.format_message() if isinstance(error, click.ClickException) else str(error)
             raise self.CollectError(printable(message)) from None
-        self.known = {(check, subject.lower()) for check, subject in self.accepted}
         self.reported: set[tuple[str, str, str]] = set()
         for case in sorted(self.selection.cases, key=lambda case: case.check.phase):
             yield CheckItem.from_parent(self, name=case.name, case=case, checks=self)
@@ -118,7 +118,8 @@ class Checks(pytest.Collector):
         report = report_of(target, suite, self.selection, self.options, self.started, info_of(target))
         if self.ran.issuperset(self.selection.cases):
             require_evidence(report, suite)
-        accept(report, self.accepted, suite)
+        mark_accepted(report, self.accepted, suite)
+        report.accept_partial = self.values["accept_partial"]
         write_report(report, self.folder)
         return report
 
@@ -134,7 +135,7 @@ class Checks(pytest.Collector):
 
     def is_news(self, record: CheckResult, finding: Finding) -> bool:
         """A fault that a watch sees in the traffic of many items fails only the first."""
-        key = (record.id, finding.subject, finding.cause or finding.expected)
+        key = (record.id, finding.subject, cause_of(finding))
         news = key not in self.reported
         self.reported.add(key)
         return news
@@ -156,7 +157,7 @@ class CheckItem(pytest.Item):
         records = checks.run(self.case)
         own = [record for record in records if record.id == check.id]
         findings = [(r, f) for r in records for f in r.findings if r.id == check.id or checks.is_news(r, f)]
-        fatal = [(r, f) for r, f in findings if r.level == "must" and not self._is_known(r.id, f.subject)]
+        fatal = [(r, f) for r, f in findings if r.level == "must" and not checks.accepted.covers(r.id, f)]
         if fatal:
             self._end(pytest.fail.Exception, "\n\n".join(self._describe(*pair) for pair in fatal))
         for record in own:
@@ -164,7 +165,7 @@ class CheckItem(pytest.Item):
             if record.status == "error" or (record.status == "blocked" and strict):
                 self._end(pytest.fail.Exception, _why(record))
             if record.status == "passed" and any(
-                self._is_known(check.id, s) for s in record.subjects or [""]
+                checks.accepted.lists(check.id, s) for s in record.subjects or [""]
             ):
                 self._end(pytest.fail.Exception, "it now passes: remove it from the known-failures file")
         for record, finding in findings:
@@ -172,9 +173,6 @@ class CheckItem(pytest.Item):
         for record in own:
             if record.status != "passed":
                 self._end(pytest.skip.Exception, _why(record))
-
-    def _is_known(self, check: str, subject: str) -> bool:
-        return (check.lower(), subject.lower()) in self.checks.known
 
     def _describe(self, record: CheckResult, finding: Finding) -> str:
         exchange = msgspec.json.encode(self.checks.target.redactor.value(finding.exchange), enc_hook=repr)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import groupby
 from pathlib import Path
 
 from rich.console import Console
@@ -70,8 +69,8 @@ def _failures(report: Report) -> Iterator[tuple[str, str]]:
 
 def _in_brief(check: CheckResult) -> Iterator[tuple[str, str]]:
     subjects = outline.some([finding.subject for finding in check.findings], 3)
-    yield f"  {check.id} ({check.level}): {subjects}".removesuffix(": ") + _label(check.findings[0]), "yellow"
-    # A label goes by check and subject, so a cause may be new even here.
+    labels = "".join(dict.fromkeys(map(_label, check.findings)))
+    yield f"  {check.id} ({check.level}): {subjects}".removesuffix(": ") + labels, "yellow"
     causes = outline.causes(check)
     for first, *_ in causes[:MAX_CAUSES]:
         yield f"    expected {_line(first.expected, 90)}; observed {_line(first.observed, 90)}", ""
@@ -82,13 +81,8 @@ def _in_brief(check: CheckResult) -> Iterator[tuple[str, str]]:
 def _in_full(check: CheckResult) -> Iterator[tuple[str, str]]:
     style = "bold red" if check.level == "must" else "yellow"
     yield f"\nFAILED {check.id} ({check.level}): {check.title}", style
-    # A new finding must not hide behind a known one with the same cause.
-    groups = [
-        list(alike)
-        for cause in outline.causes(check)
-        for _, alike in groupby(sorted(cause, key=_standing), _standing)
-    ]
-    for findings in sorted(groups, key=lambda group: _standing(group[0]))[:MAX_CAUSES]:
+    groups = outline.causes(check)
+    for findings in groups[:MAX_CAUSES]:
         yield from _cause(findings)
     if len(groups) > MAX_CAUSES:
         yield f"  and {len(groups) - MAX_CAUSES} more in the report", "dim"

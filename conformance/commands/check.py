@@ -50,8 +50,8 @@ def command(**values: Any) -> None:
     The token comes from HERMES_TESTKIT_TOKEN, and a second owner's from HERMES_TESTKIT_OTHER_TOKEN.
     By default a run changes only what it created, and removes that again.
 
-    Exit codes: 0 no `must` check failed or was blocked; 1 one failed; 2 the run could not be made;
-    3 none failed, but one was blocked.
+    Exit codes: 0 no `must` check failed or was blocked; 1 one failed; 2 the run could not be made,
+    or ended early; 3 none failed, but one was blocked.
     """
     from ..checks import load_suite
 
@@ -123,9 +123,10 @@ def _run(suite: "Suite", options: Options, values: dict[str, Any]) -> int:
 
     # Whatever is wrong with these files and folders is better heard before the run than after it.
     rewrite: Path | None = values["write_known_failures"]
-    known = baseline.read_failures(rewrite) if rewrite and rewrite.exists() else set()
-    if values["known_failures"] not in (None, rewrite):
-        known |= baseline.read_failures(values["known_failures"])
+    files = {values["known_failures"], rewrite} - {None}
+    if rewrite and not rewrite.exists():
+        files.remove(rewrite)
+    known = baseline.KnownFailures(entry for file in files for entry in baseline.read_known(file).entries)
     make_out(values["out"])
     if rewrite:
         make_folder(rewrite.parent)
@@ -133,13 +134,11 @@ def _run(suite: "Suite", options: Options, values: dict[str, Any]) -> int:
     report = run_suite(options, suite)
     require_evidence(report, suite)
     if rewrite:
-        known = baseline.spelled_as(known, report)
-        known = (known - baseline.now_passing(known, report, suite)) | baseline.failures_of(report)
-    baseline.accept(report, known, suite)
+        known = baseline.renewed(known, report, suite)
+    baseline.mark_accepted(report, known, suite)
     code = finish(report, values["out"], values["accept_partial"])
     if rewrite:
-        baseline.write_failures(rewrite, known)
-        click.echo(f"Known failures: {len(known)} written to {rewrite}")
+        click.echo(baseline.save(rewrite, known, report))
     point_to_cleanup(report, options)
     return code
 

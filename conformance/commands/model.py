@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 import click
 
 from ...contracts import InputError
+from .hangup import surviving_hangup
 from .output import REPEAT_OUT, ReportingCommand, make_out
 from .shared import accept_partial_option, out_option, print_checks, require_evidence
 
@@ -68,6 +69,7 @@ def command(url: str | None, model: str | None, **values: Any) -> None:
         ["hermes-testkit", "model", url, "--model", model, *_repeated(values), "--out", REPEAT_OUT]
     )
     settings = Settings(url, model, _key_for(url), values["timeout"], values["ca_file"], repeat)
+    click.get_current_context().with_resource(surviving_hangup(lambda: signal.raise_signal(signal.SIGTERM)))
     make_out(values["out"])
     with progress(len(plan.chosen)) as on_done:
         report = asyncio.run(_until_terminated(run_model(settings, plan, on_done)))

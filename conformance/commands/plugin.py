@@ -10,6 +10,7 @@ import click
 
 from ...contracts import InputError
 from .applicable import refuse
+from .hangup import surviving_hangup
 from .output import ReportingCommand, make_out
 from .shared import accept_partial_option, out_option, print_checks
 from .target_options import repeat_command
@@ -76,6 +77,7 @@ def command(**values: Any) -> None:
         raise click.UsageError("name the plugin: a requirement, an installed plugin or a path")
     if math.isnan(values["timeout"]):
         raise click.UsageError("--timeout must be a number of seconds")
+    click.get_current_context().with_resource(surviving_hangup(lambda: signal.raise_signal(signal.SIGTERM)))
     make_out(values["out"])
     options = Options(
         values["plugin"],

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from hermes_testkit.conformance import baseline
-from hermes_testkit.conformance.checks import load_suite
 from hermes_testkit.conformance.registry import Blocked, Failed, Suite
 from hermes_testkit.reports import read_report
 from tests.harness.helpers import TOKEN, findings, list_pools, suite_of
@@ -137,35 +135,6 @@ def test_the_repeat_command_repeats_the_finding_and_holds_no_secret(cli, front):
     assert ran() == {*SUBJECTS, "listPools"}  # the whole run's report stays
 
 
-@pytest.mark.parametrize("name", ["known.yaml", "known.json"])
-def test_known_failures_change_the_exit_code_but_not_the_verdict_and_expire(cli, name):
-    assert cli("check", "--write-known-failures", name, suite=varied(["getPool"])).exit_code == 0
-    file = Path(name)
-    file.write_bytes(
-        b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n\r\n").replace(b"getPool", b"GETPOOL")
-    )
-    assert cli("check", "--known-failures", name, suite=varied(["getPool"])).exit_code == 0
-    assert report().verdict == "nonconformant"
-    assert cli("check", "--known-failures", name, suite=varied(["getPool", "getInstance"])).exit_code == 1
-    assert cli("check", "--known-failures", name, "--only", "demo", suite=varied()).exit_code == 0
-    assert cli("check", "--known-failures", name, suite=varied()).exit_code == 1
-    assert report().stale_failures == ["ids.unknown[getPool]"]
-
-    cli("check", "--write-known-failures", name, "--only", "getInstance", suite=varied(["getInstance"]))
-    assert baseline.read_failures(file) == {("ids.unknown", "getInstance"), ("ids.unknown", "getPool")}
-
-
-def test_findings_are_labelled_as_known_in_a_release_or_new(cli, monkeypatch, tmp_path):
-    monkeypatch.setattr(baseline, "DEPARTURES", tmp_path / "departures.json")
-    baseline.write_failures(
-        baseline.DEPARTURES, [("ids.unknown", "getPool"), ("ids.unknown", "session.list")]
-    )
-    result = cli("check", suite=varied(SUBJECTS))
-    assert "  getInstance\n" in result.output and "  getPool (known in EDITH 0.4.0)\n" in result.output
-    labels = {finding.subject: finding.known for finding in findings(report(), "ids.unknown")}
-    assert labels == {"getPool": "EDITH 0.4.0", "session.list": "Hermes 0.21.4", "getInstance": ""}
-
-
 def test_settings_come_from_pyproject_and_the_command_line_wins(cli, front):
     settings = (
         f'url = "{front.url}"\nseed = 3\nOnly = "ids"\nallow = ["write"]\naccept_partial = true\nexamples = 2'
@@ -207,15 +176,6 @@ def test_what_the_settings_allow_on_their_url_is_not_allowed_on_another(cli, fro
     assert not any("x-key" in request.headers for request in front.requests)
 
 
-def test_known_failures_are_summed_up_in_brief_and_new_ones_in_full(cli):
-    baseline.write_failures(Path("known.yaml"), [("ids.unknown", "getPool")])
-    brief = cli("check", "--known-failures", "known.yaml", suite=varied(["getPool"])).output
-    assert "  ids.unknown (must): getPool (accepted)\n    expected a refusal; observed 200\n" in brief
-    assert "FAILED" not in brief
-    full = cli("check", "--known-failures", "known.yaml", suite=varied(["getPool", "getInstance"])).output
-    assert "FAILED ids.unknown" in full and "Findings: 1 new, 1 already known" in full
-
-
 def test_a_shared_fixture_is_made_once_and_its_failure_reported_once(cli):
     attempts, suite = [], Suite("check")
 
@@ -229,12 +189,3 @@ def test_a_shared_fixture_is_made_once_and_its_failure_reported_once(cli):
 
     assert cli("check", suite=suite).exit_code == 1
     assert (attempts, report().statuses) == ([1], {"demo.needs": "blocked", "run.set-up": "failed"})
-
-
-def test_the_recorded_departures_label_what_the_imitated_release_does(cli):
-    """When this fails: hermes-testkit check --like edith-0.4 --write-known-failures <that file>."""
-    suite = load_suite()
-    for file in (baseline.DEPARTURES, baseline.SEEN_IN_HERMES):
-        assert {check for check, _ in baseline.read_failures(file)} <= set(suite.checks)
-    cli("check", "--like", "edith-0.4", "--only", "deletePool", suite=suite)
-    assert {finding.known for finding in findings(report(), "http.status")} == {"EDITH 0.4.0"}

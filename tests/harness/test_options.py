@@ -61,7 +61,7 @@ CHECK = RUN | {
     "--max-runtimes 7": "max_runtimes=7",
     "--base-image mine:1": "base_image='mine:1'",
     "--image-repository mine": "image_repository='mine'",
-    "--shard 2/3": "exit 0",
+    "--shard 3/3": "exit 0",
     "--seed 7": '"seed": 7',
     "--examples 7": "examples=7",
     "--concurrency 7": "concurrency=7",
@@ -73,7 +73,7 @@ EMBEDDED = {
     "--store sqlite:///mock.db": "file mock.db",
 }
 NOT_UNDER_PYTEST = ("--list", "--plan", "--write-known-failures new.yaml", "--concurrency 7")
-KEEP = {"--keep-hosts": "name-of edith.corp.example", "--keep-owners": "initech"}
+KEEP = {"--keep-hosts": "edith.corp.example", "--keep-owners": "initech"}
 
 EFFECTS = {
     "check {url}": CHECK,
@@ -123,7 +123,7 @@ EFFECTS = {
     "mock": {
         "--host 127.0.0.2": "'127.0.0.2'",
         "--port 7": "('127.0.0.1', 7)",
-        "--stdio": "None; ",
+        "--stdio": "; None; None; ",
         "--token t=acme/ann": "('acme', 'ann')",
         "--oidc-audience us --oidc-jwks keys.json | --oidc-issuer http://127.0.0.1:7": "oidc_issuer='http",
         "--oidc-issuer http://127.0.0.1:7 --oidc-jwks keys.json | --oidc-audience us": "oidc_audience='us'",
@@ -164,7 +164,7 @@ EFFECTS = {
     "contracts import {pinned}/inference.json": {"--out there": "file there/sources.json"},
     "contracts import --out there": {"--hermes known.yaml": "known.yaml"},
     "contracts diff {pinned}/inference.json pinned": {"--json": "[]", "--coverage known.yaml": "exit 2"},
-    "contracts diff {pinned}/inference.json wider.json": {"--breaking": "output 0 breaking"},
+    "contracts diff {pinned}/inference.json wider.json": {"--breaking": "output Operations"},
 }
 
 FOR_CONTROL_PLANE = ["--owner a/b", "--other-owner a/c", "--other-token-command true", "--base-path under"]
@@ -215,7 +215,7 @@ def small_suite(*_):
 
 def blocked_report(**more):
     parts = samples.check("a.good"), samples.check("b.gap", "blocked", text="initech/annika may not")
-    return samples.report(*parts, name="name-of edith.corp.example", owners=["initech/annika"], **more)
+    return samples.report(*parts, name="https://edith.corp.example", owners=["initech/annika"], **more)
 
 
 def described(value):
@@ -247,7 +247,7 @@ def target():
 
 
 @pytest.fixture
-def observe(target, pytester, monkeypatch):
+def observe(target, tmp_path_factory, monkeypatch, capsys):
     """Run a command line in a new folder, and return as text all that it showed and did."""
     handed = []
 
@@ -256,7 +256,9 @@ def observe(target, pytester, monkeypatch):
         then = then or getattr(holder, name)
 
         def record(*arguments, **more):
-            handed.append("".join(f"{described(value)}; " for value in arguments if type(value) is not Target))
+            handed.append(
+                "".join(f"{described(value)}; " for value in arguments if type(value) is not Target)
+            )
             return then(*arguments, **more)
 
         monkeypatch.setattr(holder, name, record)
@@ -282,7 +284,7 @@ def observe(target, pytester, monkeypatch):
     values |= {"pinned": PINNED.as_posix(), "cases": MINE.as_posix(), "ca": Path(certifi.where()).as_posix()}
 
     def run(line):
-        monkeypatch.chdir(pytester.mkdir(f"run-{len(list(pytester.path.iterdir()))}"))
+        monkeypatch.chdir(tmp_path_factory.mktemp("run"))
         lay_out_files(target.url)
         before = set(Path().rglob("*"))
         handed.clear()
@@ -292,8 +294,9 @@ def observe(target, pytester, monkeypatch):
         command, _, arguments = line.format(**values).partition(" ")
         if command == "pytest":
             option = f"--hermes-check={arguments}" if arguments.strip() else "--hermes-check"
-            result = pytester.runpytest_inprocess("-p", "hermes_testkit.conformance.pytest_plugin", option)
-            code, output = int(result.ret), str(result.stdout)
+            plugin = "hermes_testkit.conformance.pytest_plugin"
+            code = int(pytest.main(["-p", plugin, "-p", "no:cacheprovider", "--assert=plain", "-s", option]))
+            output = capsys.readouterr().out
         else:
             result = CliRunner().invoke(main, [command, *shlex.split(arguments)])
             code, output = result.exit_code, result.output
