@@ -182,30 +182,3 @@ def label_departures(report: Report) -> None:
             finding.cause = cause_of(finding)
             names = (name for name, known in releases.items() if known.covers(check.id, finding))
             finding.known = next(names, "")
-
-
-# The commands' access by check and subject alone.
-
-
-def read_failures(file: Path) -> set[tuple[str, str]]:
-    return {entry[:2] for entry in read_known(file).entries}
-
-
-def write_failures(file: Path, keys: Iterable[tuple[str, str]]) -> None:
-    write_known(file, KnownFailures(Entry(*key) for key in keys))
-
-
-def failures_of(report: Report) -> set[tuple[str, str]]:
-    return {entry[:2] for entry in entries_of(report)}
-
-
-def spelled_as(keys: set[tuple[str, str]], report: Report) -> set[tuple[str, str]]:
-    return {entry[:2] for entry in _spelled_as(KnownFailures(Entry(*key) for key in keys), report)}
-
-
-def now_passing(keys: set[tuple[str, str]], report: Report, suite: Suite) -> set[tuple[str, str]]:
-    return {entry[:2] for entry in _now_passing({Entry(*key) for key in keys}, report, suite)}
-
-
-def accept(report: Report, keys: set[tuple[str, str]], suite: Suite) -> None:
-    mark_accepted(report, KnownFailures(Entry(*key) for key in keys), suite)
