@@ -1,6 +1,5 @@
 """The `--out` folder of a run: whatever report is in it afterwards is that run's."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,6 @@ from .applicable import refuse_empty
 # A finding's repeat command writes here, so that the whole run's report stays.
 REPEAT_OUT = "hermes-report/repeat"
 
-# The files of a run, and the text by which each is known as ours.
-_MARKS = {
-    "report.json": b'"hermes-testkit-report"',
-    "report.html": b'<p class="quiet">hermes-testkit ',
-    "junit.xml": b'<testsuite name="hermes-testkit ',
-}
-_MARKED_WITHIN = 64 * 1024
 _NO_RUN = ("listing", "plan", "claims_schema")
 
 
@@ -66,19 +58,25 @@ class MergingCommand(ReportingCommand):
 
 
 def remove_report(out: Path) -> None:
-    """Delete the files of a report that hermes-testkit wrote, and no others."""
+    """Delete the files of a report that hermes-testkit wrote and nobody has edited."""
+    from ...reports.files import RUN_FILES
+    from ...reports.own_files import why_not_ours
+
     try:
-        for file in _report_files(out, ours=True):
-            file.unlink(missing_ok=True)
+        for file in (out / name for name in RUN_FILES):
+            if file.is_file() and not why_not_ours(file):
+                file.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot remove the last report from {out}: {error.strerror}") from None
 
 
 def make_out(out: Path) -> None:
     """Make the folder for a report, unless the report would replace a file of someone else's."""
+    from ...reports.files import RUN_FILES
+    from ...reports.own_files import require_ours
+
     make_folder(out)
-    for file in _report_files(out, ours=False):
-        raise InputError(f"{file} was not written by hermes-testkit; move it, or choose another --out")
+    require_ours(out / name for name in RUN_FILES)
 
 
 def make_folder(folder: Path) -> None:
@@ -86,12 +84,3 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {folder}: {error.strerror}") from None
-
-
-def _report_files(out: Path, *, ours: bool) -> Iterator[Path]:
-    for name, mark in _MARKS.items():
-        found = None
-        with suppress(OSError), open(out / name, "rb") as file:
-            found = mark in file.read(_MARKED_WITHIN)
-        if found is ours:
-            yield out / name

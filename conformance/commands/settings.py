@@ -68,8 +68,8 @@ def _tables(file: Path, command: str, options: Collection[str]) -> dict[str, Any
     right = f"tool.hermes-testkit.{command}"
     for path, table in _other_tables(document):
         name = ".".join(path)
-        likeness = SequenceMatcher(None, *(re.sub(r"\W", "", text[:100]) for text in (name, right))).ratio()
-        if likeness >= 0.75 and not table.keys().isdisjoint(options):
+        found, wanted = (re.sub(r"\W", "", text[:100]) for text in (name, right))
+        if SequenceMatcher(None, found, wanted).ratio() >= 0.75 and not table.keys().isdisjoint(options):
             raise InputError(f"{file}: [{name}] is not read; settings go under [{right}]")
     tables = _spelled(_spelled(document.get("tool")).get("hermes-testkit"))
     for name, table in tables.items():

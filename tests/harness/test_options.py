@@ -73,7 +73,7 @@ EMBEDDED = {
     "--store sqlite:///mock.db": "file mock.db",
 }
 NOT_UNDER_PYTEST = ("--list", "--plan", "--write-known-failures new.yaml", "--concurrency 7")
-KEEP = {"--keep-hosts": "edith.corp.example", "--keep-owners": "initech"}
+KEEP = {"--keep-hosts": "edith.corp.internal", "--keep-owners": "initech"}
 
 EFFECTS = {
     "check {url}": CHECK,
@@ -215,7 +215,7 @@ def small_suite(*_):
 
 def blocked_report(**more):
     parts = samples.check("a.good"), samples.check("b.gap", "blocked", text="initech/annika may not")
-    return samples.report(*parts, name="https://edith.corp.example", owners=["initech/annika"], **more)
+    return samples.report(*parts, name="https://edith.corp.internal", owners=["initech/annika"], **more)
 
 
 def described(value):
@@ -230,7 +230,7 @@ def lay_out_files(url):
         "".join(f"[tool.hermes-testkit.{name}]\ntimeout = 9\n" for name in ("check", "verify", "cleanup"))
     )
     report = blocked_report(shard=(1, 1))
-    report.target.url = "https://edith.corp.example"
+    report.target.url = "https://edith.corp.internal"
     write_report(report, Path("runs/one"))
     Path("ledgers").mkdir()
     header = f'{{"version": 1, "run": "htk0123456789", "url": "{url}"}}\n'
