@@ -85,6 +85,7 @@ async def test_hermes_0_21_4(start_hermes):
     assert len(depths) == 219 and "untried" not in depths
     assert depths.count("succeeded") >= 68
     assert outcomes(report, "failed") == FAULTS_0_21_4
+    assert {finding.known for check in report.checks for finding in check.findings} == {"Hermes 0.21.4"}
     assert not outcomes(report, "blocked")
     assert not [*(hermes.home / "spawn-trees").iterdir()]
     run = [(name, params) for name, params in calls_in(sent) if params != {"hermes_testkit_probe": True}]
