@@ -19,6 +19,7 @@ NAMED = {"name": name}
 PROJECT = {"id": of("projects.create", "project", "id")}
 FLOW = NAMED | {"session_id": of("mcp.servers.oauth.start", "session_id")}
 PET = {"slug": of("pet.hatch", "slug")}
+OWNER = {"owner": {"type": "session", "session_id": live_id}}  # how Hermes 0.21.5 names the session
 PROFILE = ("profiles.create",)
 AGENT_BUILT = ("approval.pending",)  # it waits for the session's agent
 SERVER = ("mcp.servers.add",)
@@ -85,7 +86,11 @@ _PARAMS: dict[str, dict[str, Any]] = {
     "complete.slash": {"text": "/hel"},
     "config.get": {"key": "busy"},
     "config.set": {"key": "busy", "value": _busy_mode},
-    "connectors.connect": {"connectors": [name]},
+    "connection.respond": OWNER,
+    "connectors.connect": OWNER | {"connectors": [name]},
+    "connectors.list": OWNER,
+    "connectors.operation.status": OWNER,
+    "connectors.operation.wake": OWNER,
     "cron.manage": {"action": "list"},
     "delegation.pause": {"paused": _is_paused},
     "file.attach": {"data_url": "data:text/plain;base64,T0s=", "name": text("{}.txt")},
