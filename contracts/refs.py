@@ -1,6 +1,7 @@
 """Following `$ref`s among a set of documents. Nothing outside the set is ever read."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -9,6 +10,7 @@ from .schema import map_subschemas
 
 INLINE_LIMIT = 2_000  # nodes; a larger target is shared, so that nested reuse cannot blow up
 INLINE_CHAIN = 24  # references followed in a row before the next is shared
+_DATA = ("default", "const", "enum", "example", "examples")
 _SUFFIXES = re.compile(r"(\.open(api|rpc))?\.(json|ya?ml)$", re.IGNORECASE)
 
 Place = tuple[str, str]  # document name, JSON pointer
@@ -29,6 +31,8 @@ class Resolver:
 
     def locate(self, document: str, ref: str) -> tuple[Place, Any]:
         """The place and the node that a reference names; LookupError if there is none."""
+        if not isinstance(ref, str):
+            raise LookupError("is not text")
         file, _, pointer = ref.partition("#")
         if "://" in file or file.startswith("//"):
             raise LookupError("is remote, and remote references are never fetched; save that file beside it")
@@ -105,3 +109,16 @@ class Resolver:
 
 def _key(place: Place) -> str:
     return re.sub(r"[^\w.-]", lambda match: "." if match[0] == "/" else f"_{ord(match[0])}_", "".join(place))
+
+
+def references(node: Any, pointer: str = "", parent: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each object that has a `$ref`, with its JSON pointer."""
+    if isinstance(node, dict):
+        if isinstance(node.get("$ref"), str):
+            yield pointer, node
+        for key, child in node.items():
+            if key not in _DATA or parent in ("properties", "responses", "schemas"):
+                yield from references(child, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}", key)
+    elif isinstance(node, list):
+        for index, child in enumerate(node):
+            yield from references(child, f"{pointer}/{index}")
