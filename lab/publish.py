@@ -33,8 +33,12 @@ NOTES = {
 
 def save(report: Report, name: str) -> None:
     """Write a report in its public form as `reports/published/<name>.json`."""
+    public = Publisher().publish(report)
+    # The lab wrote these itself, of components that are public.
+    for field in ("name", "components", "notes"):
+        setattr(public.target, field, getattr(report.target, field))
     FOLDER.mkdir(exist_ok=True)
-    (FOLDER / f"{name}.json").write_text(render(Publisher().publish(report), ["json"])["public.json"])
+    (FOLDER / f"{name}.json").write_text(render(public, ["json"])["public.json"])
 
 
 def record(report: Report, components: Mapping[str, str]) -> None:

@@ -15,6 +15,7 @@ from ...reports.files import FORMATS, render, report_schema
 from ...reports.outline import some
 from ...reports.own_files import write_files
 from ...reports.publishing import Publisher
+from .output import MergingCommand, make_out
 from .shared import accept_partial_option, out_option
 
 _EXISTING = click.Path(exists=True, path_type=Path)
@@ -82,7 +83,7 @@ def render_(
         click.echo(file)
 
 
-@command.command("merge")
+@command.command("merge", cls=MergingCommand)
 @click.argument("shards", nargs=-1, required=True, type=_EXISTING)
 @out_option
 @accept_partial_option
@@ -90,7 +91,9 @@ def merge_(shards: tuple[Path, ...], out: Path, accept_partial: bool) -> None:
     """Join all the SHARDS of one run. The exit code is that of the whole run."""
     from ..outcome import finish
 
-    raise SystemExit(finish(merge({str(path): read_report(path) for path in shards}), out, accept_partial))
+    merged = merge({str(path): read_report(path) for path in shards})
+    make_out(out)
+    raise SystemExit(finish(merged, out, accept_partial))
 
 
 @command.command("diff")
