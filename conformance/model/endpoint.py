@@ -12,10 +12,11 @@ import orjson
 from ...contracts import parse_json
 from ...reports import Redactor
 from ..registry import Blocked, Failed, Stopped
+from ..target.availability import UNAVAILABLE
 from ..target.events import Stream
 from ..target.hazards import dig
 from ..target.options import Options
-from ..target.wire import NoAnswer, Unreachable, Wire
+from ..target.wire import NoAnswer, Unreachable, Wire, retry_after
 from .cases import Json, as_text
 from .completion import Completion, read_chunks, read_completion
 
@@ -130,23 +131,55 @@ class Endpoint:
         self._headers |= {"Authorization": f"Bearer {key}"} if key else {}
         self._wire = Wire(Options(timeout=timeout), tls)
         self._strikes = self._unanswered = 0
+        self._has_served = False
 
     async def send(self, url: str, request: Json | None = None) -> Exchange:
         """POST the request, or GET without one. A busy server is asked again."""
         attempts = 0
         while True:
             exchange = Exchange(url, request, self.redactor)
-            pause = await self._attempt(exchange)
+            try:
+                pause = await self._attempt(exchange)
+            except Fault:
+                await self._rule_out_outage()
+                raise
             attempts += 1
-            if exchange.status not in _BUSY or attempts == _ATTEMPTS or request is None:
+            if (
+                exchange.status not in _BUSY
+                or attempts == _ATTEMPTS
+                or (request is None and exchange.status != 429)
+            ):
                 break
-            await asyncio.sleep(min(int(pause) if pause.isdecimal() else attempts, _LONGEST_PAUSE))
-        if request and exchange.status in _BUSY:
+            await asyncio.sleep(min(attempts if pause is None else pause, _LONGEST_PAUSE))
+        if exchange.status == 429 or (request and exchange.status in _BUSY):
             raise self._give_up(f"the server stays busy ({exchange.summary})")
+        if exchange.status in UNAVAILABLE:
+            await self._rule_out_outage()
         self._strikes = 0
+        self._has_served |= exchange.ok
         return exchange
 
-    async def _attempt(self, exchange: Exchange) -> str:
+    async def _rule_out_outage(self) -> None:
+        """If a server that has served is down, wait for it and raise `Unanswered`, or else `Stopped`."""
+        if not (self._has_served and await self._is_down()):
+            return
+        try:
+            async with asyncio.timeout(min(self.timeout, _LONGEST_PAUSE)):
+                while await self._is_down():
+                    await asyncio.sleep(0.25)
+        except TimeoutError:
+            raise Stopped(f"{self.url} stopped answering") from None
+        raise Unanswered("the server was down for a moment")
+
+    async def _is_down(self) -> bool:
+        try:
+            response, _ = await self._wire.send("GET", self.url, self._headers, None, self.timeout)
+        except NoAnswer:
+            return True
+        response.close()
+        return response.status in UNAVAILABLE
+
+    async def _attempt(self, exchange: Exchange) -> float | None:
         """Fill in the reply, and return its Retry-After."""
         method, body = ("POST", orjson.dumps(exchange.request)) if exchange.request else ("GET", None)
         longer = 2 * self.timeout  # so that the one deadline here covers the head and the stream together
@@ -170,7 +203,7 @@ class Endpoint:
                 exchange.json = parse_json(content)
             except ValueError:
                 exchange.json = None
-        return response.headers.get("Retry-After", "")[:6]
+        return retry_after(response.headers)
 
     def _give_up(self, reason: str, unlock: str = "") -> Blocked:
         self._strikes += 1
