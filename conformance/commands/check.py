@@ -98,12 +98,13 @@ def _refuse_lost_url(context: click.Context) -> None:
         context.params["listing"] or given(context, _FOR_MOCK, typed) or given(context, _FOR_MOCK, stored)
     ):
         signs += [f"the settings' {flag}" for flag in given(context, _FOR_URL, stored)]
-        signs += [name for name in _CREDENTIALS if os.environ.get(name, "").strip()]
     if signs:
         raise InputError(
             f"no URL is given, but these need the target's URL: {', '.join(signs)}. Is a variable unset? "
             "To check the embedded mock, type none of them, and add --like contract"
         )
+    if unused := [name for name in _CREDENTIALS if os.environ.get(name, "").strip()]:
+        click.echo(f"No URL is given: the target is the embedded mock; not using {unused[0]}.", err=True)
 
 
 def _list(suite: "Suite", options: Options) -> None:

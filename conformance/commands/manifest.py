@@ -39,6 +39,8 @@ def command(
         raise click.UsageError("--check cannot fail after --write; give one of them.")
     if file and not (write or check):
         raise click.UsageError("--file cannot take effect without --check or --write.")
+    if write and file and file.exists() and not _is_manifest(file):
+        raise click.UsageError(f"{file} is no manifest; move it, or choose another --file.")
     loaded = load(contracts)
     subjects: dict[str, set[str]] = defaultdict(set)
     for case in load_suite().cases(loaded):
@@ -62,3 +64,8 @@ def command(
             f"{listing}\n{len(faults)} faults; `hermes-testkit manifest --write` renews the entries", err=True
         )
         raise SystemExit(1)
+
+
+def _is_manifest(file: Path) -> bool:
+    stored = read_document(file)
+    return isinstance(stored, dict) and {"operations", "methods"} <= stored.keys()

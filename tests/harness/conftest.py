@@ -17,9 +17,7 @@ def cli(monkeypatch, tmp_path):
     """Runs the command in an empty folder, with a small suite in place of the real one."""
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments, suite=None, token=...):
-        if token is ...:  # with a token and no URL, `check` refuses to run
-            token = TOKEN if arguments[0] != "check" or "://" in str(arguments) else None
+    def run(*arguments, suite=None, token=TOKEN):
         monkeypatch.setattr(checks, "load_suite", lambda: suite or suite_of(lists=list_pools))
         return CliRunner().invoke(main, arguments, env={"HERMES_TESTKIT_TOKEN": token})
 

@@ -189,6 +189,7 @@ REFUSED = {
     "verify postgres {url} --no-observer": ["--dsn x"],
     "plugin --claims-schema": ["--list", "--timeout 7"],
     "manifest": ["--file new.json"],
+    "manifest --write": ["--file known.yaml"],
     "manifest --file new.json --write": ["--check"],
     "cleanup {url} --run htk0123456789": ["--url {url}", "--owner ''"],
     "mock": ["--runtime-root homes", "--runtime-namespace ns", "--bridge-image bridge:1"],
