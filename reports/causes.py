@@ -30,7 +30,7 @@ def _outcome(finding: Finding) -> str:
     if match := _RPC_OUTCOME.match(finding.observed):
         return match[1]
     response: Any = finding.exchange.get("response") if isinstance(finding.exchange, dict) else None
-    status = str(response.get("status")) if isinstance(response, dict) else None
+    status = str(response.get("status")) if isinstance(response, dict) else ""
     return status if status == finding.observed.partition(" ")[0] else ""
 
 
