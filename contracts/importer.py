@@ -1,32 +1,31 @@
-"""Reading OpenAPI and OpenRPC documents from disk, and writing them out as a pinned set."""
+"""Reading OpenAPI and OpenRPC documents from disk."""
 
 import hashlib
 import re
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from .documents import InputError, json_by_lines, read_document, read_text, write_atomically
-from .effects import LABELS_FORMAT, read_labels
+from .documents import InputError, read_document, read_text
+from .effects import read_labels
+from .inlining import unused_parts, with_entries_inlined
 from .loader import build
-from .model import UNLABELLED, Contracts, Source
+from .model import Contracts, Source
 from .prose import without_prose
-from .refs import Resolver, document_name
+from .refs import Resolver, document_name, references
 from .repairs import repaired
 from .schema import Schema
 
-FORMAT = 1
+_PATHS = re.compile(r"""^ {0,4}["']?paths["']?\s*:\s*\{?\s*["']?/""", re.MULTILINE)
 _MARKER = re.compile(r"""["']?(openapi|openrpc|swagger)["']?\s*:\s*["']?\d""")
-_DATA = ("default", "const", "enum", "example", "examples")
 
 
 @dataclass(frozen=True)
 class Imported:
     contracts: Contracts
     labels: dict[str, Any]
-    passed_over: list[Path]  # other versions of the gateway catalog
+    notices: list[str]  # what the files declare and the contracts do not hold
 
 
 def read_contracts(paths: list[Path]) -> Imported:
@@ -47,44 +46,31 @@ def read_contracts(paths: list[Path]) -> Imported:
     names = _names(raw)
     resolver = Resolver({names[file]: document for file, document in raw.items()})
     documents, sources = {}, []
+    notices = [f"Passed over {file.name}, another version of the catalog." for file in passed_over]
+    notices += [
+        f"Passed over {file.name}, which has paths but no `openapi` version."
+        for file in files
+        if file not in raw and file not in passed_over and _PATHS.search(read_text(file))
+    ]
+    for file in raw:
+        _check_refs(resolver, names[file], file)
     for file in sorted(raw, key=names.__getitem__):
         try:
-            _check_refs(resolver, names[file], file)
-            document, repairs = repaired(without_prose(raw[file]))
-        except (AttributeError, TypeError) as error:
+            whole = with_entries_inlined(resolver, names[file])
+            document, repairs = repaired(without_prose(whole))
+            if unused := [*dict.fromkeys(unused_parts(resolver, names[file], document))]:
+                notices.append(f"{file.name}: neither served nor checked: {'; '.join(unused)}.")
+        except ValueError as error:
+            raise InputError(f"{file}: {error}") from None
+        except (AttributeError, TypeError, LookupError) as error:
             raise InputError(f"{file}: not laid out as OpenAPI 3 or OpenRPC ({error})") from None
-        for _, node in _refs(document):
+        for _, node in references(document):
             target, _, pointer = node["$ref"].partition("#")
             node["$ref"] = (f"./{document_name(unquote(target))}.json" if target else "") + f"#{pointer}"
         documents[names[file]] = document
         sources.append(_source(names[file], file, document, repairs))
     labels = read_labels(label_files)
-    return Imported(_usable(documents, sources, labels), labels, passed_over)
-
-
-def write_contracts(imported: Imported, out: Path) -> None:
-    """Write the set, the same bytes for the same input. Only an earlier import is ever overwritten."""
-    contracts, index = imported.contracts, out / "sources.json"
-    earlier = {f"{entry['name']}.json" for entry in _recorded(out).values()}
-    names = {f"{name}.json" for name in contracts.documents}
-    ours = earlier | {"effects.json", index.name} if earlier else set()
-    if foreign := sorted(
-        name for name in {*names, "effects.json", index.name} - ours if (out / name).exists()
-    ):
-        raise InputError(f"{out / foreign[0]} is not from an earlier import; choose another --out")
-    effects = {
-        "format": LABELS_FORMAT,
-        "operations": {name: item.effect for name, item in sorted(contracts.operations.items())},
-        "methods": {
-            name: imported.labels["methods"].get(name, {"effect": UNLABELLED})
-            for name in sorted(contracts.methods)
-        },
-    }
-    listing = {"format": FORMAT, "sources": [asdict(source) for source in contracts.sources]}
-    for name, content in (contracts.documents | {"effects": effects, "sources": listing}).items():
-        write_atomically(out / f"{name}.json", json_by_lines(content, 3 if name != "effects" else 2))
-    for name in earlier - names:
-        (out / Path(name).name).unlink(missing_ok=True)
+    return Imported(_usable(documents, sources, labels), labels, notices)
 
 
 def _files(path: Path) -> list[Path]:
@@ -119,7 +105,7 @@ def _add_referenced_files(raw: dict[Path, Any], candidates: list[Path]) -> None:
     queue = list(raw)
     while queue:
         file = queue.pop()
-        for _, node in _refs(raw[file]):
+        for _, node in references(raw[file]):
             target = (file.parent / unquote(node["$ref"].partition("#")[0])).resolve()
             if target not in known and target.parent == file.resolve().parent and target.is_file():
                 known[target] = target
@@ -136,32 +122,12 @@ def _names(raw: dict[Path, Any]) -> dict[Path, str]:
     return {file: document_name(file.name) for file in raw}
 
 
-def _refs(node: Any, pointer: str = "", parent: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
-    if isinstance(node, dict):
-        if isinstance(node.get("$ref"), str):
-            yield pointer, node
-        for key, child in node.items():
-            if key not in _DATA or parent in ("properties", "responses", "schemas"):
-                yield from _refs(child, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}", key)
-    elif isinstance(node, list):
-        for index, child in enumerate(node):
-            yield from _refs(child, f"{pointer}/{index}")
-
-
 def _check_refs(resolver: Resolver, name: str, file: Path) -> None:
-    for pointer, node in _refs(resolver.documents[name]):
+    for pointer, node in references(resolver.documents[name]):
         try:
             resolver.follow(name, node)
         except LookupError as error:
             raise InputError(f"{file}#{pointer}: the $ref {node['$ref']} {error}") from None
-
-
-def _recorded(folder: Path) -> dict[str, dict[str, Any]]:
-    """The index of an earlier import in this folder, by document name."""
-    index = read_document(folder / "sources.json") if (folder / "sources.json").is_file() else None
-    if not isinstance(index, dict) or index.get("format") != FORMAT:
-        return {}
-    return {entry["name"]: entry for entry in index["sources"]}
 
 
 def _source(name: str, file: Path, document: dict[str, Any], repairs: tuple[str, ...]) -> Source:

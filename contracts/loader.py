@@ -1,5 +1,6 @@
 """Building `Contracts` from prepared documents: the pinned set, or a user's own."""
 
+import logging
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -44,7 +45,14 @@ def load(path: Path | str | None = None, *, complete: bool = True) -> Contracts:
         return pinned()
     from .importer import read_contracts
 
-    own = read_contracts([Path(path)]).contracts
+    imported = read_contracts([Path(path)])
+    own = imported.contracts
+    for notice in imported.notices:
+        _warn_once(notice)
+    for kind, what, entries in (("openapi", "operation", own.operations), ("openrpc", "method", own.methods)):
+        files = [source.file for source in own.sources if kind in own.documents[source.name]]
+        if complete and files and not entries:
+            raise InputError(f"{', '.join(files)}: no {what} is declared")
     if not complete or (own.operations and own.methods):
         return own
     if own.operations and "invokeHermesRpc" not in own.operations:
@@ -78,6 +86,16 @@ def build(documents: dict[str, Any], sources: list[Source], effects: dict[str, A
             twins = tuple(other for other in ids if other != name)
             contracts.operations[name] = replace(contracts.operations[name], twins=twins)
     return contracts
+
+
+def main_media_type(content: dict[str, Any]) -> str:
+    """The one media type of a body that is served and checked."""
+    return next((name for name in content if "json" in name), next(iter(content)))
+
+
+@cache
+def _warn_once(notice: str) -> None:
+    logging.getLogger("hermes_testkit").warning("%s", notice)
 
 
 class _Reader:
@@ -132,7 +150,7 @@ class _Reader:
         content = node.get("content")
         if not content:
             return ResponseSpec(None, None)
-        media_type = next((name for name in content if "json" in name), next(iter(content)))
+        media_type = main_media_type(content)
         return ResponseSpec(media_type, self.schema(content[media_type].get("schema", {}), where, document))
 
     def add_catalog(self, contracts: Contracts, labels: dict[str, dict[str, Any]]) -> None:

@@ -8,11 +8,13 @@ from tempfile import TemporaryDirectory
 
 import click
 import orjson
+from click.core import ParameterSource
 
-from ...contracts import UNLABELLED, Contracts, InputError, load
+from ...contracts import Contracts, InputError, load
 from ...contracts.diff import Change, affecting, diff
-from ...contracts.importer import read_contracts, write_contracts
+from ...contracts.importer import read_contracts
 from ...contracts.installed import export_catalog
+from ...contracts.saving import write_contracts
 from ...reports import printable, read_report
 
 _EXISTING = click.Path(exists=True, path_type=Path)
@@ -38,17 +40,23 @@ def import_(sources: tuple[Path, ...], hermes: Path | None, out: Path) -> None:
     """Keep the wire facts of the OpenAPI and OpenRPC documents in SOURCES (files or folders)."""
     if not sources and not hermes:
         raise click.UsageError("Name a file or folder of contracts, or --hermes PYTHON.")
+    source = click.get_current_context().get_parameter_source("out")
+    if source is ParameterSource.DEFAULT and (out.parent / "importer.py").exists():
+        raise click.UsageError(f"{out} is the set that hermes-testkit ships; name a folder with --out.")
     with TemporaryDirectory() as scratch:
         imported = read_contracts([*sources, *([export_catalog(hermes, Path(scratch))] if hermes else [])])
-    write_contracts(imported, out)
+    kept, unlabelled = write_contracts(imported, out)
     contracts = imported.contracts
     for source in contracts.sources:
         repairs = f"  (repairs: {', '.join(source.repairs)})" if source.repairs else ""
         click.echo(printable(f"{source.name}.json  from {source.file}{repairs}"))
-    for file in imported.passed_over:
-        click.echo(printable(f"Passed over {file.name}, another version of the catalog."))
-    effects = [item.effect for item in (*contracts.operations.values(), *contracts.methods.values())]
-    if unlabelled := effects.count(UNLABELLED):
+    for notice in imported.notices:
+        click.echo(printable(notice))
+    if kept:
+        click.echo(
+            printable(f"Kept the labels in effects.json that differ from the import's: {', '.join(kept)}")
+        )
+    if unlabelled:
         click.echo(
             f"{unlabelled} have no effect label and need --allow exec,external; label them in effects.json."
         )
