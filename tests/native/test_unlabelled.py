@@ -9,7 +9,8 @@ from hermes_testkit.conformance.registry import Excluded
 from hermes_testkit.conformance.target.opening import open_target
 from hermes_testkit.conformance.target.options import DISPOSABLE, Options
 from hermes_testkit.contracts import load, pinned
-from hermes_testkit.contracts.importer import read_contracts, write_contracts
+from hermes_testkit.contracts.importer import read_contracts
+from hermes_testkit.contracts.saving import write_contracts
 from tests.native.helpers import outcomes, run_native
 from tests.native.recorder import calls_in, recording
 
