@@ -12,13 +12,13 @@ from fnmatch import fnmatchcase
 
 import click
 
-from hermes_testkit.conformance.checks import load_suite
-from hermes_testkit.conformance.registry import Case
-from hermes_testkit.conformance.runner import run_cases
-from hermes_testkit.conformance.target.opening import open_target
-from hermes_testkit.conformance.target.options import Options
+from hermes_testkit.conformance.engine.check import Case
+from hermes_testkit.conformance.engine.options import Options
+from hermes_testkit.conformance.engine.runner import run_cases
+from hermes_testkit.conformance.suites.contract_suite import load_suite
+from hermes_testkit.conformance.suites.open_target import open_target
 from hermes_testkit.contracts import pinned
-from hermes_testkit.mocks.rules import Override, overrides
+from hermes_testkit.mocks.core.registry import Override, overrides
 
 # Many defects show as something that never happens, so the first try waits only briefly.
 # A miss is tried again with every case and more patience.

@@ -20,9 +20,9 @@ from xml.etree import ElementTree
 
 import click
 
-from hermes_testkit.conformance.world import KINDS
+from hermes_testkit.conformance.resources import KINDS
 from hermes_testkit.contracts import pinned
-from hermes_testkit.mocks.rules import overrides
+from hermes_testkit.mocks.core.registry import overrides
 from lab.isolated import require_isolation
 from lab.openapi import write_openapi
 

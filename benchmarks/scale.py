@@ -12,7 +12,7 @@ import orjson
 
 from hermes_testkit.mocks import Mock, Settings
 from hermes_testkit.mocks.control_plane.auth import LOCAL
-from hermes_testkit.mocks.messages import Request
+from hermes_testkit.mocks.core.messages import Request
 from lab.postgres import postgres
 
 from .measure import Row, ratio

@@ -9,8 +9,8 @@ from itertools import product
 
 import click
 
-from hermes_testkit.conformance.target.options import Options
-from hermes_testkit.conformance.target.run import run_check
+from hermes_testkit.conformance.engine.options import Options
+from hermes_testkit.conformance.suites.run import run_check
 
 
 def complaints(seed: int, variant: bool) -> list[str]:

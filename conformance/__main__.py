@@ -1,5 +1,5 @@
 """`python -m hermes_testkit.conformance` is `hermes-testkit`."""
 
-from .cli import main
+from .cli.main import main
 
 main(prog_name="hermes-testkit")

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from hermes_testkit.conformance.checks import load_suite
-from hermes_testkit.conformance.model.suite import Plan
-from hermes_testkit.conformance.plugin.checks import suite as plugin_suite
-from hermes_testkit.conformance.registry import Check
-from hermes_testkit.conformance.verify.checks import suite_for
+from hermes_testkit.conformance.engine.check import Check
+from hermes_testkit.conformance.suites.contract_suite import load_suite
+from hermes_testkit.conformance.suites.deployment.checks import suite_for
+from hermes_testkit.conformance.suites.model.suite import Plan
+from hermes_testkit.conformance.suites.plugin.checks import suite as plugin_suite
 
 from . import ROOT
 

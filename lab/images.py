@@ -31,7 +31,7 @@ VENV = "opt/hermes/.venv"
 PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
 SITE = f"lib/{PYTHON}/site-packages"
 LIBC = ["c.so.6", "m.so.6", "dl.so.2", "pthread.so.0", "rt.so.1", "util.so.1", "resolv.so.2"]
-STANDIN_MODULE = "hermes_testkit.mocks.providers.standin"
+STANDIN_MODULE = "hermes_testkit.mocks.adapters.hermes_command"
 # Neither the bridge nor the mock gateway imports these.
 UNUSED = ("hypothesis", "jinja2", "pytest", "respx", "rich", "schemathesis")
 PAUSE_SOURCE = """\
@@ -150,7 +150,7 @@ def build() -> Path:
     images = [
         Image(HERMES, [base, real], [f"/{VENV}/bin/hermes"]),
         Image(STANDIN, testkit, [f"/{VENV}/bin/hermes"]),
-        Image(BRIDGE, testkit, ["python", "-m", "hermes_testkit.mocks.providers.bridge"]),
+        Image(BRIDGE, testkit, ["python", "-m", "hermes_testkit.mocks.backends.bridge"]),
         Image(PAUSE, [_cached(_pause)], ["/pause"]),
     ]
     return write_archive(ARCHIVE, images, {"PATH": f"/{VENV}/bin:/opt/py/bin:/bin", "LANG": "C.UTF-8"})

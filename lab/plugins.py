@@ -8,9 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hermes_testkit.conformance.plugin.claims import read_claims
-from hermes_testkit.conformance.plugin.run import Options, check_plugin
-from hermes_testkit.conformance.plugin.subject import resolve
+from hermes_testkit.conformance.suites.plugin.claims import read_claims
+from hermes_testkit.conformance.suites.plugin.run import PluginOptions, check_plugin
+from hermes_testkit.conformance.suites.plugin.subject import resolve
 
 from . import CACHE, ROOT, publish
 from .isolated import require_isolation
@@ -29,7 +29,7 @@ def record(name: str) -> None:
     require_isolation("A third party's plugin")
     requirement, claims = f"{name}=={PUBLIC[name]}", f"examples/claims/{name}.yaml"
     command = f"hermes-testkit plugin {requirement} --claims {claims}"
-    report = check_plugin(Options(requirement, read_claims(ROOT / claims), command=command))
+    report = check_plugin(PluginOptions(requirement, read_claims(ROOT / claims), command=command))
     report.target.notes.append(f"The claims are this project's reading of the plugin's README: see {claims}.")
     publish.save(report, f"plugin-{name}")
 

@@ -7,19 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .core import Mock
-    from .kit.handle import HermesMock, HermesServer
-    from .server import serve
-    from .settings import Settings
+    from .adapters.server import serve
+    from .controls.handle import HermesMock, HermesServer
+    from .core.settings import Settings
+    from .mock import Mock
 
 PERSONALITIES: tuple[str, ...] = ("contract", "edith-0.4")
 
 _HOMES = {
-    "HermesMock": "kit.handle",
-    "HermesServer": "kit.handle",
-    "Mock": "core",
-    "Settings": "settings",
-    "serve": "server",
+    "HermesMock": "controls.handle",
+    "HermesServer": "controls.handle",
+    "Mock": "mock",
+    "Settings": "core.settings",
+    "serve": "adapters.server",
 }
 __all__ = ["HermesMock", "HermesServer", "Mock", "Settings", "serve"]
 

@@ -14,7 +14,7 @@ import pytest
 from . import PERSONALITIES
 
 if TYPE_CHECKING:
-    from .kit.handle import Handle, HermesMock, HermesServer
+    from .controls.handle import Handle, HermesMock, HermesServer
 
 _RUNNING = pytest.StashKey[list["Handle"]]()
 _COVERAGE_PLUGIN = "hermes-coverage"
@@ -54,7 +54,7 @@ def pytest_configure(config: pytest.Config) -> None:
         if not Path(option.hermes_contracts).exists():
             raise pytest.UsageError(f"--hermes-contracts: {option.hermes_contracts} does not exist")
     if option.hermes_coverage or option.hermes_coverage_out or option.hermes_fail_under:
-        from .kit.client_coverage import CoveragePlugin
+        from .controls.client_coverage import CoveragePlugin
 
         config.pluginmanager.register(CoveragePlugin(config), _COVERAGE_PLUGIN)
 
@@ -121,7 +121,7 @@ def hermes_like(request: pytest.FixtureRequest) -> str:
 @pytest.fixture
 def hermes_mock(request: pytest.FixtureRequest, hermes_like: str) -> Iterator["HermesMock"]:
     """A fresh mock in this process. Any httpx client reaches `hermes_mock.url`."""
-    from .kit.handle import HermesMock
+    from .controls.handle import HermesMock
 
     yield from _run(HermesMock, request, hermes_like)
 
@@ -129,7 +129,7 @@ def hermes_mock(request: pytest.FixtureRequest, hermes_like: str) -> Iterator["H
 @pytest.fixture
 def hermes_server(request: pytest.FixtureRequest, hermes_like: str) -> Iterator["HermesServer"]:
     """A fresh mock on a real socket, at `hermes_server.url` and `hermes_server.gateway_url`."""
-    from .kit.handle import HermesServer
+    from .controls.handle import HermesServer
 
     yield from _run(HermesServer, request, hermes_like)
 

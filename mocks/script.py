@@ -103,7 +103,7 @@ class Step:
 
 
 @dataclass(slots=True)
-class Reply:
+class ScriptedReply:
     """The answer to one model call: streamed steps, then tool calls or an error."""
 
     stream: list[Step] = field(default_factory=list)
@@ -124,7 +124,7 @@ class Reply:
 class Script:
     """A checked script. It answers prompts that contain `match`: one, or all if `repeat`."""
 
-    replies: tuple[Reply, ...]
+    replies: tuple[ScriptedReply, ...]
     match: str = ""
     repeat: bool = False
 
@@ -190,25 +190,25 @@ def check_event(contracts: Contracts, kind: str, payload: Any, where: str) -> No
         _require(notification, payload, f"{where}: payload of {kind}")
 
 
-def _replies(steps: list[Step]) -> tuple[Reply, ...]:
-    replies: list[Reply] = []
-    current = Reply()
+def _replies(steps: list[Step]) -> tuple[ScriptedReply, ...]:
+    replies: list[ScriptedReply] = []
+    current = ScriptedReply()
     for step in steps:
         if current.calls and not step.options.get("parallel"):
             replies.append(current)
-            current = Reply()
+            current = ScriptedReply()
         if step.kind in ("tool", "approval", "clarify"):
             current.calls.append(step)
         elif step.kind == "error":
             current.error = step
             times = step.options.get("times", ATTEMPTS if is_retried(step.value) else 1)
-            replies += [current, *[Reply(error=step)] * (int(times) - 1)]
-            current = Reply()
+            replies += [current, *[ScriptedReply(error=step)] * (int(times) - 1)]
+            current = ScriptedReply()
         else:
             current.stream.append(step)
     if current.calls:
         replies.append(current)
-        current = Reply()
+        current = ScriptedReply()
     if current.stream or not (replies and replies[-1].error):
         if not any(step.kind == "text" for step in current.stream):
             current.stream.append(Step("text", CLOSING_TEXT, {}))
@@ -216,9 +216,9 @@ def _replies(steps: list[Step]) -> tuple[Reply, ...]:
     return tuple(replies)
 
 
-def saying(text: str) -> deque[Reply]:
+def saying(text: str) -> deque[ScriptedReply]:
     """The replies of a script that only says `text`."""
-    return deque([Reply([Step("text", text, {})])])
+    return deque([ScriptedReply([Step("text", text, {})])])
 
 
 def text_of(content: Any) -> str:
@@ -270,7 +270,7 @@ class Scripts:
         """Let the `hold` steps of that name pass, from now on."""
         self.gate(name).set()
 
-    def take(self, prompt: str) -> deque[Reply] | None:
+    def take(self, prompt: str) -> deque[ScriptedReply] | None:
         """The replies for `prompt`: of the script written in it, or the first that matches."""
         if DIRECTIVE in prompt:
             return self._written_in(prompt)
@@ -281,14 +281,14 @@ class Scripts:
                 return deque(script.replies)
         return None
 
-    def replies_to(self, prompt: str) -> deque[Reply]:
+    def replies_to(self, prompt: str) -> deque[ScriptedReply]:
         """As `take`, with a short echo when there is no script."""
         return self.take(prompt) or saying(f"You said: {prompt[:200]}".strip())
 
-    def _written_in(self, prompt: str) -> deque[Reply]:
+    def _written_in(self, prompt: str) -> deque[ScriptedReply]:
         try:
             data, _ = JSONDecoder().raw_decode(prompt.partition(DIRECTIVE)[2].lstrip())
             return deque(parse_script(data, self._contracts).replies)
         except (ValueError, RecursionError, InputError) as error:
             message = f"what follows {DIRECTIVE.strip()} is not a script: {error}"
-            return deque([Reply(error=Step("error", 400, {"message": message}))])
+            return deque([ScriptedReply(error=Step("error", 400, {"message": message}))])

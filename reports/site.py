@@ -19,7 +19,7 @@ _HOME = "../../index.html"
 
 
 @dataclass(frozen=True)
-class Run:
+class PublishedRun:
     report: Report
     page: str
 
@@ -41,7 +41,7 @@ def report_files(folder: Path) -> list[Path]:
 def write_site(files: list[Path], out: Path, publisher: Publisher, title: str) -> int:
     """Returns the number of runs. Nothing is written unless every file is a report."""
     reports = sorted(map(read_report, files), key=lambda report: report.started_at)
-    matrix: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    matrix: dict[str, dict[str, list[PublishedRun]]] = defaultdict(lambda: defaultdict(list))
     folders: dict[tuple[str, str], str] = {}
     pages: dict[str, str] = {}
     for report in map(publisher.publish, reports):
@@ -53,7 +53,9 @@ def write_site(files: list[Path], out: Path, publisher: Publisher, title: str) -
             slug = f"{_slug(name)}/{_slug(environment)}"
             folders[cell] = slug if slug not in folders.values() else f"{slug}-{len(folders)}"
         runs = matrix[name][environment]
-        runs.insert(0, Run(report, f"{folders[cell]}/{_slug(report.started_at[:19])}-{len(runs) + 1}.html"))
+        runs.insert(
+            0, PublishedRun(report, f"{folders[cell]}/{_slug(report.started_at[:19])}-{len(runs) + 1}.html")
+        )
         pages[runs[0].page] = render_html(report, home=_HOME)
     for (name, environment), folder in folders.items():
         for file, svg in render_badges(matrix[name][environment][0].report).items():

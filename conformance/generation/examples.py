@@ -6,7 +6,7 @@ from typing import Any
 
 from ...contracts import Schema, sample
 from ...contracts.schema import merge_schemas
-from .harmless import TEXT, Path, fixed_values
+from .fixed_values import TEXT, Path, fixed_values
 
 MAX_DEPTH = 8  # ends recursive schemas
 MAP_KEY = "HERMES_TESTKIT"  # valid as a label, a header and an environment variable

@@ -7,7 +7,7 @@ from hypothesis.strategies import SearchStrategy
 
 from ...contracts import Schema
 from .examples import Node
-from .inert import only_inert
+from .fuzzable import only_inert
 
 
 def generated(schema: Node, *, valid: bool) -> SearchStrategy[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...contracts import Parameter, Schema
 from .examples import Examples, Node, Spot
-from .harmless import Path, is_count
+from .fixed_values import Path, is_count
 
 LONGEST = 10_000  # a bound beyond this is not worth a request
 _SHAPES = ("format", "pattern")  # which a placeholder may break too
@@ -15,7 +15,7 @@ _MISSHAPEN = ("not valid!", "0", "")  # for patterns and formats: the first that
 
 
 @dataclass(frozen=True)
-class Violation:
+class InvalidRequest:
     field: str
     keyword: str
     what: str  # reads after the field's name
@@ -54,9 +54,9 @@ def _wrong_values(schema: Schema, path: Path, value: Any) -> Iterator[tuple[str,
             yield keyword, f"not in its {keyword} ({wrong!r})", wrong
 
 
-def _at(examples: Examples, spot: Spot) -> Iterator[Violation]:
-    def violation(path: Path, keyword: str, what: str, value: Any) -> Violation:
-        return Violation(".".join(path), keyword, what, spot.put(value), len(path))
+def _at(examples: Examples, spot: Spot) -> Iterator[InvalidRequest]:
+    def violation(path: Path, keyword: str, what: str, value: Any) -> InvalidRequest:
+        return InvalidRequest(".".join(path), keyword, what, spot.put(value), len(path))
 
     node: Node = examples.branch_of(spot.node, spot.value)
     if spot.path:
@@ -72,7 +72,7 @@ def _at(examples: Examples, spot: Spot) -> Iterator[Violation]:
             yield violation(path, "additionalProperties", "added", spot.value | {"unexpected": 7})
 
 
-def body_violations(schema: Schema, bodies: list[Any]) -> list[Violation]:
+def body_violations(schema: Schema, bodies: list[Any]) -> list[InvalidRequest]:
     """Bodies that differ from a working one in breaking one rule, outermost fields first.
 
     They can hold placeholders, so whoever fills those in confirms that the result is invalid.
@@ -91,7 +91,7 @@ def body_violations(schema: Schema, bodies: list[Any]) -> list[Violation]:
     return sorted(found.values(), key=lambda violation: violation.depth)
 
 
-def parameter_violations(parameter: Parameter, working: Any) -> Iterator[Violation]:
+def parameter_violations(parameter: Parameter, working: Any) -> Iterator[InvalidRequest]:
     """Texts that break one rule of a path, query or header parameter."""
     schema = Schema(parameter.schema.flatten(parameter.schema.json))
     takes_text = "string" in schema.json.get("type", "string")
@@ -101,4 +101,4 @@ def parameter_violations(parameter: Parameter, working: Any) -> Iterator[Violati
             text = WRONG_WORD  # servers differ on whether 7 is a boolean
         # On the wire every value is text; an empty path segment names another route.
         if text and not (takes_text and (keyword == "type" or schema.is_valid(text))):
-            yield Violation(parameter.name, keyword, what, text)
+            yield InvalidRequest(parameter.name, keyword, what, text)

@@ -24,7 +24,7 @@ from hypothesis.internal.constants_ast import Constants
 from hypothesis.stateful import RuleBasedStateMachine, run_state_machine_as_test
 from hypothesis.strategies import SearchStrategy
 
-from ..registry import Failed
+from ..engine.check import Failed
 
 T = TypeVar("T")
 M = TypeVar("M", bound="Machine")

@@ -1,6 +1,6 @@
 """A mock of the EDITH control plane: the HTTP operations, with state."""
 
-from ..rules import import_all
+from ..core.registry import import_all
 from .core import ControlPlane
 
 __all__ = ["ControlPlane"]

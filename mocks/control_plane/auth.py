@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..messages import Problem, Request
-from ..rules import rule
-from ..tokens import is_one_of
+from ..core.messages import Problem, Request
+from ..core.registry import rule
+from ..core.tokens import is_one_of
 from .stores import Principal
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def authenticate(plane: ControlPlane, request: Request) -> Principal:
             return plane.issuer.principal(token)
         except ValueError as error:
             raise unauthorized(plane, f"The token is not valid: {error}") from None
-    for known, pair in plane.mock.settings.tokens.items():
+    for known, pair in plane.env.settings.tokens.items():
         if is_one_of(token, [known]):
             return Principal(*pair)
     raise unauthorized(plane, "The bearer token is not known")

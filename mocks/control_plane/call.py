@@ -8,8 +8,8 @@ from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...contracts import Operation
-from ..messages import Request
-from ..rules import rule
+from ..core.messages import Request
+from ..core.registry import rule
 from .problems import Problem, not_found
 from .stores import Document, Principal
 
@@ -20,7 +20,7 @@ DEFAULT_PAGE_SIZE = 50
 _CURSOR = re.compile(r"after-([0-9]{1,18})")
 
 
-class Reply(NamedTuple):
+class StatusReply(NamedTuple):
     """A handler's answer, when the status is not the operation's first success."""
 
     status: int
@@ -32,15 +32,15 @@ class Scope:
 
     def __init__(self, plane: ControlPlane, principal: Principal) -> None:
         self.plane = plane
-        self.mock = plane.mock
+        self.env = plane.env
         self.store = plane.store
         self.principal = principal
 
     def now(self, after: float = 0) -> str:
-        return self.mock.clock.iso(after)
+        return self.env.clock.iso(after)
 
     def new_id(self, prefix: str) -> str:
-        return self.mock.ids.new(prefix)
+        return self.env.ids.new(prefix)
 
     @rule
     def peek(self, kind: str, id: str) -> Document | None:
@@ -97,7 +97,7 @@ class Scope:
                 self.delete(kind, document["id"])
 
 
-class Call(Scope):
+class OperationCall(Scope):
     def __init__(
         self,
         plane: ControlPlane,

@@ -1,6 +1,6 @@
 """Forgetting the records under an instance or a profile."""
 
-from ..rules import rule
+from ..core.registry import rule
 from .call import Scope
 from .stores import Principal
 

@@ -8,11 +8,11 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
-from ..rules import rule
-from .call import Call
+from ..core.registry import rule
+from .call import OperationCall
 from .link import Frame, NativeError
-from .place import Place
 from .problems import Problem
+from .profile_runtime import ProfileRuntime
 from .stores import Document
 
 ACTIVE = ("running", "waiting_for_approval")
@@ -20,14 +20,14 @@ UNFINISHED = ("queued", *ACTIVE)
 
 
 class Conversation:
-    def __init__(self, place: Place, session_id: str) -> None:
-        self.place, self.scope, self.mock = place, place.scope, place.mock
+    def __init__(self, place: ProfileRuntime, session_id: str) -> None:
+        self.place, self.scope, self.env = place, place.scope, place.env
         self.id = session_id
         self.session = self.scope.get("session", session_id, **place.ids)
 
     @classmethod
-    def of(cls, call: Call) -> "Conversation":
-        return cls(Place.of(call), call.path["sessionId"])
+    def of(cls, call: OperationCall) -> "Conversation":
+        return cls(ProfileRuntime.of(call), call.path["sessionId"])
 
     def lock(self) -> asyncio.Lock:
         """Hold it while reading or changing the turns."""
@@ -64,7 +64,7 @@ class Conversation:
         if prompt["mode"] == "steer" or not (busy or self.turns(*UNFINISHED)):
             return await self.start(prompt, busy)
         if not self.turns("queued"):
-            self.mock.spawn(self._drain())
+            self.env.spawn(self._drain())
         return {"status": "queued", "_prompt": prompt}
 
     async def start(self, prompt: Document, busy: bool = False) -> Document:
@@ -112,7 +112,7 @@ class Conversation:
         with suppress(Problem):
             while True:
                 await asyncio.sleep(pause := min(pause * 2, 0.25))
-                self.place = Place.find(self.scope, self.place.ids).ready()
+                self.place = ProfileRuntime.find(self.scope, self.place.ids).ready()
                 async with self.lock():
                     await self.advance()
                     if not self.turns("queued"):

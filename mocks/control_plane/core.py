@@ -10,46 +10,46 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from ...contracts import Operation
+from ..core.generated import generated_response
+from ..core.messages import Problem, Request, Response
+from ..core.registry import rule
 from ..gateway import Gateway
-from ..generated import generated_response
-from ..messages import Problem, Request, Response
-from ..rules import rule
 from .auth import authenticate
-from .call import Call, Reply
+from .call import OperationCall, StatusReply
 from .documents import public
 from .idempotency import key_of, run_once
 from .input import read_input
 from .jobs import Jobs
 from .link import Links
-from .providers import KINDS, External, Provider, Simulated
+from .providers import KINDS, External, RuntimeProvider, Simulated
 from .stores import Document, MemoryStore, Store, StoreUnavailable, open_store
 
 if TYPE_CHECKING:
-    from ..core import Mock
+    from ..core.environment import Environment
     from .oidc import Issuer
 
 
 class ControlPlane:
-    def __init__(self, mock: Mock) -> None:
-        self.mock = mock
-        self.authentication = mock.settings.authentication
+    def __init__(self, env: Environment) -> None:
+        self.env = env
+        self.authentication = env.settings.authentication
         self.issuer: Issuer | None = None
         self.store: Store = MemoryStore()
         self.jobs = Jobs(self)
-        self.links = Links(mock)
+        self.links = Links(env)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        for provider in filter(None, mock.settings.providers.values()):
-            provider.mock = mock  # so that its methods can be rules
+        for provider in filter(None, env.settings.providers.values()):
+            provider.env = env  # so that its methods can be rules
 
     @cached_property
-    def providers(self) -> dict[str, Provider]:
+    def providers(self) -> dict[str, RuntimeProvider]:
         """The enabled runtime kinds. A kind that the settings map to None is disabled."""
-        defaults = dict.fromkeys(KINDS, Simulated(self.mock)) | {"external": External()}
-        chosen = defaults | dict(self.mock.settings.providers)
+        defaults = dict.fromkeys(KINDS, Simulated(self.env)) | {"external": External()}
+        chosen = defaults | dict(self.env.settings.providers)
         return {kind: provider for kind, provider in chosen.items() if provider}
 
     async def start(self) -> None:
-        settings = self.mock.settings
+        settings = self.env.settings
         if settings.oidc_issuer and settings.oidc_audience and settings.oidc_jwks:
             from .oidc import Issuer
 
@@ -57,9 +57,9 @@ class ControlPlane:
             await self.issuer.load()
         self.store = open_store(settings.store)
         if self.issuer:
-            self.mock.spawn(self.issuer.refresh())
+            self.env.spawn(self.issuer.refresh())
         if self.store.durable:
-            self.mock.spawn(self.jobs.supervise())
+            self.env.spawn(self.jobs.supervise())
 
     async def close(self) -> None:
         try:
@@ -81,8 +81,8 @@ class ControlPlane:
     @rule
     async def handle(self, operation: Operation, request: Request, path_params: dict[str, str]) -> Response:
         principal = authenticate(self, request)
-        params, body = read_input(self.mock, operation, request, path_params)
-        call = Call(self, principal, operation, request, params, body)
+        params, body = read_input(self.env, operation, request, path_params)
+        call = OperationCall(self, principal, operation, request, params, body)
         try:
             key = key_of(call)
             answer = run_once(call, key, lambda: _perform(call)) if key else _perform(call)
@@ -96,14 +96,14 @@ class ControlPlane:
         return response
 
 
-def _generated(call: Call) -> Response:
-    return generated_response(call.mock, call.operation, call.params, call.body)
+def _generated(call: OperationCall) -> Response:
+    return generated_response(call.env, call.operation, call.params, call.body)
 
 
-def _perform(call: Call) -> Response | Awaitable[Response]:
-    if call.body and call.mock.settings.stateful:
+def _perform(call: OperationCall) -> Response | Awaitable[Response]:
+    if call.body and call.env.settings.stateful:
         check_owner(call)
-    result = call.mock.behaviour.operation(call.operation.id, _generated)(call)
+    result = call.env.behaviour.operation(call.operation.id, _generated)(call)
     return (
         _respond_later(call, result)
         if type(result) is not dict and isawaitable(result)
@@ -111,12 +111,12 @@ def _perform(call: Call) -> Response | Awaitable[Response]:
     )
 
 
-async def _respond_later(call: Call, result: Awaitable[Any]) -> Response:
+async def _respond_later(call: OperationCall, result: Awaitable[Any]) -> Response:
     return respond(call, await result)
 
 
 @rule
-def check_owner(call: Call) -> None:
+def check_owner(call: OperationCall) -> None:
     if "owner" in call.declared and "owner" in call.body:
         owner, (tenant, subject) = call.body["owner"], call.principal
         if (owner.get("tenantId"), owner.get("subjectId")) != call.principal:
@@ -129,11 +129,11 @@ def _usual_status(operation: Operation) -> int:
 
 
 @rule
-def respond(call: Call, result: Any) -> Response:
+def respond(call: OperationCall, result: Any) -> Response:
     """Turn what a handler returned into a response, leaving out private keys."""
     if isinstance(result, Response):
         return result
-    status, body = result if isinstance(result, Reply) else (_usual_status(call.operation), result)
+    status, body = result if isinstance(result, StatusReply) else (_usual_status(call.operation), result)
     if isinstance(body, dict):
         body = public(body)
         if "nextCursor" in body or body.keys() == {"items"}:

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from inspect import isawaitable
 
-from ..messages import JSON, PROBLEM_JSON, Problem, Response
-from ..rules import rule
-from .call import Call
+from ..core.messages import JSON, PROBLEM_JSON, Problem, Response
+from ..core.registry import rule
+from .call import OperationCall
 from .documents import digest
 from .stores import Remembered, RequestKey, StoreUnavailable
 
@@ -14,19 +14,19 @@ HEADER = "Idempotency-Key"
 
 
 @rule
-def key_of(call: Call) -> RequestKey | None:
+def key_of(call: OperationCall) -> RequestKey | None:
     """Keys are private to an operation and a principal."""
     key = call.params.get(HEADER)
     return RequestKey(call.operation.id, key, call.principal) if key else None
 
 
 @rule
-def fingerprint(call: Call) -> str:
+def fingerprint(call: OperationCall) -> str:
     return digest([call.request.path, call.request.query_string, call.body])
 
 
 @rule
-def replay(call: Call, first: Remembered, request_hash: str) -> Response:
+def replay(call: OperationCall, first: Remembered, request_hash: str) -> Response:
     if first.request_hash != request_hash:
         raise Problem(409, "Idempotency conflict", "This key belongs to a different request")
     if first.status is None:
@@ -38,7 +38,7 @@ def replay(call: Call, first: Remembered, request_hash: str) -> Response:
 
 @rule
 async def run_once(
-    call: Call, key: RequestKey, work: Callable[[], Response | Awaitable[Response]]
+    call: OperationCall, key: RequestKey, work: Callable[[], Response | Awaitable[Response]]
 ) -> Response:
     """Work that never awaits is stored together with its key, so no crash can part the two."""
     store, request_hash = call.store, fingerprint(call)

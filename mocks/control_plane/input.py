@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 from ...contracts import Operation
-from ..messages import Problem, Request, Response
-from ..validation import Invalid, check_body, check_parameters, read_body, read_parameters
+from ..core.messages import Problem, Request, Response
+from ..core.validation import Invalid, check_body, check_parameters, read_body, read_parameters
 
 if TYPE_CHECKING:
-    from ..core import Mock
+    from ..core.environment import Environment
 
 # Clients tell errors apart by status and title, so these parameters get the real server's.
 _PARAMETER_REFUSALS = {
@@ -25,12 +25,12 @@ class _DeclaredRefusal(Problem):
 
 
 def read_input(
-    mock: "Mock", operation: Operation, request: Request, path_params: dict[str, str]
+    env: "Environment", operation: Operation, request: Request, path_params: dict[str, str]
 ) -> tuple[dict[str, Any], Any]:
     """The parameters and the body, both checked."""
     params = read_parameters(operation, request, path_params)
     try:
-        check_parameters(mock, operation, params)
+        check_parameters(env, operation, params)
     except Invalid as invalid:
         usual = 422 if operation.document == "providers" else invalid.status, invalid.title
         status, title = _PARAMETER_REFUSALS.get(invalid.extra["errors"][0]["pointer"], usual)
@@ -38,8 +38,8 @@ def read_input(
     if operation.document == "providers":
         _refuse_undeclared(operation, request)
     try:
-        body = read_body(mock, operation, request)
-        check_body(mock, operation, body)
+        body = read_body(env, operation, request)
+        check_body(env, operation, body)
     except Problem as problem:
         if problem.status < 500 and "422" in operation.responses:
             raise _DeclaredRefusal(422, problem.title, problem.detail) from None

@@ -12,9 +12,9 @@ from contextlib import suppress
 from secrets import token_hex
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..messages import Problem
-from ..rules import rule
-from .call import Call, Scope
+from ..core.messages import Problem
+from ..core.registry import rule
+from .call import OperationCall, Scope
 from .documents import public
 from .stores import Document, Job, StoreUnavailable
 
@@ -25,7 +25,7 @@ HEARTBEAT_SECONDS = 1
 SILENT_SECONDS = 5  # then another worker may take the job
 REPLY_WAIT_SECONDS = 2  # how long a reply waits for the jobs that its request started
 
-Work = Callable[["Run"], Awaitable[Document]]
+Work = Callable[["JobAttempt"], Awaitable[Document]]
 
 
 class _Kind(NamedTuple):
@@ -56,7 +56,7 @@ class Abandoned(Exception):
     """The job was cancelled, or another worker has it now."""
 
 
-class Run(Scope):
+class JobAttempt(Scope):
     """One attempt at a job."""
 
     def __init__(self, plane: ControlPlane, job: Job) -> None:
@@ -83,7 +83,7 @@ class Run(Scope):
 
     @rule
     async def pause(self) -> None:
-        await self.mock.holds.gate(self.kind.hold)
+        await self.env.holds.gate(self.kind.hold)
 
     async def step(self, state: str, fields: Document | None = None) -> None:
         """Enter a state. A held job waits there, before that state's work."""
@@ -111,7 +111,7 @@ class Run(Scope):
 
 
 @rule
-def failure(run: Run, error: Exception) -> Document:
+def failure(run: JobAttempt, error: Exception) -> Document:
     """The fields that a failure adds to a job's document."""
     detail = error.detail if isinstance(error, Problem) else f"{type(error).__name__}: {error}"
     return {"error": {"type": "about:blank", "title": "Job failed", "status": 500, "detail": detail}}
@@ -120,7 +120,7 @@ def failure(run: Run, error: Exception) -> Document:
 class Jobs:
     def __init__(self, plane: ControlPlane) -> None:
         self.plane = plane
-        self.mock = plane.mock
+        self.env = plane.env
         self.worker = f"worker_{token_hex(8)}"
         self._running: dict[str, asyncio.Task[None]] = {}
         self._watched: dict[str, asyncio.Event] = {}
@@ -134,10 +134,10 @@ class Jobs:
             stored = scope.add(_KINDS[kind].document, document)
             scope.store.add_job(new, self.worker)
         task = self._launch(new)
-        held = self.mock.holds.held(_KINDS[kind].hold) or (
-            "image" in payload and self.mock.holds.held("builds")
+        held = self.env.holds.held(_KINDS[kind].hold) or (
+            "image" in payload and self.env.holds.held("builds")
         )
-        if awaited and not held and isinstance(scope, Call):
+        if awaited and not held and isinstance(scope, OperationCall):
             scope.started_jobs.append(task)
         return stored
 
@@ -187,10 +187,10 @@ class Jobs:
             await asyncio.sleep(HEARTBEAT_SECONDS)
 
     def _launch(self, new: Job) -> asyncio.Task[None]:
-        task = self._running[new.id] = self.mock.spawn(self._attempt(Run(self.plane, new)))
+        task = self._running[new.id] = self.env.spawn(self._attempt(JobAttempt(self.plane, new)))
         return task
 
-    async def _attempt(self, run: Run) -> None:
+    async def _attempt(self, run: JobAttempt) -> None:
         # A job that loses its database falls silent, and is claimed again when that is back.
         try:
             with suppress(Abandoned, StoreUnavailable):

@@ -1,6 +1,6 @@
 """The refusals that several families share."""
 
-from ..messages import Problem
+from ..core.messages import Problem
 
 __all__ = ["Problem", "not_found", "unavailable", "unsupported"]
 

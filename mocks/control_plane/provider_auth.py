@@ -5,17 +5,19 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from ..rules import rule
+from ..core.registry import rule
 from .link import invalid_reply
-from .place import Place
 from .problems import Problem, unavailable
+from .profile_runtime import ProfileRuntime
 from .stores import Document
 
 OAUTH, POOL = ("providers", "oauth"), ("credentials", "pool")
 
 
 @rule
-async def ask(place: Place, method: str, *segments: object, missing: Problem | None = None) -> Document:
+async def ask(
+    place: ProfileRuntime, method: str, *segments: object, missing: Problem | None = None
+) -> Document:
     """One dashboard call. A 404 raises `missing`, or else means that the runtime lacks the route."""
     path = "/".join(quote(str(segment), safe="") for segment in segments)
     query = urlencode({"profile": place.profile["name"].lower()})
@@ -59,12 +61,12 @@ def _moment(value: Any) -> datetime | None:
 
 
 @rule
-def shown_provider(place: Place, row: Document) -> Document:
+def shown_provider(place: ProfileRuntime, row: Document) -> Document:
     if not text(row.get("id")):
         raise invalid_reply("The runtime's dashboard listed a provider without an id")
     native = row["status"] if isinstance(row.get("status"), dict) else {}
     expiry = _moment(native.get("expires_at"))
-    expired = expiry is not None and expiry.timestamp() <= place.mock.clock.now()
+    expired = expiry is not None and expiry.timestamp() <= place.env.clock.now()
     validity = "revoked" if native.get("revoked") else "expired" if expired else "unknown"
     state = validity
     if validity == "unknown" and not native.get("error"):
@@ -89,7 +91,7 @@ def shown_provider(place: Place, row: Document) -> Document:
 
 
 @rule
-def shown_account(place: Place, provider_id: str, index: int, entry: Document) -> Document:
+def shown_account(place: ProfileRuntime, provider_id: str, index: int, entry: Document) -> Document:
     last = entry.get("last_status")
     return {
         "id": str(entry.get("id", index)),

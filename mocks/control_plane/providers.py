@@ -12,15 +12,15 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
+from ..core.tokens import new_secret
 from ..gateway import Gateway
 from ..gateway.home import Profile
-from ..tokens import new_secret
 from .documents import digest
 from .problems import Problem
 from .stores import Document, Principal
 
 if TYPE_CHECKING:
-    from ..core import Mock
+    from ..core.environment import Environment
 
 KINDS = ("external", "process", "container", "kubernetes", "nous_cloud")
 SIMULATED_PATH = "/runtimes/{instanceId}/api/ws"
@@ -34,7 +34,7 @@ class Started(NamedTuple):
     connection: Document
 
 
-class Provider(Protocol):
+class RuntimeProvider(Protocol):
     """Each `instance` has its `runtime`, `runtimeIdentity` and `connection` with their secrets.
 
     An exception fails the job or the request, with its message as the detail.
@@ -87,8 +87,8 @@ class External:
 class Simulated(External):
     """Gives each instance a mock gateway, made on first use, and a plausible identity."""
 
-    def __init__(self, mock: Mock) -> None:
-        self._mock = mock
+    def __init__(self, env: Environment) -> None:
+        self._mock = env
         self._gateways: dict[str, Gateway] = {}
         self.tokens: dict[str, str] = {}  # of the instances that this process has running
 

@@ -1,6 +1,6 @@
 """Plain records, such as tool bundles and MCP servers: writing one has no other effect."""
 
-from ..rules import rule
+from ..core.registry import rule
 from .call import Scope
 from .stores import Document
 

@@ -3,12 +3,12 @@
 from collections.abc import Awaitable
 from typing import TypeVar
 
-from ..rules import rule
+from ..core.registry import rule
 from .call import Scope
 from .cascade import delete_children
 from .documents import without_credentials
 from .problems import Problem
-from .providers import Provider, Started
+from .providers import RuntimeProvider, Started
 from .stores import Document
 
 CONNECTION_SECONDS = 300
@@ -37,7 +37,7 @@ def require_image(scope: Scope, runtime: Document) -> None:
 @rule
 def check_runtime(scope: Scope, runtime: Document) -> None:
     """Refuse a runtime that is no RuntimeSpec: a merge, or a provisioning request, can give one."""
-    schema = scope.mock.contracts.operations["updateInstance"].body
+    schema = scope.env.contracts.operations["updateInstance"].body
     if schema and (problems := schema.problems({"runtime": runtime})):
         raise Problem(422, "Invalid runtime", str(problems[0]))
 
@@ -86,7 +86,7 @@ def has_started(instance: Document) -> bool:
     return "_connection" in instance
 
 
-def provider_for(scope: Scope, runtime: Document) -> Provider:
+def provider_for(scope: Scope, runtime: Document) -> RuntimeProvider:
     providers = scope.plane.providers
     provider = providers.get(str(runtime["kind"]))
     if provider is None:

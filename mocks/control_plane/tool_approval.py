@@ -7,7 +7,7 @@ of the profile's turns in progress. With no turn to ask, or no answer, the call 
 import asyncio
 from contextlib import suppress
 
-from ..rules import rule
+from ..core.registry import rule
 from .call import Scope
 from .conversation import ACTIVE, Conversation
 from .stores import Document
@@ -54,7 +54,7 @@ async def _ask(scope: Scope, turn_ids: list[str], question: Document) -> Documen
         scope.update("turn", id, {"pendingToolCall": question, "_choice": None})
     try:
         with suppress(TimeoutError):
-            async with scope.mock.clock.timeout(ANSWER_SECONDS):
+            async with scope.env.clock.timeout(ANSWER_SECONDS):
                 while True:
                     turns = [turn for id in turn_ids if (turn := scope.peek("turn", id))]
                     answered = next((turn for turn in turns if turn["_choice"]), None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ..core import Mock
+    from ..core.environment import Environment
     from .connection import Connection
     from .core import Gateway
     from .home import Profile
@@ -30,15 +30,15 @@ class RpcError(Exception):
         return {"jsonrpc": "2.0", "id": request_id, "error": error}
 
 
-class Call:
+class MethodCall:
     """A request whose envelope is sound. `id` is None for a notification too."""
 
-    __slots__ = ("connection", "gateway", "id", "method", "mock", "params")
+    __slots__ = ("connection", "env", "gateway", "id", "method", "params")
 
     def __init__(self, connection: Connection, method: str, params: dict[str, Any], id: Any = None) -> None:
         self.connection: Connection = connection
         self.gateway: Gateway = connection.gateway
-        self.mock: Mock = connection.mock
+        self.env: Environment = connection.env
         self.method: str = method
         self.params: dict[str, Any] = params
         self.id: Any = id

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from ..rules import rule
+from ..core.registry import rule
 from . import frames
 from .call import Frame, RpcError
 
 if TYPE_CHECKING:
-    from ..core import Mock
+    from ..core.environment import Environment
     from .core import Gateway
     from .session import Session
 
@@ -46,7 +46,7 @@ class Connection:
 
     def __init__(self, gateway: Gateway, transport: str) -> None:
         self.gateway: Gateway = gateway
-        self.mock: Mock = gateway.mock
+        self.env: Environment = gateway.env
         self.transport: str = transport  # websocket, stdio or local
         self.answers_requests: bool = False
         self.sessions: dict[Session, None] = {}

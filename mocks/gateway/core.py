@@ -15,11 +15,11 @@ from .home import Home, Profile
 from .replay import MAX_EVENTS, Replay
 from .requests import Requests
 from .session import Session
-from .stored import Stored
+from .stored import StoredSession
 
 if TYPE_CHECKING:
-    from ..clock import Timer
-    from ..core import Mock
+    from ..core.clock import Timer
+    from ..core.environment import Environment
     from .dashboard import Dashboard
 
 CLOSED_REPLAYS = 64
@@ -30,10 +30,10 @@ WATCH_SECONDS = 2
 class Gateway:
     """With a `token`, only that opens its socket; without, the mock's own tokens do."""
 
-    def __init__(self, mock: Mock, token: str | None = None) -> None:
-        self.mock: Mock = mock
+    def __init__(self, env: Environment, token: str | None = None) -> None:
+        self.env: Environment = env
         self.token: str | None = token
-        self.epoch: str = mock.ids.hex()
+        self.epoch: str = env.ids.hex()
         self.home: Home = Home()
         self.connections: dict[Connection, None] = {}
         self.sessions: dict[str, Session] = {}  # by live id
@@ -58,14 +58,14 @@ class Gateway:
         connection.open()
         return connection
 
-    def new_stored(self, profile: Profile, cwd: str = "", source: str = "") -> Stored:
-        now = self.mock.clock.now()
-        stored_id = f"{datetime.fromtimestamp(now, UTC):%Y%m%d_%H%M%S}_{self.mock.ids.hex(6)}"
+    def new_stored(self, profile: Profile, cwd: str = "", source: str = "") -> StoredSession:
+        now = self.env.clock.now()
+        stored_id = f"{datetime.fromtimestamp(now, UTC):%Y%m%d_%H%M%S}_{self.env.ids.hex(6)}"
         if stored_id in self._by_stored_id or stored_id in profile.sessions:
             return self.new_stored(profile, cwd, source)
-        return Stored(stored_id, profile, now, cwd or profile.path, source or "tui", last_active=now)
+        return StoredSession(stored_id, profile, now, cwd or profile.path, source or "tui", last_active=now)
 
-    def open_session(self, stored: Stored, client: Connection) -> Session:
+    def open_session(self, stored: StoredSession, client: Connection) -> Session:
         session = Session(self, stored)
         while session.id in self.sessions:
             session = Session(self, stored)
@@ -86,7 +86,7 @@ class Gateway:
             if len(self.closed_replays) > CLOSED_REPLAYS:
                 del self.closed_replays[next(iter(self.closed_replays))]
 
-    def save(self, stored: Stored) -> None:
+    def save(self, stored: StoredSession) -> None:
         stored.save()
         self.sessions_changed()
 
@@ -95,7 +95,7 @@ class Gateway:
             self._watch = None
             self.broadcast("sessions.changed", {})
 
-        self._watch = self._watch or self.mock.clock.call_later(WATCH_SECONDS, notice)
+        self._watch = self._watch or self.env.clock.call_later(WATCH_SECONDS, notice)
 
     def broadcast(self, kind: str, payload: dict[str, Any]) -> None:
         """A global event: for every client, with no session and no `seq`."""
@@ -105,9 +105,9 @@ class Gateway:
 
     def emit(self, kind: str, payload: dict[str, Any] | None = None, session_id: str | None = None) -> None:
         """Send any event of the catalog, in a session or to everyone. No payload: a generated one."""
-        check_event(self.mock.contracts, kind, payload, "emit")
+        check_event(self.env.contracts, kind, payload, "emit")
         if payload is None:
-            payload = sample(self.mock.contracts.notifications[kind], self.mock.settings.seed)
+            payload = sample(self.env.contracts.notifications[kind], self.env.settings.seed)
         if session_id:
             self._named(session_id).emit(kind, payload)
         else:
@@ -116,7 +116,7 @@ class Gateway:
     def overflow_replay(self, session_id: str) -> None:
         """Lose a session's events so far: spinner events fill its replay, and the control plane forgets."""
         session = self._named(session_id)
-        self.mock.plane.links.forget_events(session.id)
+        self.env.plane.links.forget_events(session.id)
         for _ in range(MAX_EVENTS + 1):
             session.emit("thinking.delta", {"text": ""})
 
@@ -131,7 +131,7 @@ class Gateway:
             session.close()
         self.closed_replays.clear()
         self.dashboard.forget_logins()
-        self.epoch = self.mock.ids.hex()
+        self.epoch = self.env.ids.hex()
         self.drop_connections()
 
     def _named(self, session_id: str) -> Session:

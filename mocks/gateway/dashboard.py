@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from ...contracts import InputError
-from ..messages import Request, Response
-from ..rules import route, rule
+from ..core.messages import Request, Response
+from ..core.registry import route, rule
 from .home import Profile
 from .session import VERSION
 from .websocket import accepts_token
 
 if TYPE_CHECKING:
-    from ..core import Mock
+    from ..core.environment import Environment
     from .core import Gateway
 
 LOGIN_SECONDS = 900
@@ -58,7 +58,7 @@ def _refusal(status: int, detail: str) -> Response:
 class Dashboard:
     def __init__(self, gateway: Gateway) -> None:
         self.gateway = gateway
-        self.mock = gateway.mock
+        self.env = gateway.env
         self.logins: dict[str, Login] = {}
 
     # What the user and the issuer do. Without a user code, each acts on the newest pending login.
@@ -86,14 +86,14 @@ class Dashboard:
         entries = credentials.pool.setdefault(provider, [])
         oauth = provider in CATALOG
         entry = {
-            "id": self.mock.ids.hex(6),
+            "id": self.env.ids.hex(6),
             "label": f"{provider}-{len(entries) + 1}",
             "auth_type": "oauth" if oauth else "api_key",
             "source": "manual",
             "priority": len(entries),
             "last_status": None,
             "request_count": 0,
-            "token_preview": f"mock...{self.mock.ids.hex(8)}",
+            "token_preview": f"mock...{self.env.ids.hex(8)}",
             "has_refresh": oauth,
         } | fields
         entries.append(entry)
@@ -115,7 +115,7 @@ class Dashboard:
         raise InputError("no login is pending" + (f" with the user code {user_code}" if user_code else ""))
 
     def _status(self, login: Login) -> str:
-        late = login.status == "pending" and self.mock.clock.now() >= login.expires_at
+        late = login.status == "pending" and self.env.clock.now() >= login.expires_at
         return "expired" if late else login.status
 
     def _credentials(self, name: str) -> Credentials:
@@ -158,7 +158,7 @@ class Dashboard:
     def _start(self, profile: Profile, provider: str) -> Response:
         if provider not in CATALOG or CATALOG[provider][1] != "device_code":
             return _refusal(400, f"{provider} has no device-code login")
-        now, ids = self.mock.clock.now(), self.mock.ids
+        now, ids = self.env.clock.now(), self.env.ids
         for id in list(takewhile(lambda id: self.logins[id].expires_at <= now, self.logins)):
             del self.logins[id]
         id, code = ids.hex(22), f"{ids.hex(4)}-{ids.hex(4)}".upper()
@@ -231,18 +231,18 @@ def _remove_entry(credentials: Credentials, provider: str, index: str) -> Respon
 
 
 @route("GET", "/api/health")
-async def health(mock: Mock, request: Request, _: dict[str, str]) -> Response:
+async def health(env: Environment, request: Request, _: dict[str, str]) -> Response:
     """`auth_required` means a password login, which the mock never has."""
     return Response(200, {"ok": True, "version": VERSION, "auth_required": False})
 
 
 @route("GET", "/api/status")
-async def status(mock: Mock, request: Request, _: dict[str, str]) -> Response:
+async def status(env: Environment, request: Request, _: dict[str, str]) -> Response:
     return Response(200, {"version": VERSION, "auth_required": False})
 
 
-async def _serve(mock: Mock, request: Request, _: dict[str, str]) -> Response:
-    return mock.gateway.dashboard.handle(request, request.path)
+async def _serve(env: Environment, request: Request, _: dict[str, str]) -> Response:
+    return env.gateway.dashboard.handle(request, request.path)
 
 
 for _method in ("GET", "POST", "DELETE"):

@@ -10,9 +10,9 @@ from functools import lru_cache, partial
 from typing import Any
 
 from ...contracts import Contracts, Method, SchemaProblem
-from ..generated import generated_result
-from ..rules import Behaviour, rule
-from .call import Call, RpcError
+from ..core.generated import generated_result
+from ..core.registry import Behaviour, rule
+from .call import MethodCall, RpcError
 from .refusals import refuse
 
 log = logging.getLogger("hermes_testkit.mock")
@@ -26,42 +26,42 @@ class InvalidParams(RpcError):
 
 
 @rule
-async def answer_call(call: Call) -> Any:
+async def answer_call(call: MethodCall) -> Any:
     """Every call, on every transport: gives its result or raises its `RpcError`."""
     if call.method == "gateway.ping" and call.connection.transport != "stdio":
         return {"ok": True}  # the WebSocket heartbeat, which is not in the catalog
-    return await _dispatcher(call.mock.contracts, call.mock.behaviour)(call)
+    return await _dispatcher(call.env.contracts, call.env.behaviour)(call)
 
 
 @rule
-def check_keys(call: Call, problems: list[SchemaProblem]) -> None:
+def check_keys(call: MethodCall, problems: list[SchemaProblem]) -> None:
     """An unknown key, at any depth, is refused first and with Hermes's own code."""
     if unknown := [problem for problem in problems if problem.keyword == "additionalProperties"]:
         raise InvalidParams(4000, call.method, unknown)
 
 
 @rule
-def check_values(call: Call, problems: list[SchemaProblem]) -> None:
+def check_values(call: MethodCall, problems: list[SchemaProblem]) -> None:
     """Missing and mistyped params."""
     if wrong := [problem for problem in problems if problem.keyword != "additionalProperties"]:
         raise InvalidParams(-32602, call.method, wrong)
 
 
 @rule
-def crashed(call: Call, error: Exception) -> RpcError:
+def crashed(call: MethodCall, error: Exception) -> RpcError:
     """The answer when a handler raises what it should not."""
     log.error("%s failed in the mock", call.method, exc_info=error)
     return RpcError(-32603, "internal error")
 
 
-def _generated(call: Call) -> Any:
-    if call.mock.settings.stateful:
+def _generated(call: MethodCall) -> Any:
+    if call.env.settings.stateful:
         refuse(call)
-    return generated_result(call.mock, call.mock.contracts.methods[call.method])
+    return generated_result(call.env, call.env.contracts.methods[call.method])
 
 
 @lru_cache(maxsize=64)
-def _dispatcher(contracts: Contracts, behaviour: Behaviour) -> Callable[[Call], Awaitable[Any]]:
+def _dispatcher(contracts: Contracts, behaviour: Behaviour) -> Callable[[MethodCall], Awaitable[Any]]:
     # These are jsonrpcserver's steps for one parsed call. Its entry points also parse text, check the
     # envelope with a slow validator, inspect the handler's signature and start a task, at each call.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of its own import
@@ -74,7 +74,7 @@ def _dispatcher(contracts: Contracts, behaviour: Behaviour) -> Callable[[Call], 
     def served(method: Method) -> Any:
         handler = behaviour.method(method.name, _generated)
 
-        async def run(call: Call) -> Any:
+        async def run(call: MethodCall) -> Any:
             try:
                 if not method.params.is_valid(call.params):
                     problems = method.params.problems(call.params)
@@ -90,7 +90,7 @@ def _dispatcher(contracts: Contracts, behaviour: Behaviour) -> Callable[[Call], 
 
     methods = {name: served(method) for name, method in contracts.methods.items()}
 
-    async def dispatch(call: Call) -> Any:
+    async def dispatch(call: MethodCall) -> Any:
         request = Request(call.method, [], 0)
         found: Any = get_method(methods, call.method)
         outcome = found.bind(partial(call_method, request, call))

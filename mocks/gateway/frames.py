@@ -6,8 +6,8 @@ import asyncio
 from typing import TYPE_CHECKING, Any
 
 from ...contracts import parse_json
-from ..rules import rule
-from .call import Call, Frame, RpcError
+from ..core.registry import rule
+from .call import Frame, MethodCall, RpcError
 from .dispatch import answer_call
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ async def receive_frame(connection: Connection, frame: Any) -> None:
     elif _is_pooled(connection, frame):
         while len(connection.pooled_calls) >= MAX_POOLED:
             await asyncio.wait(connection.pooled_calls, return_when=asyncio.FIRST_COMPLETED)
-        task = connection.mock.spawn(_answer(connection, frame))
+        task = connection.env.spawn(_answer(connection, frame))
         connection.pooled_calls.add(task)
         task.add_done_callback(connection.pooled_calls.discard)
     else:
@@ -81,7 +81,7 @@ def invalid_request(reason: str) -> RpcError:
 
 def _is_pooled(connection: Connection, frame: Any) -> bool:
     name = frame.get("method") if isinstance(frame, dict) else None
-    method = connection.mock.contracts.methods.get(name) if isinstance(name, str) else None
+    method = connection.env.contracts.methods.get(name) if isinstance(name, str) else None
     return method is not None and method.pooled
 
 
@@ -107,7 +107,7 @@ async def _reply_to(connection: Connection, frame: Any) -> Frame | None:
     try:
         if params is not None and not isinstance(params, dict):
             raise RpcError(-32602, "invalid params: expected an object")
-        result = await answer_call(Call(connection, method, params or {}, echoed))
+        result = await answer_call(MethodCall(connection, method, params or {}, echoed))
         reply = {"jsonrpc": "2.0", "id": echoed, "result": result}
     except RpcError as error:
         reply = error.frame(echoed)

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from ...contracts import parse_json
-from ..messages import EVENT_STREAM, JSON, Response
-from ..outbound import OutboundError
+from ..core.messages import EVENT_STREAM, JSON, Response
+from ..core.outbound import OutboundError
 from .home import Profile
-from .reading import Json
+from .params import Json
 from .toolsets import TOOLSETS, enabled_toolsets
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def _messages(reply: Response) -> list[Any]:
     return [parse_json(payload) for payload in payloads if payload]
 
 
-class Link:
+class McpSession:
     """An MCP session with one server."""
 
     def __init__(self, gateway: Gateway, profile: Profile, entry: Json) -> None:
@@ -52,7 +52,7 @@ class Link:
         given = entry.get("headers")
         headers = given.items() if isinstance(given, dict) else ()
         self.tools: list[Json] = []
-        self._outbound = gateway.mock.outbound
+        self._outbound = gateway.env.outbound
         self._url = expand(entry.get("url") or "")
         self._headers = {name: expand(value) for name, value in headers}
         self._headers["accept"] = f"{JSON}, {EVENT_STREAM}"
@@ -118,7 +118,7 @@ class McpTool:
     name: str
     description: str
     schema: Any
-    link: Link
+    link: McpSession
 
 
 @dataclass
@@ -127,7 +127,7 @@ class Connected:
 
     changing: asyncio.Lock = field(default_factory=asyncio.Lock)
     # By server: its link, or None if connecting failed.
-    links: dict[str, Link | None] = field(default_factory=dict)
+    links: dict[str, McpSession | None] = field(default_factory=dict)
     tools: dict[str, McpTool] = field(default_factory=dict)
 
 
@@ -141,7 +141,7 @@ def revision(profile: Profile) -> str:
     return hashlib.sha256(saved).hexdigest()[:12]
 
 
-def _offered(server: str, entry: Json, link: Link) -> dict[str, McpTool]:
+def _offered(server: str, entry: Json, link: McpSession) -> dict[str, McpTool]:
     """The tools that the entry's `tools.include` or `tools.exclude` lets through."""
     filters = entry["tools"] if isinstance(entry.get("tools"), dict) else {}
     include, exclude = (filters.get(key) for key in ("include", "exclude"))
@@ -157,11 +157,11 @@ def _offered(server: str, entry: Json, link: Link) -> dict[str, McpTool]:
 
 
 async def _load(gateway: Gateway, profile: Profile, connected: Connected) -> None:
-    links: dict[str, Link | None] = {}
+    links: dict[str, McpSession | None] = {}
     tools: dict[str, McpTool] = {}
     for server, entry in profile.mcp_servers.items():
         if is_enabled(entry):
-            link = links[server] = Link(gateway, profile, entry)
+            link = links[server] = McpSession(gateway, profile, entry)
             try:
                 await link.open()
                 tools |= _offered(server, entry, link)

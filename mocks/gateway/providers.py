@@ -7,19 +7,19 @@ from typing import NamedTuple
 from .home import Profile
 
 
-class Provider(NamedTuple):
+class ModelProvider(NamedTuple):
     name: str
     # The variable that holds its API key; empty for a provider that needs a login.
     key_env: str = ""
 
 
 PROVIDERS = {
-    "anthropic": Provider("Anthropic", "ANTHROPIC_API_KEY"),
-    "deepseek": Provider("DeepSeek", "DEEPSEEK_API_KEY"),
-    "gemini": Provider("Google AI Studio", "GOOGLE_API_KEY"),
-    "nous": Provider("Nous Portal"),
-    "openai-codex": Provider("OpenAI Codex"),
-    "xai": Provider("xAI", "XAI_API_KEY"),
+    "anthropic": ModelProvider("Anthropic", "ANTHROPIC_API_KEY"),
+    "deepseek": ModelProvider("DeepSeek", "DEEPSEEK_API_KEY"),
+    "gemini": ModelProvider("Google AI Studio", "GOOGLE_API_KEY"),
+    "nous": ModelProvider("Nous Portal"),
+    "openai-codex": ModelProvider("OpenAI Codex"),
+    "xai": ModelProvider("xAI", "XAI_API_KEY"),
 }
 
 

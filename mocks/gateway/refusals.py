@@ -8,36 +8,36 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from .call import Call, RpcError
+from .call import MethodCall, RpcError
 
-Check = Callable[[Call], object]
+Check = Callable[[MethodCall], object]
 
 
-def _declared(call: Call, *keys: str) -> bool:
+def _declared(call: MethodCall, *keys: str) -> bool:
     """A later catalog may have dropped a param, and with it the check."""
-    return not call.mock.contracts.methods[call.method].params.properties.keys().isdisjoint(keys)
+    return not call.env.contracts.methods[call.method].params.properties.keys().isdisjoint(keys)
 
 
-def _session(call: Call) -> None:
+def _session(call: MethodCall) -> None:
     if _declared(call, "session_id"):
         call.session()
 
 
 SESSION: Check = _session
-PROFILE: Check = Call.profile
+PROFILE: Check = MethodCall.profile
 
 
 def needs(code: int, *keys: str) -> Check:
     """A check that one of `keys` has a value."""
 
-    def check(call: Call) -> None:
+    def check(call: MethodCall) -> None:
         if _declared(call, *keys) and all(call.params.get(key) in (None, "", []) for key in keys):
             raise RpcError(code, f"{' or '.join(keys)} required")
 
     return check
 
 
-def _recipient(call: Call) -> None:
+def _recipient(call: MethodCall) -> None:
     if call.gateway.home.find(call.params["profile"]) is None:
         raise RpcError(4092, "this gateway has no such profile")
 
@@ -72,9 +72,9 @@ CHECKS: dict[str, tuple[Check, ...]] = {
 }
 
 
-def refuse(call: Call) -> None:
+def refuse(call: MethodCall) -> None:
     """Raise the `RpcError` with which Hermes would turn this call away, if there is one."""
-    declared = call.mock.contracts.methods[call.method]
+    declared = call.env.contracts.methods[call.method]
     is_live = declared.needs_session and declared.session_id_kind == "live"
     for check in CHECKS.get(call.method, (SESSION,) if is_live else ()):
         check(call)

@@ -6,10 +6,10 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..rules import rule
+from ..core.registry import rule
 
 if TYPE_CHECKING:
-    from ..clock import Timer
+    from ..core.clock import Timer
     from .home import Profile
     from .session import Session
 
@@ -74,9 +74,9 @@ class Requests:
 
     def ask(self, session: Session, method: str, params: dict[str, Any]) -> ServerRequest:
         """Send a request. If no client can be asked, it has no result, at once."""
-        mock = session.mock
+        env = session.env
         outcome = asyncio.get_running_loop().create_future()
-        request = ServerRequest(f"srq-{mock.ids.hex(12)}", session, method, params, outcome)
+        request = ServerRequest(f"srq-{env.ids.hex(12)}", session, method, params, outcome)
         if session.closed or not can_be_asked(session):
             outcome.set_result(None)
             return request
@@ -85,7 +85,7 @@ class Requests:
         if method in TIMEOUT_SETTINGS:
             timeout = seconds(session.profile, TIMEOUT_SETTINGS[method], timeout)
         if timeout > 0:
-            request.timer = mock.clock.call_later(timeout, lambda: self.cancel(request, "timeout"))
+            request.timer = env.clock.call_later(timeout, lambda: self.cancel(request, "timeout"))
         session.send({"jsonrpc": "2.0", **request.entry()})
         return request
 

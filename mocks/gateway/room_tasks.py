@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from .call import Frame, RpcError
 from .connection import LocalConnection
-from .reading import Json
+from .params import Json
 from .rooms import Room
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class Task:
         self.cancellations += 1
         self.end("cancelled", reason="stopped")
         if self.connection:
-            gateway.mock.spawn(self.connection.request("session.interrupt", {"session_id": self.session_id}))
+            gateway.env.spawn(self.connection.request("session.interrupt", {"session_id": self.session_id}))
 
     async def run(self, gateway: Gateway) -> None:
         """Play the member's turn. A peer's is deferred, because the mock dials no other gateway."""
@@ -122,14 +122,14 @@ def start(gateway: Gateway, room: Room, message: Json) -> None:
     mentions = set(re.findall(r"@([\w-]+)", message["payload"]["text"].lower()))
     mentioned = [member for member in room.members if member["handle"].lower() in mentions]
     members = room.members if mentions & {"all", "everyone"} or not mentioned else mentioned
-    tasks = [Task(f"dtask:{gateway.mock.ids.hex()}", room, member, message) for member in members]
+    tasks = [Task(f"dtask:{gateway.env.ids.hex()}", room, member, message) for member in members]
     room.tasks |= {task.id: task for task in tasks}
 
     async def in_order() -> None:
         for task in tasks:
             await task.run(gateway)
 
-    gateway.mock.spawn(in_order())
+    gateway.env.spawn(in_order())
 
 
 def stop(gateway: Gateway, room: Room) -> int:

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
-from ..rules import method
-from .call import Call, RpcError
-from .reading import Json
+from ..core.registry import method
+from .call import MethodCall, RpcError
+from .params import Json
 
 if TYPE_CHECKING:
-    from ..clock import Clock
+    from ..core.clock import Clock
     from .room_tasks import Task
 
 IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:-]{0,127}")
@@ -36,13 +36,13 @@ class RequestError(Exception):
     """Any other refusal, which Hermes reports under the method's catch-all code."""
 
 
-def room_method(name: str, room_code: int, other_code: int) -> Callable[[Callable[[Call], Json]], Any]:
+def room_method(name: str, room_code: int, other_code: int) -> Callable[[Callable[[MethodCall], Json]], Any]:
     """Register a `groups.*` handler with the codes of its two kinds of refusal."""
 
-    def register(handler: Callable[[Call], Json]) -> Any:
+    def register(handler: Callable[[MethodCall], Json]) -> Any:
         @method(name)
         @wraps(handler)
-        def coded(call: Call) -> Json:
+        def coded(call: MethodCall) -> Json:
             try:
                 return handler(call)
             except RoomError as error:
@@ -149,13 +149,13 @@ class Rooms:
     replicas: dict[str, Room] = field(default_factory=dict)
     grants: dict[str, Json] = field(default_factory=dict)
 
-    def find(self, call: Call, *, disbanded_too: bool = False) -> Room:
+    def find(self, call: MethodCall, *, disbanded_too: bool = False) -> Room:
         room = self.hosted.get(identifier(call.params, "room_id"))
         if room is None or (room.disbanded_at and not disbanded_too):
             raise RoomError("hosted room not found")
         return room
 
-    def owned(self, call: Call, *, disbanded_too: bool = False) -> Room:
+    def owned(self, call: MethodCall, *, disbanded_too: bool = False) -> Room:
         """The room, if this gateway still has the authority to write to it."""
         room = self.find(call, disbanded_too=disbanded_too)
         if room.gateway_id != self.gateway_id:
@@ -163,7 +163,7 @@ class Rooms:
         return room
 
 
-def rooms_of(call: Call) -> Rooms:
+def rooms_of(call: MethodCall) -> Rooms:
     rooms = call.gateway.home.default.part(Rooms)
-    rooms.gateway_id = rooms.gateway_id or f"install:{call.mock.ids.hex()}"
+    rooms.gateway_id = rooms.gateway_id or f"install:{call.env.ids.hex()}"
     return rooms

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from typing import TYPE_CHECKING, Any
 
-from ..rules import rule
+from ..core.registry import rule
 from .call import Frame, RpcError
 from .mcp_client import server_states, session_tools
 from .replay import Replay
@@ -13,12 +13,12 @@ from .requests import seconds
 from .turn import NO_PROVIDER, Turn
 
 if TYPE_CHECKING:
-    from ..clock import Timer
-    from ..core import Mock
+    from ..core.clock import Timer
+    from ..core.environment import Environment
     from .connection import Connection
     from .core import Gateway
     from .home import Profile
-    from .stored import Stored
+    from .stored import StoredSession
 
 VERSION = "0.21.4"
 DESKTOP_CONTRACT = 7
@@ -54,13 +54,13 @@ def orphan_grace(session: Session) -> float:
 class Session:
     """`id` is the live id, which dies with this object; `stored.id` lasts."""
 
-    def __init__(self, gateway: Gateway, stored: Stored) -> None:
+    def __init__(self, gateway: Gateway, stored: StoredSession) -> None:
         self.gateway: Gateway = gateway
-        self.mock: Mock = gateway.mock
-        self.id: str = self.mock.ids.hex(8)
-        self.stored: Stored = stored
+        self.env: Environment = gateway.env
+        self.id: str = self.env.ids.hex(8)
+        self.stored: StoredSession = stored
         self.profile: Profile = stored.profile
-        self.started_at: float = self.mock.clock.now()
+        self.started_at: float = self.env.clock.now()
         self.last_active: float = self.started_at
         # Overrides of the profile: model, provider, reasoning_effort, fast, yolo, personality.
         self.settings: dict[str, Any] = {}
@@ -107,7 +107,7 @@ class Session:
 
     def emit(self, kind: str, payload: dict[str, Any] | None = None) -> None:
         if not self.closed:
-            self.last_active = self.mock.clock.now()
+            self.last_active = self.env.clock.now()
             emit_event(self, kind, payload)
 
     def send(self, frame: Frame) -> None:
@@ -172,10 +172,10 @@ class Session:
         if self.close_on_disconnect:
             self.close()
         elif (grace := orphan_grace(self)) > 0:
-            self._reaper = self.mock.clock.call_later(grace, self._reap)
+            self._reaper = self.env.clock.call_later(grace, self._reap)
 
     def _reap(self) -> None:
-        if self.running and self.mock.clock.now() - self.last_active < ORPHAN_STALE:
+        if self.running and self.env.clock.now() - self.last_active < ORPHAN_STALE:
             self._watch_clients()
             return
         self.close()

@@ -20,12 +20,12 @@ class Index:
     """What a profile's stored sessions share."""
 
     rows: int = 0
-    titles: dict[str, Stored] = field(default_factory=dict)
+    titles: dict[str, StoredSession] = field(default_factory=dict)
     namesakes: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass(eq=False)
-class Stored:
+class StoredSession:
     """One conversation. It is listed only once it is saved, at its first prompt or title."""
 
     id: str
@@ -116,5 +116,5 @@ class Stored:
             del titles[self.title]
 
 
-def by_title(profile: Profile, title: str) -> Stored | None:
+def by_title(profile: Profile, title: str) -> StoredSession | None:
     return profile.part(Index).titles.get(title)

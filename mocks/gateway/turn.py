@@ -8,7 +8,7 @@ from collections.abc import Awaitable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...contracts import sample
-from ..script import ATTEMPTS, Reply, Step, is_retried, title_for, tokens
+from ..script import ATTEMPTS, ScriptedReply, Step, is_retried, title_for, tokens
 from . import turn_tools
 from .stored import by_title
 from .turn_tools import Cut
@@ -31,7 +31,7 @@ class Turn:
     def __init__(self, session: Session, prompt: str, hidden: bool) -> None:
         self.session: Session = session
         self.prompt: str = prompt
-        self.started_at: float = session.mock.clock.now()
+        self.started_at: float = session.env.clock.now()
         self.corrections: list[tuple[str, int]] = []
         self.failure: dict[str, Any] = {}
         self._streamed: list[str] = []
@@ -45,7 +45,7 @@ class Turn:
         self._own_title = None if session.stored.title else ""
         self._add("user", prompt, **({"display_kind": "hidden"} if hidden else {}))
         session.gateway.save(session.stored)
-        session.mock.spawn(self._run())
+        session.env.spawn(self._run())
 
     @property
     def streamed(self) -> str:
@@ -95,7 +95,7 @@ class Turn:
 
     async def checkpoint(self) -> None:
         """Where a test can hold a turn, and other clients get their share of the loop."""
-        holds = self.session.mock.holds
+        holds = self.session.env.holds
         await (self.wait(holds.gate("turns")) if holds.held("turns") else asyncio.sleep(0))
         self._stop_if_cut()
 
@@ -128,8 +128,8 @@ class Turn:
 
     async def _converse(self) -> dict[str, Any]:
         """Call the model until it answers without tools. Gives the payload of `message.complete`."""
-        scripts = self.session.mock.model.scripts
-        prompt, replies, failures, invalid = self.prompt, deque[Reply](), 0, 0
+        scripts = self.session.env.model.scripts
+        prompt, replies, failures, invalid = self.prompt, deque[ScriptedReply](), 0, 0
         while True:
             replies = replies or scripts.replies_to(prompt)
             reply = replies.popleft()
@@ -155,7 +155,7 @@ class Turn:
                 thought = {"reasoning": row["reasoning"]} if "reasoning" in row else {}
                 return {"text": row["text"], "status": "complete", **thought}
 
-    async def _call_model(self, reply: Reply) -> None:
+    async def _call_model(self, reply: ScriptedReply) -> None:
         session = self.session
         streaming = session.profile.config.get("model.streaming") is not False
         session.emit("thinking.delta", {"text": "thinking..."})
@@ -179,7 +179,7 @@ class Turn:
             session.emit("message.interim", {"text": text, "already_streamed": streaming})
 
     async def _play(self, step: Step, streaming: bool) -> None:
-        session, mock = self.session, self.session.mock
+        session, env = self.session, self.session.env
         if step.kind in ("text", "reasoning"):
             for number, delta in enumerate(step.deltas, 1):
                 self._stream(step.kind, delta, streaming)
@@ -187,15 +187,15 @@ class Turn:
                     await asyncio.sleep(0)
                     self._stop_if_cut()
         elif step.kind == "wait":
-            await self.wait(mock.clock.sleep(step.value))
+            await self.wait(env.clock.sleep(step.value))
         elif step.kind == "hold":
-            await self.wait(mock.model.scripts.gate(step.value).wait())
+            await self.wait(env.model.scripts.gate(step.value).wait())
         elif step.kind == "request":
             await self.wait(turn_tools.scripted_request(session, step))
         else:
             payload = step.options.get("payload")
-            schema = mock.contracts.notifications[step.value]
-            session.emit(step.value, sample(schema, mock.settings.seed) if payload is None else payload)
+            schema = env.contracts.notifications[step.value]
+            session.emit(step.value, sample(schema, env.settings.seed) if payload is None else payload)
 
     def _stream(self, kind: str, delta: str, streaming: bool) -> None:
         if kind == "reasoning":
@@ -208,7 +208,7 @@ class Turn:
             self._streamed.append(delta)
             self.session.emit("message.delta", {"text": delta})
 
-    def _calls_a_tool(self, reply: Reply) -> bool:
+    def _calls_a_tool(self, reply: ScriptedReply) -> bool:
         return any(not turn_tools.is_invalid(self.session, step) for step in reply.calls)
 
     async def _call_tools(self, calls: list[Step]) -> None:
@@ -289,7 +289,7 @@ class Turn:
         return self.session.stored.messages[-1]
 
     def _add(self, role: str, text: str, **fields: Any) -> None:
-        self.session.stored.add(role, text, self.session.mock.clock.now(), **fields)
+        self.session.stored.add(role, text, self.session.env.clock.now(), **fields)
 
     def _cut_short(self) -> None:
         if not self._cut.done():

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ...contracts import sample
-from ..rules import rule
-from ..script import Reply, Step, full_tool_name
+from ..core.registry import rule
+from ..script import ScriptedReply, Step, full_tool_name
 from . import mcp_client
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def approves(session: Session, choice: Any) -> bool:
     return choice in CONSENTS
 
 
-async def with_full_names(turn: Turn, reply: Reply) -> Reply:
+async def with_full_names(turn: Turn, reply: ScriptedReply) -> ScriptedReply:
     """The reply, with the MCP tools that it calls named as Hermes names them."""
     session = turn.session
     if not (reply.calls and session.profile.mcp_servers):
@@ -60,7 +60,7 @@ def is_invalid(session: Session, step: Step) -> bool:
 def refuse(session: Session, step: Step) -> None:
     """Answer an invalid call. Only the history shows it: there is no `tool.start` or `tool.complete`."""
     name, arguments = step.tool_call
-    session.stored.add("tool", "", session.mock.clock.now(), name=name, context="", args=arguments)
+    session.stored.add("tool", "", session.env.clock.now(), name=name, context="", args=arguments)
 
 
 def name_for_model(session: Session, step: Step) -> str:
@@ -72,14 +72,14 @@ def name_for_model(session: Session, step: Step) -> str:
 
 async def run(turn: Turn, step: Step) -> None:
     """Call one tool, between its `tool.start` and `tool.complete`."""
-    session, clock = turn.session, turn.session.mock.clock
+    session, clock = turn.session, turn.session.env.clock
     name, arguments = step.tool_call
     context = str(arguments.get("command", ""))[:80]
     call = as_sent = {"name": name, "args": arguments}
     if (outer := name_for_model(session, step)) != name:
         as_sent = {"name": outer, "args": {"name": name, "arguments": arguments}}
     # Hermes unwraps a `tool_call` only if it finds the tool.
-    call = {"tool_id": f"call_{session.mock.ids.hex(24)}"} | (as_sent if _is_missing(session, step) else call)
+    call = {"tool_id": f"call_{session.env.ids.hex(24)}"} | (as_sent if _is_missing(session, step) else call)
     started = clock.now()
     session.emit("tool.start", call | {"context": context})
     try:
@@ -92,10 +92,10 @@ async def run(turn: Turn, step: Step) -> None:
 
 async def scripted_request(session: Session, step: Step) -> None:
     """Send any server request and wait for its end. Params that the step lacks come from the contract."""
-    mock = session.mock
+    env = session.env
     params = step.options.get("params")
     if params is None:
-        params = sample(mock.contracts.server_requests[step.value].params, mock.settings.seed, optional=False)
+        params = sample(env.contracts.server_requests[step.value].params, env.settings.seed, optional=False)
     await session.gateway.requests.ask(session, step.value, params).outcome
 
 
@@ -108,7 +108,7 @@ async def _result(turn: Turn, step: Step) -> Any:
         return {"output": "", "exit_code": -1, "error": f"BLOCKED: {refusal}", "status": "blocked"}
     await turn.checkpoint()
     if duration := step.options.get("duration"):
-        await turn.wait(session.mock.clock.sleep(duration))
+        await turn.wait(session.env.clock.sleep(duration))
     if "result" in step.options:
         return step.options["result"]
     if name.startswith("mcp__"):
@@ -125,7 +125,7 @@ async def _refusal(session: Session, step: Step) -> str | None:
     if session.yolo or danger in session.approved or danger in allowed:
         return None
     params = {
-        "request_id": session.mock.ids.hex(32),
+        "request_id": session.env.ids.hex(32),
         "command": step.value,
         "description": danger,
         "pattern_key": danger,

@@ -7,14 +7,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from ..messages import Dropped, Request, Socket
-from ..outbound import is_loopback
-from ..rules import rule, socket_route
-from ..tokens import is_one_of
+from ..core.messages import Dropped, Request, Socket
+from ..core.outbound import is_loopback
+from ..core.registry import rule, socket_route
+from ..core.tokens import is_one_of
 from .connection import NORMAL, STALLED, BufferedConnection, Connection
 
 if TYPE_CHECKING:
-    from ..core import Mock
+    from ..core.environment import Environment
     from .core import Gateway
 
 CLOSING_SECONDS = 5
@@ -22,7 +22,7 @@ CLOSING_SECONDS = 5
 
 @rule
 def accepts_token(gateway: Gateway, token: str | None) -> bool:
-    settings = gateway.mock.settings
+    settings = gateway.env.settings
     if gateway.token:
         return is_one_of(token, [gateway.token])
     return settings.authentication == "none" or is_one_of(token, settings.tokens)
@@ -39,7 +39,7 @@ def accepts_origin(gateway: Gateway, request: Request) -> bool:
         return False
     if parts.scheme not in ("http", "https"):
         return bool(parts.scheme)  # a desktop app's own; `null` is a sandboxed page
-    return is_loopback(parts.hostname or "") or parts.hostname == urlsplit(gateway.mock.public_url).hostname
+    return is_loopback(parts.hostname or "") or parts.hostname == urlsplit(gateway.env.public_url).hostname
 
 
 @rule
@@ -48,8 +48,10 @@ async def receive_binary(connection: Connection, data: bytes) -> None:
 
 
 @socket_route("/api/ws")
-async def gateway_socket(mock: Mock, request: Request, path_params: dict[str, str], socket: Socket) -> None:
-    await serve_socket(mock.gateway, request, socket)
+async def gateway_socket(
+    env: Environment, request: Request, path_params: dict[str, str], socket: Socket
+) -> None:
+    await serve_socket(env.gateway, request, socket)
 
 
 async def serve_socket(gateway: Gateway, request: Request, socket: Socket) -> None:
@@ -60,8 +62,8 @@ async def serve_socket(gateway: Gateway, request: Request, socket: Socket) -> No
     await socket.accept()
     connection = BufferedConnection(gateway, "websocket")
     connection.open()
-    reading = gateway.mock.spawn(_read(connection, socket))
-    writing = gateway.mock.spawn(connection.pump(lambda data: socket.send(data.decode())))
+    reading = gateway.env.spawn(_read(connection, socket))
+    writing = gateway.env.spawn(connection.pump(lambda data: socket.send(data.decode())))
     try:
         await connection.closed.wait()
         reading.cancel()

@@ -15,7 +15,7 @@ class ToolCall:
 
 
 @dataclass(slots=True)
-class Answer:
+class ModelAnswer:
     model: str
     stream: list[Step] = field(default_factory=list)  # text, reasoning, and the pauses between
     calls: list[ToolCall] = field(default_factory=list)

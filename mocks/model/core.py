@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from ..messages import Response
-from ..rules import resolved, rule
-from ..script import Reply, Scripts, Step, full_tool_name, parse_script, saying, text_of, title_for
+from ..core.messages import Response
+from ..core.registry import resolved, rule
+from ..script import ScriptedReply, Scripts, Step, full_tool_name, parse_script, saying, text_of, title_for
 from . import wire
-from .answer import Answer, ModelError, ToolCall
+from .answer import ModelAnswer, ModelError, ToolCall
 
 if TYPE_CHECKING:
-    from ..core import Mock
+    from ..core.environment import Environment
 
 Json = dict[str, Any]
 KEPT_REQUESTS = 100
@@ -30,14 +30,14 @@ REVIEW = "Review the conversation above"
 class ScriptedModel:
     """`requests` holds the bodies of the latest requests. `responder`, if set, is asked when no script is."""
 
-    def __init__(self, mock: Mock) -> None:
-        self.mock: Mock = mock
+    def __init__(self, env: Environment) -> None:
+        self.env: Environment = env
         self.names: list[str] = ["mock-model", "scripted"]  # what it lists; it answers to any name
-        self.scripts: Scripts = Scripts(mock.contracts)
+        self.scripts: Scripts = Scripts(env.contracts)
         self.requests: deque[Json] = deque(maxlen=KEPT_REQUESTS)
         self.responder: Callable[[Json], Any] | None = None
         # The rest of each script, by the id of a tool call or by the request that got an error.
-        self._unfinished: dict[object, deque[Reply]] = {}
+        self._unfinished: dict[object, deque[ScriptedReply]] = {}
 
     async def chat(self, request: Any) -> Response:
         """Answer the body of a chat completion request."""
@@ -55,10 +55,10 @@ class ScriptedModel:
             answer = await (self.answer_chat(request) if chat else self._answer_text(request))
         except ModelError as error:
             return Response(error.status, error.body)
-        return await wire.respond(self.mock, request, answer, chat=chat)
+        return await wire.respond(self.env, request, answer, chat=chat)
 
     @rule
-    async def answer_chat(self, request: Json) -> Answer:
+    async def answer_chat(self, request: Json) -> ModelAnswer:
         messages = request.get("messages")
         if not (isinstance(messages, list) and all(isinstance(message, dict) for message in messages)):
             raise ModelError(400, "messages must be an array of objects")
@@ -73,7 +73,7 @@ class ScriptedModel:
         )
         return self._answer(request, replies, retry)
 
-    async def _answer_text(self, request: Json) -> Answer:
+    async def _answer_text(self, request: Json) -> ModelAnswer:
         if "prompt" not in request:
             raise ModelError(400, "prompt is required")
         prompt = text_of(request["prompt"])
@@ -82,15 +82,15 @@ class ScriptedModel:
             replies.popleft()
         return self._answer(request, replies, hash(prompt))
 
-    async def _begin(self, request: Json, prompt: str) -> deque[Reply]:
+    async def _begin(self, request: Json, prompt: str) -> deque[ScriptedReply]:
         if replies := self.scripts.take(prompt):
             return replies
         if self.responder and (script := await resolved(self.responder(request))) is not None:
             # It is asked again after each tool result, so only its first reply counts.
-            return deque(parse_script(script, self.mock.contracts).replies[:1])
+            return deque(parse_script(script, self.env.contracts).replies[:1])
         return self.scripts.replies_to(prompt)
 
-    def _answer(self, request: Json, replies: deque[Reply], retry: object) -> Answer:
+    def _answer(self, request: Json, replies: deque[ScriptedReply], retry: object) -> ModelAnswer:
         reply = replies.popleft()
         calls = [self._call(request, step) for step in reply.calls]
         if replies:
@@ -100,7 +100,7 @@ class ScriptedModel:
         if reply.error:
             raise ModelError(reply.error.value, reply.failure)
         model = str(request.get("model") or self.names[0])
-        return Answer(model, list(reply.stream), calls, "tool_calls" if calls else "stop")
+        return ModelAnswer(model, list(reply.stream), calls, "tool_calls" if calls else "stop")
 
     def _call(self, request: Json, step: Step) -> ToolCall:
         name, arguments = step.tool_call
@@ -110,7 +110,7 @@ class ScriptedModel:
         name = full_tool_name(name, [*map(str, offered), *listed])
         if name not in offered and name.startswith("mcp__") and "tool_call" in offered:
             name, arguments = "tool_call", {"name": name, "arguments": arguments}  # Hermes's tool search
-        return ToolCall(f"call_{self.mock.ids.hex(24)}", name, orjson.dumps(arguments).decode())
+        return ToolCall(f"call_{self.env.ids.hex(24)}", name, orjson.dumps(arguments).decode())
 
 
 def offered_tools(request: Json) -> list[Any]:

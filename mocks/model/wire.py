@@ -7,29 +7,29 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from ..messages import Response, event_stream, server_sent_event
+from ..core.messages import Response, event_stream, server_sent_event
 from ..script import tokens
-from .answer import Answer, ToolCall
+from .answer import ModelAnswer, ToolCall
 
 if TYPE_CHECKING:
-    from ..core import Mock
+    from ..core.environment import Environment
 
 Json = dict[str, Any]
 FIELDS = {"text": "content", "reasoning": "reasoning_content"}
 
 
-async def respond(mock: Mock, request: Json, answer: Answer, *, chat: bool) -> Response:
+async def respond(env: Environment, request: Json, answer: ModelAnswer, *, chat: bool) -> Response:
     head = {
-        "id": f"{'chatcmpl' if chat else 'cmpl'}-{mock.ids.hex(24)}",
+        "id": f"{'chatcmpl' if chat else 'cmpl'}-{env.ids.hex(24)}",
         "object": "chat.completion" if chat else "text_completion",
-        "created": int(mock.clock.now()),
+        "created": int(env.clock.now()),
         "model": answer.model,
     }
     if request.get("stream"):
         chunk = {"object": "chat.completion.chunk"} if chat else {}
-        return event_stream(_chunks(mock, request, answer, head | chunk, chat))
+        return event_stream(_chunks(env, request, answer, head | chunk, chat))
     said: dict[str, list[str]] = {"content": []}
-    async for field, delta in _deltas(mock, answer):
+    async for field, delta in _deltas(env, answer):
         said.setdefault(field, []).append(delta)
     message: Json = {"role": "assistant"} | {field: "".join(deltas) for field, deltas in said.items()}
     if answer.calls:
@@ -39,20 +39,20 @@ async def respond(mock: Mock, request: Json, answer: Answer, *, chat: bool) -> R
     return Response(200, head | _choice(body, answer.finish_reason) | {"usage": _usage(request, answer)})
 
 
-async def _deltas(mock: Mock, answer: Answer) -> AsyncGenerator[tuple[str, str], None]:
+async def _deltas(env: Environment, answer: ModelAnswer) -> AsyncGenerator[tuple[str, str], None]:
     for step in answer.stream:
-        await mock.holds.gate("turns")
+        await env.holds.gate("turns")
         if step.kind in FIELDS:
             for delta in step.deltas:
                 yield FIELDS[step.kind], delta
         elif step.kind == "wait":
-            await mock.clock.sleep(step.value)
+            await env.clock.sleep(step.value)
         elif step.kind == "hold":
-            await mock.model.scripts.gate(step.value).wait()
+            await env.model.scripts.gate(step.value).wait()
 
 
 async def _chunks(
-    mock: Mock, request: Json, answer: Answer, head: Json, chat: bool
+    env: Environment, request: Json, answer: ModelAnswer, head: Json, chat: bool
 ) -> AsyncGenerator[bytes, None]:
     def chunk(delta: Json, finish_reason: str | None = None) -> bytes:
         body = {"delta": delta} if chat else {"text": delta.get("content", "")}
@@ -60,7 +60,7 @@ async def _chunks(
 
     if chat:
         yield chunk({"role": "assistant", "content": ""})
-    async for field, delta in _deltas(mock, answer):
+    async for field, delta in _deltas(env, answer):
         yield chunk({field: delta})
     for index, call in enumerate(answer.calls):
         yield chunk({"tool_calls": [{"index": index, **_tool_call(call, "")}]})
@@ -86,7 +86,7 @@ def prompt_tokens(request: Json) -> int:
     return sum(tokens(orjson.dumps(part).decode()) for part in parts if part)
 
 
-def _usage(request: Json, answer: Answer) -> Json:
+def _usage(request: Json, answer: ModelAnswer) -> Json:
     read = answer.prompt_tokens or prompt_tokens(request)
     said = (delta for step in answer.stream if step.kind in FIELDS for delta in step.deltas)
     written = tokens("".join([*said, *(call.name + call.arguments for call in answer.calls)]))

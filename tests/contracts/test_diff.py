@@ -4,7 +4,7 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from hermes_testkit.conformance.cli import main
+from hermes_testkit.conformance.cli.main import main
 from hermes_testkit.contracts import Schema, pinned
 from hermes_testkit.contracts.loader import PINNED
 from hermes_testkit.contracts.schema_diff import compare_schemas

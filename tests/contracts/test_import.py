@@ -5,7 +5,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from hermes_testkit.conformance.cli import main
+from hermes_testkit.conformance.cli.main import main
 from hermes_testkit.contracts import InputError, load, pinned, read_document, sample
 from hermes_testkit.contracts.loader import PINNED
 from hermes_testkit.contracts.repairs import REPAIRS

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from hermes_testkit.conformance.cli import main
+from hermes_testkit.conformance.cli.main import main
 from hermes_testkit.contracts import InputError, load
 from hermes_testkit.contracts.loader import PINNED
 

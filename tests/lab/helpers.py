@@ -8,15 +8,15 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hermes_testkit.conformance.target.options import Options
-from hermes_testkit.conformance.verify.checks import suite_for
-from hermes_testkit.conformance.verify.run import run_verify
-from hermes_testkit.conformance.verify.setup import KINDS, Setup
-from hermes_testkit.mocks.core import Mock
-from hermes_testkit.mocks.providers.options import build_providers
-from hermes_testkit.mocks.rules import overrides
-from hermes_testkit.mocks.server import serve
-from hermes_testkit.mocks.settings import Settings
+from hermes_testkit.conformance.engine.options import Options
+from hermes_testkit.conformance.suites.deployment.checks import suite_for
+from hermes_testkit.conformance.suites.deployment.run import run_verify
+from hermes_testkit.conformance.suites.deployment.setup import KINDS, Setup
+from hermes_testkit.mocks.adapters.server import serve
+from hermes_testkit.mocks.backends.options import build_providers
+from hermes_testkit.mocks.core.registry import overrides
+from hermes_testkit.mocks.core.settings import Settings
+from hermes_testkit.mocks.mock import Mock
 from hermes_testkit.reports import read_report
 from lab import images, plane, publish, sandbox
 

@@ -7,12 +7,12 @@ import shlex
 import psycopg
 import pytest
 
-from hermes_testkit.conformance.registry import Blocked
-from hermes_testkit.conformance.target.options import Options
-from hermes_testkit.conformance.verify.observers.postgres import Database
-from hermes_testkit.conformance.verify.run import run_verify
-from hermes_testkit.conformance.verify.setup import Setup
-from hermes_testkit.mocks.rules import overrides
+from hermes_testkit.conformance.engine.check import Blocked
+from hermes_testkit.conformance.engine.options import Options
+from hermes_testkit.conformance.suites.deployment.observers.postgres import Database
+from hermes_testkit.conformance.suites.deployment.run import run_verify
+from hermes_testkit.conformance.suites.deployment.setup import Setup
+from hermes_testkit.mocks.core.registry import overrides
 from lab import hermes, plane, publish
 from lab.postgres import postgres
 from tests.lab.helpers import (

@@ -8,11 +8,11 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from hermes_testkit.conformance.verify.observers.base import Sighting
-from hermes_testkit.conformance.verify.watcher import Watcher
-from hermes_testkit.mocks.core import Mock
-from hermes_testkit.mocks.rules import overrides
-from hermes_testkit.mocks.server import serve
+from hermes_testkit.conformance.suites.deployment.observation import Observation
+from hermes_testkit.conformance.suites.deployment.observers.base import Sighting
+from hermes_testkit.mocks.adapters.server import serve
+from hermes_testkit.mocks.core.registry import overrides
+from hermes_testkit.mocks.mock import Mock
 from lab import images
 from lab.isolated import require_isolation
 from tests.lab.helpers import (
@@ -64,13 +64,13 @@ async def test_every_check_passes_with_the_mock_gateway(bench):
 @pytest.fixture
 def lagging(monkeypatch):
     """Each look returns what there was two looks ago."""
-    look, sights = Watcher.look, defaultdict(lambda: deque([Sighting()] * 2))
+    look, sights = Observation.look, defaultdict(lambda: deque([Sighting()] * 2))
 
     async def look_late(watcher, id):
         sights[id].append(await look(watcher, id))
         return sights[id].popleft()
 
-    monkeypatch.setattr(Watcher, "look", look_late)
+    monkeypatch.setattr(Observation, "look", look_late)
 
 
 async def test_an_observer_that_lags_fails_nothing(bench, lagging):

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 import pytest
 
-from hermes_testkit.conformance.cli import main
+from hermes_testkit.conformance.cli.main import main
 from hermes_testkit.mocks import HermesServer
 from lab import ROOT
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from hermes_testkit.conformance.cli import main
+from hermes_testkit.conformance.cli.main import main
 from hermes_testkit.coverage_manifest import CHECKED_IN
 from lab import check_list
 

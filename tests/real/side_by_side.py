@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 
 import websockets
 
-from hermes_testkit.mocks.core import Mock
-from hermes_testkit.mocks.server import serve
-from hermes_testkit.mocks.settings import Settings
-from tests.gateway.stories import Remembering
+from hermes_testkit.mocks.adapters.server import serve
+from hermes_testkit.mocks.core.settings import Settings
+from hermes_testkit.mocks.mock import Mock
+from tests.mocks.gateway.stories import Remembering
 
 
 class Caller(Remembering):

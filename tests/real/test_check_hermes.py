@@ -6,13 +6,13 @@ import sqlite3
 from click.testing import CliRunner
 
 import lab.hermes
-from hermes_testkit.conformance.cli import main
-from hermes_testkit.conformance.target.options import Options
-from hermes_testkit.conformance.target.run import run_check
+from hermes_testkit.conformance.cli.main import main
+from hermes_testkit.conformance.engine.options import Options
+from hermes_testkit.conformance.suites.run import run_check
 from hermes_testkit.contracts import pinned
 from lab.waiting import free_port
-from tests.native.helpers import findings, outcomes
-from tests.native.recorder import calls_in, recording
+from tests.conformance.suites.gateway.helpers import findings, outcomes
+from tests.conformance.suites.gateway.recorder import calls_in, recording
 
 FRAME_FAULTS = {id: set() for id in ("rpc.batch", "rpc.id.type", "rpc.notification.silent", "rpc.version")}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from lab.postgres import postgres
-from tests.mock_core.combinations import check_combination
+from tests.mocks.core.combinations import check_combination
 
 
 @pytest.mark.parametrize(

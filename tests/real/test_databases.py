@@ -11,13 +11,13 @@ import httpx
 import psycopg
 import pytest
 
-from hermes_testkit.conformance.target import Options
-from hermes_testkit.conformance.target.run import run_check
+from hermes_testkit.conformance.engine.options import Options
+from hermes_testkit.conformance.suites.run import run_check
 from hermes_testkit.contracts import InputError
 from hermes_testkit.mocks.control_plane.stores import open_store
 from lab.postgres import postgres
-from tests.plane.helpers import OWNER, PROCESS, RECIPE, client
-from tests.plane.stores import check_against_a_list, check_keys, crowd, page_and_lease
+from tests.mocks.control_plane.helpers import OWNER, PROCESS, RECIPE, client
+from tests.mocks.control_plane.stores import check_against_a_list, check_keys, crowd, page_and_lease
 
 KILLS = 20
 SERVER = """

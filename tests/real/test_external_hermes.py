@@ -2,7 +2,7 @@
 
 import asyncio
 
-from tests.runtime.sdk import TOKEN, script, served, text_of, tool_host, tool_step, until
+from tests.mocks.control_plane.runtime.sdk import TOKEN, script, served, text_of, tool_host, tool_step, until
 
 
 async def test_a_real_hermes_as_an_external_instance(start_hermes):

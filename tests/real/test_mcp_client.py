@@ -9,7 +9,7 @@ import pytest
 import lab.hermes
 from hermes_testkit.mocks.gateway.mcp_client import call_tool
 from lab.waiting import free_port, wait_for
-from tests.gateway.stories import connected
+from tests.mocks.gateway.stories import connected
 from tests.real.side_by_side import side_by_side
 
 SERVER = """

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.gateway.stories import INCIDENTAL
+from tests.mocks.gateway.stories import INCIDENTAL
 from tests.real.side_by_side import side_by_side
 from tests.real.walkthroughs import WALKTHROUGHS
 

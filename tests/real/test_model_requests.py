@@ -3,9 +3,9 @@
 import subprocess
 
 import lab.hermes
-from hermes_testkit.conformance.model.bench import MINIMUM_CONTEXT
-from hermes_testkit.conformance.model.cases import standard_tools
-from hermes_testkit.mocks.kit.handle import HermesServer
+from hermes_testkit.conformance.suites.model.cases import standard_tools
+from hermes_testkit.conformance.suites.model.model_run import MINIMUM_CONTEXT
+from hermes_testkit.mocks.controls.handle import HermesServer
 
 
 def chat(server, home):

@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from hermes_testkit.conformance.cli import main
+from hermes_testkit.conformance.cli.main import main
 from hermes_testkit.reports import read_report
 from lab import hermes
 

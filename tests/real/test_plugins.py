@@ -10,13 +10,20 @@ import psutil
 import pytest
 
 import lab.hermes
-from hermes_testkit.conformance.plugin.checks import suite
+from hermes_testkit.conformance.suites.plugin.checks import suite
 from hermes_testkit.reports.files import read_report
 from lab import ROOT
 from lab.isolated import require_isolation
 from lab.plugins import PLUGINS_CACHE, PUBLIC
 from lab.waiting import wait_for
-from tests.plugin.helpers import SAMPLES, directory_plugin, invoke, snapshot, source_project, wheel
+from tests.conformance.suites.plugin.helpers import (
+    SAMPLES,
+    directory_plugin,
+    invoke,
+    snapshot,
+    source_project,
+    wheel,
+)
 
 BROKEN = {
     "discovery.directory": [],

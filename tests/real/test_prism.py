@@ -1,8 +1,8 @@
 """Prism answers every request in the right shape and keeps no state."""
 
 import lab.prism
-from hermes_testkit.conformance.target.options import DISPOSABLE, Options
-from hermes_testkit.conformance.target.run import run_check
+from hermes_testkit.conformance.engine.options import DISPOSABLE, Options
+from hermes_testkit.conformance.suites.run import run_check
 
 
 async def test_against_prism_the_run_ends_normally_and_fails_on_state():

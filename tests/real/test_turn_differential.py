@@ -10,9 +10,9 @@ import yaml
 import lab.hermes
 from hermes_testkit.mocks import Mock, Settings, serve
 from hermes_testkit.mocks.gateway.home import Config
-from tests.gateway.frame_cases import FRAMES, outcome
-from tests.gateway.peer import peer_of
-from tests.gateway.scenarios import SCENARIOS, play
+from tests.mocks.gateway.frame_cases import FRAMES, outcome
+from tests.mocks.gateway.peer import peer_of
+from tests.mocks.gateway.scenarios import SCENARIOS, play
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 TITLES = {"auxiliary": {"title_generation": {"enabled": True}}}

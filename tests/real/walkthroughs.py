@@ -1,6 +1,6 @@
 """Sequences of calls whose whole answers are the same on real Hermes and on the mock."""
 
-from tests.gateway.stories_state import (
+from tests.mocks.gateway.stories_state import (
     AVATAR,
     BEE,
     DEN,

@@ -2,7 +2,7 @@
 
 from click.testing import CliRunner
 
-from hermes_testkit.conformance.cli import main
+from hermes_testkit.conformance.cli.main import main
 from hermes_testkit.contracts import pinned
 from hermes_testkit.reports import CheckResult, Coverage, Finding, Report, TargetInfo, verdict_of
 

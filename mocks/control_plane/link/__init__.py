@@ -11,7 +11,7 @@ from .local import LocalLink
 from .remote import BridgeLink, SocketLink
 
 if TYPE_CHECKING:
-    from ...core import Mock
+    from ...core.environment import Environment
 
 __all__ = [
     "Channel",
@@ -26,13 +26,13 @@ __all__ = [
 
 
 class Links:
-    def __init__(self, mock: "Mock") -> None:
-        self.mock = mock
+    def __init__(self, env: "Environment") -> None:
+        self.env = env
         self._links: dict[str, tuple[Any, Link]] = {}
 
     def get(self, instance: Document) -> Link:
         """The instance's link. It connects when it is first used."""
-        plane = self.mock.plane
+        plane = self.env.plane
         provider = plane.providers.get(str(instance["_runtime"]["kind"]))
         reach = getattr(provider, "reach", None)  # a provider whose runtimes have no address from here
         address = plane.gateway_of(instance) or (
@@ -41,23 +41,23 @@ class Links:
         known, link = self._links.get(instance["id"], (None, None))
         if link is None or known != address:  # another replica may have moved the runtime
             if link:
-                self.mock.spawn(link.close())
-            link = self._dialled(address) if isinstance(address, dict) else LocalLink(self.mock, address)
+                self.env.spawn(link.close())
+            link = self._dialled(address) if isinstance(address, dict) else LocalLink(self.env, address)
             self._links[instance["id"]] = address, link
         return link
 
     def _dialled(self, connection: Document) -> Link:
-        mock, authorization = self.mock, connection.get("authorization") or {}
+        env, authorization = self.env, connection.get("authorization") or {}
         urls = {item["kind"]: item.get("url") for item in connection.get("transports", ())}
         if url := urls.get("http"):
-            return BridgeLink(mock, url.rstrip("/"), authorization)
+            return BridgeLink(env, url.rstrip("/"), authorization)
         if not (url := urls.get("websocket")):
             raise Problem(409, "Instance unavailable", "The instance has no runtime to connect to")
-        path, _, query = (mock.outbound.own_path(url) or "").partition("?")
+        path, _, query = (env.outbound.own_path(url) or "").partition("?")
         token = authorization.get("token") or dict(parse_qsl(query)).get("token")
-        if path == "/api/ws" and accepts_token(mock.gateway, token and str(token)):
-            return LocalLink(mock, mock.gateway)  # works too when the mock has no socket
-        return SocketLink(mock, url, authorization)
+        if path == "/api/ws" and accepts_token(env.gateway, token and str(token)):
+            return LocalLink(env, env.gateway)  # works too when the mock has no socket
+        return SocketLink(env, url, authorization)
 
     def forget_events(self, live_id: str) -> None:
         """Drop what was recorded of a live session, on whichever link."""

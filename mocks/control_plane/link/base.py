@@ -5,15 +5,15 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakSet, WeakValueDictionary
 
+from ...core.messages import Response
+from ...core.outbound import NotAllowed, OutboundError
+from ...core.registry import rule
 from ...gateway.call import Frame
-from ...messages import Response
-from ...outbound import NotAllowed, OutboundError
-from ...rules import rule
 from ..problems import Problem, unavailable
 from .recorder import Recorder
 
 if TYPE_CHECKING:
-    from ...core import Mock
+    from ...core.environment import Environment
 
 CALL_SECONDS = 300
 
@@ -57,8 +57,8 @@ def outbound_problem(error: OutboundError) -> Problem:
 
 
 class Link(ABC):
-    def __init__(self, mock: "Mock") -> None:
-        self.mock = mock
+    def __init__(self, env: "Environment") -> None:
+        self.env = env
         self.recorder = Recorder()
         self._channels: WeakSet[Channel] = WeakSet()
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()

@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ...core.messages import Request, Response
 from ...gateway import Gateway, LocalConnection
 from ...gateway.dashboard import Dashboard
-from ...messages import Request, Response
 from ..problems import unavailable
 from .base import Frame, Link
 
 if TYPE_CHECKING:
-    from ...core import Mock
+    from ...core.environment import Environment
 
 
 class LocalChannel:
@@ -32,8 +32,8 @@ class LocalChannel:
 
 
 class LocalLink(Link):
-    def __init__(self, mock: "Mock", gateway: Gateway) -> None:
-        super().__init__(mock)
+    def __init__(self, env: "Environment", gateway: Gateway) -> None:
+        super().__init__(env)
         self.gateway = gateway
         self._retained: LocalConnection | None = None
 

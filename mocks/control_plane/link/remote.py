@@ -8,14 +8,14 @@ from urllib.parse import urlencode, urlsplit
 import orjson
 
 from ....contracts import parse_json
-from ...messages import Response, Socket
-from ...outbound import OutboundError
-from ...rules import rule
+from ...core.messages import Response, Socket
+from ...core.outbound import OutboundError
+from ...core.registry import rule
 from ..problems import Problem, unavailable
 from .base import CALL_SECONDS, Frame, Link, invalid_reply, outbound_problem
 
 if TYPE_CHECKING:
-    from ...core import Mock
+    from ...core.environment import Environment
 
 READY_SECONDS = 10
 _LOGIN_NEEDED = (302, 303, 307, 401, 403)
@@ -47,8 +47,8 @@ def socket_failure(link: Link, error: OutboundError) -> Problem:
 
 
 class RemoteLink(Link):
-    def __init__(self, mock: "Mock", url: str, authorization: dict[str, Any]) -> None:
-        super().__init__(mock)
+    def __init__(self, env: "Environment", url: str, authorization: dict[str, Any]) -> None:
+        super().__init__(env)
         self.url = url
         self.authorization = authorization
         self.token = authorization.get("token")
@@ -56,7 +56,7 @@ class RemoteLink(Link):
 
     async def _http(self, method: str, url: str, json: Any = None, timeout: float = 30) -> Response:
         try:
-            return await self.mock.outbound.request(
+            return await self.env.outbound.request(
                 method, url, headers=self.headers, json=json, timeout=timeout
             )
         except OutboundError as error:
@@ -64,7 +64,7 @@ class RemoteLink(Link):
 
     async def _dial(self, url: str, headers: dict[str, str]) -> SocketChannel:
         try:
-            channel = SocketChannel(await self.mock.outbound.connect(url, headers=headers))
+            channel = SocketChannel(await self.env.outbound.connect(url, headers=headers))
         except OutboundError as error:
             raise socket_failure(self, error) from None
         try:
@@ -83,8 +83,8 @@ class RemoteLink(Link):
 class SocketLink(RemoteLink):
     """All calls share one retained socket: Hermes drops a session soon after its last client leaves."""
 
-    def __init__(self, mock: "Mock", url: str, authorization: dict[str, Any]) -> None:
-        super().__init__(mock, url, authorization)
+    def __init__(self, env: "Environment", url: str, authorization: dict[str, Any]) -> None:
+        super().__init__(env, url, authorization)
         self._retained: tuple[SocketChannel, dict[str, asyncio.Future[Frame | None]]] | None = None
         self._password = authorization.get("scheme") == "dashboard_password"
 
@@ -92,12 +92,12 @@ class SocketLink(RemoteLink):
         async with self.lock("socket"):
             if self._retained is None:
                 self._retained = await self._open(), {}
-                self.mock.spawn(self._read(*self._retained))
+                self.env.spawn(self._read(*self._retained))
             channel, waiting = self._retained
-        id = self.mock.ids.hex()
+        id = self.env.ids.hex()
         waiter = waiting[id] = asyncio.get_running_loop().create_future()
         try:
-            async with self.mock.clock.timeout(CALL_SECONDS):
+            async with self.env.clock.timeout(CALL_SECONDS):
                 await channel.send({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
                 if reply := await waiter:
                     return reply
@@ -173,7 +173,7 @@ class BridgeLink(RemoteLink):
         if listening:
             return
         attached = asyncio.Event()
-        self.mock.spawn(self._listen(session, attached))
+        self.env.spawn(self._listen(session, attached))
         with suppress(TimeoutError):
             await asyncio.wait_for(attached.wait(), READY_SECONDS)
 
@@ -198,7 +198,7 @@ class BridgeLink(RemoteLink):
             attached.set()
 
     async def _request(self, method: str, params: Any) -> Any:
-        frame = {"jsonrpc": "2.0", "id": self.mock.ids.hex(), "method": method, "params": params}
+        frame = {"jsonrpc": "2.0", "id": self.env.ids.hex(), "method": method, "params": params}
         reply = await self._http("POST", f"{self.url}/rpc", frame, CALL_SECONDS)
         if reply.status != 200:
             raise unavailable(f"the bridge answered HTTP {reply.status}")

@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
-from ...rules import operation, rule
-from ...tokens import new_secret
-from ..call import Call, Scope
+from ...core.registry import operation, rule
+from ...core.tokens import new_secret
+from ..call import OperationCall, Scope
 from ..cascade import DIRECTORY, forget_binding
 from ..conversation import Conversation
 from ..documents import whole_list
 from ..link import NativeError
-from ..place import Place
 from ..problems import Problem, unsupported
+from ..profile_runtime import ProfileRuntime
 from ..records import create_record
 from ..stores import Document
 
@@ -19,32 +19,32 @@ _UNKNOWN_SERVER = 4064
 
 
 @operation("listToolBindings")
-def list_bindings(call: Call) -> Document:
+def list_bindings(call: OperationCall) -> Document:
     where = call.filters("instanceId", "profileId", "sessionId")
     return whole_list(call.find("tool_binding", **where))
 
 
 @operation("getToolBinding")
-def get_binding(call: Call) -> Document:
+def get_binding(call: OperationCall) -> Document:
     return call.get("tool_binding", call.path["bindingId"])
 
 
 @operation("createToolBinding")
-async def create_binding(call: Call) -> Document:
+async def create_binding(call: OperationCall) -> Document:
     body = call.fields()
     if body["scope"].get("level") != "profile":
         raise unsupported("tool scope", "Hermes registers tools for a profile; give these one of their own")
-    return await bind(Place.find(call, body["scope"]).ready(), body)
+    return await bind(ProfileRuntime.find(call, body["scope"]).ready(), body)
 
 
 @operation("deleteToolBinding")
-async def delete_binding(call: Call) -> None:
+async def delete_binding(call: OperationCall) -> None:
     binding = get_binding(call)
-    await unbind(Place.find(call, binding["scope"]).ready(), binding)
+    await unbind(ProfileRuntime.find(call, binding["scope"]).ready(), binding)
 
 
 async def bind_bundle(scope: Scope, instance: Document, profile: Document, bundle_id: str) -> Document:
-    place = Place(scope, instance, profile)
+    place = ProfileRuntime(scope, instance, profile)
     return await bind(place, {"bundleId": bundle_id, "scope": {"level": "profile", **place.ids}})
 
 
@@ -61,7 +61,7 @@ async def bind_mcp_server(scope: Scope, instance: Document, profile: Document, s
 
 
 @rule
-async def bind(place: Place, body: Document) -> Document:
+async def bind(place: ProfileRuntime, body: Document) -> Document:
     scope = place.scope
     bundle = scope.get("tool_bundle", body["bundleId"])
     id = scope.new_id("binding")
@@ -71,7 +71,7 @@ async def bind(place: Place, body: Document) -> Document:
         "status": "pending",
         "nativeServerName": "edith-" + id.removeprefix("binding_")[:20],
         "createdAt": scope.now(),
-        "_secret": new_secret(scope.mock),
+        "_secret": new_secret(scope.env),
         **{f"_{name}": parent for name, parent in place.ids.items()},
     }
     config = native_config(place, bundle, binding)
@@ -88,11 +88,11 @@ async def bind(place: Place, body: Document) -> Document:
 
 
 @rule
-def native_config(place: Place, bundle: Document, binding: Document) -> Document:
+def native_config(place: ProfileRuntime, bundle: Document, binding: Document) -> Document:
     if bundle["transport"] == "callback":
         return {
             "transport": "streamable_http",
-            "url": place.mock.public_url + MCP_PATH.format(bindingId=binding["id"]),
+            "url": place.env.public_url + MCP_PATH.format(bindingId=binding["id"]),
             "headers": {"Authorization": f"Bearer {binding['_secret']}"},
         }
     server = place.scope.get("mcp_server", bundle["mcpServerId"])
@@ -103,14 +103,14 @@ def native_config(place: Place, bundle: Document, binding: Document) -> Document
 
 
 @rule
-async def undo_binding(place: Place, binding: Document) -> None:
+async def undo_binding(place: ProfileRuntime, binding: Document) -> None:
     forget_binding(place.scope, binding["id"])
     with suppress(Problem):
         await place.call("mcp.servers.remove", name=binding["nativeServerName"])
 
 
 @rule
-async def unbind(place: Place, binding: Document) -> None:
+async def unbind(place: ProfileRuntime, binding: Document) -> None:
     try:
         await place.call("mcp.servers.remove", name=binding["nativeServerName"])
     except NativeError as error:
@@ -120,12 +120,12 @@ async def unbind(place: Place, binding: Document) -> None:
     forget_binding(place.scope, binding["id"])
 
 
-def open_conversations(place: Place) -> list[Conversation]:
+def open_conversations(place: ProfileRuntime) -> list[Conversation]:
     sessions = place.scope.find("session", profileId=place.profile["id"])
     return [Conversation(place, session["id"]) for session in sessions if session["status"] != "closed"]
 
 
 @rule
-async def reload_sessions(place: Place) -> None:
+async def reload_sessions(place: ProfileRuntime) -> None:
     for conversation in open_conversations(place):
         await conversation.reload_tools()

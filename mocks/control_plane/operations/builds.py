@@ -3,11 +3,11 @@
 import re
 from collections.abc import AsyncGenerator
 
-from ...messages import Response, event_stream, server_sent_event
-from ...rules import operation, rule
-from ..call import Call, Scope
+from ...core.messages import Response, event_stream, server_sent_event
+from ...core.registry import operation, rule
+from ..call import OperationCall, Scope
 from ..documents import digest, whole_list
-from ..jobs import Run, job
+from ..jobs import JobAttempt, job
 from ..problems import Problem
 from ..stores import Document
 from .events import KEEPALIVE
@@ -36,34 +36,34 @@ def queue(scope: Scope, request: Document) -> Document:
 
 
 @operation("startImageBuild")
-def start_build(call: Call) -> Document:
+def start_build(call: OperationCall) -> Document:
     return queue(call, call.fields())
 
 
 @operation("listImageBuilds")
-def list_builds(call: Call) -> Document:
+def list_builds(call: OperationCall) -> Document:
     builds = call.find(BUILD, **call.filters("status")) if call.asks_for_own() else []
     return whole_list(builds[::-1])
 
 
 @operation("getImageBuild")
-def get_build(call: Call) -> Document:
+def get_build(call: OperationCall) -> Document:
     return call.get(BUILD, call.path["buildId"])
 
 
 @operation("cancelImageBuild")
-def cancel_build(call: Call) -> Document:
+def cancel_build(call: OperationCall) -> Document:
     return call.plane.jobs.cancel(call, BUILD, call.path["buildId"])
 
 
 @operation("streamImageBuildLogs")
-def stream_logs(call: Call) -> Response:
+def stream_logs(call: OperationCall) -> Response:
     build = get_build(call)
     return event_stream(_log_events(call, build, first_line(call)))
 
 
 @rule
-def first_line(call: Call) -> int:
+def first_line(call: OperationCall) -> int:
     """`after` is the id of the last event that the client has."""
     after = call.query.get("after")
     if not after:
@@ -121,7 +121,7 @@ def attestations(scope: Scope, reference: str) -> Document:
 
 @job(BUILD, BUILD, state="status", succeeded="succeeded", hold="builds", undone={"progress": 0})
 @rule
-async def build_image(run: Run) -> Document:
+async def build_image(run: JobAttempt) -> Document:
     request, lines = run.job.payload, []
 
     async def step(status: str, progress: int, line: str) -> None:

@@ -6,29 +6,29 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from ...messages import JSON, Request, Response
-from ...outbound import OutboundError
-from ...rules import operation, route, rule
-from ...tokens import is_one_of
-from ..call import Call, Scope
+from ...core.messages import JSON, Request, Response
+from ...core.outbound import OutboundError
+from ...core.registry import operation, route, rule
+from ...core.tokens import is_one_of
+from ..call import OperationCall, Scope
 from ..cascade import DIRECTORY
 from ..link import Frame, outbound_problem
 from ..openapi import VERSION
-from ..place import Place
 from ..problems import Problem, not_found, unavailable
+from ..profile_runtime import ProfileRuntime
 from ..stores import Document, Principal
 from ..tool_approval import approved, needs_approval
 from .bindings import MCP_PATH, open_conversations
 
 if TYPE_CHECKING:
-    from ...core import Mock
+    from ...core.environment import Environment
 
 PROTOCOL = "2025-06-18"
 VIA = "1.1 hermes-testkit"
 
 
 @operation("executeToolCall")
-async def execute(call: Call) -> Response:
+async def execute(call: OperationCall) -> Response:
     if call.header("via") == VIA:
         raise Problem(422, "Callback loop", "A bundle's callback must name a tool host, not the mock")
     target = call.body["target"]
@@ -67,13 +67,13 @@ async def call_host(scope: Scope, binding: Document, bundle: Document, request: 
     callback, body = bundle["callback"], orjson.dumps(request)
     headers, key = {"content-type": JSON, "via": VIA}, binding["id"]
     if reference := callback.get("secretRef"):
-        if reference not in scope.mock.settings.secrets:
+        if reference not in scope.env.settings.secrets:
             raise Problem(503, "Tool unavailable", f"Start the mock with --secret {reference}=VALUE")
-        key = scope.mock.settings.secrets[reference]
+        key = scope.env.settings.secrets[reference]
         headers["authorization"] = f"Bearer {key}"
     headers |= signature(scope, key, body)
     try:
-        reply = await scope.mock.outbound.request(
+        reply = await scope.env.outbound.request(
             "POST", callback["url"], headers=headers, body=body, timeout=callback.get("timeoutSeconds", 60)
         )
     except OutboundError as error:
@@ -85,7 +85,7 @@ async def call_host(scope: Scope, binding: Document, bundle: Document, request: 
 
 @rule
 def host_result(scope: Scope, reply: Response) -> Document:
-    declared = scope.mock.contracts.operations["executeToolCall"].responses["200"].schema
+    declared = scope.env.contracts.operations["executeToolCall"].responses["200"].schema
     with suppress(ValueError):
         if declared and declared.is_valid(result := reply.json()):
             return result
@@ -93,12 +93,12 @@ def host_result(scope: Scope, reply: Response) -> Document:
 
 
 @route("POST", MCP_PATH)
-async def serve_mcp(mock: "Mock", request: Request, path: dict[str, str]) -> Response:
+async def serve_mcp(env: "Environment", request: Request, path: dict[str, str]) -> Response:
     """A callback binding as Hermes sees it: an MCP server over streamable HTTP."""
-    owner = mock.plane.store.get(DIRECTORY, "binding_owner", path["bindingId"])
+    owner = env.plane.store.get(DIRECTORY, "binding_owner", path["bindingId"])
     if owner is None:
         raise not_found("tool_binding", path["bindingId"])
-    scope = Scope(mock.plane, Principal(owner["tenantId"], owner["subjectId"]))
+    scope = Scope(env.plane, Principal(owner["tenantId"], owner["subjectId"]))
     binding = scope.get("tool_binding", path["bindingId"])
     check_secret(scope, binding, request)
     bundle = scope.peek("tool_bundle", binding["bundleId"])
@@ -149,7 +149,7 @@ async def _call_tool(
 ) -> Frame:
     try:
         if needs_approval(scope, binding, tool):
-            conversations = open_conversations(Place.find(scope, binding["scope"]))
+            conversations = open_conversations(ProfileRuntime.find(scope, binding["scope"]))
             if not await approved(conversations, binding, request):
                 raise Problem(403, "Not approved", "The user did not allow this call")
         result = await call_host(scope, binding, bundle, request)

@@ -11,9 +11,9 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 from typing import Any
 
-from ...messages import Response, event_stream, server_sent_event
-from ...rules import operation, rule
-from ..call import Call
+from ...core.messages import Response, event_stream, server_sent_event
+from ...core.registry import operation, rule
+from ..call import OperationCall
 from ..conversation import Conversation
 from ..link import Channel, Frame, result_of
 from ..problems import Problem, unavailable
@@ -25,7 +25,7 @@ _CURSOR = re.compile(r"(?:(?P<live>[^/]+):)?(?P<seq>[0-9]{1,15})(?:/.*)?")
 
 
 @operation("streamSessionEvents")
-async def stream_events(call: Call) -> Response:
+async def stream_events(call: OperationCall) -> Response:
     conversation = Conversation.of(call)
     conversation.place.ready()
     chunks = read_events(conversation, call.query.get("after") or call.header("last-event-id"))
@@ -53,7 +53,7 @@ async def read_events(conversation: Conversation, cursor: str | None) -> AsyncGe
 
 class Reader:
     def __init__(self, conversation: Conversation, channel: Channel) -> None:
-        self.conversation, self.mock, self.channel = conversation, conversation.mock, channel
+        self.conversation, self.env, self.channel = conversation, conversation.env, channel
         self.live_id = ""
         self.seq = 0
         self._early: deque[Frame] = deque()
@@ -82,7 +82,7 @@ class Reader:
     async def next_chunk(self) -> bytes | None:
         """The next event, a keepalive after a silence, or None at the end."""
         with suppress(TimeoutError):
-            async with self.mock.clock.timeout(KEEPALIVE_SECONDS):
+            async with self.env.clock.timeout(KEEPALIVE_SECONDS):
                 while (frame := await self._receive()) is not None:
                     if chunk := self.translate(frame):
                         return chunk
@@ -114,7 +114,7 @@ class Reader:
         """An `aside` has no place of its own in the replay, so its id leads to the event before it."""
         id = f"{self.live_id}:{self.seq}" + (f"/{aside}" if aside else "")
         id = "".join(id.splitlines())
-        shown = {"id": id, "type": type, "occurredAt": self.mock.clock.iso(), "nativeMethod": native_method}
+        shown = {"id": id, "type": type, "occurredAt": self.env.clock.iso(), "nativeMethod": native_method}
         return server_sent_event(shown | {"data": data}, id=id)
 
     def _current_live_id(self) -> str:
@@ -123,7 +123,7 @@ class Reader:
     async def _ask(self, method: str, **params: Any) -> Frame:
         params = self.conversation.place.with_profile(method, params | {"session_id": self.live_id})
         with suppress(TimeoutError):
-            async with self.mock.clock.timeout(ANSWER_SECONDS):
+            async with self.env.clock.timeout(ANSWER_SECONDS):
                 await self.channel.send({"jsonrpc": "2.0", "id": method, "method": method, "params": params})
                 while (frame := await self.channel.receive()) is not None:
                     if frame.get("id") == method and "method" not in frame:

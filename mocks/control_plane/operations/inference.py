@@ -1,15 +1,15 @@
 """The two inference operations, answered by the scripted model."""
 
-from ...messages import Response
-from ...rules import operation
-from ..call import Call
+from ...core.messages import Response
+from ...core.registry import operation
+from ..call import OperationCall
 
 
 @operation("createChatCompletion")
-async def chat(call: Call) -> Response:
-    return await call.mock.model.chat(call.body)
+async def chat(call: OperationCall) -> Response:
+    return await call.env.model.chat(call.body)
 
 
 @operation("createCompletion")
-async def complete(call: Call) -> Response:
-    return await call.mock.model.complete(call.body)
+async def complete(call: OperationCall) -> Response:
+    return await call.env.model.complete(call.body)

@@ -1,8 +1,8 @@
 """Instances: listing, reading, patching, actions, deletion and connection."""
 
-from ...rules import operation, rule
+from ...core.registry import operation, rule
 from .. import runtimes
-from ..call import Call
+from ..call import OperationCall
 from ..documents import merge_patch, whole_list
 from ..problems import Problem
 from ..stores import Document
@@ -11,19 +11,19 @@ _ACTIONS = ("start", "stop", "restart", "reconcile")
 
 
 @operation("listInstances")
-def list_instances(call: Call) -> Document:
+def list_instances(call: OperationCall) -> Document:
     if not call.asks_for_own():
         return whole_list([])
     return call.page("instance", **call.filters("poolId", "status"))
 
 
 @operation("getInstance")
-def get_instance(call: Call) -> Document:
+def get_instance(call: OperationCall) -> Document:
     return call.instance()
 
 
 @operation("getInstanceConnection")
-def get_connection(call: Call) -> Document:
+def get_connection(call: OperationCall) -> Document:
     instance = call.instance()
     if not runtimes.has_started(instance):
         raise Problem(409, "Instance unavailable", "The instance's runtime has not started")
@@ -31,13 +31,13 @@ def get_connection(call: Call) -> Document:
 
 
 @rule
-def check_revision(call: Call, instance: Document) -> None:
+def check_revision(call: OperationCall, instance: Document) -> None:
     if call.header("if-match") != instance["revision"]:
         raise Problem(412, "Revision mismatch", "If-Match must be the instance's current revision")
 
 
 @rule
-def patched_runtime(call: Call, instance: Document, patch: Document) -> Document:
+def patched_runtime(call: OperationCall, instance: Document, patch: Document) -> Document:
     old = instance["_runtime"]
     if patch.get("kind", old["kind"]) != old["kind"]:
         raise Problem(422, "Runtime kind is immutable", "Another kind needs a new instance")
@@ -51,7 +51,7 @@ def patched_runtime(call: Call, instance: Document, patch: Document) -> Document
 
 
 @rule
-def wanted_state(call: Call, patch: Document) -> str | None:
+def wanted_state(call: OperationCall, patch: Document) -> str | None:
     """The `desiredState` that a patch asks the control plane to bring about."""
     return patch.get("desiredState")
 
@@ -63,7 +63,7 @@ def _require_provisioned(instance: Document) -> None:
 
 
 async def _bring_about(
-    call: Call, instance: Document, state: str, runtime: Document | None = None
+    call: OperationCall, instance: Document, state: str, runtime: Document | None = None
 ) -> Document:
     """Run or stop the runtime, changed to `runtime` if one is given. Returns the fields to store."""
     _require_provisioned(instance)
@@ -78,7 +78,7 @@ async def _bring_about(
 
 
 @operation("updateInstance")
-async def update_instance(call: Call) -> Document:
+async def update_instance(call: OperationCall) -> Document:
     async with call.plane.lock(call.path["instanceId"]):
         instance, patch = call.instance(), call.fields()
         check_revision(call, instance)
@@ -103,7 +103,7 @@ async def update_instance(call: Call) -> Document:
         return updated
 
 
-def _finished(call: Call, action: str) -> Document:
+def _finished(call: OperationCall, action: str) -> Document:
     now = call.now()
     return {
         "id": call.new_id("op"),
@@ -116,7 +116,7 @@ def _finished(call: Call, action: str) -> Document:
 
 
 @operation("changeInstanceState")
-async def change_state(call: Call) -> Document:
+async def change_state(call: OperationCall) -> Document:
     async with call.plane.lock(call.path["instanceId"]):
         instance, action = call.instance(), call.path["action"]
         if action not in _ACTIONS:
@@ -129,7 +129,7 @@ async def change_state(call: Call) -> Document:
 
 
 @operation("deleteInstance")
-async def delete_instance(call: Call) -> Document:
+async def delete_instance(call: OperationCall) -> Document:
     async with call.plane.lock(call.path["instanceId"]):
         await runtimes.destroy(call, call.instance(), call.query.get("retainData") is True)
     return _finished(call, "delete")

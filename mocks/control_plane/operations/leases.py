@@ -3,9 +3,9 @@
 from collections.abc import Awaitable
 from hashlib import sha256
 
-from ...rules import operation, rule
+from ...core.registry import operation, rule
 from .. import runtimes
-from ..call import Call, Scope
+from ..call import OperationCall, Scope
 from ..conversation import UNFINISHED
 from ..membership import members, open_jobs
 from ..problems import Problem, not_found
@@ -19,7 +19,7 @@ MAX_TTL_SECONDS = 100 * 365 * 86_400
 
 @rule
 def is_live(scope: Scope, slot: Document) -> bool:
-    return slot["_expires"] > scope.mock.clock.now()
+    return slot["_expires"] > scope.env.clock.now()
 
 
 def leased(scope: Scope, pool: Document) -> set[str]:
@@ -49,7 +49,7 @@ def has_labels(scope: Scope, member: Document, required: Document) -> bool:
 
 
 @rule
-def in_order(call: Call, pool: Document, free: list[Document]) -> list[Document]:
+def in_order(call: OperationCall, pool: Document, free: list[Document]) -> list[Document]:
     """The free members, best first. Ties go to the least recently leased."""
     key, strategy = call.body.get("stickyKey"), pool.get("strategy")
     turns = pool.get("_turns", {})
@@ -62,7 +62,7 @@ def in_order(call: Call, pool: Document, free: list[Document]) -> list[Document]
         if strategy == "least_busy":
             running = (call.find("turn", instanceId=member["id"], status=status) for status in UNFINISHED)
             return len({turn["sessionId"] for found in running for turn in found})
-        return call.mock.ids.random.random() if strategy == "random" else 0
+        return call.env.ids.random.random() if strategy == "random" else 0
 
     return sorted(free, key=lambda member: (rank(member), turns.get(member["id"], 0)))
 
@@ -75,7 +75,7 @@ def _ttl(body: Document) -> int:
 
 
 @rule
-def candidates(call: Call, present: list[Document], profile_id: str | None) -> list[Document]:
+def candidates(call: OperationCall, present: list[Document], profile_id: str | None) -> list[Document]:
     """The members that fit the request, leased or not."""
     required = call.body.get("requiredLabels", {})
     fitting = [
@@ -90,7 +90,7 @@ def candidates(call: Call, present: list[Document], profile_id: str | None) -> l
     return fitting
 
 
-def _grant(call: Call, profile_id: str | None) -> tuple[Document, Document]:
+def _grant(call: OperationCall, profile_id: str | None) -> tuple[Document, Document]:
     pool, ttl = call.hold("pool", call.path["poolId"]), _ttl(call.body)
     present, taken = members(call, pool), leased(call, pool)
     free = [member for member in candidates(call, present, profile_id) if member["id"] not in taken]
@@ -98,7 +98,7 @@ def _grant(call: Call, profile_id: str | None) -> tuple[Document, Document]:
     slot = {
         "leaseId": lease["id"],
         "expiresAt": lease["expiresAt"],
-        "_expires": call.mock.clock.now() + ttl,
+        "_expires": call.env.clock.now() + ttl,
         "_poolId": pool["id"],
     }
     for member in in_order(call, pool, free):
@@ -118,7 +118,7 @@ def exhausted() -> Problem:
 
 
 @rule
-def refusal(call: Call, pool: Document) -> Problem:
+def refusal(call: OperationCall, pool: Document) -> Problem:
     """Waiting helps only if a member that fits is leased, or on its way."""
     hopes = [member for member in members(call, pool) if member["status"] in ("ready", "provisioning")]
     hopes += [{"labels": job.get("_labels", {})} for job in open_jobs(call, pool)]
@@ -134,7 +134,7 @@ def shown_lease(scope: Scope, lease: Document, member: Document, profile_id: str
 
 
 @operation("acquireInstanceLease")
-def acquire(call: Call) -> Document | Awaitable[Document]:
+def acquire(call: OperationCall) -> Document | Awaitable[Document]:
     """Synchronous unless it creates a profile, so the lease and its key are stored as one."""
     profile = call.body.get("profile") or {}
     profile_id = profile["profileId"] if isinstance(profile.get("profileId"), str) else None
@@ -145,7 +145,9 @@ def acquire(call: Call) -> Document | Awaitable[Document]:
     return shown_lease(call, lease, member, profile_id)
 
 
-async def _with_new_profile(call: Call, lease: Document, member: Document, body: Document) -> Document:
+async def _with_new_profile(
+    call: OperationCall, lease: Document, member: Document, body: Document
+) -> Document:
     try:
         profile = await create_profile(call, member, body)
     except BaseException:
@@ -156,5 +158,5 @@ async def _with_new_profile(call: Call, lease: Document, member: Document, body:
 
 
 @operation("releaseInstanceLease")
-def release(call: Call) -> None:
+def release(call: OperationCall) -> None:
     free_slot(call, call.get("lease", call.path["leaseId"], poolId=call.path["poolId"]))

@@ -2,12 +2,12 @@
 
 import re
 
-from ...rules import operation, rule
-from ..call import Call, Reply
+from ...core.registry import operation, rule
+from ..call import OperationCall, StatusReply
 from ..documents import whole_list
 from ..link import Frame, NativeError
-from ..place import Place
 from ..problems import Problem
+from ..profile_runtime import ProfileRuntime
 from ..records import create_record, delete_record, replace_record
 from ..stores import Document
 from .bindings import reload_sessions
@@ -27,37 +27,37 @@ _ACTIONS = {
 
 
 @operation("listMcpServers")
-def list_servers(call: Call) -> Document:
+def list_servers(call: OperationCall) -> Document:
     return whole_list(call.find("mcp_server"))
 
 
 @operation("createMcpServer")
-def create_server(call: Call) -> Document:
+def create_server(call: OperationCall) -> Document:
     return create_record(call, "mcp_server", "mcp", call.fields() | {"status": "unknown"})
 
 
 @operation("getMcpServer")
-def get_server(call: Call) -> Document:
+def get_server(call: OperationCall) -> Document:
     return call.get("mcp_server", call.path["serverId"])
 
 
 @operation("replaceMcpServer")
-def replace_server(call: Call) -> Document:
+def replace_server(call: OperationCall) -> Document:
     return replace_record(call, "mcp_server", call.path["serverId"], call.fields() | {"status": "ready"})
 
 
 @operation("deleteMcpServer")
-def delete_server(call: Call) -> None:
+def delete_server(call: OperationCall) -> None:
     delete_record(call, "mcp_server", call.path["serverId"])
 
 
 @operation("actOnMcpServer")
-async def act_on_server(call: Call) -> Document | Reply:
+async def act_on_server(call: OperationCall) -> Document | StatusReply:
     server, action = get_server(call), call.body.get("type")
     if action != "reload" and action not in _ACTIONS:
         raise Problem(422, "Unknown MCP action", f"Use reload or one of: {', '.join(_ACTIONS)}")
     binding = chosen_binding(call, server)
-    place = Place.find(call, binding["scope"]).ready()
+    place = ProfileRuntime.find(call, binding["scope"]).ready()
     if action == "reload":
         return await reload(place, server)
     method, names = _ACTIONS[action]
@@ -73,7 +73,7 @@ async def act_on_server(call: Call) -> Document | Reply:
 
 
 @rule
-def refusal(call: Call, error: NativeError) -> Problem:
+def refusal(call: OperationCall, error: NativeError) -> Problem:
     """Hermes reports a second OAuth flow under its code for its own faults."""
     return (
         Problem(409, "OAuth flow in progress", error.detail)
@@ -83,7 +83,7 @@ def refusal(call: Call, error: NativeError) -> Problem:
 
 
 @rule
-def chosen_binding(call: Call, server: Document) -> Document:
+def chosen_binding(call: OperationCall, server: Document) -> Document:
     bindings = [
         binding
         for binding in call.find("tool_binding", status="active")
@@ -97,19 +97,19 @@ def chosen_binding(call: Call, server: Document) -> Document:
 
 
 @rule
-def require_flow(call: Call) -> None:
+def require_flow(call: OperationCall) -> None:
     if not call.body.get("sessionId"):
         raise Problem(422, "OAuth flow required", "Send the session_id that begin_oauth gave as sessionId")
 
 
 @rule
-async def reload(place: Place, server: Document) -> Document | Reply:
+async def reload(place: ProfileRuntime, server: Document) -> Document | StatusReply:
     await reload_sessions(place)
-    return Reply(202)
+    return StatusReply(202)
 
 
 @rule
-def learned(call: Call, action: str, result: Frame) -> Document:
+def learned(call: OperationCall, action: str, result: Frame) -> Document:
     """What an action's result says about the server."""
     if action == "test":
         status = "ready" if result.get("ok") else "needs_auth" if result.get("oauth_needed") else "failed"

@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from ....contracts import parse_json
+from ...core.messages import Request, Response, Socket
+from ...core.registry import operation, rule, socket_route
 from ...gateway.connection import NORMAL
-from ...messages import Request, Response, Socket
-from ...rules import operation, rule, socket_route
 from ..auth import authenticate
-from ..call import Call, Scope
+from ..call import OperationCall, Scope
 from ..link import Channel, Frame
-from ..place import Place
 from ..problems import Problem
+from ..profile_runtime import ProfileRuntime
 
 if TYPE_CHECKING:
-    from ...core import Mock
+    from ...core.environment import Environment
 
 POLICY, UNREACHABLE, TRY_LATER = 1008, 1011, 1013
 
 
 @operation("invokeHermesRpc")
-async def invoke(call: Call) -> Response:
-    place = Place.of(call).ready()
+async def invoke(call: OperationCall) -> Response:
+    place = ProfileRuntime.of(call).ready()
     method, params = call.body["method"], call.body.get("params") or {}
     if isinstance(params, dict):
         params = place.with_profile(method, params)
@@ -31,21 +31,21 @@ async def invoke(call: Call) -> Response:
 
 
 @rule
-def envelope(call: Call, reply: Frame) -> Frame:
+def envelope(call: OperationCall, reply: Frame) -> Frame:
     return {"jsonrpc": "2.0", "id": call.body.get("id"), **reply}
 
 
 @socket_route("/v1/instances/{instanceId}/profiles/{profileId}/gateway")
-async def relay(mock: "Mock", request: Request, ids: dict[str, str], socket: Socket) -> None:
+async def relay(env: "Environment", request: Request, ids: dict[str, str], socket: Socket) -> None:
     try:
-        place = Place.find(Scope(mock.plane, authenticate(mock.plane, request)), ids).ready()
+        place = ProfileRuntime.find(Scope(env.plane, authenticate(env.plane, request)), ids).ready()
         channel = await place.link.open()
     except Problem as problem:
         await socket.close({401: POLICY, 404: POLICY, 409: TRY_LATER}.get(problem.status, UNREACHABLE))
         return
     try:
         await socket.accept()
-        downstream = mock.spawn(_downstream(channel, socket))
+        downstream = env.spawn(_downstream(channel, socket))
         try:
             await socket.close(await _upstream(place, socket, channel))
         finally:
@@ -62,7 +62,7 @@ async def _downstream(channel: Channel, socket: Socket) -> None:
     await socket.close(NORMAL)
 
 
-async def _upstream(place: Place, socket: Socket, channel: Channel) -> int:
+async def _upstream(place: ProfileRuntime, socket: Socket, channel: Channel) -> int:
     """Forward the client's frames. Returns the code to close with."""
     while isinstance(text := await socket.receive(), str):
         try:
@@ -76,7 +76,7 @@ async def _upstream(place: Place, socket: Socket, channel: Channel) -> int:
 
 
 @rule
-def addressed(place: Place, frame: Any) -> Frame | None:
+def addressed(place: ProfileRuntime, frame: Any) -> Frame | None:
     """A client's frame with the profile put in, or None if it may not pass."""
     if not isinstance(frame, dict) or frame.get("jsonrpc") != "2.0":
         return None

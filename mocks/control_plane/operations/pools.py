@@ -1,8 +1,8 @@
 """Pools: their sizes, and growing and shrinking them."""
 
-from ...rules import operation, rule
+from ...core.registry import operation, rule
 from .. import runtimes
-from ..call import Call, Scope
+from ..call import OperationCall, Scope
 from ..membership import MAX_POOL_SIZE, members, open_jobs, planned_size
 from ..problems import Problem, unsupported
 from ..stores import Document
@@ -47,7 +47,7 @@ def shown_pool(scope: Scope, pool: Document) -> Document:
     }
 
 
-def _grow(call: Call, pool: Document, count: int) -> None:
+def _grow(call: OperationCall, pool: Document, count: int) -> None:
     template = pool["_template"]
     for number in range(count):
         labels = {**template.get("labels", {}), "edith.pool": pool["name"]}
@@ -70,17 +70,17 @@ async def _destroy(scope: Scope, leaving: list[Document]) -> None:
 
 
 @operation("listPools")
-def list_pools(call: Call) -> Document:
+def list_pools(call: OperationCall) -> Document:
     return {"items": [shown_pool(call, pool) for pool in call.find("pool")]}
 
 
 @operation("getPool")
-def get_pool(call: Call) -> Document:
+def get_pool(call: OperationCall) -> Document:
     return shown_pool(call, call.get("pool", call.path["poolId"]))
 
 
 @operation("createPool")
-def create_pool(call: Call) -> Document:
+def create_pool(call: OperationCall) -> Document:
     template = call.body["template"]
     pool = {
         **call.fields(),
@@ -111,7 +111,7 @@ def surplus(scope: Scope, pool: Document, count: int) -> list[Document]:
 
 
 @operation("updatePool")
-async def update_pool(call: Call) -> Document:
+async def update_pool(call: OperationCall) -> Document:
     with call.store.transaction():
         pool = {**call.hold("pool", call.path["poolId"]), **call.fields()}
         _check(call, pool)
@@ -131,7 +131,7 @@ def check_idle(scope: Scope, pool: Document) -> None:
 
 
 @operation("deletePool")
-async def delete_pool(call: Call) -> None:
+async def delete_pool(call: OperationCall) -> None:
     with call.store.transaction():
         pool = call.hold("pool", call.path["poolId"])
         check_idle(call, pool)

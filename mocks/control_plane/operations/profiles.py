@@ -6,13 +6,13 @@ from typing import Any
 
 import orjson
 
-from ...rules import operation, rule
-from ..call import Call, Scope
+from ...core.registry import operation, rule
+from ..call import OperationCall, Scope
 from ..cascade import forget_under
 from ..documents import merge_patch
 from ..link import Frame
-from ..place import Place, require_ready
 from ..problems import Problem
+from ..profile_runtime import ProfileRuntime, require_ready
 from ..stores import Document
 
 DEFAULT = "default"
@@ -28,31 +28,31 @@ _NATIVE_NAMES = {name: name for name in ("name", *_SECTIONS)} | {
 
 
 @operation("listProfiles")
-def list_profiles(call: Call) -> Document:
+def list_profiles(call: OperationCall) -> Document:
     return {"items": call.find("profile", instanceId=call.instance()["id"])}
 
 
 @operation("getProfile")
-def get_profile(call: Call) -> Document:
-    return Place.of(call).profile
+def get_profile(call: OperationCall) -> Document:
+    return ProfileRuntime.of(call).profile
 
 
 @operation("createProfile")
-async def create(call: Call) -> Document:
+async def create(call: OperationCall) -> Document:
     instance = call.instance()
     require_ready(call, instance)
     return await create_profile(call, instance, call.fields())
 
 
 @operation("updateProfile")
-async def update(call: Call) -> Document:
-    place = Place.of(call).ready()
+async def update(call: OperationCall) -> Document:
+    place = ProfileRuntime.of(call).ready()
     return await configure_profile(call, place.instance, place.profile, call.fields())
 
 
 @operation("deleteProfile")
-async def delete(call: Call) -> None:
-    place = Place.of(call)
+async def delete(call: OperationCall) -> None:
+    place = ProfileRuntime.of(call)
     if place.profile["name"].lower() == DEFAULT:
         raise Problem(409, "Protected profile", "The runtime's default profile cannot be deleted")
     await delete_natively(place.ready())
@@ -83,7 +83,7 @@ async def create_profile(scope: Scope, instance: Document, body: Document) -> Do
         "native": native,
         "createdAt": scope.now(),
     }
-    place = Place(scope, instance, profile)
+    place = ProfileRuntime(scope, instance, profile)
     try:
         await _apply(place, commands, body)
     except Problem:
@@ -100,7 +100,7 @@ def require_new_default(scope: Scope, instance: Document) -> None:
 
 
 @rule
-async def undo_creation(place: Place) -> None:
+async def undo_creation(place: ProfileRuntime) -> None:
     if place.profile["name"].lower() != DEFAULT:
         with suppress(Problem):
             await delete_natively(place)
@@ -112,7 +112,9 @@ async def configure_profile(scope: Scope, instance: Document, profile: Document,
     if "model" in body or "provider" in body:  # Hermes applies the two only as a pair
         sections = {key: profile[key] for key in ("model", "provider") if key in profile} | body
     await _apply(
-        Place(scope, instance, profile), _commands(profile["name"], body.get("config") or {}), sections
+        ProfileRuntime(scope, instance, profile),
+        _commands(profile["name"], body.get("config") or {}),
+        sections,
     )
     return scope.update("profile", profile["id"], lambda stored: patched(scope, stored, body))
 
@@ -143,7 +145,7 @@ def _leaves(tree: Document, prefix: str) -> Iterator[tuple[str, Any]]:
             yield prefix + key, value
 
 
-async def _apply(place: Place, commands: list[list[str]], body: Document) -> None:
+async def _apply(place: ProfileRuntime, commands: list[list[str]], body: Document) -> None:
     for argv in commands:
         result = await place.call("cli.exec", argv=argv)
         # Unsetting a key that is not there exits with an error, and is what was asked for.
@@ -156,19 +158,19 @@ async def _apply(place: Place, commands: list[list[str]], body: Document) -> Non
 
 
 @rule
-def not_applied(place: Place, what: str) -> Problem:
+def not_applied(place: ProfileRuntime, what: str) -> Problem:
     return Problem(422, "Configuration refused", f"Hermes did not apply {what}")
 
 
 @rule
-async def delete_natively(place: Place) -> None:
+async def delete_natively(place: ProfileRuntime) -> None:
     result = await place.link.call("cli.exec", argv=["profile", "delete", place.profile["name"], "--yes"])
     if not await is_deleted(place, result):
         raise Problem(502, "Profile deletion failed", "Hermes did not delete the profile")
 
 
 @rule
-async def is_deleted(place: Place, result: Frame) -> bool:
+async def is_deleted(place: ProfileRuntime, result: Frame) -> bool:
     """Hermes 0.21.4 exits with 1 after deleting a profile that has had a session, so look."""
     if result.get("blocked") or not result.get("code"):
         return not result.get("blocked")

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from ...rules import operation, rule
-from ..call import Call
+from ...core.registry import operation, rule
+from ..call import OperationCall
 from ..link import invalid_reply
-from ..place import Place
 from ..problems import Problem
+from ..profile_runtime import ProfileRuntime
 from ..provider_auth import OAUTH, POOL, ask, rows, shown_account, shown_provider, text, whole
 from ..stores import Document
 
@@ -19,35 +19,35 @@ _ERROR_CODES = {
 }
 
 
-async def _providers(place: Place) -> list[Document]:
+async def _providers(place: ProfileRuntime) -> list[Document]:
     return [shown_provider(place, row) for row in rows(await ask(place, "GET", *OAUTH), "providers")]
 
 
 @operation("listAuthProviders")
-async def list_providers(call: Call) -> Document:
-    return {"items": await _providers(Place.of(call).ready())}
+async def list_providers(call: OperationCall) -> Document:
+    return {"items": await _providers(ProfileRuntime.of(call).ready())}
 
 
 @operation("getAuthProvider")
-async def get_provider(call: Call) -> Document:
-    for provider in await _providers(Place.of(call).ready()):
+async def get_provider(call: OperationCall) -> Document:
+    for provider in await _providers(ProfileRuntime.of(call).ready()):
         if provider["id"] == call.path["providerId"]:
             return provider
     raise Problem(404, "Provider not found", "The runtime has no such OAuth provider")
 
 
 @operation("disconnectAuthProvider")
-async def disconnect(call: Call) -> Document:
+async def disconnect(call: OperationCall) -> Document:
     provider = await get_provider(call)
     if not provider["disconnectSupported"]:
         raise Problem(501, "Disconnect unsupported", "Hermes does not manage this provider's credentials")
-    result = await ask(Place.of(call), "DELETE", *OAUTH, provider["id"])
+    result = await ask(ProfileRuntime.of(call), "DELETE", *OAUTH, provider["id"])
     return {"ok": bool(result.get("ok")), "providerId": provider["id"]}
 
 
 @operation("startProviderLogin")
-async def start_login(call: Call) -> Document:
-    provider, place = await get_provider(call), Place.of(call)
+async def start_login(call: OperationCall) -> Document:
+    provider, place = await get_provider(call), ProfileRuntime.of(call)
     if not provider["loginSupported"]:
         raise Problem(501, "Login unsupported", "This provider logs in through its own CLI; see cliCommand")
     started = await ask(place, "POST", *OAUTH, provider["id"], "start")
@@ -74,17 +74,17 @@ def _number(value: object, default: int) -> float:
 
 
 @rule
-def stored_login(call: Call) -> Document:
-    ids = Place.of(call).ids
+def stored_login(call: OperationCall) -> Document:
+    ids = ProfileRuntime.of(call).ids
     return call.get("provider_login", call.path["loginId"], **ids, providerId=call.path["providerId"])
 
 
 @operation("getProviderLogin")
-async def get_login(call: Call) -> Document:
+async def get_login(call: OperationCall) -> Document:
     login = stored_login(call)
     if login["status"] != "pending":
         return login
-    place, lost = Place.of(call).ready(), Problem(404, "Login lost")
+    place, lost = ProfileRuntime.of(call).ready(), Problem(404, "Login lost")
     late = login["expiresAt"] <= call.now()
     try:
         polled = await ask(
@@ -107,7 +107,7 @@ async def get_login(call: Call) -> Document:
 
 
 @rule
-def conclude(call: Call, login: Document, status: str, code: str | None = None) -> Document:
+def conclude(call: OperationCall, login: Document, status: str, code: str | None = None) -> Document:
     """A login leaves `pending` once: whoever comes second reads the first one's outcome."""
     outcome = {"status": status, "errorCode": code or _ERROR_CODES[status]}
     return call.update(
@@ -116,10 +116,10 @@ def conclude(call: Call, login: Document, status: str, code: str | None = None) 
 
 
 @operation("cancelProviderLogin")
-async def cancel_login(call: Call) -> Document:
+async def cancel_login(call: OperationCall) -> Document:
     login = await get_login(call)
     if login["status"] == "pending":
-        result = await ask(Place.of(call), "DELETE", *OAUTH, "sessions", login["_nativeId"])
+        result = await ask(ProfileRuntime.of(call), "DELETE", *OAUTH, "sessions", login["_nativeId"])
         outcome = ("cancelled", None) if result.get("ok") else ("expired", "runtime_session_lost")
         login = conclude(call, login, *outcome)
     if login["status"] == "approved":
@@ -128,18 +128,18 @@ async def cancel_login(call: Call) -> Document:
 
 
 @operation("listProviderAccounts")
-async def list_accounts(call: Call) -> Document:
-    place, id = Place.of(call).ready(), call.path["providerId"]
+async def list_accounts(call: OperationCall) -> Document:
+    place, id = ProfileRuntime.of(call).ready(), call.path["providerId"]
     pools = [pool for pool in rows(await ask(place, "GET", *POOL), "providers") if pool.get("provider") == id]
     entries = rows(pools[0], "entries") if pools else []
     return {"items": [shown_account(place, id, index, entry) for index, entry in enumerate(entries, 1)]}
 
 
 @operation("removeProviderAccount")
-async def remove_account(call: Call) -> Document:
+async def remove_account(call: OperationCall) -> Document:
     id, missing = call.path["providerId"], Problem(404, "Account not found", "No account has that index")
     result = await ask(
-        Place.of(call).ready(), "DELETE", *POOL, id, call.path["accountIndex"], missing=missing
+        ProfileRuntime.of(call).ready(), "DELETE", *POOL, id, call.path["accountIndex"], missing=missing
     )
     count = whole(result.get("count"))
     return {"ok": bool(result.get("ok")), "providerId": id} | ({} if count is None else {"count": count})

@@ -1,10 +1,10 @@
 """Provisioning: the two operations that create an instance, and the job that does the work."""
 
-from ...rules import operation, rule
+from ...core.registry import operation, rule
 from .. import runtimes
-from ..call import Call, Scope
+from ..call import OperationCall, Scope
 from ..documents import digest
-from ..jobs import Abandoned, Run, job
+from ..jobs import Abandoned, JobAttempt, job
 from ..membership import JOB, require_room
 from ..problems import Problem
 from ..stores import Document, StoreUnavailable
@@ -13,7 +13,7 @@ from .bindings import bind_bundle, bind_mcp_server
 from .profiles import configure_profile, create_profile
 
 
-def queue(call: Call, spec: Document, instance: Document | None = None) -> Document:
+def queue(call: OperationCall, spec: Document, instance: Document | None = None) -> Document:
     """Start a job for `spec` (name, runtime, labels, poolId, bootstrap, image)."""
     document = {
         "id": call.new_id("job"),
@@ -27,7 +27,7 @@ def queue(call: Call, spec: Document, instance: Document | None = None) -> Docum
         "_labels": spec.get("labels", {}),
         "_instanceId": instance["id"] if instance else None,
     }
-    configured = call.mock.settings.providers.get(str(spec["runtime"]["kind"]))
+    configured = call.env.settings.providers.get(str(spec["runtime"]["kind"]))
     return call.plane.jobs.start(call, "provision", document, spec, awaited=configured is None)
 
 
@@ -39,7 +39,7 @@ def check_pool(scope: Scope, pool_id: object) -> None:
 
 
 @rule
-def record_at_once(call: Call, spec: Document) -> Document | None:
+def record_at_once(call: OperationCall, spec: Document) -> Document | None:
     """createInstance must name its instance, so that is recorded before the job runs."""
     return runtimes.record(call, call.new_id("instance"), spec)
 
@@ -50,7 +50,7 @@ def _spec(body: Document, runtime: Document) -> Document:
 
 
 @operation("createInstance")
-def create_instance(call: Call) -> Document:
+def create_instance(call: OperationCall) -> Document:
     spec = _spec(call.body, call.body["runtime"]) | {"poolId": call.body.get("poolId")}
     runtimes.require_image(call, spec["runtime"])
     check_pool(call, spec["poolId"])
@@ -66,7 +66,7 @@ def create_instance(call: Call) -> Document:
 
 
 @operation("provisionUserInstance")
-def provision_instance(call: Call) -> Document:
+def provision_instance(call: OperationCall) -> Document:
     runtime = dict(call.body["runtime"])
     spec = _spec(call.body, runtime) | {"poolId": runtime.pop("poolId", None)}
     runtimes.check_runtime(call, runtime)
@@ -79,7 +79,7 @@ def provision_instance(call: Call) -> Document:
 
 
 @operation("getProvisioningJob")
-def get_job(call: Call) -> Document:
+def get_job(call: OperationCall) -> Document:
     found = call.get(JOB, call.path["jobId"])
     if found["phase"] == "ready" and (instance := call.peek("instance", found["instanceId"])):
         return {**found, "connection": runtimes.shown_connection(call, instance)}
@@ -88,7 +88,7 @@ def get_job(call: Call) -> Document:
 
 @job("provision", JOB, state="phase", succeeded="ready", hold="jobs")
 @rule
-async def provision(run: Run) -> Document:
+async def provision(run: JobAttempt) -> Document:
     """Every step can be repeated, so a job that is resumed converges on one instance."""
     spec = run.job.payload
     instance_id = recorded_instance(run)
@@ -122,12 +122,12 @@ async def provision(run: Run) -> Document:
 
 
 @rule
-def recorded_instance(run: Run) -> str | None:
+def recorded_instance(run: JobAttempt) -> str | None:
     """The instance that the request, or an earlier attempt at this job, has recorded."""
     return run.document()["_instanceId"]
 
 
-async def _resolve_image(run: Run, spec: Document) -> Document:
+async def _resolve_image(run: JobAttempt, spec: Document) -> Document:
     runtime, image = spec["runtime"], spec.get("image") or {}
     if image or "managedImageId" in runtime:
         await run.step("resolving_image")
@@ -150,7 +150,7 @@ def matching_image(scope: Scope, build: Document) -> str | None:
     return None
 
 
-async def _build_image(run: Run, build: Document) -> str:
+async def _build_image(run: JobAttempt, build: Document) -> str:
     await run.step("building_image")
     build_id = run.document().get("imageBuildId")
     if build_id is None:
@@ -166,7 +166,7 @@ async def _build_image(run: Run, build: Document) -> str:
     return built["imageId"]
 
 
-async def _bootstrap(run: Run, instance: Document, bootstrap: Document) -> Document:
+async def _bootstrap(run: JobAttempt, instance: Document, bootstrap: Document) -> Document:
     made = run.find("profile", instanceId=instance["id"])
     wanted = bootstrap.get("profile") or {"name": "default"}
     profile = made[0] if made else await create_profile(run, instance, wanted)

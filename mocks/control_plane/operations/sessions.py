@@ -1,11 +1,11 @@
 """Sessions and their actions."""
 
-from ...rules import operation, rule
-from ..call import Call
+from ...core.registry import operation, rule
+from ..call import OperationCall
 from ..conversation import UNFINISHED, Conversation
 from ..link import Frame, NativeError, invalid_reply
-from ..place import Place
 from ..problems import Problem, unsupported
+from ..profile_runtime import ProfileRuntime
 from ..stores import Document
 
 _STATUS_AFTER = {
@@ -19,18 +19,18 @@ _NOT_STORED = 4007
 
 
 @operation("listSessions")
-def list_sessions(call: Call) -> Document:
-    return call.page("session", profileId=Place.of(call).profile["id"])
+def list_sessions(call: OperationCall) -> Document:
+    return call.page("session", profileId=ProfileRuntime.of(call).profile["id"])
 
 
 @operation("getSession")
-def get_session(call: Call) -> Document:
+def get_session(call: OperationCall) -> Document:
     return Conversation.of(call).session
 
 
 @operation("createSession")
-async def create_session(call: Call) -> Document:
-    place, body = Place.of(call).ready(), call.fields()
+async def create_session(call: OperationCall) -> Document:
+    place, body = ProfileRuntime.of(call).ready(), call.fields()
     if body.get("environment") or body.get("toolBindingIds"):
         raise unsupported("session override", "Give the environment or the tools a profile of their own")
     options = {key: value for key, value in body.items() if key not in call.declared}
@@ -48,7 +48,7 @@ async def create_session(call: Call) -> Document:
 
 
 @rule
-def record(place: Place, fields: Document, native: Frame) -> Document:
+def record(place: ProfileRuntime, fields: Document, native: Frame) -> Document:
     """Store a session under its live id, or under a new one if another runtime has used that."""
     scope, live = place.scope, _live_fields(native)
     id, now = live["nativeSessionId"], scope.now()
@@ -77,14 +77,14 @@ def _stored_id(session: Document) -> str:
     return session.get("stored_session_id") or session["nativeSessionId"]
 
 
-async def _with_tools(place: Place, session: Document) -> Document:
+async def _with_tools(place: ProfileRuntime, session: Document) -> Document:
     if place.bindings():
         await Conversation(place, session["id"]).reload_tools()
     return session
 
 
 @operation("actOnSession")
-async def act_on_session(call: Call) -> Document:
+async def act_on_session(call: OperationCall) -> Document:
     conversation, action = Conversation.of(call), call.body.get("type")
     place = conversation.place.ready()
     if action == "branch":
@@ -122,7 +122,7 @@ async def _halt(conversation: Conversation, action: str) -> Frame:
 
 
 @operation("deleteSession")
-async def delete_session(call: Call) -> None:
+async def delete_session(call: OperationCall) -> None:
     conversation = Conversation.of(call)
     try:
         await conversation.place.ready().call("session.delete", session_id=_stored_id(conversation.session))

@@ -6,17 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ...core.messages import Problem, Request, Socket
+from ...core.registry import operation, socket_route
 from ...gateway.websocket import serve_socket
-from ...messages import Problem, Request, Socket
-from ...rules import operation, socket_route
 from ..auth import authenticate
-from ..call import Call, Scope
+from ..call import OperationCall, Scope
 from ..openapi import VERSION
 from ..providers import SIMULATED_PATH, Simulated
 from ..stores import Document
 
 if TYPE_CHECKING:
-    from ...core import Mock
+    from ...core.environment import Environment
 
 UPSTREAM_REVISION = "5470f260cac7bafc7b98676dfba1c12fcddc3234"
 UPSTREAM_CONTRACT = (
@@ -26,7 +26,7 @@ UPSTREAM_CONTRACT = (
 
 
 @operation("getControlPlaneCapabilities")
-def get_capabilities(call: Call) -> Document:
+def get_capabilities(call: OperationCall) -> Document:
     return {
         "runtimeProviders": list(call.plane.providers),
         "stateBackend": call.store.backend,
@@ -38,9 +38,9 @@ def get_capabilities(call: Call) -> Document:
 
 
 @operation("getInstanceCapabilities", "getInstanceRuntimeCapabilities")
-def get_instance_capabilities(call: Call) -> Document:
+def get_instance_capabilities(call: OperationCall) -> Document:
     """Two contracts claim this path, so one body fits both."""
-    contracts = call.mock.contracts
+    contracts = call.env.contracts
     return {
         "instanceId": call.instance()["id"],
         "contracts": [{"kind": "openrpc", "version": "1"}],
@@ -57,10 +57,10 @@ def get_instance_capabilities(call: Call) -> Document:
 
 @socket_route(SIMULATED_PATH)
 async def simulated_gateway(
-    mock: Mock, request: Request, path_params: dict[str, str], socket: Socket
+    env: Environment, request: Request, path_params: dict[str, str], socket: Socket
 ) -> None:
     """It takes the runtime's token in the query or, as that is write-only, the owner's own credentials."""
-    plane, instance_id = mock.plane, path_params["instanceId"]
+    plane, instance_id = env.plane, path_params["instanceId"]
     if "token" in request.query:
         for provider in plane.providers.values():
             if isinstance(provider, Simulated) and instance_id in provider.tokens:

@@ -1,8 +1,8 @@
 """Submitting turns, reading them, and stopping, steering or approving them."""
 
-from ...clock import settle
-from ...rules import operation, rule
-from ..call import Call
+from ...core.clock import settle
+from ...core.registry import operation, rule
+from ..call import OperationCall
 from ..conversation import ACTIVE, UNFINISHED, Conversation
 from ..link import Frame
 from ..problems import Problem, unsupported
@@ -14,7 +14,7 @@ CHOICES = {"allow_once": "once", "allow_session": "session", "deny": "deny"}
 
 
 @operation("submitTurn")
-async def submit_turn(call: Call) -> Document:
+async def submit_turn(call: OperationCall) -> Document:
     conversation, body = Conversation.of(call), call.body
     place = conversation.place.ready()
     if body.get("toolBindingIds"):
@@ -34,7 +34,7 @@ async def submit_turn(call: Call) -> Document:
 
 
 @operation("getTurn")
-async def get_turn(call: Call) -> Document:
+async def get_turn(call: OperationCall) -> Document:
     conversation = Conversation.of(call)
     turn = _turn(call)
     if turn["status"] not in UNFINISHED:
@@ -44,11 +44,11 @@ async def get_turn(call: Call) -> Document:
         return await _refreshed(call, conversation)
 
 
-def _turn(call: Call) -> Document:
+def _turn(call: OperationCall) -> Document:
     return call.get("turn", call.path["turnId"], sessionId=call.path["sessionId"])
 
 
-async def _refreshed(call: Call, conversation: Conversation) -> Document:
+async def _refreshed(call: OperationCall, conversation: Conversation) -> Document:
     """A gateway in this process first gets the time to finish whatever needs no waiting."""
     while (turn := _turn(call))["status"] in UNFINISHED:
         waiting = len(conversation.turns("queued"))
@@ -60,7 +60,7 @@ async def _refreshed(call: Call, conversation: Conversation) -> Document:
 
 
 @operation("actOnTurn")
-async def act_on_turn(call: Call) -> Document:
+async def act_on_turn(call: OperationCall) -> Document:
     conversation = Conversation.of(call)
     _turn(call)
     conversation.place.ready()
@@ -70,7 +70,7 @@ async def act_on_turn(call: Call) -> Document:
 
 
 @rule
-def native_action(call: Call, action: Document) -> tuple[str, Frame]:
+def native_action(call: OperationCall, action: Document) -> tuple[str, Frame]:
     match action.get("type"):
         case "stop":
             return "session.interrupt", {}

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import orjson
 
-from ...rules import method
-from ..call import Call, RpcError
-from ..reading import Json, flag
+from ...core.registry import method
+from ..call import MethodCall, RpcError
+from ..params import Json, flag
 from ..requests import ServerRequest
 from ..session import Session
 
 
 @method("client.capabilities")
-def capabilities(call: Call) -> Json:
+def capabilities(call: MethodCall) -> Json:
     """Until a connection opts in, no server request is sent for its sessions."""
     call.connection.answers_requests = flag(call, "server_requests")
-    return {"server_requests": sorted(call.mock.contracts.server_requests)}
+    return {"server_requests": sorted(call.env.contracts.server_requests)}
 
 
 @method("request.answer")
-def answer(call: Call) -> Json:
+def answer(call: MethodCall) -> Json:
     request_id, result = call.text("id"), call.params.get("result")
     if not isinstance(result, dict):
         raise RpcError(4002, "result must be an object")
@@ -27,7 +27,7 @@ def answer(call: Call) -> Json:
 
 
 @method("clarify.lock")
-def lock(call: Call) -> Json:
+def lock(call: MethodCall) -> Json:
     """Answer one question. The last answer settles the request."""
     request_id, question_id = call.text("request_id"), call.text("question_id")
     request = call.gateway.requests.open.get(request_id)
@@ -45,19 +45,19 @@ def lock(call: Call) -> Json:
 
 
 @method("approval.pending")
-def pending(call: Call) -> Json:
+def pending(call: MethodCall) -> Json:
     waiting = call.gateway.requests.of(call.session(), "approval")
     return {"approvals": [request.params for request in waiting]}
 
 
 @method("approval.received")
-def received(call: Call) -> Json:
+def received(call: MethodCall) -> Json:
     session = call.session()
     return {"acknowledged": bool(_approvals(session, call.text("request_id", 4006)))}
 
 
 @method("approval.respond")
-def respond(call: Call) -> Json:
+def respond(call: MethodCall) -> Json:
     """Settles the approval that `request_id` names, else the oldest, or `all`."""
     request_id = call.optional_text("request_id")
     waiting = _approvals(_asker(call, request_id), request_id)
@@ -72,7 +72,7 @@ def _approvals(session: Session, request_id: str) -> list[ServerRequest]:
     return [request for request in waiting if request_id in ("", request.params["request_id"])]
 
 
-def _asker(call: Call, request_id: str) -> Session:
+def _asker(call: MethodCall, request_id: str) -> Session:
     """The session that asked. A client whose live id is stale can still name it in other ways."""
     gateway = call.gateway
     by_request = (

@@ -6,10 +6,10 @@ import json
 from typing import Any
 
 from ....contracts import parse_json
-from ...rules import method, rule
-from ..call import Call, RpcError
+from ...core.registry import method, rule
+from ..call import MethodCall, RpcError
 from ..home import DEFAULT_PROFILE, Profile
-from ..reading import Json
+from ..params import Json
 
 INTERACTIVE = (["setup"], ["gateway"], ["sessions", "browse"], ["config", "edit"])
 SECRET_SUFFIXES = ("_API_KEY", "_TOKEN", "_SECRET")
@@ -65,13 +65,13 @@ def _config_unset(profile: Profile, path: str) -> Json:
 
 
 @rule
-def delete_profile(call: Call, profile: Profile) -> Json:
+def delete_profile(call: MethodCall, profile: Profile) -> Json:
     """Remove a profile with all that it holds."""
     del call.gateway.home.profiles[profile.name]
     return exited(0, f"Profile '{profile.name}' deleted.")
 
 
-def _run(call: Call, profile: Profile, argv: list[str]) -> Json:
+def _run(call: MethodCall, profile: Profile, argv: list[str]) -> Json:
     home = call.gateway.home
     match argv:
         case ["-p" | "--profile", name, *rest] if rest[:1] not in (["-p"], ["--profile"]):
@@ -99,7 +99,7 @@ def _run(call: Call, profile: Profile, argv: list[str]) -> Json:
 
 
 @method("cli.exec")
-def execute(call: Call) -> Json:
+def execute(call: MethodCall) -> Json:
     """Only `-p` selects a profile: Hermes ignores the `profile` param here."""
     argv = call.params.get("argv", [])
     if not isinstance(argv, list) or not all(isinstance(part, str) for part in argv):

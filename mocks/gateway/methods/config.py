@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ...rules import method
-from ..call import Call, RpcError
+from ...core.registry import method
+from ..call import MethodCall, RpcError
 from ..home import ROOT, Profile
 from ..mcp_client import revision
+from ..params import SWITCH_WORDS, Json
 from ..providers import PROVIDERS, is_authenticated
-from ..reading import SWITCH_WORDS, Json
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ PERSONALITIES = (
 )
 
 
-def _reasoning(call: Call, profile: Profile) -> Json:
+def _reasoning(call: MethodCall, profile: Profile) -> Json:
     session = call.optional_session()
     effort = session.settings.get("reasoning_effort") if session else None
     return {
@@ -102,7 +102,7 @@ def _provider(profile: Profile) -> Json:
 
 
 @method("config.get")
-def get(call: Call) -> Json:
+def get(call: MethodCall) -> Json:
     profile, key = call.profile(), call.optional_text("key")
     config = profile.config
     match key:
@@ -134,7 +134,7 @@ def get(call: Call) -> Json:
             raise RpcError(4002, f"unknown config key: {key}")
 
 
-def _override(call: Call, setting: str, value: Any) -> bool:
+def _override(call: MethodCall, setting: str, value: Any) -> bool:
     """Change a setting for the named live session alone. False if the call names none."""
     session = call.optional_session()
     if session is None or call.optional_text("scope").lower() == "global":
@@ -144,12 +144,12 @@ def _override(call: Call, setting: str, value: Any) -> bool:
     return True
 
 
-def announce_all(call: Call) -> None:
+def announce_all(call: MethodCall) -> None:
     for session in list(call.gateway.sessions.values()):
         session.announce()
 
 
-def _set_model(call: Call, profile: Profile, value: str) -> Json:
+def _set_model(call: MethodCall, profile: Profile, value: str) -> Json:
     if not value:
         raise RpcError(4002, "model value required")
     if (session := call.optional_session()) is None:
@@ -165,19 +165,19 @@ def _set_model(call: Call, profile: Profile, value: str) -> Json:
     return {"value": model, "warning": "", "confirm_required": False, "scope": scope}
 
 
-def _set_fast(_call: Call, _profile: Profile, value: str) -> Json:
+def _set_fast(_call: MethodCall, _profile: Profile, value: str) -> Json:
     if value.lower() not in ("normal", "off", "status"):
         raise RpcError(4002, "fast mode is not available for this model")
     return {"value": "normal"}
 
 
-def _set_focus(_call: Call, profile: Profile, value: str) -> Json:
+def _set_focus(_call: MethodCall, profile: Profile, value: str) -> Json:
     if value != "status":
         FOCUS.write(profile, "focus", value.lower())
     return _focus(profile)
 
 
-def _set_reasoning(call: Call, profile: Profile, value: str) -> Json:
+def _set_reasoning(call: MethodCall, profile: Profile, value: str) -> Json:
     value = value.lower()
     if value in ("show", "on", "hide", "off"):
         shown = value in ("show", "on")
@@ -194,7 +194,7 @@ def _set_reasoning(call: Call, profile: Profile, value: str) -> Json:
     return {"value": value}
 
 
-def _set_yolo(call: Call, profile: Profile, value: str) -> Json:
+def _set_yolo(call: MethodCall, profile: Profile, value: str) -> Json:
     """Switch approvals off: for the profile, for a session, or else for the whole process."""
     home, session, wanted = call.gateway.home, call.optional_session(), value.lower()
     if call.optional_text("scope").lower() == "global":
@@ -208,7 +208,7 @@ def _set_yolo(call: Call, profile: Profile, value: str) -> Json:
     return {"value": str(int(enable)), "scope": "session"}
 
 
-def _set_personality(call: Call, profile: Profile, value: str) -> Json:
+def _set_personality(call: MethodCall, profile: Profile, value: str) -> Json:
     name = value.lower() or "none"
     if name not in PERSONALITIES:
         raise RpcError(5001, f"unknown personality {value}; pick {'|'.join(PERSONALITIES)}")
@@ -218,7 +218,7 @@ def _set_personality(call: Call, profile: Profile, value: str) -> Json:
     return {"value": name, "history_reset": False}
 
 
-def _set_prompt(_call: Call, profile: Profile, value: str) -> Json:
+def _set_prompt(_call: MethodCall, profile: Profile, value: str) -> Json:
     if value == "clear":
         profile.config.unset("custom_prompt")
         return {"value": ""}
@@ -226,20 +226,20 @@ def _set_prompt(_call: Call, profile: Profile, value: str) -> Json:
     return {"value": value}
 
 
-def _set_skin(call: Call, profile: Profile, value: str) -> Json:
+def _set_skin(call: MethodCall, profile: Profile, value: str) -> Json:
     profile.config.set("display.skin", value)
     call.gateway.broadcast("skin.changed", {"name": value})
     return {"value": value}
 
 
-def _set_cwd(_call: Call, profile: Profile, value: str) -> Json:
+def _set_cwd(_call: MethodCall, profile: Profile, value: str) -> Json:
     if not value:
         raise RpcError(4002, "cwd required")
     profile.config.set("terminal.cwd", value)
     return {"key": "terminal.cwd", "value": value, "cwd": value, "branch": ""}
 
 
-SETTERS: dict[str, Callable[[Call, Profile, str], Json]] = {
+SETTERS: dict[str, Callable[[MethodCall, Profile, str], Json]] = {
     "model": _set_model,
     "fast": _set_fast,
     "focus": _set_focus,
@@ -252,7 +252,7 @@ SETTERS: dict[str, Callable[[Call, Profile, str], Json]] = {
 }
 
 
-def _set_choice(call: Call, profile: Profile, key: str, value: str) -> str:
+def _set_choice(call: MethodCall, profile: Profile, key: str, value: str) -> str:
     choice = WRITABLE[key]
     current = choice.read(profile)
     if key == "busy" and value in ("", "status"):
@@ -266,7 +266,7 @@ def _set_choice(call: Call, profile: Profile, key: str, value: str) -> str:
 
 
 @method("config.set")
-def set_value(call: Call) -> Json:
+def set_value(call: MethodCall) -> Json:
     profile, key, given = call.profile(), call.optional_text("key"), call.params.get("value")
     value = "" if given is None else str(given).strip()
     if key in SETTERS:
@@ -282,7 +282,7 @@ def set_value(call: Call) -> Json:
 
 
 @method("config.show")
-def show(call: Call) -> Json:
+def show(call: MethodCall) -> Json:
     profile = call.profile()
     sections = {
         "Model": [["Model", profile.model], ["Base URL", "(default)"], ["API Key", "(not set)"]],

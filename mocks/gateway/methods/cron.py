@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from ...rules import method
-from ..call import Call, RpcError
-from ..reading import Json, flag
+from ...core.registry import method
+from ..call import MethodCall, RpcError
+from ..params import Json, flag
 
 DURATION = re.compile(r"(every |in )?(\d{0,6}) ?(m|mins?|minutes?|h|hrs?|hours?|d|days?)")
 CRON_EXPRESSION = re.compile(r"[\d*,/-]+( [\w*,/-]+){4,5}")
@@ -17,7 +17,7 @@ PREVIEW_CHARS = 100
 
 
 @dataclass
-class Jobs:
+class CronJobs:
     by_id: dict[str, Json] = field(default_factory=dict)
 
 
@@ -41,18 +41,18 @@ def _timing(schedule: str, now: datetime) -> Json:
     return {"schedule": shown, "repeat": "once" if once else "forever", "next_run_at": due}
 
 
-def _add(call: Call, jobs: Jobs) -> Json:
+def _add(call: MethodCall, jobs: CronJobs) -> Json:
     schedule, prompt = call.optional_text("schedule"), call.optional_text("prompt")
     if not schedule or not prompt:
         return _failure("a job needs a schedule and a prompt")
     try:
-        timing = _timing(schedule, datetime.fromtimestamp(call.mock.clock.now(), UTC))
+        timing = _timing(schedule, datetime.fromtimestamp(call.env.clock.now(), UTC))
     except ValueError:
         return _failure(f"'{schedule}' is not an interval, a delay, a time or a cron expression")
     if (times := call.optional_text("repeat")).isdigit() and times != "0":
         timing["repeat"] = "once" if times == "1" else f"{times} times"
     summary = {
-        "job_id": call.mock.ids.hex(12),
+        "job_id": call.env.ids.hex(12),
         "name": call.optional_text("name") or prompt[:50],
         "skill": None,
         "skills": [],
@@ -71,7 +71,7 @@ def _add(call: Call, jobs: Jobs) -> Json:
     return {"success": True, **summary, "job": dict(job), "gateway_running": False}
 
 
-def _change(call: Call, jobs: Jobs, action: str) -> Json:
+def _change(call: MethodCall, jobs: CronJobs, action: str) -> Json:
     """Remove, pause or resume the job whose id or name is in `name`."""
     wanted = call.optional_text("name")
     matches = [job for job in jobs.by_id.values() if wanted in (job["job_id"], job["name"])]
@@ -83,15 +83,15 @@ def _change(call: Call, jobs: Jobs, action: str) -> Json:
         removed = {"id": job["job_id"], "name": job["name"], "schedule": job["schedule"]}
         return {"success": True, "removed_job": removed}
     if action == "pause":
-        job.update(enabled=False, state="paused", paused_at=call.mock.clock.iso())
+        job.update(enabled=False, state="paused", paused_at=call.env.clock.iso())
     else:
         job.update(enabled=True, state="scheduled", paused_at=None)
     return {"success": True, "job": dict(job)}
 
 
 @method("cron.manage")
-def manage(call: Call) -> Json:
-    jobs, action = call.profile().part(Jobs), call.params.get("action", "list")
+def manage(call: MethodCall) -> Json:
+    jobs, action = call.profile().part(CronJobs), call.params.get("action", "list")
     if action == "add":
         return _add(call, jobs)
     if action in ("remove", "pause", "resume"):

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from ...rules import method
-from ..call import Call, RpcError
-from ..reading import Json
+from ...core.registry import method
+from ..call import MethodCall, RpcError
+from ..params import Json
 from ..replay import MAX_BYTES, MAX_EVENTS, Replay
 
 MAX_PROCESS_BYTES = 64 * 1024 * 1024
 
 
 @method("session.events.since")
-def since(call: Call) -> Json:
+def since(call: MethodCall) -> Json:
     """An unknown session has no events, which is not an error."""
     gateway, session = call.gateway, call.optional_session()
     try:
@@ -33,7 +33,7 @@ def since(call: Call) -> Json:
 
 
 @method("session.events.stats")
-def stats(call: Call) -> Json:
+def stats(call: MethodCall) -> Json:
     gateway = call.gateway
     replays = [*(session.replay for session in gateway.sessions.values()), *gateway.closed_replays.values()]
     return {

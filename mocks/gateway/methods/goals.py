@@ -9,10 +9,10 @@ from hashlib import sha256
 
 import orjson
 
-from ...generated import generated_result
-from ...rules import method
-from ..call import Call, RpcError
-from ..reading import Json
+from ...core.generated import generated_result
+from ...core.registry import method
+from ..call import MethodCall, RpcError
+from ..params import Json
 from ..refusals import refuse
 from ..session import Session
 
@@ -26,17 +26,17 @@ MAX_TURNS = 20
 
 
 @method("command.dispatch")
-def dispatch_command(call: Call) -> Json:
+def dispatch_command(call: MethodCall) -> Json:
     """Only `goal` has state; other commands are answered from the contract."""
     if call.optional_text("name").lstrip("/") != "goal":
         refuse(call)
-        return generated_result(call.mock, call.mock.contracts.methods[call.method])
+        return generated_result(call.env, call.env.contracts.methods[call.method])
     session, argument = call.session(), call.optional_text("arg")
     if argument in ("", "status", *ACTIONS["goal"]):
         said = {"type": "exec", "output": _change_goal(session, argument)}
     else:
         limits = {"turns_used": 0, "max_turns": MAX_TURNS, "contract": {}, "gates": []}
-        started = {"status": "active", "subgoals": [], "created_at": call.mock.clock.now()}
+        started = {"status": "active", "subgoals": [], "created_at": call.env.clock.now()}
         session.stored.goal = {"title": argument, **started, **limits}
         said = {"type": "send", "notice": f"Goal set: {argument}", "message": argument}
     _publish(session)
@@ -44,13 +44,13 @@ def dispatch_command(call: Call) -> Json:
 
 
 @method("session.control.read")
-def read(call: Call) -> Json:
+def read(call: MethodCall) -> Json:
     call.profile()
     return {"control": _snapshot(call.session())}
 
 
 @method("session.control")
-def control(call: Call) -> Json:
+def control(call: MethodCall) -> Json:
     call.profile()
     subject, _, verb = call.optional_text("action").partition(".")
     if verb not in ACTIONS.get(subject, ()):

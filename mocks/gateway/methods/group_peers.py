@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from ...outbound import is_loopback
-from ...rules import method
-from ..call import Call, RpcError
+from ...core.outbound import is_loopback
+from ...core.registry import method
+from ..call import MethodCall, RpcError
 from ..home import Profile
-from ..reading import Json
+from ..params import Json
 from ..rooms import (
     SYSTEM,
     RequestError,
@@ -40,7 +40,7 @@ def _sealed(fields: Json, key: str) -> Json:
     return fields | {key: hashlib.sha256(orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)).hexdigest()}
 
 
-def _catalog(call: Call, profile: Profile) -> Json:
+def _catalog(call: MethodCall, profile: Profile) -> Json:
     policy = {
         "version": 1,
         "target_profile": profile.name,
@@ -61,7 +61,7 @@ def _catalog(call: Call, profile: Profile) -> Json:
     return _sealed(catalog, "catalog_digest")
 
 
-def _profile(call: Call) -> Profile:
+def _profile(call: MethodCall) -> Profile:
     try:
         return call.profile()
     except RpcError as error:
@@ -69,7 +69,7 @@ def _profile(call: Call) -> Profile:
 
 
 @method("groups.capabilities")
-def capabilities(call: Call) -> Json:
+def capabilities(call: MethodCall) -> Json:
     link: Json = {"enabled": False, "reason": "gateway_roomlink_secret_unavailable"}
     if profile := call.gateway.home.find(call.params.get("profile")):
         catalog = _catalog(call, profile)
@@ -81,30 +81,30 @@ def capabilities(call: Call) -> Json:
         "authority_gateway_id": rooms_of(call).gateway_id,
         "room_link": link,
         "features": list(FEATURES),
-        "methods": [name for name in call.mock.contracts.methods if name.startswith("groups.")],
+        "methods": [name for name in call.env.contracts.methods if name.startswith("groups.")],
         "max_log_limit": MAX_PAGE,
     }
 
 
 @room_method("groups.peer.invite", 4120, 4120)
-def invite(call: Call) -> Json:
+def invite(call: MethodCall) -> Json:
     profile, seconds = _profile(call), call.params.get("ttl_seconds") or 3600
     if not isinstance(seconds, int | float) or not 60 <= seconds <= 86_400:
         raise RequestError("ttl_seconds must be between 60 and 86400")
-    grant = f"{call.mock.ids.hex(64)}.{call.mock.ids.hex()}"
+    grant = f"{call.env.ids.hex(64)}.{call.env.ids.hex()}"
     rooms_of(call).grants[grant] = {
         **{key: identifier(call.params, key) for key in GRANT_SCOPE},
         "authority_epoch": bounded(call.params, "authority_epoch", None, 1),
         "target_profile": profile.name,
-        "expires_at": call.mock.clock.now() + seconds,
+        "expires_at": call.env.clock.now() + seconds,
     }
     catalog = _catalog(call, profile)
     return {"grant": grant, "target_profile": profile.name, "catalog": catalog, "endpoint": NO_ENDPOINT}
 
 
-def _claims(call: Call, profile_name: str) -> Json:
+def _claims(call: MethodCall, profile_name: str) -> Json:
     claims = rooms_of(call).grants.get(call.optional_text("grant"))
-    if claims is None or claims["expires_at"] < call.mock.clock.now():
+    if claims is None or claims["expires_at"] < call.env.clock.now():
         raise RequestError("room grant is invalid")
     if claims["target_profile"] != profile_name:
         raise RequestError("room grant target does not match this profile")
@@ -112,7 +112,7 @@ def _claims(call: Call, profile_name: str) -> Json:
 
 
 @room_method("groups.peer.revoke", 4122, 4122)
-def revoke(call: Call) -> Json:
+def revoke(call: MethodCall) -> Json:
     _claims(call, _profile(call).name)["revoked"] = True
     return {"revoked": True}
 
@@ -130,7 +130,7 @@ def _transport_security(url: str) -> str:
 
 
 @room_method("groups.peer.register", 5120, 5120)
-def register(call: Call) -> Json:
+def register(call: MethodCall) -> Json:
     """The mock dials no peer, so it accepts only a grant that this same gateway issued."""
     security = _transport_security(call.optional_text("target_url"))
     claims, room = _claims(call, call.optional_text("target_profile")), rooms_of(call).find(call)
@@ -154,7 +154,7 @@ def _is_event(event: Any) -> bool:
 
 
 @room_method("groups.replicate", 4116, 5116)
-def replicate(call: Call) -> Json:
+def replicate(call: MethodCall) -> Json:
     """Store a page of `groups.log`. Repeats are skipped; gaps and older epochs are refused."""
     params, replicas = call.params, rooms_of(call).replicas
     room_id, name = identifier(params, "room_id", RequestError), room_name(params, "room_name", RequestError)
@@ -166,7 +166,7 @@ def replicate(call: Call) -> Json:
     if not isinstance(page.get("events"), list) or not all(map(_is_event, page["events"])):
         raise RoomError("page.events must be a list of events")
     gateway_id = identifier(page["authority"], "gateway_id", RequestError)
-    replica = replicas.get(room_id) or Room(room_id, name, members, gateway_id, call.mock.clock)
+    replica = replicas.get(room_id) or Room(room_id, name, members, gateway_id, call.env.clock)
     epoch = bounded(page["authority"], "epoch", None, replica.epoch)
     fresh = [event for event in page["events"] if event["seq"] > len(replica.log)]
     if any(event["seq"] != seq for seq, event in enumerate(fresh, len(replica.log) + 1)):
@@ -188,7 +188,7 @@ def replicate(call: Call) -> Json:
     }
 
 
-def _replica(call: Call, bad_id: type[Exception]) -> Room:
+def _replica(call: MethodCall, bad_id: type[Exception]) -> Room:
     replica = rooms_of(call).replicas.get(identifier(call.params, "room_id", bad_id))
     if replica is None:
         raise RoomError("replica not found")
@@ -196,7 +196,7 @@ def _replica(call: Call, bad_id: type[Exception]) -> Room:
 
 
 @room_method("groups.replica_state", 4117, 5117)
-def replica_state(call: Call) -> Json:
+def replica_state(call: MethodCall) -> Json:
     replica = _replica(call, RequestError)
     return {
         "room_id": replica.id,
@@ -220,7 +220,7 @@ def _hand_over(room: Room, kind: str, gateway_id: str, epoch: int) -> Json:
 
 
 @room_method("groups.promote", 4118, 5118)
-def promote(call: Call) -> Json:
+def promote(call: MethodCall) -> Json:
     """Turn a replica into a hosted room, at the next epoch."""
     if call.params.get("confirm") is not True:
         raise RoomError("promotion requires confirm: true")
@@ -234,7 +234,7 @@ def promote(call: Call) -> Json:
 
 
 @room_method("groups.demote", 4119, 5119)
-def demote(call: Call) -> Json:
+def demote(call: MethodCall) -> Json:
     """Give up a room, on proof that another gateway holds a later epoch."""
     identifier(call.params, "room_id", RequestError)
     gateway_id = identifier(call.params, "observed_gateway_id", RequestError)

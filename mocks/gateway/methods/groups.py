@@ -7,8 +7,8 @@ from collections import Counter
 from typing import Any
 
 from .. import room_tasks
-from ..call import Call
-from ..reading import Json, flag
+from ..call import MethodCall
+from ..params import Json, flag
 from ..rooms import (
     SYSTEM,
     RequestError,
@@ -26,7 +26,7 @@ MAX_PAGE = 500
 PEER_FIELDS = {"kind", "peer_id", "installation_id", "profile", "capability_digest"}
 
 
-def _member(call: Call, given: Any) -> Json:
+def _member(call: MethodCall, given: Any) -> Json:
     if not isinstance(given, dict):
         raise RequestError("each member must be an object")
     member: Json = {key: identifier(given, key, RequestError) for key in ("member_id", "profile", "handle")}
@@ -42,7 +42,7 @@ def _member(call: Call, given: Any) -> Json:
     return member
 
 
-def _roster(call: Call, given: Any) -> list[Json]:
+def _roster(call: MethodCall, given: Any) -> list[Json]:
     if not isinstance(given, list) or not MIN_MEMBERS <= len(given) <= MAX_MEMBERS:
         raise RequestError(f"members must be a list of {MIN_MEMBERS} to {MAX_MEMBERS} entries")
     members = [_member(call, each) for each in given]
@@ -55,7 +55,7 @@ def _roster(call: Call, given: Any) -> list[Json]:
 
 
 @room_method("groups.create", 4110, 5111)
-def create(call: Call) -> Json:
+def create(call: MethodCall) -> Json:
     """Creating the same room again is harmless; a disbanded room's id is never used again."""
     rooms, members = rooms_of(call), _roster(call, call.params.get("members"))
     room_id, name = identifier(call.params, "room_id"), room_name(call.params, "name")
@@ -63,12 +63,12 @@ def create(call: Call) -> Json:
         if existing.disbanded_at or (existing.name, existing.members) != (name, members):
             raise RoomError("room_id belongs to a different or disbanded room")
         return {"room": existing.wire(idempotent=True)}
-    room = rooms.hosted[room_id] = Room(room_id, name, members, rooms.gateway_id, call.mock.clock)
+    room = rooms.hosted[room_id] = Room(room_id, name, members, rooms.gateway_id, call.env.clock)
     return {"room": {key: value for key, value in room.wire().items() if key != "latest_seq"}}
 
 
 @room_method("groups.list", 5110, 5110)
-def list_rooms(call: Call) -> Json:
+def list_rooms(call: MethodCall) -> Json:
     limit = bounded(call.params, "limit", MAX_PAGE, 1, MAX_PAGE)
     offset = bounded(call.params, "offset", 0, 0)
     everything = flag(call, "include_disbanded")
@@ -79,7 +79,7 @@ def list_rooms(call: Call) -> Json:
 
 
 @room_method("groups.state", 4114, 5115)
-def state(call: Call) -> Json:
+def state(call: MethodCall) -> Json:
     room = rooms_of(call).find(call, disbanded_too=flag(call, "include_disbanded"))
     if room.disbanded_at:
         return {"room": room.wire()}
@@ -98,7 +98,7 @@ def state(call: Call) -> Json:
 
 
 @room_method("groups.send", 4111, 5112)
-def send(call: Call) -> Json:
+def send(call: MethodCall) -> Json:
     client_id, payload = identifier(call.params, "event_id"), call.params.get("payload")
     if not isinstance(payload, dict) or set(payload) != {"text", "thread_id"}:
         raise RequestError("payload must have exactly the keys text and thread_id")
@@ -115,7 +115,7 @@ def send(call: Call) -> Json:
 
 
 @room_method("groups.log", 4112, 5113)
-def log(call: Call) -> Json:
+def log(call: MethodCall) -> Json:
     room = rooms_of(call).find(call, disbanded_too=flag(call, "include_disbanded"))
     since = bounded(call.params, "since_seq", 0, 0, len(room.log))
     events = room.log[since : since + bounded(call.params, "limit", 100, 1, MAX_PAGE)]
@@ -130,7 +130,7 @@ def log(call: Call) -> Json:
 
 
 @room_method("groups.rename", 4117, 5117)
-def rename(call: Call) -> Json:
+def rename(call: MethodCall) -> Json:
     event_id, name = identifier(call.params, "event_id"), room_name(call.params, "name")
     room = rooms_of(call).find(call)
     event = room.append(event_id, "room.renamed", SYSTEM, {"name": name})
@@ -139,30 +139,30 @@ def rename(call: Call) -> Json:
     return {"room": room.wire(idempotent=event["idempotent"]) | {"event": event}}
 
 
-def _stop(call: Call, room: Room, default_cancel_id: str) -> int:
+def _stop(call: MethodCall, room: Room, default_cancel_id: str) -> int:
     cancel_id = call.optional_text("cancel_id") or default_cancel_id
     room.append(f"room-stop:{cancel_id}", "room.stop_requested", room.actor, {"cancel_id": cancel_id})
     return room_tasks.stop(call.gateway, room)
 
 
 @room_method("groups.stop", 5116, 5116)
-def stop(call: Call) -> Json:
+def stop(call: MethodCall) -> Json:
     return {"cancelled": _stop(call, rooms_of(call).owned(call), "desktop-stop")}
 
 
 @room_method("groups.disband", 4113, 5114)
-def disband(call: Call) -> Json:
+def disband(call: MethodCall) -> Json:
     room = rooms_of(call).owned(call, disbanded_too=True)
     if not room.disbanded_at:
         _stop(call, room, "room-disbanded")
-        room.disbanded_at, room.revision = call.mock.clock.now(), room.revision + 1
+        room.disbanded_at, room.revision = call.env.clock.now(), room.revision + 1
     event = room.append("system:room-disbanded", "room.disbanded", SYSTEM, {"room_id": room.id})
     tombstone = {"room_id": room.id, "disbanded_at": room.disbanded_at, "event": event}
     return {"tombstone": tombstone | {"idempotent": event["idempotent"]}}
 
 
 @room_method("groups.approve", 5119, 5119)
-def approve(call: Call) -> Json:
+def approve(call: MethodCall) -> Json:
     """Answer an approval that `groups.state` lists under `pending_actions`."""
     task = rooms_of(call).find(call).tasks.get(call.optional_text("task_id"))
     pending = (task.pending_action() if task else None) or {}
@@ -174,18 +174,18 @@ def approve(call: Call) -> Json:
         raise RequestError("room approval choice must be once or deny")
     answer = {"jsonrpc": "2.0", "id": task.approval["id"], "result": {"choice": choice}}
     task.approval = None
-    call.mock.spawn(task.connection.receive(answer))
+    call.env.spawn(task.connection.receive(answer))
     return {"approved": True, "result": {"resolved": 1}}
 
 
 @room_method("groups.retry", 5118, 5118)
-def retry(call: Call) -> Json:
+def retry(call: MethodCall) -> Json:
     room = rooms_of(call).find(call)
     task = room.tasks.get(call.optional_text("task_id"))
     if task is None or task.status != "deferred":
         raise RequestError("no retryable room task matches task_id")
     task.status = "queued"
-    call.mock.spawn(task.run(call.gateway))
+    call.env.spawn(task.run(call.gateway))
     generations = {"execution_generation": task.generation, "cancel_generation": task.cancellations}
     return {
         "retried": True,

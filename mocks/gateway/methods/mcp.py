@@ -6,11 +6,11 @@ import copy
 import re
 from dataclasses import dataclass, field
 
-from ...rules import method
-from ..call import Call, RpcError
+from ...core.registry import method
+from ..call import MethodCall, RpcError
 from ..home import Profile
-from ..mcp_client import Link, McpError, server_states
-from ..reading import Json
+from ..mcp_client import McpError, McpSession, server_states
+from ..params import Json
 
 MISSING = 4063
 PRESETS: dict[str, Json] = {"codex": {"command": "codex", "args": ["mcp-server"]}}
@@ -23,7 +23,7 @@ class Authorized:
     names: set[str] = field(default_factory=set)
 
 
-def saved_server(call: Call) -> tuple[Profile, str, Json]:
+def saved_server(call: MethodCall) -> tuple[Profile, str, Json]:
     name = call.text("name", code=MISSING)
     profile = call.profile()
     if name not in profile.mcp_servers:
@@ -31,9 +31,9 @@ def saved_server(call: Call) -> tuple[Profile, str, Json]:
     return profile, name, profile.mcp_servers[name]
 
 
-async def probe(call: Call, profile: Profile, entry: Json) -> list[Json]:
+async def probe(call: MethodCall, profile: Profile, entry: Json) -> list[Json]:
     """Connect once and name the tools. Raises `McpError`."""
-    link = Link(call.gateway, profile, entry)
+    link = McpSession(call.gateway, profile, entry)
     await link.open()
     return [{"name": tool["name"], "description": str(tool.get("description") or "")} for tool in link.tools]
 
@@ -76,7 +76,7 @@ def _store_bearer(profile: Profile, entry: Json, variable: str, token: str) -> N
 
 
 @method("mcp.servers.add")
-def add(call: Call) -> Json:
+def add(call: MethodCall) -> Json:
     name, config = call.text("name", code=MISSING), call.params.get("config")
     profile = call.profile()
     if name in profile.mcp_servers:
@@ -96,18 +96,18 @@ def add(call: Call) -> Json:
 
 
 @method("mcp.servers.list")
-def list_servers(call: Call) -> Json:
+def list_servers(call: MethodCall) -> Json:
     profile = call.profile()
     return {"servers": [_summary(profile, *server) for server in sorted(profile.mcp_servers.items())]}
 
 
 @method("mcp.servers.status")
-def status(call: Call) -> Json:
-    return {"servers": server_states(call.profile()), "checked_at": int(call.mock.clock.now() * 1000)}
+def status(call: MethodCall) -> Json:
+    return {"servers": server_states(call.profile()), "checked_at": int(call.env.clock.now() * 1000)}
 
 
 @method("mcp.servers.remove")
-def remove(call: Call) -> Json:
+def remove(call: MethodCall) -> Json:
     """An API key that was saved for the server stays in `.env`."""
     profile, name, _ = saved_server(call)
     del profile.config.section("mcp_servers")[name]
@@ -115,7 +115,7 @@ def remove(call: Call) -> Json:
 
 
 @method("mcp.servers.set_api_key")
-def set_api_key(call: Call) -> Json:
+def set_api_key(call: MethodCall) -> Json:
     value = call.text("value", code=MISSING)
     profile, name, entry = saved_server(call)
     variable = call.optional_text("env_var") or _key_variable(name)
@@ -129,7 +129,7 @@ def set_api_key(call: Call) -> Json:
 
 
 @method("mcp.servers.test")
-async def test(call: Call) -> Json:
+async def test(call: MethodCall) -> Json:
     """A server that fails the test is a result, not an error."""
     profile, name, entry = saved_server(call)
     has_token = _has_token(profile, name, entry)
@@ -144,7 +144,7 @@ async def test(call: Call) -> Json:
 
 
 @method("mcp.catalog")
-def catalog(call: Call) -> Json:
+def catalog(call: MethodCall) -> Json:
     """The presets stand in for Hermes's catalog."""
     saved = call.profile().mcp_servers
     return {

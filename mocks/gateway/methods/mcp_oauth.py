@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlencode, urlsplit
 
-from ...outbound import is_loopback
-from ...rules import method
-from ..call import Call, RpcError
+from ...core.outbound import is_loopback
+from ...core.registry import method
+from ..call import MethodCall, RpcError
 from ..mcp_client import McpError
-from ..reading import Json
+from ..params import Json
 from .mcp import MISSING, Authorized, probe, saved_server
 
 CALLBACK_SECONDS = 300
@@ -45,17 +45,17 @@ class Flows:
     latest: dict[str, Flow] = field(default_factory=dict)
 
 
-def _flow(call: Call) -> Flow | None:
+def _flow(call: MethodCall) -> Flow | None:
     """The flow that `session_id` names, if it belongs to this server and profile."""
     name, flow_id = call.text("name", code=MISSING), call.text("session_id", code=MISSING)
     flow = call.profile().part(Flows).by_id.get(flow_id)
     if flow is None or flow.server != name:
         return None
-    flow.expire(call.mock.clock.now())
+    flow.expire(call.env.clock.now())
     return flow
 
 
-def _redirect(call: Call) -> str:
+def _redirect(call: MethodCall) -> str:
     uri = call.optional_text("client_redirect_uri") or DEFAULT_REDIRECT
     with suppress(ValueError):
         if uri.startswith("http://") and is_loopback(urlsplit(uri).hostname or ""):
@@ -64,25 +64,25 @@ def _redirect(call: Call) -> str:
 
 
 @method("mcp.servers.oauth.start")
-def start(call: Call) -> Json:
+def start(call: MethodCall) -> Json:
     profile, name, entry = saved_server(call)
     if not entry.get("url") or (entry.get("headers") and entry.get("auth") != "oauth"):
         raise RpcError(4001, "this server authenticates with a key, not with OAuth")
-    redirect, flows, now = _redirect(call), profile.part(Flows), call.mock.clock.now()
+    redirect, flows, now = _redirect(call), profile.part(Flows), call.env.clock.now()
     if earlier := flows.latest.get(name):
         earlier.expire(now)
         if earlier.status == "pending":
             raise RpcError(5024, f"MCP OAuth for '{name}' is already in progress")
-    state = call.mock.ids.hex()
+    state = call.env.ids.hex()
     query = urlencode({"response_type": "code", "redirect_uri": redirect, "state": state})
     auth_url = f"https://oauth.invalid/authorize?{query}"
-    flow = Flow(call.mock.ids.hex(), name, entry, state, auth_url, now + CALLBACK_SECONDS)
+    flow = Flow(call.env.ids.hex(), name, entry, state, auth_url, now + CALLBACK_SECONDS)
     flows.by_id[flow.id] = flows.latest[name] = flow
     return {"ok": True, "session_id": flow.id, "auth_url": auth_url, "flow": "pkce"}
 
 
 @method("mcp.servers.oauth.poll")
-def poll(call: Call) -> Json:
+def poll(call: MethodCall) -> Json:
     if (flow := _flow(call)) is None:
         return {"ok": True, "status": "error", "error_message": UNKNOWN_FLOW}
     return {
@@ -96,7 +96,7 @@ def poll(call: Call) -> Json:
 
 
 @method("mcp.servers.oauth.callback")
-async def callback(call: Call) -> Json:
+async def callback(call: MethodCall) -> Json:
     """`state` must be the one in the flow's `auth_url`."""
     if (flow := _flow(call)) is None:
         return {"ok": False, "error_message": UNKNOWN_FLOW}
@@ -116,7 +116,7 @@ async def callback(call: Call) -> Json:
 
 
 @method("mcp.servers.oauth.cancel")
-def cancel(call: Call) -> Json:
+def cancel(call: MethodCall) -> Json:
     if (flow := _flow(call)) is None:
         return {"ok": False, "error_message": UNKNOWN_FLOW}
     flow.fail("OAuth cancelled by user")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ...rules import method
-from ..call import Call, RpcError
+from ...core.registry import method
+from ..call import MethodCall, RpcError
 from ..home import DEFAULT_MODEL, Profile
-from ..providers import PROVIDERS, Provider, is_authenticated
-from ..reading import Json, flag
+from ..params import Json, flag
+from ..providers import PROVIDERS, ModelProvider, is_authenticated
 
 
 def _row(profile: Profile, slug: str, current: str) -> Json:
@@ -26,7 +26,7 @@ def _row(profile: Profile, slug: str, current: str) -> Json:
 
 
 @method("model.options")
-def options(call: Call) -> Json:
+def options(call: MethodCall) -> Json:
     profile, session = call.profile(), call.optional_session()
     settings = session.settings if session else {}
     current = settings.get("provider") or profile.provider
@@ -40,7 +40,7 @@ def options(call: Call) -> Json:
 
 
 @method("model.save_key")
-def save_key(call: Call) -> Json:
+def save_key(call: MethodCall) -> Json:
     """Like `model.disconnect`, this takes no `profile`: it acts on the default one."""
     home = call.gateway.home
     slug, api_key = call.text("slug", code=4001), call.text("api_key", code=4001)
@@ -53,9 +53,9 @@ def save_key(call: Call) -> Json:
 
 
 @method("model.disconnect")
-def disconnect(call: Call) -> Json:
+def disconnect(call: MethodCall) -> Json:
     home, slug = call.gateway.home, call.text("slug", code=4001)
-    provider = PROVIDERS.get(slug, Provider(slug))
+    provider = PROVIDERS.get(slug, ModelProvider(slug))
     if home.default.env.pop(provider.key_env, None) is None:
         raise RpcError(4005, f"no credentials found for {slug}")
     home.environment.pop(provider.key_env, None)

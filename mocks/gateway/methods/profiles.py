@@ -9,10 +9,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...rules import method
-from ..call import Call, RpcError
+from ...core.registry import method
+from ..call import MethodCall, RpcError
 from ..home import DEFAULT_PROFILE, Profile
-from ..reading import Json, flag, names
+from ..params import Json, flag, names
 from ..toolsets import TOOLSETS, enabled_toolsets
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -35,7 +35,7 @@ class Appearance:
     avatar: tuple[str, bytes] | None = None
 
 
-def _named(call: Call) -> Profile:
+def _named(call: MethodCall) -> Profile:
     """These methods address a profile by `name`, and ignore `profile`."""
     name = call.text("name", code=4063)
     profile = call.gateway.home.find(name)
@@ -44,7 +44,7 @@ def _named(call: Call) -> Profile:
     return profile
 
 
-def _pin_model(call: Call, profile: Profile) -> bool:
+def _pin_model(call: MethodCall, profile: Profile) -> bool:
     model, provider = call.optional_text("model"), call.optional_text("provider")
     if model and provider:
         profile.config.section("model").update(provider=provider, default=model)
@@ -52,7 +52,7 @@ def _pin_model(call: Call, profile: Profile) -> bool:
 
 
 @method("profiles.create")
-def create(call: Call) -> Json:
+def create(call: MethodCall) -> Json:
     home = call.gateway.home
     given = call.text("name", code=4061)
     name = given.lower()
@@ -125,7 +125,7 @@ def _row(profile: Profile, with_sessions: bool) -> Json:
 
 
 @method("profiles.list")
-def list_profiles(call: Call) -> Json:
+def list_profiles(call: MethodCall) -> Json:
     with_sessions = flag(call, "include_sessions", default=True)
     profiles = sorted(
         call.gateway.home.profiles.values(),
@@ -135,7 +135,7 @@ def list_profiles(call: Call) -> Json:
 
 
 @method("profiles.describe")
-def describe(call: Call) -> Json:
+def describe(call: MethodCall) -> Json:
     profile = _named(call)
     enabled = enabled_toolsets(profile)
     return {
@@ -191,7 +191,7 @@ def _enable_servers(profile: Profile, launcher: Profile, wanted: list[str]) -> N
 
 
 @method("profiles.configure")
-def configure(call: Call) -> Json:
+def configure(call: MethodCall) -> Json:
     profile, params = _named(call), call.params
     applied: Json = {}
     if isinstance(params.get("ui_meta"), dict):
@@ -232,12 +232,12 @@ def _decode_image(data: str) -> tuple[str, bytes]:
     raise RpcError(4070, "the asset is not a PNG, JPEG or WebP image")
 
 
-def _asset(call: Call) -> str:
+def _asset(call: MethodCall) -> str:
     return call.optional_text("asset").lower() or "avatar"
 
 
 @method("profiles.set_asset")
-def set_asset(call: Call) -> Json:
+def set_asset(call: MethodCall) -> Json:
     if call.optional_text("name") and _asset(call) != "avatar":
         raise RpcError(4066, f"unknown asset '{_asset(call)}' (supported: avatar)")
     appearance = _named(call).part(Appearance)
@@ -249,7 +249,7 @@ def set_asset(call: Call) -> Json:
 
 
 @method("profiles.get_asset")
-def get_asset(call: Call) -> Json:
+def get_asset(call: MethodCall) -> Json:
     avatar = _named(call).part(Appearance).avatar
     if avatar is None or _asset(call) != "avatar":
         return {"found": False}

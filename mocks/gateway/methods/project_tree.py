@@ -5,9 +5,9 @@ from __future__ import annotations
 import posixpath
 from typing import Any
 
-from ...rules import method
-from ..call import Call
-from ..reading import Json
+from ...core.registry import method
+from ..call import MethodCall
+from ..params import Json
 from .projects import INVALID, Project, absolute, projects_of
 
 PREVIEW_SESSIONS = 3
@@ -18,7 +18,7 @@ def _policy() -> Json:
 
 
 @method("projects.discover_repos")
-def discover_repos(call: Call) -> Json:
+def discover_repos(call: MethodCall) -> Json:
     repos = [
         {"root": root, "label": label, "sessions": 0, "last_active": 0.0}
         for root, label in projects_of(call).repos.items()
@@ -27,7 +27,7 @@ def discover_repos(call: Call) -> Json:
 
 
 @method("projects.record_repos")
-def record_repos(call: Call) -> Json:
+def record_repos(call: MethodCall) -> Json:
     """Replace the known repositories, unless the client scanned under another policy."""
     projects, policy, repos = projects_of(call), call.params.get("discovery_policy"), {}
     accepted = not isinstance(policy, dict) or all(
@@ -46,7 +46,7 @@ def record_repos(call: Call) -> Json:
     return discover_repos(call) | {"accepted": accepted}
 
 
-def _sessions_by_folder(call: Call) -> dict[tuple[str, str], list[Json]]:
+def _sessions_by_folder(call: MethodCall) -> dict[tuple[str, str], list[Json]]:
     """Rows for the stored sessions, newest first, by the project id and folder of their cwd."""
     projects, rows = projects_of(call), {}
     for stored in sorted(call.profile().sessions.values(), key=lambda each: -each.last_active):
@@ -93,7 +93,7 @@ def _node(project: Project, placed: dict[tuple[str, str], list[Json]], previews:
 
 
 @method("projects.tree")
-def tree(call: Call) -> Json:
+def tree(call: MethodCall) -> Json:
     """A known repository outside every project appears as an automatic project, its root as id."""
     projects, placed = projects_of(call), _sessions_by_folder(call)
     limit: Any = call.params.get("preview_limit")
@@ -109,7 +109,7 @@ def tree(call: Call) -> Json:
 
 
 @method("projects.project_sessions")
-def project_sessions(call: Call) -> Json:
+def project_sessions(call: MethodCall) -> Json:
     project = projects_of(call).by_id.get(call.text("project_id", code=INVALID))
     if project is None or project.archived:
         return {"project": None}

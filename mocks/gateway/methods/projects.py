@@ -8,10 +8,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...rules import method
-from ..call import Call, RpcError
+from ...core.registry import method
+from ..call import MethodCall, RpcError
 from ..home import ROOT
-from ..reading import Json, flag, names
+from ..params import Json, flag, names
 
 UNKNOWN, INVALID = 5062, 5063
 SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -81,11 +81,11 @@ class Projects:
         }
 
 
-def projects_of(call: Call) -> Projects:
+def projects_of(call: MethodCall) -> Projects:
     return call.profile().part(Projects)
 
 
-def _project(call: Call) -> Project:
+def _project(call: MethodCall) -> Project:
     """The project whose id or slug is in `id`."""
     wanted = call.optional_text("id").lower()
     for project in projects_of(call).by_id.values():
@@ -94,18 +94,18 @@ def _project(call: Call) -> Project:
     raise RpcError(UNKNOWN, "no such project")
 
 
-def _slug(call: Call, key: str) -> str | None:
+def _slug(call: MethodCall, key: str) -> str | None:
     slug = call.optional_text(key).lower()
     if slug and not SLUG.fullmatch(slug):
         raise RpcError(INVALID, f"{key} must be 1 to 64 letters, digits, - and _")
     return slug or None
 
 
-def _decoration(call: Call, key: str) -> Any:
+def _decoration(call: MethodCall, key: str) -> Any:
     return _slug(call, key) if key == "board_slug" else call.optional_text(key) or None
 
 
-def _free_slug(call: Call, name: str) -> str:
+def _free_slug(call: MethodCall, name: str) -> str:
     base = _slug(call, "slug") or re.sub("[^a-z0-9]+", "-", name.lower())[:64].strip("-")
     base = base or "project"
     taken = {project.slug for project in projects_of(call).by_id.values()}
@@ -114,11 +114,11 @@ def _free_slug(call: Call, name: str) -> str:
 
 
 @method("projects.create")
-def create(call: Call) -> Json:
+def create(call: MethodCall) -> Json:
     projects, name = projects_of(call), call.text("name", code=INVALID)
-    now = int(call.mock.clock.now())
+    now = int(call.env.clock.now())
     decorations = {key: _decoration(call, key) for key in DECORATIONS}
-    project = Project(f"p_{call.mock.ids.hex(8)}", _free_slug(call, name), name, now, decorations)
+    project = Project(f"p_{call.env.ids.hex(8)}", _free_slug(call, name), name, now, decorations)
     for path in filter(None, [call.optional_text("primary_path"), *names(call, "folders")]):
         project.add_folder(absolute(path), now)
     for other in projects.current():
@@ -131,17 +131,17 @@ def create(call: Call) -> Json:
 
 
 @method("projects.list")
-def list_projects(call: Call) -> Json:
+def list_projects(call: MethodCall) -> Json:
     return projects_of(call).wire()
 
 
 @method("projects.get")
-def get(call: Call) -> Json:
+def get(call: MethodCall) -> Json:
     return {"project": _project(call).wire()}
 
 
 @method("projects.update")
-def update(call: Call) -> Json:
+def update(call: MethodCall) -> Json:
     project = _project(call)
     given = {key for key, value in call.params.items() if value is not None}
     decorations = {key: _decoration(call, key) for key in DECORATIONS if key in given}
@@ -152,9 +152,9 @@ def update(call: Call) -> Json:
 
 
 @method("projects.add_folder")
-def add_folder(call: Call) -> Json:
+def add_folder(call: MethodCall) -> Json:
     project, path = _project(call), absolute(call.optional_text("path"))
-    folder = project.add_folder(path, int(call.mock.clock.now()))
+    folder = project.add_folder(path, int(call.env.clock.now()))
     folder["label"] = call.optional_text("label") or folder["label"]
     if flag(call, "is_primary"):
         project.primary_path = path
@@ -162,7 +162,7 @@ def add_folder(call: Call) -> Json:
 
 
 @method("projects.remove_folder")
-def remove_folder(call: Call) -> Json:
+def remove_folder(call: MethodCall) -> Json:
     project, path = _project(call), absolute(call.optional_text("path"))
     project.folders.pop(path, None)
     if project.primary_path == path:
@@ -171,7 +171,7 @@ def remove_folder(call: Call) -> Json:
 
 
 @method("projects.set_primary")
-def set_primary(call: Call) -> Json:
+def set_primary(call: MethodCall) -> Json:
     """A path that is not one of the project's folders changes nothing, and is not an error."""
     project, path = _project(call), absolute(call.optional_text("path"))
     if path in project.folders:
@@ -180,27 +180,27 @@ def set_primary(call: Call) -> Json:
 
 
 @method("projects.archive")
-def archive(call: Call) -> Json:
+def archive(call: MethodCall) -> Json:
     _project(call).archived = not flag(call, "restore")
     return projects_of(call).wire()
 
 
 @method("projects.delete")
-def delete(call: Call) -> Json:
+def delete(call: MethodCall) -> Json:
     """As in Hermes, `active_id` may go on naming the deleted project."""
     del projects_of(call).by_id[_project(call).id]
     return projects_of(call).wire()
 
 
 @method("projects.set_active")
-def set_active(call: Call) -> Json:
+def set_active(call: MethodCall) -> Json:
     projects = projects_of(call)
     projects.active_id = _project(call).id if call.optional_text("id") else None
     return {"active_id": projects.active_id}
 
 
 @method("projects.for_cwd")
-def for_cwd(call: Call) -> Json:
+def for_cwd(call: MethodCall) -> Json:
     cwd = absolute(call.optional_text("cwd"))
     owner = projects_of(call).owner(cwd)
     return {"project": owner[0].wire() if owner else None, "cwd": cwd, "branch": ""}

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...rules import method
+from ...core.registry import method
 from ...script import text_of
-from ..call import Call, RpcError
-from ..reading import Json, flag
+from ..call import MethodCall, RpcError
+from ..params import Json, flag
 from ..session import Session
 
 TRUNCATION = ("truncate_before_row_id", "truncate_before_message_id", "truncate_before_user_ordinal")
 
 
 @method("prompt.submit")
-def submit(call: Call) -> Json:
+def submit(call: MethodCall) -> Json:
     session, text = call.session(), text_of(call.params.get("text"))
     session.attach(call.connection)
     truncates = any(call.params.get(key) is not None for key in TRUNCATION)
@@ -30,7 +30,7 @@ def submit(call: Call) -> Json:
 
 
 @method("session.interrupt")
-def interrupt(call: Call) -> Json:
+def interrupt(call: MethodCall) -> Json:
     session = call.session()
     if call.optional_text("expected_hosted_task_id"):
         return {"status": "not_interrupted", "interrupted": False}
@@ -39,7 +39,7 @@ def interrupt(call: Call) -> Json:
 
 
 @method("session.steer")
-def steer(call: Call) -> Json:
+def steer(call: MethodCall) -> Json:
     """An idle session keeps the text for its next turn."""
     text, session = call.text("text"), call.session()
     if session.turn:
@@ -50,7 +50,7 @@ def steer(call: Call) -> Json:
 
 
 @method("session.redirect")
-def redirect(call: Call) -> Json:
+def redirect(call: MethodCall) -> Json:
     text, turn = call.text("text"), call.session().turn
     if turn:
         turn.redirect(text)
@@ -58,12 +58,12 @@ def redirect(call: Call) -> Json:
 
 
 @method("prompt.background")
-def background(call: Call) -> Json:
+def background(call: MethodCall) -> Json:
     return _aside(call, "bg", "background.complete", {})
 
 
 @method("prompt.btw")
-def by_the_way(call: Call) -> Json:
+def by_the_way(call: MethodCall) -> Json:
     return _aside(call, "btw", "btw.complete", {"question": call.optional_text("text")})
 
 
@@ -78,7 +78,7 @@ def _submit_while_busy(session: Session, text: str, queued: bool) -> str:
     return "queued"
 
 
-def _truncate(call: Call, session: Session) -> Json:
+def _truncate(call: MethodCall, session: Session) -> Json:
     """Rewind to just before one user message, which only its row id can name safely."""
     row_id, message_id, ordinal = (call.params.get(key) for key in TRUNCATION)
     if not flag(call, "confirm_truncate"):
@@ -103,16 +103,16 @@ def _truncate(call: Call, session: Session) -> Json:
     return {"survivor_row_id_map": {str(row): row if row in kept else None for row in rebound}}
 
 
-def _aside(call: Call, prefix: str, event: str, extra: Json) -> Json:
+def _aside(call: MethodCall, prefix: str, event: str, extra: Json) -> Json:
     """A question beside the conversation. Of its script, only the last reply's text or error counts."""
     session, text = call.session(), call.text("text", 4012)
-    task_id = f"{prefix}_{call.mock.ids.hex(6)}"
-    last = call.mock.model.scripts.replies_to(text)[-1]
+    task_id = f"{prefix}_{call.env.ids.hex(6)}"
+    last = call.env.model.scripts.replies_to(text)[-1]
     answer = f"error: {last.failure}" if last.error else last.text
 
     async def finish() -> None:
-        await call.mock.holds.gate("turns")
+        await call.env.holds.gate("turns")
         session.emit(event, {"task_id": task_id, "text": answer, **extra})
 
-    call.mock.spawn(finish())
+    call.env.spawn(finish())
     return {"task_id": task_id}

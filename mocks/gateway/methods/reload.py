@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from ...rules import method
-from ..call import Call
+from ...core.registry import method
+from ..call import MethodCall
 from ..mcp_client import disconnect, discover, revision
-from ..reading import Json, flag
+from ..params import Json, flag
 from .config import announce_all
 
 ASK_FIRST = "approvals.mcp_reload_confirm"
 
 
 @method("reload.mcp")
-async def reload_mcp(call: Call) -> Json:
+async def reload_mcp(call: MethodCall) -> Json:
     """Drop every profile's links, whichever session is named, and reconnect the profiles in use."""
     gateway, default = call.gateway, call.gateway.home.default
     if not flag(call, "confirm") and default.config.get(ASK_FIRST, True):
@@ -30,7 +30,7 @@ async def reload_mcp(call: Call) -> Json:
 
 
 @method("reload.env")
-def reload_env(call: Call) -> Json:
+def reload_env(call: MethodCall) -> Json:
     home = call.gateway.home
     changed = {name for name, _ in home.environment.items() ^ home.default.env.items()}
     home.environment = dict(home.default.env)

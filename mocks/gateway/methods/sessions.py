@@ -5,17 +5,17 @@ from __future__ import annotations
 import posixpath
 from typing import Any
 
-from ...rules import method
-from ..call import Call, RpcError
-from ..reading import Json, flag
+from ...core.registry import method
+from ..call import MethodCall, RpcError
+from ..params import Json, flag
 from ..session import Session
-from ..stored import MAX_TITLE, Stored, by_title
+from ..stored import MAX_TITLE, StoredSession, by_title
 
 SETTINGS = ("model", "provider", "reasoning_effort")
 
 
 @method("session.create")
-def create(call: Call) -> Json:
+def create(call: MethodCall) -> Json:
     gateway, profile = call.gateway, call.profile()
     stored = gateway.new_stored(profile, call.optional_text("cwd"), call.optional_text("source"))
     stored.title, stored.hidden = call.optional_text("title"), flag(call, "hidden")
@@ -30,7 +30,7 @@ def create(call: Call) -> Json:
 
 
 @method("session.resume")
-def resume(call: Call) -> Json:
+def resume(call: MethodCall) -> Json:
     """Takes a stored id or a title. A session that is still live keeps its live id."""
     target, profile = call.text("session_id", 4006), call.profile()
     stored = profile.sessions.get(target) or by_title(profile, target)
@@ -45,12 +45,12 @@ def resume(call: Call) -> Json:
 
 
 @method("session.activate")
-def activate(call: Call) -> Json:
+def activate(call: MethodCall) -> Json:
     return _attach(call, call.session())
 
 
 @method("session.branch")
-def branch(call: Call) -> Json:
+def branch(call: MethodCall) -> Json:
     gateway, parent, count = call.gateway, call.session().stored, call.params.get("count")
     said = [row for row in parent.messages if row["role"] in ("user", "assistant") and row["text"].strip()]
     if not said:
@@ -69,14 +69,14 @@ def branch(call: Call) -> Json:
 
 
 @method("session.close")
-def close(call: Call) -> Json:
+def close(call: MethodCall) -> Json:
     if session := call.optional_session():
         session.close()
     return {"closed": session is not None}
 
 
 @method("session.delete")
-def delete(call: Call) -> Json:
+def delete(call: MethodCall) -> Json:
     target = call.text("session_id", 4006)
     if call.gateway.session_of(target):
         raise RpcError(4023, "cannot delete an active session")
@@ -86,7 +86,7 @@ def delete(call: Call) -> Json:
 
 
 @method("session.list")
-def list_stored(call: Call) -> Json:
+def list_stored(call: MethodCall) -> Json:
     if title := call.optional_text("title"):
         found = by_title(call.profile(), title)
         return {"sessions": [found.summary() | {"resolved_id": found.id}] if found else []}
@@ -99,7 +99,7 @@ def list_stored(call: Call) -> Json:
 
 
 @method("session.most_recent")
-def most_recent(call: Call) -> Json:
+def most_recent(call: MethodCall) -> Json:
     for stored in _newest_first(call, hidden_too=False):
         return {
             "session_id": stored.id,
@@ -111,13 +111,13 @@ def most_recent(call: Call) -> Json:
 
 
 @method("session.active_list")
-def list_live(call: Call) -> Json:
+def list_live(call: MethodCall) -> Json:
     current = call.optional_text("current_session_id")
     return {"sessions": [_live_row(session, current) for session in call.gateway.sessions.values()]}
 
 
 @method("session.title")
-def title(call: Call) -> Json:
+def title(call: MethodCall) -> Json:
     session = call.session()
     stored = session.stored
     if "title" not in call.params:
@@ -134,7 +134,7 @@ def title(call: Call) -> Json:
 
 
 @method("session.set_hidden")
-def set_hidden(call: Call) -> Json:
+def set_hidden(call: MethodCall) -> Json:
     """Takes a live or a stored id."""
     live = call.optional_session()
     stored = live.stored if live else _stored(call, call.optional_text("session_id"), 4001)
@@ -144,7 +144,7 @@ def set_hidden(call: Call) -> Json:
 
 
 @method("session.cwd.set")
-def set_directory(call: Call) -> Json:
+def set_directory(call: MethodCall) -> Json:
     session = call.session()
     session.require_idle()
     session.stored.cwd = _directory(call)
@@ -153,7 +153,7 @@ def set_directory(call: Call) -> Json:
 
 
 @method("session.workspace.move")
-def move_workspace(call: Call) -> Json:
+def move_workspace(call: MethodCall) -> Json:
     target, directory = call.text("session_key", 4007), _directory(call)
     live = call.gateway.session_of(target)
     (live.stored if live else _stored(call, target, 4007)).cwd = directory
@@ -162,7 +162,7 @@ def move_workspace(call: Call) -> Json:
     return {"cwd": directory, "branch": "", "git_repo_root": ""}
 
 
-def _directory(call: Call) -> str:
+def _directory(call: MethodCall) -> str:
     """The mock has no files: every absolute path exists, as do the home and working directories."""
     path = call.text("cwd", 4016)
     if path in (".", "~"):
@@ -172,19 +172,19 @@ def _directory(call: Call) -> str:
     return posixpath.normpath(path)
 
 
-def _stored(call: Call, stored_id: str, code: int) -> Stored:
+def _stored(call: MethodCall, stored_id: str, code: int) -> StoredSession:
     stored = call.profile().sessions.get(stored_id)
     if stored is None:
         raise RpcError(code, "session not found")
     return stored
 
 
-def _newest_first(call: Call, hidden_too: bool) -> list[Stored]:
+def _newest_first(call: MethodCall, hidden_too: bool) -> list[StoredSession]:
     shown = [stored for stored in call.profile().sessions.values() if hidden_too or not stored.hidden]
     return sorted(shown, key=lambda stored: stored.last_active)[::-1]
 
 
-def _seed(stored: Stored, messages: Any) -> None:
+def _seed(stored: StoredSession, messages: Any) -> None:
     for message in messages if isinstance(messages, list) else ():
         if isinstance(message, dict) and message.get("role") in ("user", "assistant", "system"):
             text = message.get("content") or message.get("text")
@@ -193,7 +193,7 @@ def _seed(stored: Stored, messages: Any) -> None:
                 stored.add(message["role"], text, stored.started_at, **hidden)
 
 
-def _open(call: Call, stored: Stored) -> Session:
+def _open(call: MethodCall, stored: StoredSession) -> Session:
     session = call.gateway.open_session(stored, call.connection)
     session.close_on_disconnect = flag(call, "close_on_disconnect")
     session.build_agent()
@@ -207,7 +207,7 @@ def _opened(session: Session, omit: bool = False) -> Json:
     return {"session_id": session.id, "message_count": count, "messages": messages}
 
 
-def _attach(call: Call, session: Session) -> Json:
+def _attach(call: MethodCall, session: Session) -> Json:
     """Attach the caller, and tell it what is going on. Open requests are listed, not sent again."""
     session.attach(call.connection)
     omit, turn = flag(call, "omit_messages"), session.turn or session.failed_turn

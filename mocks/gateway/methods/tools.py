@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from ...rules import method
-from ..call import Call, RpcError
+from ...core.registry import method
+from ..call import MethodCall, RpcError
 from ..home import Profile
 from ..mcp_client import session_tools
-from ..reading import Json, names
+from ..params import Json, names
 from ..toolsets import SELECTION, TOOLSETS, selected_toolsets
 
 
 @method("tools.list")
-def list_tools(call: Call) -> Json:
+def list_tools(call: MethodCall) -> Json:
     enabled = session_tools(call.profile())
     return {
         "toolsets": [
@@ -28,13 +28,13 @@ def list_tools(call: Call) -> Json:
 
 
 @method("toolsets.list")
-def list_toolsets(call: Call) -> Json:
+def list_toolsets(call: MethodCall) -> Json:
     rows = list_tools(call)["toolsets"]
     return {"toolsets": [{key: row[key] for key in row if key != "tools"} for row in rows]}
 
 
 @method("tools.show")
-def show(call: Call) -> Json:
+def show(call: MethodCall) -> Json:
     sections = [
         {"name": name, "tools": [{"name": tool, "description": ""} for tool in tools]}
         for name, tools in sorted(session_tools(call.profile()).items())
@@ -51,7 +51,7 @@ def _switch_mcp_tool(profile: Profile, server: str, tool: str, enable: bool) -> 
 
 
 @method("tools.configure")
-def configure(call: Call) -> Json:
+def configure(call: MethodCall) -> Json:
     """Switch toolsets, or single MCP tools named `server:tool`. Hermes ignores `profile` here."""
     session = call.session() if call.optional_text("session_id") else None
     profile = session.profile if session else call.gateway.home.default

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ...generated import generated_result
-from ...rules import method
+from ...core.generated import generated_result
+from ...core.registry import method
 from ...script import tokens
-from ..call import Call, RpcError
-from ..reading import Json
+from ..call import MethodCall, RpcError
+from ..params import Json
 from ..session import CONTEXT_LENGTH, Session
 
 KEPT_TURNS = 2  # what compression leaves word for word
@@ -23,19 +23,19 @@ FOREIGN_MESSAGES = [
 
 
 @dataclass
-class Imported:
+class ImportedSession:
     stored_id: str | None = None
 
 
 @method("session.history")
-def history(call: Call) -> Json:
+def history(call: MethodCall) -> Json:
     """`count` includes the rows that `messages` leaves out."""
     stored = call.session().stored
     return {"count": len(stored.messages), "messages": stored.transcript}
 
 
 @method("session.undo")
-def undo(call: Call) -> Json:
+def undo(call: MethodCall) -> Json:
     session = call.session()
     session.require_idle()
     messages, turns = session.stored.messages, session.stored.user_turns
@@ -45,7 +45,7 @@ def undo(call: Call) -> Json:
 
 
 @method("session.compress")
-def compress(call: Call) -> Json:
+def compress(call: MethodCall) -> Json:
     call.profile()
     session = call.session()
     session.require_idle()
@@ -54,7 +54,7 @@ def compress(call: Call) -> Json:
     if len(turns) > KEPT_TURNS:
         start = turns[-KEPT_TURNS]
         kept, stored.messages = stored.messages[start:], []
-        stored.add("assistant", f"[Summary of {start} earlier messages]", call.mock.clock.now())
+        stored.add("assistant", f"[Summary of {start} earlier messages]", call.env.clock.now())
         stored.messages += kept
         session.spent["compressions"] += 1
     after = len(stored.messages)
@@ -75,12 +75,12 @@ def compress(call: Call) -> Json:
 
 
 @method("session.usage")
-def usage(call: Call) -> Json:
+def usage(call: MethodCall) -> Json:
     return call.session().usage()
 
 
 @method("session.context_breakdown")
-def context_breakdown(call: Call) -> Json:
+def context_breakdown(call: MethodCall) -> Json:
     session = call.session()
     parts = {"system_prompt": SYSTEM_TOKENS, "conversation": _conversation_tokens(session)}
     used = sum(parts.values())
@@ -101,7 +101,7 @@ def context_breakdown(call: Call) -> Json:
 
 
 @method("session.status")
-def status(call: Call) -> Json:
+def status(call: MethodCall) -> Json:
     session = call.session()
     fields = {
         "Session ID": session.stored.id,
@@ -116,7 +116,7 @@ def status(call: Call) -> Json:
 
 
 @method("session.foreign.preview")
-def preview_foreign(call: Call) -> Json:
+def preview_foreign(call: MethodCall) -> Json:
     return {
         "already_imported": _imported(call).stored_id,
         "messages": FOREIGN_MESSAGES,
@@ -126,7 +126,7 @@ def preview_foreign(call: Call) -> Json:
 
 
 @method("session.foreign.import")
-def import_foreign(call: Call) -> Json:
+def import_foreign(call: MethodCall) -> Json:
     imported = _imported(call)
     if imported.stored_id:
         return {"session_id": imported.stored_id, "already_imported": True}
@@ -138,12 +138,12 @@ def import_foreign(call: Call) -> Json:
     return {"session_id": stored.id, "already_imported": False}
 
 
-def _imported(call: Call) -> Imported:
-    listed = generated_result(call.mock, call.mock.contracts.methods["session.foreign.list"])
+def _imported(call: MethodCall) -> ImportedSession:
+    listed = generated_result(call.env, call.env.contracts.methods["session.foreign.list"])
     if call.params.get("id") not in [row["id"] for row in listed["sessions"]]:
         raise RpcError(-32602, "id names no foreign session; session.foreign.list gives the ids")
     profile = call.profile()
-    imported = profile.part(Imported)
+    imported = profile.part(ImportedSession)
     if imported.stored_id not in profile.sessions:
         imported.stored_id = None
     return imported

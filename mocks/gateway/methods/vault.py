@@ -8,9 +8,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from ...rules import method
-from ..call import Call, RpcError
-from ..reading import Json, flag
+from ...core.registry import method
+from ..call import MethodCall, RpcError
+from ..params import Json, flag
 
 REFUSED = 5095
 MANAGERS = {"onepassword": "1Password", "bitwarden": "Bitwarden"}
@@ -42,7 +42,7 @@ def _origin(url: str) -> str:
 
 
 @method("vault.add")
-def add(call: Call) -> Json:
+def add(call: MethodCall) -> Json:
     vault, secret, kind = call.profile().part(Vault), call.params.get("secret"), call.optional_text("kind")
     if not isinstance(secret, dict) or not secret:
         raise RpcError(REFUSED, "secret payload is required")
@@ -55,7 +55,7 @@ def add(call: Call) -> Json:
         "kind": kind,
         "label": call.text("label", code=REFUSED),
         "origin": _origin(origin) if origin or kind == "login" else None,
-        "created_at": call.mock.clock.iso(),
+        "created_at": call.env.clock.iso(),
         "backend": "local",
     }
     if kind == "login":
@@ -64,24 +64,24 @@ def add(call: Call) -> Json:
         item.update(identifier=str(secret["identifier"]), identifier_type=secret["identifier_type"])
         if secret.get("otp_secret"):
             item["has_otp"] = True
-    item_id = f"vault_{call.mock.ids.hex(12)}"
+    item_id = f"vault_{call.env.ids.hex(12)}"
     vault.items[item_id] = {"id": item_id, **item}
     return {"id": item_id}
 
 
 @method("vault.list")
-def list_items(call: Call) -> Json:
+def list_items(call: MethodCall) -> Json:
     return {"items": list(call.profile().part(Vault).items.values())}
 
 
 @method("vault.remove")
-def remove(call: Call) -> Json:
+def remove(call: MethodCall) -> Json:
     items = call.profile().part(Vault).items
     return {"removed": items.pop(call.text("id", code=REFUSED), None) is not None}
 
 
 @method("vault.sources")
-def sources(call: Call) -> Json:
+def sources(call: MethodCall) -> Json:
     vault = call.profile().part(Vault)
     return {
         "sources": [
@@ -99,7 +99,7 @@ def sources(call: Call) -> Json:
 
 
 @method("vault.source.set")
-def set_source(call: Call) -> Json:
+def set_source(call: MethodCall) -> Json:
     vault, name = call.profile().part(Vault), call.optional_text("name")
     if name not in MANAGERS:
         raise RpcError(REFUSED, f"unknown vault source: {name}")
@@ -112,7 +112,7 @@ def set_source(call: Call) -> Json:
 
 
 @method("vault.unlock")
-def unlock(call: Call) -> Json:
+def unlock(call: MethodCall) -> Json:
     """Any password opens an enabled manager."""
     vault, name = call.profile().part(Vault), call.optional_text("name")
     if name not in vault.enabled:
@@ -123,7 +123,7 @@ def unlock(call: Call) -> Json:
 
 
 @method("vault.lock")
-def lock(call: Call) -> Json:
+def lock(call: MethodCall) -> Json:
     vault, name = call.profile().part(Vault), call.optional_text("name")
     vault.unlocked -= {name} if name else set(MANAGERS)
     return {"locked": True}

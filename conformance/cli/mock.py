@@ -1,0 +1,191 @@
+"""`hermes-testkit mock`: serve the mock until interrupted."""
+
+import asyncio
+import gc
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...contracts import InputError, load
+from ...mocks import PERSONALITIES
+from ...mocks.backends.options import build_providers, provider_options
+from ...mocks.core.settings import Settings
+from .applicable import refuse, refuse_empty
+from .hangup import surviving_hangup
+from .shared import contracts_option
+
+_STDIO_OPTIONS = {"stdio", "like", "seed", "contracts", "scenario", "stateless", "allow_hosts", "defects"}
+
+
+@click.command("mock")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs a token."
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 takes a free one."
+)
+@click.option("--stdio", is_flag=True, help="Serve only the gateway, on standard input and output.")
+@click.option(
+    "--token",
+    "tokens",
+    multiple=True,
+    metavar="TOKEN=TENANT/SUBJECT",
+    envvar="HERMES_TESTKIT_MOCK_TOKENS",
+    show_envvar=True,
+    help="A bearer token and its owner. With none there is no authentication.",
+)
+@click.option("--oidc-issuer", metavar="URL", help="Take JWTs of this issuer as bearer tokens.")
+@click.option("--oidc-audience", metavar="TEXT", help="The audience that a JWT must name.")
+@click.option("--oidc-jwks", metavar="URL_OR_FILE", help="The issuer's keys.")
+@click.option(
+    "--like",
+    type=click.Choice(PERSONALITIES, case_sensitive=False),
+    default="contract",
+    show_default=True,
+    help="Keep every promise, or depart from them as the real servers do.",
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="Ids and generated replies follow it.")
+@contracts_option
+@click.option(
+    "--scenario", type=click.Path(path_type=Path), help="A YAML or JSON file of controls to start with."
+)
+@click.option(
+    "--store",
+    default="memory",
+    metavar="URL",
+    envvar="HERMES_TESTKIT_STORE",
+    show_envvar=True,
+    help="memory (the default), sqlite:///PATH or postgresql://…",
+)
+@click.option("--stateless", is_flag=True, help="Generate every reply from the contracts, and keep no state.")
+@click.option("--secret", "secrets", multiple=True, metavar="NAME=VALUE", help="What a secretRef stands for.")
+@click.option(
+    "--allow-host",
+    "allow_hosts",
+    multiple=True,
+    metavar="HOST",
+    help="A host or network that callbacks may go to, besides loopback.",
+)
+@click.option("--public-url", metavar="URL", help="Where runtimes reach the mock, if not at its own address.")
+@click.option("--defect", "defects", multiple=True, metavar="NAME", help="Seed a defect, or one departure.")
+@click.option("--variant", is_flag=True, help="Make other permitted choices where the contracts are silent.")
+@click.option("--list-defects", is_flag=True, help="List what --defect takes, and exit.")
+@provider_options
+def command(
+    host: str, port: int, stdio: bool, scenario: Path | None, list_defects: bool, **options: Any
+) -> None:
+    """Serve a mock control plane, a gateway at /api/ws and a model at /v1, with controls under /__mock__/.
+
+    Once it answers, the first line of standard output is its address.
+    """
+    _refuse_idle_options(click.get_current_context())
+    if list_defects:
+        return _list_defects()
+    settings = _settings(**options)
+    from ...mocks.adapters.server import new_loop
+
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        runner.run(_serve(settings, None if stdio else (host, port), scenario))
+
+
+def _refuse_idle_options(context: click.Context) -> None:
+    """Refuse an option that the others leave with no effect."""
+    values = context.params
+    if values["list_defects"]:
+        refuse(context, values.keys() - {"list_defects"}, "--list-defects only prints")
+    if values["stdio"]:
+        refuse(context, values.keys() - _STDIO_OPTIONS, "--stdio serves only the gateway, and on no port")
+    if values["stateless"]:
+        refuse(context, ["store", "providers", "secrets"], "--stateless keeps no state")
+    kinds = {text.partition("=")[0] for text in values["providers"]}
+    if "process" not in kinds:
+        refuse(context, ["runtime_root"], "there is no --provider process")
+    if "kubernetes" not in kinds:
+        refuse(context, ["runtime_namespace", "bridge_image"], "there is no --provider kubernetes")
+    refuse_empty(context)
+
+
+def _settings(
+    tokens: tuple[str, ...],
+    secrets: tuple[str, ...],
+    contracts: str | None,
+    stateless: bool,
+    providers: tuple[str, ...],
+    runtime_root: Path,
+    runtime_namespace: str,
+    bridge_image: str | None,
+    **same: Any,
+) -> Settings:
+    owners = {}
+    for text in tokens:
+        token, _, owner = text.rpartition("=")
+        tenant, _, subject = owner.partition("/")
+        if not (token and tenant and subject):
+            raise InputError("write --token as TOKEN=TENANT/SUBJECT")
+        if owners.setdefault(token, (tenant, subject)) != (tenant, subject):
+            raise InputError("--token gives one token two owners")
+    values: dict[str, str] = {}
+    for text in secrets:
+        name, equals, value = text.partition("=")
+        if not (name and equals):
+            raise InputError("write --secret as NAME=VALUE")
+        if values.setdefault(name, value) != value:
+            raise InputError(f"--secret gives {name} two values")
+    authenticated = bool(tokens or same["oidc_issuer"])
+    return Settings(
+        tokens=owners,
+        secrets=values,
+        contracts=load(contracts) if contracts else None,
+        stateful=not stateless,
+        providers=build_providers(
+            providers, runtime_root, runtime_namespace, bridge_image, authenticated=authenticated
+        ),
+        **same,
+    )
+
+
+async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_file: Path | None) -> None:
+    from ...mocks.adapters.server import address, allow_many_files, bind, listening, require_token
+    from ...mocks.controls.workspaces import Workspaces
+    from ...mocks.mock import IN_PROCESS_URL
+
+    scenario = None
+    if scenario_file:
+        from ...mocks.controls.scenario import read_scenario
+
+        scenario = read_scenario(scenario_file)
+    if where is None:
+        from ...mocks.adapters.stdio import serve_stdio
+
+        async with Workspaces(settings, IN_PROCESS_URL, scenario) as site:
+            return await serve_stdio(site.mock)
+    require_token(settings, where[0])
+    allow_many_files()
+    # By default, what each of many waiting clients holds counts as old, and sets off full collections.
+    gc.set_threshold(50_000)
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+
+    def end(*_: object) -> None:
+        loop.call_soon_threadsafe(stop.set)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, end)
+    with surviving_hangup(end), bind(*where) as listener:
+        async with Workspaces(settings, address(listener), scenario) as site, listening(site, listener):
+            click.echo(site.url)
+            served = site.mock.contracts
+            counts = f"{len(served.operations)} operations, {len(served.methods)} methods"
+            click.echo(f"{counts}, like {settings.like}, authentication: {settings.authentication}", err=True)
+            click.echo(
+                f"gateway: ws{site.url[4:]}/api/ws  controls: {site.url}/__mock__/openapi.json", err=True
+            )
+            await stop.wait()
+
+
+def _list_defects() -> None:
+    from ...mocks.core.registry import overrides
+
+    for item in sorted(overrides().values(), key=lambda item: (item.kind, item.name)):
+        click.echo(f"{item.name}\t{item.kind}\t{item.summary}")

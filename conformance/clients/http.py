@@ -1,0 +1,327 @@
+"""The guarded HTTP client. It applies the safety model, keeps the ledger and watches every response."""
+
+import asyncio
+import copy
+import json as standard_json
+import re
+import secrets
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import quote, unquote, urlencode
+
+import aiohttp
+import orjson
+from websockets.asyncio.client import ClientConnection
+
+from ...contracts import Operation
+from ..cleanup.lost_replies import await_lost_instance
+from ..engine.check import Blocked, Failed, Unsupported
+from ..safety.fields import dig
+from ..safety.guard import Unsafe, origin
+from ..safety.operation_call import OperationRequest
+from .credentials import Credential
+from .http_invariants import ANSWERS
+from .http_response import HttpResponse, SentRequest
+from .retries import Retries, upgrade
+from .sse import EventStream, ServerSentEvent
+from .transport import SAFE_METHODS, NoAnswer, Unreachable
+from .websocket import open_socket
+
+if TYPE_CHECKING:
+    from .target import Target
+
+NO_BODY: Any = object()
+Headers = Mapping[str, str | None]
+Answer = tuple[
+    HttpResponse, aiohttp.ClientResponse | None
+]  # with the response, if it is an open event stream
+
+_INFERENCE_PREFIX = "/v1/inference"  # the control plane's; the inference host's own paths lack it
+_MAY_HOLD_SECRET = re.compile(rb'(?:oken|assword|ecret|[kK]ey|icket|[cC]ode|ization|ignature)"\s*:\s*"')
+
+
+class HttpClient:
+    def __init__(
+        self, target: "Target", credential: Credential, who: str = "owner", caller: str | None = None
+    ) -> None:
+        self.target = target
+        self.credential = credential
+        self.who = who  # whose objects it makes: owner or other
+        self.caller = caller or who
+        self.identity: dict[str, str] = {}  # the headers that name a principal where no token does
+        self.watched = True
+
+    def unwatched(self) -> Self:
+        """The same client for housekeeping, whose exchanges count neither as findings nor as coverage."""
+        client = copy.copy(self)
+        client.watched = False
+        return client
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """The credentials and the user's extra headers."""
+        token = self.credential.token
+        return self.target.headers | self.identity | ({"Authorization": f"Bearer {token}"} if token else {})
+
+    async def call(
+        self, operation: str, path: Mapping[str, Any] | None = None, **request: Any
+    ) -> HttpResponse:
+        """Send one operation, with the keywords of `_perform`. Of an event stream, only the head is read."""
+        reply, response = await self._perform(operation, path or {}, **request)
+        if response:
+            response.close()
+        return reply
+
+    @asynccontextmanager
+    async def stream(
+        self, operation: str, path: Mapping[str, Any] | None = None, **request: Any
+    ) -> AsyncIterator[EventStream]:
+        reply, response = await self._perform(operation, path or {}, **request)
+        try:
+            seconds = request.get("timeout") or self.target.timeout
+            yield EventStream(
+                reply,
+                response,
+                seconds,
+                partial(self._saw_event, reply),
+                self.target.availability.rule_out_outage,
+            )
+        finally:
+            if response:
+                response.close()
+
+    async def request(self, method: str, path: str, *, headers: Headers | None = None) -> HttpResponse:
+        """A request with no body to a route outside the contracts, or with a method that a route lacks."""
+        self.target.rules.admit_unlisted(method, unquote(path.partition("?")[0]))
+        sent = SentRequest(method, path, {}, None, self.caller)
+        reply, response = await self._send(self._url(path), sent, None, headers or {}, self.target.timeout)
+        if response:
+            response.close()
+        return reply
+
+    @asynccontextmanager
+    async def websocket(
+        self, path: str, *, headers: Headers | None = None, **settings: Any
+    ) -> AsyncIterator[ClientConnection]:
+        """A WebSocket on the target's origin. What is sent on it is for the gateway client to guard."""
+        target = self.target
+        url, changes = "ws" + self._url(path).removeprefix("http"), headers or {}
+
+        async def attempt() -> ClientConnection:
+            merged = _overlay(self.headers, changes)
+            return await open_socket(url, merged, target.ssl, target.timeout, **settings)
+
+        credential = self.credential if self._is_genuine(changes) else None
+        async with await upgrade(target, path.partition("?")[0], attempt, credential) as socket:
+            yield socket
+
+    async def heartbeat(self) -> int:
+        """The status of a GET that is known to have been answered. Raises `NoAnswer`."""
+        target = self.target
+        response, _ = await target.wire.send(
+            "GET", self._url(target.heartbeat), self.headers, None, target.timeout
+        )
+        response.close()
+        return response.status
+
+    async def _perform(
+        self,
+        name: str,
+        path: Mapping[str, Any],
+        *,
+        query: Mapping[str, Any] | None = None,
+        headers: Headers | None = None,  # a value of None drops a header
+        json: Any = NO_BODY,
+        raw: bytes | None = None,
+        timeout: float | None = None,
+        junk: bool = False,  # the body is invalid in a way that its schema cannot tell
+        vetted: bool = False,  # the gateway's rules have passed this native call
+        upstream_fails: bool = False,  # the check has broken what is behind the target, so a 5xx is fair
+    ) -> Answer:
+        target = self.target
+        operation = target.contracts.operations.get(name)
+        if operation is None:
+            raise Unsupported(f"the contracts have no operation {name}")
+        ids = {item.name: str(path[item.name]) for item in operation.parameters if item.location == "path"}
+        body = raw if json is NO_BODY else _encode(json)
+        document = _as_a_lax_server_reads(raw) if json is NO_BODY else json
+        junk = junk or _is_invalid(operation, body, document)
+        call = OperationRequest(operation, ids, document, junk, self.who, vetted)
+        runtimes = target.rules.admit(call)
+
+        own = {}
+        if body is not None:
+            own["Content-Type"] = operation.body_media_type or "application/json"
+            self._learn_secrets(body, document)
+        if operation.parameter("Idempotency-Key"):
+            own["Idempotency-Key"] = f"{target.run_id}-{secrets.token_hex(8)}"
+        route = _route(operation, ids, query or {})
+        sent = SentRequest(operation.method, route, own, body, self.caller)
+        work = self._operate(call, sent, headers or {}, timeout or target.timeout, upstream_fails)
+        if operation.method == "GET":
+            return await work
+        # An interrupt must not lose a reply that names a new object.
+        task = target.keep(work)
+        target.rules.quota.reserve(runtimes, task)
+        return await asyncio.shield(task)
+
+    async def _operate(
+        self,
+        call: OperationRequest,
+        sent: SentRequest,
+        headers: Headers,
+        seconds: float,
+        upstream_fails: bool,
+    ) -> Answer:
+        target, operation = self.target, call.operation
+        elsewhere = target.options.url_for.get(operation.document)
+        url = elsewhere + sent.path.removeprefix(_INFERENCE_PREFIX) if elsewhere else self._url(sent.path)
+        try:
+            reply, response = await self._send(url, sent, call, headers, seconds)
+        except Blocked:
+            await_lost_instance(self, call)
+            raise
+        self._learn_secrets(reply.body, reply.json)
+        if reply.ok:
+            target.books.note(call, reply.json)
+            if self.watched and not target.embedded:
+                target.privacy.view(call, reply.status, reply.json)  # notes the foreign texts in it
+        if self._is_genuine(headers):
+            self._require_right_owner(call, reply)
+        if _is_absent(operation, reply):
+            raise Unsupported(f"the target has no route for {operation.id}")
+        if self.watched:
+            understood = reply.is_json or not reply.body
+            target.coverage.operation(operation.id, succeeded=reply.ok and understood)
+            target.watcher.response(reply, call, upstream_fails=upstream_fails)
+        return reply, response
+
+    def _is_genuine(self, headers: Headers) -> bool:
+        """Whether a request carries the principal's own token, and not one that a check made up."""
+        return self.caller == self.who and not any(name.lower() == "authorization" for name in headers)
+
+    def _require_right_owner(self, call: OperationRequest, reply: HttpResponse) -> None:
+        """Block a valid request that is forbidden in the name of an owner whom the target never accepted."""
+        target = self.target
+        owner = target.owners.get(self.who)
+        if not owner or call.junk or dig(call.body, "owner") != owner:
+            return
+        if reply.ok:
+            target.confirmed_owners.add(self.who)
+        elif reply.status == 403 and self.who not in target.confirmed_owners and not target.embedded:
+            flag = "--owner" if self.who == "owner" else "--other-owner"
+            raise Blocked(
+                f"the target forbids (403) this token to create objects for the owner given: "
+                f"{flag} must name the token's own tenant and subject",
+                f"{flag} TENANT/SUBJECT",
+            )
+
+    async def _send(
+        self, url: str, sent: SentRequest, call: OperationRequest | None, headers: Headers, seconds: float
+    ) -> Answer:
+        """Send, renewing an expired token and waiting out a rate limit or an outage."""
+        target = self.target
+        sent.headers = _overlay(sent.headers, headers)
+        document = call.operation.document if call else ""
+        trusted = document not in target.options.url_for or document in target.options.share_token
+        trusted = trusted or origin(url) == origin(target.url)
+        subject = call.operation.id if call else sent.path
+        retries, renewed = Retries(target, subject, is_safe=sent.method in SAFE_METHODS), False
+        while True:
+            await retries.start()
+            token = self.credential.token
+            merged = _overlay(self.headers, sent.headers | dict(headers)) if trusted else sent.headers
+            try:
+                response, body = await target.wire.send(sent.method, url, merged, sent.body, seconds)
+            except NoAnswer as silence:
+                if await retries.after_silence(str(silence), is_unsent=isinstance(silence, Unreachable)):
+                    continue
+                raise self._unanswered(subject, sent, call, silence) from None
+            if await retries.after_status(response.status, response.headers):
+                continue
+            target.wire.strikes.pop(subject, None)
+            if response.status == 401 and self._is_genuine(headers):
+                if not trusted:
+                    raise Blocked(f"the host of {document} wants a token", f"--share-token {document}")
+                if not renewed and await target.renew(self.credential, token):
+                    renewed = True
+                    continue
+                with suppress(NoAnswer):
+                    if await self.heartbeat() == 401:
+                        target.lose_token()
+            reply = HttpResponse(sent, call, response.status, response.headers, body or b"", target.privacy)
+            return reply, response if body is None else None
+
+    def _unanswered(
+        self, subject: str, sent: SentRequest, call: OperationRequest | None, silence: NoAnswer
+    ) -> Blocked:
+        """Record that a target which is up gave no answer. A host that cannot be reached is no finding."""
+        self.target.wire.strikes[subject] += 1
+        if call and self.watched and not isinstance(silence, Unreachable):
+            exchange, cause = {"request": sent.describe()}, str(silence)
+            failure = Failed("a response", cause, subject=subject, exchange=exchange, cause=cause)
+            self.target.results.failed(ANSWERS, failure)
+        return Blocked(f"{subject}: {silence}")
+
+    def _url(self, path: str) -> str:
+        if not path.startswith("/"):
+            raise Unsafe("a path must start with a slash")
+        return f"{self.target.url}{path}"
+
+    def _learn_secrets(self, body: bytes, document: Any) -> None:
+        if _MAY_HOLD_SECRET.search(body):
+            self.target.redactor.learn(document)
+
+    def _saw_event(self, reply: HttpResponse, event: ServerSentEvent) -> None:
+        self._learn_secrets(event.data.encode(), event.json)
+        if self.watched and reply.call and (schema := reply.call.operation.stream_item):
+            data = event.data if event.json is None else event.json
+            self.target.watcher.event(reply, schema, data, self.target.privacy.view(reply.call, 200, data))
+
+
+def _overlay(headers: Mapping[str, str], changes: Headers) -> dict[str, str]:
+    """Headers with some replaced or dropped, whatever their letter case."""
+    changed = {name.lower() for name in changes}
+    kept = {name: value for name, value in headers.items() if name.lower() not in changed}
+    return kept | {name: str(value) for name, value in changes.items() if value is not None}
+
+
+def _route(operation: Operation, ids: dict[str, str], query: Mapping[str, Any]) -> str:
+    path = operation.path
+    for name, id in ids.items():
+        path = path.replace(f"{{{name}}}", quote(id, safe="", errors="surrogatepass"))
+    pairs = {name: str(v).lower() if isinstance(v, bool) else v for name, v in query.items() if v is not None}
+    return f"{path}?{urlencode(pairs, doseq=True, errors='surrogatepass')}" if pairs else path
+
+
+def _encode(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except TypeError:  # a lone surrogate, a huge integer or deep nesting, which checks send on purpose
+        return standard_json.dumps(value).encode()
+
+
+def _as_a_lax_server_reads(raw: bytes | None) -> Any:
+    try:
+        return standard_json.loads(raw or b"")
+    except (ValueError, RecursionError):
+        return None
+
+
+def _is_invalid(operation: Operation, body: bytes | None, document: Any) -> bool:
+    if operation.body is None or body is None:
+        return operation.body_required
+    try:
+        return not operation.body.is_valid(document)
+    except ValueError:  # not even JSON to the validator
+        return True
+
+
+def _is_absent(operation: Operation, reply: HttpResponse) -> bool:
+    """Inference and tool calls belong to other hosts, so a control plane need not serve them."""
+    if operation.document == "inference":
+        return reply.status in (404, 405, 501)
+    missing = reply.status == 404 and reply.media_type != "application/problem+json"
+    return operation.id == "executeToolCall" and (missing or reply.status in (405, 501))

@@ -1,0 +1,175 @@
+"""The first exchange with a target: is it there, does it take our tokens, and whose are they?"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+
+from ...contracts import InputError, parse_json
+from ..engine.check import Failed, NotRun
+from ..engine.options import RUNTIME_KINDS
+from ..safety.fields import dig
+from .availability import UNAVAILABLE
+from .credentials import LOCAL_OWNER, Credential, owner_in_jwt, parse_owner
+from .http import HttpClient
+from .http_invariants import ANSWERS
+from .retries import LIMIT_TIMEOUTS
+from .target import Target
+from .transport import NoAnswer, Oversized, Unreachable, explain, retry_after
+from .websocket import TOKEN_REFUSED, TOKEN_REFUSED_CLOSE_CODES, open_socket, refusal_headers
+
+T = TypeVar("T")
+
+_CAPABILITIES, _AN_INSTANCE = "/v1/system/capabilities", "/v1/instances?limit=1"
+_TOKEN_VARIABLES = {"owner": "HERMES_TESTKIT_TOKEN", "other": "HERMES_TESTKIT_OTHER_TOKEN"}
+
+
+class _Limited(Unreachable):
+    """The target answers 429."""
+
+    def __init__(self, pause: float | None) -> None:
+        super().__init__("it keeps answering 429")
+        self.pause = max(pause or 0, 0.25)
+
+
+async def preflight(target: Target) -> None:
+    if target.options.is_gateway:
+        return await _patiently(target, lambda: _greet_gateway(target))
+    options, http = target.options, target.http
+    capabilities, silence = None, None
+    try:
+        capabilities = await _patiently(target, lambda: _get(http, _CAPABILITIES))
+    except NoAnswer as error:
+        silence = error
+    target.capabilities = capabilities if isinstance(capabilities, dict) else {}
+    if isinstance(offered := target.capabilities.get("runtimeProviders"), list):
+        target.guard.absent_runtimes = {kind for kind in RUNTIME_KINDS if kind not in offered}
+    is_open = target.capabilities.get("authentication") == "none"
+    await _identify(http, options.owner, is_open)
+    if silence and (target.heartbeat or isinstance(silence, Oversized)):  # it is up, so this is a finding
+        failure = Failed("a response", str(silence), cause=str(silence))
+        target.results.failed(ANSWERS, failure, "getControlPlaneCapabilities")
+    if not target.heartbeat:
+        target.wire.dead = target.results.stopped = f"the target does not answer: {silence}"
+        return
+    other = Credential(options.other_token, options.other_token_command, target.redactor.add)
+    await other.refresh(None)
+    if other.token or is_open:
+        target.principals.append(HttpClient(target, other, "other"))
+        made_up = f"hermes-testkit/{target.run_id}" if is_open else None
+        await _identify(target.other, options.other_owner or made_up, is_open)
+        same_owner = "other" in target.owners and target.owners["other"] == target.owners.get("owner")
+        if same_owner or (not is_open and other.token == http.credential.token):
+            raise InputError("the other owner and its token must differ from the first")
+    # A cleanup from a ledger must go on even if the borrowed instance has since been deleted.
+    if options.instance and not (options.run_id and target.ledger.file):
+        try:
+            (await http.unwatched().call("getInstance", {"instanceId": options.instance})).need()
+        except NotRun as why:
+            raise InputError(f"--instance {options.instance}: {why}") from None
+
+
+async def _patiently(target: Target, attempt: Callable[[], Awaitable[T]]) -> T:
+    """Try until the target answers, or `--wait` is over. A rate limit is waited out even without it."""
+    loop = asyncio.get_running_loop()
+    deadline = loop.time() + target.options.wait
+    limit_deadline = max(deadline, loop.time() + LIMIT_TIMEOUTS * target.timeout)
+    while True:
+        try:
+            return await attempt()
+        except NoAnswer as silence:
+            if isinstance(silence, _Limited) and loop.time() + silence.pause < limit_deadline:
+                await asyncio.sleep(silence.pause)
+            elif loop.time() < deadline:
+                await asyncio.sleep(0.25)
+            elif isinstance(silence, Unreachable):
+                raise InputError(f"cannot reach {_address(target)}: {silence}") from None
+            else:
+                raise
+
+
+async def _get(client: HttpClient, path: str) -> Any:
+    """A JSON body, or None for any other answer that still shows a server which takes the token."""
+    target = client.target
+    response, body = await target.wire.send(
+        "GET", f"{target.url}{path}", client.headers, None, target.timeout
+    )
+    response.close()
+    if response.status in (401, 403):
+        raise _refusal(target, client.who, bool(client.credential.token), response.status)
+    if response.status == 429:
+        raise _Limited(retry_after(response.headers))
+    if response.status in UNAVAILABLE and not target.heartbeat:
+        raise Unreachable(f"it answers {response.status}")
+    if 300 <= response.status < 400 and path == _CAPABILITIES:
+        where = response.headers.get("Location", "elsewhere").partition("?")[0][:200]
+        raise InputError(f"{_address(target)} redirects to {where}; redirects are not followed")
+    if response.status == 404 and path == _AN_INSTANCE and _must_list_instances(target):
+        raise InputError(f"{_address(target)} has no /v1/instances (404); is the URL or --base-path right?")
+    target.heartbeat = target.heartbeat or path
+    with suppress(ValueError):
+        return parse_json(body or b"") if response.ok else None
+
+
+async def _identify(client: HttpClient, stated: str | None, is_open: bool) -> None:
+    """Find a client's owner: as stated, from its JWT, from an instance that it has, or the local one."""
+    owner = parse_owner(stated) if stated else owner_in_jwt(client.credential.token)
+    if is_open or (owner and owner == owner_in_jwt(client.credential.token)):
+        client.target.confirmed_owners.add(client.who)
+    if owner and is_open:
+        client.identity = {"X-Edith-Tenant": owner["tenantId"], "X-Edith-Subject": owner["subjectId"]}
+    items = None
+    with suppress(NoAnswer):  # the checks will report it
+        items = dig(await _patiently(client.target, lambda: _get(client, _AN_INSTANCE)), "items")
+    if isinstance(items, list) and items:
+        found = {field: dig(items[0], "owner", field) for field in ("tenantId", "subjectId")}
+        if not owner and all(isinstance(value, str) for value in found.values()):
+            owner = found
+        if owner == found:
+            client.target.confirmed_owners.add(client.who)
+    if not owner and (is_open or not client.credential.token):
+        owner = parse_owner(LOCAL_OWNER)
+    if owner:
+        client.target.owners[client.who] = owner
+
+
+async def _greet_gateway(target: Target) -> None:
+    url = str(target.gateway_url)
+    try:
+        async with open_socket(url, target.headers, target.ssl, target.timeout) as socket:
+            # A gateway may accept the upgrade and only then refuse the token.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(socket.recv(), 1)
+    except InvalidStatus as error:
+        status = error.response.status_code
+        if status == 429:
+            raise _Limited(retry_after(refusal_headers(error))) from None
+        if status in TOKEN_REFUSED:
+            raise _refusal(target, "owner", "token=" in url, status) from None
+        raise Unreachable(f"it answers the WebSocket upgrade with {status}") from None
+    except ConnectionClosed as closed:
+        if closed.rcvd and closed.rcvd.code in TOKEN_REFUSED_CLOSE_CODES:
+            raise _refusal(target, "owner", "token=" in url, closed.rcvd.code) from None
+    except (OSError, WebSocketException) as error:
+        raise Unreachable(explain(error, target.timeout)) from None
+
+
+def _must_list_instances(target: Target) -> bool:
+    """Whether a 404 for the list, after no capabilities either, means that no control plane is here."""
+    operation = target.contracts.operations.get("listInstances")
+    return bool(operation and operation.document not in target.options.url_for and not target.capabilities)
+
+
+def _refusal(target: Target, who: str, has_token: bool, status: int) -> InputError:
+    if has_token:
+        token = "the other owner's token" if who == "other" else "the token"
+        astray = target.options.is_gateway and not _address(target).endswith("/api/ws")
+        hint = "; or is the path wrong? Hermes serves /api/ws" if astray else ""
+        return InputError(f"{_address(target)} refused {token} ({status}){hint}")
+    return InputError(f"{_address(target)} wants a token ({status}): set {_TOKEN_VARIABLES[who]}")
+
+
+def _address(target: Target) -> str:
+    return str(target.options.url).partition("?")[0]

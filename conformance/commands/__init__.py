@@ -1,1 +1,0 @@
-"""One module for each command. `cli` loads them on demand."""

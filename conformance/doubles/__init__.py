@@ -1,0 +1,1 @@
+"""The gateway, tool host and model that stand behind a target."""

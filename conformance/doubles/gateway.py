@@ -1,0 +1,134 @@
+"""A mock gateway that stands behind one external instance, and records what the target sends it."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from ...mocks.core.messages import Request, Response, Socket
+from ...mocks.core.registry import resolved
+from ...mocks.core.settings import Settings
+from ...mocks.mock import Mock
+
+if TYPE_CHECKING:
+    from ...mocks.gateway import Gateway
+    from ...mocks.gateway.dashboard import Dashboard
+
+Frame = dict[str, Any]
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+class GatewayDouble:
+    """Its mock is built when it is first needed, since most instances are never dialled."""
+
+    def __init__(self, origin: str, token: str, settings: Settings, closing: AsyncExitStack) -> None:
+        self.endpoint = f"ws{origin.removeprefix('http')}/api/ws"
+        self.token = token
+        self.frames: list[Frame] = []  # from the target, on any socket, in order
+        self.requests: list[Request] = []  # its handshakes and dashboard calls
+        self.sockets: list[Socket] = []  # those that are open
+        self._settings = settings
+        self._closing = closing
+        self._answers: dict[str, Callable[[Frame], Any]] = {}
+        self._http: Callable[[Request], Any] = lambda _: None
+
+    @cached_property
+    def mock(self) -> Mock:
+        mock = Mock(self._settings)
+        self._closing.push_async_exit(mock)
+        return mock
+
+    @property
+    def gateway(self) -> "Gateway":
+        return self.mock.gateway
+
+    @property
+    def dashboard(self) -> "Dashboard":
+        return self.gateway.dashboard
+
+    @property
+    def runtime(self) -> dict[str, Any]:
+        """The `runtime` of an instance that adopts it."""
+        authorization = {"scheme": "bearer", "token": self.token}
+        return {"kind": "external", "endpoint": self.endpoint, "authorization": authorization}
+
+    def calls(self, method: str) -> list[Any]:
+        """The params of each call of a method."""
+        return [frame.get("params") for frame in self.frames if frame.get("method") == method]
+
+    def answer(self, method: str, reply: Callable[[Frame], Any] | Frame | None) -> None:
+        """Answer a method with `{"result": ...}` or `{"error": ...}`; None gives it back to the gateway.
+
+        A function, plain or async, gets the frame and returns the same, or `{}` to say nothing.
+        """
+        self._answers[method] = reply if callable(reply) else lambda _: reply
+
+    def answer_http(self, reply: Callable[[Request], Any]) -> None:
+        """Answer dashboard calls with the `Response` of a function; its None leaves one to the gateway."""
+        self._http = reply
+
+    async def drop(self, code: int = 1012) -> None:
+        """Close the target's sockets, as a gateway that restarts does."""
+        for socket in list(self.sockets):
+            await socket.close(code)
+
+    async def handle(self, request: Request) -> Response:
+        self.requests.append(request)
+        return await resolved(self._http(request)) or self.dashboard.handle(request, request.path)
+
+    async def open_socket(self, request: Request, socket: Socket) -> None:
+        self.requests.append(request)
+        self.sockets.append(socket)
+        try:
+            await self.mock.open_socket(request, _Tapped(socket, self))
+        finally:
+            self.sockets.remove(socket)
+
+    async def intercept(self, text: str | bytes, socket: Socket) -> bool:
+        """Record a frame, and say whether a scripted answer has dealt with it."""
+        frame = None
+        with suppress(ValueError):
+            frame = orjson.loads(text)
+        if not isinstance(frame, dict):
+            return False
+        self.frames.append(frame)
+        scripted = self._answers.get(str(frame.get("method")))
+        reply = await resolved(scripted(frame)) if scripted else None
+        if reply:
+            await socket.send(orjson.dumps({"jsonrpc": "2.0", "id": frame.get("id")} | reply).decode())
+        return reply is not None
+
+
+def _readable(text: str | bytes) -> str | bytes:
+    """Hermes reads half a surrogate pair. The mock's parser does not, and would leave the call unanswered."""
+    if isinstance(text, str) and _SURROGATE_ESCAPE.search(text):
+        with suppress(ValueError, RecursionError):
+            return json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace").decode()
+    return text
+
+
+class _Tapped:
+    """A socket whose incoming frames pass the double first."""
+
+    def __init__(self, socket: Socket, double: GatewayDouble) -> None:
+        self._socket, self._double = socket, double
+
+    async def accept(self) -> None:
+        await self._socket.accept()
+
+    async def receive(self) -> str | bytes | None:
+        while (text := await self._socket.receive()) is not None:
+            text = _readable(text)
+            if not await self._double.intercept(text, self._socket):
+                break
+        return text
+
+    async def send(self, text: str) -> None:
+        await self._socket.send(text)
+
+    async def close(self, code: int = 1000) -> None:
+        await self._socket.close(code)

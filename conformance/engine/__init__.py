@@ -1,0 +1,1 @@
+"""What every suite shares: checks, selection, running, results and known failures."""

@@ -1,0 +1,35 @@
+"""Recording the parts that a check leaves out."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from ..clients.target import Target
+from .check import Excluded, NotRun, Stopped
+from .runner import current_case
+
+
+def leave_out(target: Target, part: str, why: NotRun, subjects: Iterable[str] = ()) -> None:
+    """Put into the running check's evidence that a part of it was not tried.
+
+    If a flag would let the part run, the check is `excluded` too, for `subjects` or as a whole.
+    """
+    case = current_case()
+    assert case
+    about = f" for {case.subject}" if case.subject else ""
+    target.results.note(case.check, f"Left out{about}: {part}, since {why.reason}")
+    if isinstance(why, Excluded) and why.unlock:
+        target.results.record(case.check, subjects, why.status, why.reason, why.unlock)
+
+
+@contextmanager
+def if_possible(target: Target, part: str) -> Iterator[None]:
+    """Try an extra to a check, and record it as left out if it reaches no verdict.
+
+    A part without which the promise is not shown belongs under `keep_going`.
+    """
+    try:
+        yield
+    except Stopped:
+        raise
+    except NotRun as why:
+        leave_out(target, part, why)

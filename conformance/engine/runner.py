@@ -1,0 +1,118 @@
+"""Running cases, for every suite."""
+
+import asyncio
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from ...contracts import InputError
+from .check import Case, Failed, NotRun, Stopped
+from .results import Results
+
+_running: ContextVar[tuple[Case, Results]] = ContextVar("running")
+
+
+def current_case() -> Case | None:
+    running = _running.get(None)
+    return running[0] if running else None
+
+
+@contextmanager
+def keep_going() -> Iterator[None]:
+    """In a check's body: record a failure or a skip, and go on to the next part."""
+    try:
+        yield
+    except Stopped:
+        raise
+    except (Failed, NotRun) as ending:
+        _record(*_running.get(), ending)
+
+
+def evidence(text: str) -> None:
+    """In a check's body: put what was seen into the report."""
+    case, results = _running.get()
+    results.note(case.check, text)
+
+
+async def run_cases(
+    cases: Iterable[Case],
+    context: Any,
+    results: Results,
+    *,
+    concurrency: int = 1,
+    timeout: float = 300,
+    on_done: Callable[[Case], None] | None = None,
+) -> None:
+    """Run each case as `body(context)`, phase by phase, in the order given. `timeout` is for one case.
+
+    If this is cancelled, the cases that had not ended are recorded as blocked.
+    """
+    waiting = dict.fromkeys(sorted(cases, key=_turn))
+
+    async def work(queue: Iterator[Case]) -> None:
+        for case in queue:
+            if results.stopped:
+                return
+            await asyncio.create_task(run_case(case, context, results, timeout))
+            del waiting[case]
+            if on_done:
+                on_done(case)
+
+    try:
+        for (_, alone), group in groupby(list(waiting), _turn):
+            queue = iter(due := list(group))
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(1 if alone else min(concurrency, len(due))):
+                    workers.create_task(work(queue))
+    finally:
+        for case in waiting:
+            results.stopped = results.stopped or "the run was interrupted"
+            results.record(case.check, case.subjects, "blocked", results.stopped)
+
+
+async def run_case(case: Case, context: Any, results: Results, timeout: float) -> None:
+    check = case.check
+    assert check.body
+    _running.set((case, results))
+    limit = max(check.timeout or 0, timeout)
+    deadline = asyncio.timeout(limit)
+    try:
+        async with deadline:
+            await (check.body(context, case.subject) if case.subject else check.body(context))
+    except Exception as ending:
+        if deadline.expired():
+            results.record(
+                check, case.subjects, "blocked", f"it did not finish within {limit:g} s", "--timeout"
+            )
+        else:
+            _record(case, results, ending)
+    else:
+        results.passed(check, *case.subjects)
+
+
+def _turn(case: Case) -> tuple[int, bool]:
+    return case.check.phase, case.check.alone
+
+
+def _record(case: Case, results: Results, ending: BaseException) -> None:
+    if isinstance(ending, BaseExceptionGroup):
+        for inner in ending.exceptions:
+            _record(case, results, inner)
+    elif isinstance(ending, Failed):
+        results.failed(case.check, ending, *case.subjects)
+    elif isinstance(ending, NotRun):
+        results.record(case.check, case.subjects, ending.status, ending.reason, ending.unlock)
+        if isinstance(ending, Stopped):
+            results.stopped = results.stopped or ending.reason
+    elif isinstance(ending, InputError):  # a bad option that shows only once it is used
+        results.record(case.check, case.subjects, "error", str(ending))
+    else:
+        frames = traceback.extract_tb(ending.__traceback__)[-3:]
+        place = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
+        results.record(
+            case.check, case.subjects, "error", f"{type(ending).__name__}: {ending!s:.300} ({place})"
+        )

@@ -1,0 +1,299 @@
+"""Builds real objects on a target. A fault on the way blocks the check that asked; it fails none."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from ...contracts import Operation
+from ..engine.check import Blocked, Failed, NotRun, Stopped, Unsupported
+from ..safety.fields import dig
+from . import custom_kinds, readiness, runtimes, templates
+from .bodies import USEFUL
+from .kinds import KINDS, Kind, RequestTemplate, Resource, kinds_of
+from .placeholders import filled
+
+if TYPE_CHECKING:
+    from ..clients.http import HttpClient
+    from ..clients.http_response import HttpResponse
+    from ..clients.target import Target
+    from ..doubles.listener import Doubles
+    from ..doubles.tool_host import ToolHost
+
+_MAX_PAGES = 200
+_AFTER_A_HANG = 0.2  # seconds
+_GO_WITH_THEIR_INSTANCE = ("profile", "session", "turn")
+
+
+class ResourceFactory:
+    """Its instances are `external`, each with a double of its own, wherever the target can reach one.
+
+    Otherwise profiles and what they hold are made on `--instance` or `--runtime`, as in `named`.
+    """
+
+    def __init__(self, target: "Target", doubles: "Doubles", *, on_named: bool = False) -> None:
+        self.target, self.http, self.doubles = target, target.http, doubles
+        self.kinds = kinds_of(target.contracts)
+        self._on_named = on_named
+        self._factories: dict[object, Callable[[Target], Awaitable[Any]]] = {}
+        self._settles: dict[str, bool] = {}
+
+    @staticmethod
+    async def of(target: "Target") -> "ResourceFactory":
+        return await target.once(_create)
+
+    @cached_property
+    def named(self) -> "ResourceFactory | None":
+        """A world inside the runtime that the user named, if they did."""
+        options = self.target.options
+        wanted = options.instance or (options.runtimes and not self.target.embedded)
+        return (
+            ResourceFactory(self.target, self.doubles, on_named=True)
+            if wanted and not self._on_named
+            else None
+        )
+
+    @cached_property
+    def host(self) -> "ToolHost":
+        """The tool host of bundles and MCP servers that were given no other."""
+        return self.doubles.tool_host()
+
+    async def once(self, key: object, make: Callable[[], Awaitable[Any]]) -> Any:
+        """What `make` gives, made once for each key."""
+        return await self.target.once(self._factories.setdefault(key, lambda _: make()))
+
+    # The doubles.
+
+    async def reachable(self) -> Resource:
+        """Raise `Blocked` unless the target has been seen to reach a double."""
+        instance = await self.target.once(_first_instance)
+        if not instance.behind:
+            raise Blocked(runtimes.UNREACHABLE, runtimes.HOW_TO_REACH)
+        return instance
+
+    async def instances_work(self) -> None:
+        """Raise `Blocked` if the first instance on a double could not be made."""
+        if runtimes.offers_external(self.target):
+            await self.target.once(_first_instance)
+
+    async def tool_host(self) -> "ToolHost":
+        """A new tool host that the target can reach."""
+        await self.reachable()
+        return self.doubles.tool_host()
+
+    def runtime(self) -> dict[str, Any]:
+        """A runtime for one new instance or pool."""
+        external = runtimes.offers_external(self.target)
+        return self.doubles.gateway().runtime if external else runtimes.named_runtime(self.target)
+
+    # Objects.
+
+    async def shared(self, kind: str) -> Resource:
+        """One object of a kind for every check. Nobody may change or delete it."""
+        return await self.once(kind, partial(self._make_shared, kind))
+
+    async def fresh(
+        self, kind: str, parent: Resource | None = None, *, wait: bool = True, **fields: Any
+    ) -> Resource:
+        """A new object, once it is ready. `fields` replace those of its body; None drops one."""
+        if kind in ("instance", "pool"):
+            await self.instances_work()
+        parent = parent or await self.parent_for(kind)
+        if self.kinds[kind].create is None:
+            return await readiness.found_in(self, kind, parent)  # pyright: ignore[reportArgumentType]
+        thing = await self.build(kind, parent, fields, wait=wait)
+        if token := dig(thing.sent.get("template", thing.sent), "runtime", "authorization", "token"):
+            with suppress(Blocked):
+                await self.reachable()
+                thing.behind = self.doubles.gateways.get(token)
+        return thing
+
+    async def parent_for(self, kind: str) -> Resource | None:
+        """Where a new object goes: in a parent of its own, unless it disturbs no neighbour."""
+        parent = self.kinds[kind].parent
+        if kind == "profile":
+            return await self._dialled_instance()
+        if kind == "session":
+            return await self.shared("profile")
+        return await self.fresh(parent) if parent else None
+
+    async def build(
+        self, kind: str, parent: Resource | None, fields: dict[str, Any], wait: bool = True
+    ) -> Resource:
+        if parent and kind != "lease" and self._is_undialled(parent):
+            await self.reachable()
+        draft = templates.draft_in(self, self.kinds[kind].create or "", parent)
+        if draft.body is not None:
+            given = templates.literal(self, USEFUL.get(kind, {})) | fields
+            draft = draft.but(body={k: v for k, v in (draft.body | given).items() if v is not None})
+        draft = await self.fill(draft)
+        reply = await self.send(draft)
+        if kind == "instance" and not reply.ok:  # there are two ways to make one
+            draft = draft.but(operation=self.operation("createInstance"))
+            reply = await self.send(draft)
+        thing = await self.made(draft, reply.need(), wait=wait)
+        if kind == "instance" and thing.doc.get("status") == "failed":
+            raise Blocked("the instance failed to start")
+        return thing
+
+    def creates(self, draft: RequestTemplate) -> Kind | None:
+        id = "provisionUserInstance" if draft.operation.id == "createInstance" else draft.operation.id
+        return next((kind for kind in self.kinds.values() if kind.create == id), None)
+
+    async def made(self, draft: RequestTemplate, reply: "HttpResponse", *, wait: bool = True) -> Resource:
+        """The object that a successful create made."""
+        kind = self.creates(draft)
+        assert kind, f"{draft.operation.id} creates nothing"
+        if kind.name == "instance":
+            thing = await readiness.instance_of(self, reply)
+        else:
+            id = readiness.id_of(reply)
+            thing = Resource(
+                kind.name, id, draft.path | {kind.parameter: id}, reply.json, parent=draft.subject
+            )
+        thing.sent = draft.body or {}
+        if wait:
+            await readiness.settle(self, thing)
+        return thing
+
+    async def read(self, thing: Resource) -> dict[str, Any]:
+        reply = (await self.http.call(self.kinds[thing.kind].read or "", thing.path)).need()
+        thing.doc = reply.json if isinstance(reply.json, dict) else {}
+        return thing.doc
+
+    async def until(self, thing: Resource, done: Callable[[dict[str, Any]], Any]) -> dict[str, Any]:
+        """Read an object until `done`. Where a kind has only ever hung, the next wait is short."""
+        seconds = _AFTER_A_HANG if self._settles.get(thing.kind) is False else None
+        try:
+            await self.target.poll(partial(self.read, thing), until=done, seconds=seconds)
+        except Failed as failure:
+            self._settles.setdefault(thing.kind, False)
+            raise Blocked(f"a {thing.kind} did not settle within the time limit", "--timeout") from failure
+        self._settles[thing.kind] = True
+        return thing.doc
+
+    async def listed(
+        self,
+        id: str,
+        path: dict[str, str] | None = None,
+        query: dict[str, Any] | None = None,
+        http: "HttpClient | None" = None,
+    ) -> list[dict[str, Any]]:
+        """The items of every page of a list."""
+        items, query = [], dict(query or {})
+        paged = self.operation(id).parameter("cursor")
+        for _ in range(_MAX_PAGES):
+            reply = (await (http or self.http).call(id, path, query=query)).need()
+            page, cursor = dig(reply.json, "items"), dig(reply.json, "nextCursor")
+            items += [item for item in page if isinstance(item, dict)] if isinstance(page, list) else []
+            if not paged or not cursor or cursor == query.get("cursor"):
+                break
+            query["cursor"] = cursor
+        return items
+
+    async def first_profile(self, instance: Resource) -> Resource:
+        """The profile that an instance came with."""
+        docs = [
+            doc for doc in await self.listed("listProfiles", instance.path) if isinstance(doc.get("id"), str)
+        ]
+        for doc in sorted(docs, key=lambda doc: doc.get("name") != "default"):
+            return Resource(
+                "profile", doc["id"], instance.path | {"profileId": doc["id"]}, doc, parent=instance
+            )
+        raise Blocked("the instance has no profile")
+
+    async def close(self, session: Resource) -> None:
+        """Prompt a session and close it: Hermes resumes or deletes no other."""
+        await self.fresh("turn", session)
+        (await self.http.call("actOnSession", session.path, json={"type": "close"})).need()
+
+    async def remove(self, thing: Resource) -> None:
+        """Remove an object now, not at the end of the run. What resists is left to the final cleanup."""
+        if thing.kind == "build" and thing.doc.get("status") not in readiness.BUILD_ENDS:
+            await self.http.unwatched().call("cancelImageBuild", thing.path)
+        elif thing.kind in KINDS:
+            await self.target.remove(thing.id, thing.kind)
+        elif entry := self.target.ledger.get(thing.id, thing.kind):
+            await custom_kinds.remove(self, entry)
+
+    # Requests.
+
+    def operation(self, id: str) -> Operation:
+        if id not in self.target.contracts.operations:
+            raise Unsupported(f"the contracts have no operation {id}")
+        return self.target.contracts.operations[id]
+
+    async def request(self, operation_id: str, subject: Resource | None = None) -> RequestTemplate:
+        """A valid request inside real objects: shared ones for a read, and its own for a change."""
+        return await templates.working(self, operation_id, subject)
+
+    async def fill(self, draft: RequestTemplate) -> RequestTemplate:
+        """Fix a draft's placeholders, so that it can be sent twice as the same request."""
+        body, headers = await filled(self, [draft.body, draft.headers], draft.subject)
+        return draft.but(body=body, headers=headers)
+
+    async def send(
+        self, draft: RequestTemplate, http: "HttpClient | None" = None, **more: Any
+    ) -> "HttpResponse":
+        """Send a draft, with further keywords of `HttpClient.call`."""
+        draft = await self.fill(draft)
+        more |= {"json": draft.body} if draft.raw is None and draft.body is not None else {"raw": draft.raw}
+        more |= {"query": draft.query, "headers": draft.headers}
+        reply = await (http or self.http).call(draft.operation.id, draft.path, **more)
+        if reply.ok and (kind := self.creates(draft)) and kind.name not in KINDS:
+            custom_kinds.adopt(self, kind, draft, reply)
+        return reply
+
+    async def undo(self, draft: RequestTemplate, reply: "HttpResponse") -> None:
+        """Take back what a request created, so that it can be sent again."""
+        if reply.ok and (kind := self.creates(draft)):
+            try:
+                thing = await self.made(draft, reply, wait=kind.name != "build")
+                if kind.name not in _GO_WITH_THEIR_INSTANCE:
+                    await self.remove(thing)
+            except Stopped:
+                raise
+            except NotRun:
+                pass
+
+    async def _make_shared(self, kind: str) -> Resource:
+        if kind == "instance":
+            if self._on_named or not runtimes.offers_external(self.target):
+                return await self.target.once(_named_instance)
+            return await self.target.once(_first_instance)
+        if kind == "profile":
+            instance = await self._dialled_instance()
+            return await (self.fresh(kind, instance) if instance.behind else self.first_profile(instance))
+        own_parent = kind in ("binding", "lease", "login", "account")
+        parent = self.kinds[kind].parent
+        return await self.fresh(kind, None if own_parent or not parent else await self.shared(parent))
+
+    async def _dialled_instance(self) -> Resource:
+        if self._on_named:
+            return await self.shared("instance")
+        try:
+            return await self.reachable()
+        except Blocked:
+            if self.named:
+                return await self.named.shared("instance")
+            raise
+
+    def _is_undialled(self, thing: Resource) -> bool:
+        """Whether its runtime is a double, which the target may never have dialled."""
+        return self.target.guard.place(thing.path.get("instanceId")).double and not self._on_named
+
+
+async def _create(target: "Target") -> ResourceFactory:
+    from ..doubles.listener import Doubles
+
+    world = ResourceFactory(target, await Doubles.start(target))
+    target.defer(partial(custom_kinds.remove_all, world), before_cleanup=True)
+    return world
+
+
+async def _named_instance(target: "Target") -> Resource:
+    return await runtimes.named_instance(await ResourceFactory.of(target))
+
+
+async def _first_instance(target: "Target") -> Resource:
+    return await runtimes.first_instance(await ResourceFactory.of(target))

@@ -1,0 +1,162 @@
+"""What the checks of instances, pools and images share: ways to make one, and to wait for a promise."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from functools import wraps
+from typing import Any, TypeVar
+
+from ..clients.http_response import HttpResponse
+from ..clients.target import Target
+from ..engine.check import Blocked
+from . import Resource, ResourceFactory
+from .readiness import JOB_ENDS
+
+T = TypeVar("T")
+Document = dict[str, Any]
+
+STARTING = ("pending", "provisioning", "starting")
+_MOVING = (*STARTING, "draining", "deleting")
+_PASSWORD_IN_URL = re.compile(r'://[^\s/:@"]{1,200}:(?![*<\[]|x{3}|REDACTED)[^\s/@"]{1,200}@')
+_pools: ContextVar[list[Resource]] = ContextVar("pools")
+
+
+def patience(target: Target) -> float:
+    """How long a target may show no sign of work that it has accepted."""
+    return target.timeout / 6
+
+
+async def soon(
+    target: Target, look: Callable[[], Awaitable[T]], until: Callable[[T], object], what: str
+) -> T:
+    return await target.poll(look, until, what, patience(target))
+
+
+async def becomes(
+    world: ResourceFactory, instance: Resource, status: str | None, subject: str
+) -> HttpResponse:
+    """Wait for an instance to have a status, or with None to be gone. `subject` is what asked for it."""
+
+    def arrived(reply: HttpResponse) -> bool:
+        return reply.get("status") == status if status else reply.refused
+
+    target, loop = world.target, asyncio.get_running_loop()
+    idle_until = loop.time() + patience(target)
+    reply = await target.poll(
+        lambda: world.http.call("getInstance", instance.path),
+        lambda reply: arrived(reply) or (reply.get("status") not in _MOVING and loop.time() > idle_until),
+        f"the instance to be {status or 'gone'}",
+    )
+    seen = f"it is {reply.get('status')}" if reply.ok else reply.summary
+    expected = f"the instance to be {status or 'gone'} after {subject}"
+    return reply.require(arrived(reply), expected, seen, subject=subject)
+
+
+async def patch(
+    world: ResourceFactory, instance: Resource, body: Document, revision: object = None
+) -> HttpResponse:
+    """Patch an instance, at its current revision unless another is given."""
+    revision = revision or (await world.read(instance)).get("revision")
+    return await world.http.call(
+        "updateInstance", instance.path, json=body, headers={"If-Match": str(revision)}
+    )
+
+
+async def act(world: ResourceFactory, instance: Resource, action: str) -> HttpResponse:
+    return await world.http.call("changeInstanceState", instance.path | {"action": action})
+
+
+async def provision(world: ResourceFactory, **fields: Any) -> HttpResponse:
+    """Ask for an instance. Returns the refusal, or the job once it has ended."""
+    await world.instances_work()
+    target = world.target
+    body = {"owner": target.owner, "name": target.name("instance")} | fields
+    body["runtime"] = body.get("runtime") or world.runtime()
+    reply = await world.http.call("provisionUserInstance", json=body)
+    if not reply.ok:
+        return reply
+    path = {"jobId": reply["id"]}
+    return await target.poll(
+        lambda: world.http.call("getProvisioningJob", path),
+        lambda job: not job.ok or job.get("phase") in JOB_ENDS,
+        "the job to end",
+        target.timeout * (5 if "image" in fields else 1),
+    )
+
+
+def provisioned(job: HttpResponse) -> Resource:
+    """The instance of a job that had to succeed for the check to go on."""
+    if job.need().get("phase") != "ready":
+        raise Blocked(f"provisioning ended as {job.get('phase')}: {job.get('error', 'detail')!s:.200}")
+    return as_instance({"id": job["instanceId"]})
+
+
+def as_instance(document: Document) -> Resource:
+    return Resource("instance", str(document.get("id")), {"instanceId": str(document.get("id"))}, document)
+
+
+async def named(world: ResourceFactory, name: str) -> list[Resource]:
+    return [as_instance(item) for item in await world.listed("listInstances") if item.get("name") == name]
+
+
+async def members(world: ResourceFactory, pool: Resource) -> list[Resource]:
+    listed = await world.listed("listInstances", query={"poolId": pool.id})
+    return [
+        as_instance(item)
+        for item in listed
+        if item.get("poolId") == pool.id and item.get("status") != "deleting"
+    ]
+
+
+def tidy(body: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
+    """Remove the pools that a check makes with `pool_of` as soon as it ends: runtimes are rationed."""
+
+    @wraps(body)
+    async def check(target: Target, *args: Any) -> None:
+        pools: list[Resource] = []
+        _pools.set(pools)
+        try:
+            await body(target, *args)
+        finally:
+            for pool in pools:
+                for lease in target.ledger.alive("lease"):
+                    if lease.path.get("poolId") == pool.id:
+                        await target.remove(lease.id, "lease")
+                await target.remove(pool.id, "pool")
+
+    return check
+
+
+async def pool_of(world: ResourceFactory, size: int, **fields: Any) -> tuple[Resource, list[Resource]]:
+    """A new pool whose members are all ready."""
+    pool = await world.fresh("pool", None, wait=True, **{"desiredSize": size, "maximumSize": size} | fields)
+    _pools.get([]).append(pool)
+    found = await members(world, pool)
+    if [member.doc.get("status") for member in found] != ["ready"] * size:
+        raise Blocked(f"a pool of {size} did not get its members")
+    return pool, found
+
+
+async def acquire(world: ResourceFactory, pool: Resource, **body: Any) -> HttpResponse:
+    return await world.http.call("acquireInstanceLease", pool.path, json=body)
+
+
+async def release(world: ResourceFactory, pool: Resource, lease: HttpResponse) -> HttpResponse:
+    return await world.http.call("releaseInstanceLease", pool.path | {"leaseId": lease["id"]})
+
+
+def moment(text: object) -> float:
+    """A timestamp in seconds. A malformed one is the schema watch's finding."""
+    try:
+        parsed = datetime.fromisoformat(str(text))
+    except ValueError:
+        raise Blocked("a timestamp is not in RFC 3339 form") from None
+    return (parsed.replace(tzinfo=parsed.tzinfo or UTC) - datetime.fromtimestamp(0, UTC)).total_seconds()
+
+
+def holds_secret(target: Target, text: str) -> bool:
+    """Whether text has one of the run's bearer tokens, or a URL with a password that is not masked."""
+    tokens = [token for token in (target.options.token, target.options.other_token) if len(token or "") >= 8]
+    return any(str(token) in text for token in tokens) or bool(_PASSWORD_IN_URL.search(text))

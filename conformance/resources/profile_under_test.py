@@ -1,0 +1,186 @@
+"""A profile on an instance of its own, seen from both sides: through the target, and on the double."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+from ...mocks.core.messages import Request, Response
+from ..engine.check import Blocked
+from ..safety.fields import dig
+from .factory import ResourceFactory
+from .kinds import Resource
+
+if TYPE_CHECKING:
+    from ...mocks.gateway.home import Profile
+    from ...mocks.gateway.session import Session
+    from ..clients.http_response import HttpResponse
+    from ..clients.target import Target
+    from ..doubles.tool_host import ToolHost
+
+ENDED = ("completed", "stopped", "failed")
+HOLD = {"hold": "until released"}  # a script step: the turn waits here for `ProfileUnderTest.release`
+NATIVE_FAILURE = {"error": {"code": 5000, "message": "The runtime could not do this"}}
+
+
+def output_of(turn: "HttpResponse") -> str:
+    parts = turn.get("output")
+    return "".join(str(dig(part, "text") or "") for part in parts) if isinstance(parts, list) else ""
+
+
+class ProfileUnderTest:
+    def __init__(self, world: ResourceFactory, profile: Resource) -> None:
+        self.world, self.target, self.http = world, world.target, world.http
+        self.profile, self.instance, self.double = profile, profile.up("instance"), profile.double
+        self.path = profile.path
+        self.name = str(profile.sent["name"]).lower()  # Hermes lower-cases it
+        self._stored: dict[Resource, str] = {}
+
+    @classmethod
+    async def of(cls, target: "Target", **profile_fields: Any) -> "ProfileUnderTest":
+        world = await ResourceFactory.of(target)
+        await world.reachable()
+        return cls(world, await world.fresh("profile", await world.fresh("instance"), **profile_fields))
+
+    async def neighbour(self, **profile_fields: Any) -> "ProfileUnderTest":
+        """Another profile of the same instance."""
+        return ProfileUnderTest(
+            self.world, await self.world.fresh("profile", self.instance, **profile_fields)
+        )
+
+    # The double's side.
+
+    @property
+    def home(self) -> "Profile":
+        if profile := self.double.gateway.home.find(self.name):
+            return profile
+        raise Blocked("the profile was not created on the runtime")
+
+    async def native(self, method: str, **params: Any) -> Any:
+        """The result of a call made on the double itself, unseen by the target."""
+        connection = self.double.gateway.connect(lambda _: None)
+        try:
+            return await connection.call(method, params)
+        finally:
+            connection.close()
+
+    def is_live(self, session: Resource) -> bool:
+        return self.double.gateway.session_of(self._stored[session]) is not None
+
+    def is_stored(self, session: Resource) -> bool:
+        return self._stored[session] in self.home.sessions
+
+    def stored_id(self, session: Resource) -> str:
+        return self._stored[session]
+
+    def live(self, session: Resource) -> "Session":
+        if live := self.double.gateway.session_of(self._stored[session]):
+            return live
+        raise Blocked("the session is not live on the runtime")
+
+    async def tool_results(self, session: Resource) -> list[Any]:
+        replay = await self.native("session.events.since", session_id=self.live(session).id, last_seen=0)
+        return [event["payload"]["result"] for event in replay["events"] if event["type"] == "tool.complete"]
+
+    def on_dashboard(self, part: str, change: Callable[[Any], Any]) -> None:
+        """Answer dashboard calls that have `part` in "METHOD path" with `change` of the true body."""
+
+        def reply(request: Request) -> Response | None:
+            if part not in f"{request.method} {request.path}$":
+                return None
+            true = self.double.dashboard.handle(request, request.path)
+            changed = change(true.data)
+            return changed if isinstance(changed, Response) else Response(true.status, changed)
+
+        self.double.answer_http(reply)
+
+    async def wait(self, seen: Callable[[], object], what: str) -> None:
+        """Wait for something on the double."""
+
+        async def look() -> object:
+            return seen()
+
+        await self.target.poll(look, what=what)
+
+    # The target's side.
+
+    async def adopt(self, making: Awaitable[Resource]) -> Resource:
+        """A session that is being made, matched with the native one that appears meanwhile."""
+        before = set(self.double.gateway.sessions)
+        session = await making
+        new = [live for id, live in self.double.gateway.sessions.items() if id not in before]
+        if len(new) != 1:
+            raise Blocked(f"{len(new)} sessions appeared on the runtime for one on the target")
+        self._stored[session] = new[0].stored.id
+        return session
+
+    async def session(self, **fields: Any) -> Resource:
+        return await self.adopt(self.world.fresh("session", self.profile, **fields))
+
+    async def act(self, session: Resource, action: str, **more: Any) -> "HttpResponse":
+        return await self.http.call("actOnSession", session.path, json={"type": action}, **more)
+
+    async def close(self, session: Resource) -> None:
+        (await self.act(session, "close")).need()
+        await self.wait(lambda: not self.is_live(session), "the runtime's session to close")
+
+    async def resume(self, session: Resource) -> None:
+        (await self.act(session, "resume")).need()
+        await self.wait(lambda: self.is_live(session), "the runtime's session to resume")
+
+    def script(self, *steps: Any) -> str:
+        """A prompt that the double answers with these steps."""
+        prompt = self.target.name("prompt") + "."
+        self.double.mock.model.scripts.add({"match": prompt, "steps": list(steps)})
+        return prompt
+
+    def release(self) -> None:
+        self.double.mock.model.scripts.release(HOLD["hold"])
+
+    async def submit(self, session: Resource, *steps: Any, **fields: Any) -> Resource:
+        """Start a turn that plays these steps."""
+        return await self.world.fresh("turn", session, wait=False, content=self.script(*steps), **fields)
+
+    async def submit_held(self, session: Resource, first: str, *rest: Any) -> Resource:
+        """Start a turn, and wait until it has said `first` and stands at a hold."""
+        turn = await self.submit(session, first, HOLD, *rest)
+        await self.wait(
+            lambda: first in getattr(self.live(session).turn, "streamed", ""), "the turn to start"
+        )
+        return turn
+
+    async def read_turn(self, turn: Resource) -> "HttpResponse":
+        return (await self.http.call("getTurn", turn.path)).need()
+
+    async def ended(self, turn: Resource, *also: str) -> "HttpResponse":
+        """The turn once it has ended, or has one of the statuses in `also`."""
+        return await self.target.poll(
+            lambda: self.read_turn(turn),
+            lambda reply: reply.get("status") in (*ENDED, *also),
+            "the turn to end",
+        )
+
+    async def run(self, session: Resource, *steps: Any) -> "HttpResponse":
+        return await self.ended(await self.submit(session, *steps))
+
+    async def bind(
+        self, bundle_fields: dict[str, Any] | None = None, **fields: Any
+    ) -> tuple[Resource, "ToolHost"]:
+        """Bind a new callback bundle that has a tool host of its own."""
+        bundle, host = await self.bundle(**bundle_fields or {})
+        return await self.world.fresh("binding", self.profile, bundleId=bundle.id, **fields), host
+
+    async def bundle(self, **fields: Any) -> tuple[Resource, "ToolHost"]:
+        host = await self.world.tool_host()
+        callback = {"url": host.url} | fields.pop("callback", {})
+        return await self.world.fresh("bundle", callback=callback, **fields), host
+
+    async def native_tools(self) -> dict[str, str]:
+        """The native names of the tools that the profile's MCP servers offer now, by their own names."""
+        tools = {}
+        for server in self.home.mcp_servers:
+            result = await self.native("mcp.servers.test", profile=self.name, name=server)
+            if not result["ok"]:
+                raise Blocked(f"the double cannot use the target's tool bridge: {result.get('error')}")
+            tools |= {
+                tool["name"]: f"mcp__{server}__{tool['name']}".replace("-", "_") for tool in result["tools"]
+            }
+        return tools

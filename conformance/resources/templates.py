@@ -1,0 +1,174 @@
+"""Valid requests inside real objects: the plainest for each operation, and its variations."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from ...contracts import Operation, Parameter
+from ..generation.examples import Examples
+from ..generation.fixed_values import named
+from .bodies import BODIES, BRANCHES, PROMPT, REFUSABLE
+from .kinds import Kind, RequestTemplate, Resource
+
+if TYPE_CHECKING:
+    from .factory import ResourceFactory
+
+# These change nothing that another check looks at.
+_IN_SHARED = ("invokeHermesRpc",)
+# Each of these requests spends the object that it is about.
+_SINGLE_USE = ("actOnSession", "actOnTurn")
+_CURSORS = ("cursor", "after")
+
+
+def path_kinds(world: "ResourceFactory", operation: Operation) -> list[Kind]:
+    """The kinds of the objects that an operation's path names, outermost first."""
+    by_parameter = {kind.parameter: kind for kind in world.kinds.values()}
+    names = [part.partition("}")[0] for part in operation.path.split("{")[1:]]
+    return [by_parameter[name] for name in names if name in by_parameter]
+
+
+def draft_in(world: "ResourceFactory", operation_id: str, subject: Resource | None) -> RequestTemplate:
+    """The plainest request of an operation, about an object that the caller has."""
+    operation = world.operation(operation_id)
+    known = subject.path if subject else {}
+    draft = RequestTemplate(
+        operation, {k: v for k, v in known.items() if f"{{{k}}}" in operation.path}, subject=subject
+    )
+    for parameter in operation.parameters:
+        if parameter.name == "If-Match":
+            draft = draft.with_parameter(parameter.name, "<revision>")
+        elif parameter.required and parameter.name not in (*draft.path, "Idempotency-Key"):
+            draft = draft.with_parameter(parameter.name, str(_parameter_values(parameter)[-1]))
+    if operation.body is None:
+        return draft
+    body = BODIES.get(operation_id)
+    if body is None:
+        body = Examples(operation.body).values(operation.body.json, full=False)[0]
+        body = body | {"name": "<name>"} if "name" in operation.body.properties else body
+    return draft.but(body=literal(world, body))
+
+
+def literal(world: "ResourceFactory", value: Any) -> Any:
+    """A body that we wrote, vouched for, with a runtime wherever it asks for one."""
+    if value == "<runtime>":
+        return world.runtime()
+    if isinstance(value, dict):
+        return {key: literal(world, item) for key, item in value.items()}
+    return world.target.safe(value)
+
+
+async def working(
+    world: "ResourceFactory", operation_id: str, subject: Resource | None = None
+) -> RequestTemplate:
+    operation = world.operation(operation_id)
+    return draft_in(world, operation_id, subject or await _subject(world, operation))
+
+
+async def _subject(world: "ResourceFactory", operation: Operation) -> Resource | None:
+    """Build what a request of the operation needs in order to succeed."""
+    match operation.id:
+        case "createInstance" | "provisionUserInstance" | "createPool":
+            await world.instances_work()
+        case "createToolBinding":
+            return await world.fresh("profile")
+        case "executeToolCall":
+            await world.reachable()
+            return await world.fresh("binding")
+        case "actOnMcpServer":
+            await world.reachable()
+            server = await world.fresh("server")
+            bundle = await world.fresh(
+                "bundle", transport="mcp", mcpServerId=server.id, callback=None, tools=[]
+            )
+            return replace(server, parent=await world.fresh("binding", bundleId=bundle.id))
+        case "actOnSession":
+            return (await world.fresh("turn")).up("session")
+        case "deleteSession":
+            await world.close(session := await world.fresh("session"))
+            return session
+        case "actOnTurn":
+            return await world.fresh("turn", wait=False, content=held_prompt(world))
+        case "cancelImageBuild":
+            return await world.fresh("build", wait=False)
+        case "disconnectAuthProvider":
+            return (await world.fresh("account")).up("provider")
+    kinds = path_kinds(world, operation)
+    if not kinds:
+        return None
+    if operation.method == "GET" or operation.id in _IN_SHARED:
+        return await world.shared(kinds[-1].name)
+    created = world.creates(RequestTemplate(operation))
+    return await (world.parent_for(created.name) if created else world.fresh(kinds[-1].name))
+
+
+def held_prompt(world: "ResourceFactory") -> str:
+    """A prompt on which the scripted model waits until the turn is stopped. Others just answer it."""
+    return f'{PROMPT} @script [{{"hold": "{world.target.name("hold")}"}}]'
+
+
+def is_single_use(operation: Operation) -> bool:
+    return operation.method == "DELETE" or operation.id in _SINGLE_USE
+
+
+def branches(world: "ResourceFactory", draft: RequestTemplate) -> list[RequestTemplate]:
+    """A working request, then one for each other branch of its body."""
+    others = BRANCHES.get(draft.operation.id, ())
+    return [draft] + [
+        draft.but(body=literal(world, branch.body), label=branch.label, refusable=branch.refusable)
+        for branch in others
+    ]
+
+
+def variations(world: "ResourceFactory", draft: RequestTemplate) -> Iterator[RequestTemplate]:
+    """Each other branch, each optional field and parameter, and the longest text that each bound allows."""
+    all_branches = branches(world, draft)
+    yield from all_branches[1:]
+    for parameter in draft.operation.parameters:
+        if parameter.location == "query" or "enum" in parameter.schema.json:
+            for value in [] if parameter.name in _CURSORS else _parameter_values(parameter):
+                label, action = f"{parameter.name}={value}", parameter.location == "path"
+                # An action may not suit the state that the object is in.
+                yield draft.with_parameter(parameter.name, value).but(label=label, refusable=action)
+        elif parameter.location == "header":
+            for size in (parameter.schema.json.get(key) for key in ("minLength", "maxLength")):
+                if size:
+                    key = secrets.token_urlsafe(size)[:size]
+                    yield draft.with_parameter(parameter.name, key).but(label=f"{parameter.name} of {size}")
+    if draft.operation.body:
+        yield from _body_variations(world, Examples(draft.operation.body), all_branches)
+
+
+def _body_variations(
+    world: "ResourceFactory", examples: Examples, all_branches: list[RequestTemplate]
+) -> Iterator[RequestTemplate]:
+    covered = examples.covered([branch.body for branch in all_branches])
+    for branch in all_branches:
+        options = list(examples.options(branch.body, covered))
+        covered |= {spot.path for spot in options}
+        for spot in options:
+            refusable = branch.refusable or named(spot.path, REFUSABLE) or _mentions(spot.value, REFUSABLE)
+            label = f"{spot.field}={orjson.dumps(spot.value).decode():.80}"
+            yield branch.but(body=spot.put(world.target.safe(spot.value)), label=label, refusable=refusable)
+    for spot in examples.spots(all_branches[0].body):
+        if spot.value == "<name>" and (size := spot.node.get("maxLength")):
+            yield all_branches[0].but(
+                body=spot.put(spot.value.ljust(size, "x")), label=f"{spot.field} of {size}"
+            )
+
+
+def _mentions(value: Any, names: frozenset[str]) -> bool:
+    if isinstance(value, dict):
+        return bool(value.keys() & names) or _mentions(list(value.values()), names)
+    return isinstance(value, list) and any(_mentions(item, names) for item in value)
+
+
+def _parameter_values(parameter: Parameter) -> list[Any]:
+    node = parameter.schema.flatten(parameter.schema.json)
+    if node.get("type") == "boolean":
+        return ["false", "true"]
+    if bounds := [node[key] for key in ("minimum", "maximum") if key in node and parameter.name == "limit"]:
+        return bounds
+    return node.get("enum") or Examples(parameter.schema).values(node, full=True)

@@ -1,0 +1,1 @@
+"""What a run may send and show: effects, policies, the ledger and privacy."""

@@ -1,0 +1,162 @@
+"""Image recipes, builds and their logs."""
+
+from contextlib import suppress
+
+from ...clients.http_response import HttpResponse
+from ...clients.target import Target
+from ...engine.check import SHOULD, Blocked, Failed, Unsupported
+from ...resources import Resource, ResourceFactory
+from ...resources.instances import holds_secret, patience
+from ...resources.readiness import BUILD_ENDS
+from ..contract_suite import suite
+
+START, READ, CANCEL, LOGS = "startImageBuild", "getImageBuild", "cancelImageBuild", "streamImageBuildLogs"
+DOCS = "EDITH 0.4.0 docs: image builds"
+MAX_LOG_EVENTS = 2000
+
+
+@suite.check("recipes.digest", source="images contract: ImageRecipe", subjects=["createImageRecipe"])
+async def different_recipes_have_different_digests(target: Target) -> None:
+    """Recipes that would build different images have different digests."""
+    world, name = await ResourceFactory.of(target), target.name("recipe")
+    recipes = [
+        await world.fresh("recipe", name=name, packages=target.safe({"apt": [apt]}))
+        for apt in ("git", "tree")
+    ]
+    if len({recipe.doc.get("recipeDigest") for recipe in recipes}) == 1:
+        raise Failed("two digests for two lists of packages", "the same digest")
+
+
+@suite.check(
+    "recipes.delete.keeps-images", source="EDITH 0.4.0 docs: image recipes", subjects=["deleteImageRecipe"]
+)
+async def images_outlive_their_recipe(target: Target) -> None:
+    """Deleting a recipe leaves the images that were built from it, and their builds."""
+    world = await ResourceFactory.of(target)
+    recipe = await world.fresh("recipe")
+    image = await world.fresh("image", await world.fresh("build", source={"recipeId": recipe.id}))
+    (await target.http.call("deleteImageRecipe", recipe.path)).expect_ok(
+        "a recipe with images may be deleted"
+    )
+    read = await target.http.call("getManagedImage", image.path)
+    read.require(read.ok, "the image to stay", subject="deleteImageRecipe")
+
+
+@suite.check("builds.result", source=DOCS, subjects=[START, READ])
+async def a_build_gives_its_image(target: Target) -> None:
+    """A build that has succeeded names an image in the requested repository, for the recipe's platforms."""
+    world = await ResourceFactory.of(target)
+    build = await world.shared("build")
+    reply = (await target.http.call(READ, build.path)).need()
+    if reply["status"] == "succeeded":
+        reply.require(reply.get("imageId"), "the imageId of a build that has succeeded", "none")
+        reply.require(not reply.get("error"), "no error in a build that has succeeded", "an error")
+        reply.require(reply.get("progress") in (None, 100), "progress 100", f"{reply.get('progress')}")
+    image = await target.http.call("getManagedImage", (await world.fresh("image", build)).path)
+    reply.require(image.ok, "an imageId that can be read", f"getManagedImage answered {image.summary}")
+    wanted = build.sent["destination"]["repository"]
+    image.require(image["repository"] == wanted, "the repository of the request", "another", subject=START)
+    image.require(
+        image["platforms"] == ["linux/amd64"], "the default platform", image.show(image["platforms"])
+    )
+    reference = image.get("immutableReference") or image["digest"]
+    image.require(
+        str(reference).endswith(str(image["digest"])), "a reference by its digest", image.show(reference)
+    )
+
+
+@suite.check("builds.recipe-digest", source="images contract: recipeDigest", level=SHOULD, subjects=[START])
+async def the_digest_leads_to_the_recipe(target: Target) -> None:
+    """A build and its image carry the digest of the recipe that they were made from."""
+    world = await ResourceFactory.of(target)
+    recipe = await world.fresh("recipe")
+    image = await world.fresh("image", await world.fresh("build", source={"recipeId": recipe.id}))
+    for thing in (image.up("build"), image):
+        read = (await target.http.call(world.kinds[thing.kind].read or "", thing.path)).need()
+        same = read.get("recipeDigest") in (None, recipe.doc.get("recipeDigest"))
+        read.require(same, "the recipeDigest of its recipe", "another", subject=START)
+
+
+@suite.check("builds.unknown-recipe", source="images contract: startImageBuild", subjects=[START, READ])
+async def an_unknown_recipe_builds_nothing(target: Target) -> None:
+    """A build from a recipe that does not exist is refused, or fails with an error and no image."""
+    world = await ResourceFactory.of(target)
+    draft = await world.request(START)
+    draft = draft.but(body=draft.body | {"source": {"recipeId": target.unknown_id()}})
+    if (reply := await world.send(draft)).ok:
+        read = (await target.http.call(READ, (await world.made(draft, reply)).path)).need()
+        read.require(read["status"] == "failed", "a failed build", f"it has {read['status']}", subject=START)
+        read.require(read.get("error") and not read.get("imageId"), "an error and no image", "otherwise")
+
+
+@suite.check("builds.cache-policy", source="images contract: cachePolicy", subjects=[START])
+async def a_build_without_the_cache_is_new(target: Target) -> None:
+    """Under the `cachePolicy` `refresh` or `disabled`, an earlier build of the recipe is not reused."""
+    world = await ResourceFactory.of(target)
+    source = {"recipeId": (await world.fresh("recipe")).id}
+    seen = {(await world.fresh("build", source=source)).id}
+    for policy in ("refresh", "disabled"):
+        if (id := (await world.fresh("build", source=source, cachePolicy=policy)).id) in seen:
+            raise Failed(f"a new build under the policy {policy}", "an earlier one")
+        seen.add(id)
+
+
+@suite.check("builds.cancel", source=DOCS, subjects=[CANCEL])
+async def cancelling_ends_a_build_or_nothing(target: Target) -> None:
+    """A cancelled build ends, and has an image only if it succeeded. An ended build does not change."""
+    world = await ResourceFactory.of(target)
+    build = await world.fresh("build", wait=False, source={"recipeId": (await world.fresh("recipe")).id})
+    reply = await target.http.call(CANCEL, build.path)
+    ended = dict(await world.until(build, lambda doc: doc.get("status") in BUILD_ENDS))
+    reply.require(ended["status"] == "succeeded" or not ended.get("imageId"), "no image from it", "an image")
+    reply = await target.http.call(CANCEL, build.path)
+    after = await world.read(build)
+    moved = [key for key in ("status", "imageId", "completedAt") if after.get(key) != ended.get(key)]
+    reply.require(not moved, "an ended build to stay as it is", f"{', '.join(moved)} changed")
+
+
+async def _log(
+    target: Target, build: Resource, **query: str
+) -> tuple[HttpResponse, list[tuple[str | None, str]]]:
+    """The ids and data of an ended build's log. The stream need not close, so silence ends it too."""
+    events = []
+    async with target.http.stream(LOGS, build.path, query=query, timeout=patience(target)) as stream:
+        with suppress(Failed):
+            while stream.reply.ok and len(events) < MAX_LOG_EVENTS and (event := await stream.next()):
+                events.append((event.id, event.data))
+    return stream.reply, events
+
+
+@suite.check("builds.logs.resume", source="images contract: streamImageBuildLogs", subjects=[LOGS])
+async def a_log_resumes_after_an_event(target: Target) -> None:
+    """With an event's id as `after`, a build's log goes on with the next event."""
+    build = await (await ResourceFactory.of(target)).shared("build")
+    reply, whole = await _log(target, build)
+    reply.need()
+    # An event without an id of its own repeats the one before it, and is no place to resume from.
+    ids = [id for id, _ in whole]
+    places = [at for at, id in enumerate(ids) if id and ids.index(id) == at]
+    if not places:
+        raise Unsupported("the log has no event ids to resume from")
+    for at in {places[0], places[len(places) // 2]}:
+        reply, rest = await _log(target, build, after=str(ids[at]))
+        reply.expect_ok("the cursor is the id of one of its events")
+        wanted, seen = [data for _, data in whole[at + 1 :]], [data for _, data in rest]
+        right = seen[: len(wanted)] == wanted if len(whole) == MAX_LOG_EVENTS else seen == wanted
+        reply.require(
+            right,
+            f"the {len(wanted)} events after the cursor",
+            f"{len(seen)} events, or other ones",
+            cause="wrong place",
+        )
+    await target.http.call(LOGS, build.path, query={"after": target.unknown_id()})  # no server error
+
+
+@suite.check("builds.logs.redacted", source=DOCS, subjects=[LOGS])
+async def a_log_holds_no_secret(target: Target) -> None:
+    """A build's log holds no bearer token, and no URL with a password."""
+    reply, events = await _log(target, await (await ResourceFactory.of(target)).shared("build"))
+    if not (reply.need() and events):
+        raise Blocked("the build's log is empty")
+    leaked = any(holds_secret(target, data) for _, data in events)
+    reply.require(not leaked, "a redacted log", "a token, or a URL with a password")

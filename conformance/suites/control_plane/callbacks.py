@@ -1,0 +1,187 @@
+"""Tool callbacks: what the user's tool host is sent, and what becomes of its answer."""
+
+import asyncio
+from typing import Any
+
+from ....mocks.core.messages import Request, Response
+from ...clients.http import HttpClient
+from ...clients.http_response import HttpResponse
+from ...clients.target import Target
+from ...doubles.tool_host import TOOL, ToolHost
+from ...engine.check import SHOULD, Blocked, Failed
+from ...engine.omissions import leave_out
+from ...resources.profile_under_test import ProfileUnderTest
+from ...safety.fields import dig
+from ..contract_suite import suite
+
+SOURCE = "tools contract: executeToolCall"
+SUBJECTS = ["executeToolCall"]
+ARGUMENTS = {"word": "ünï", "more": {"list": [1, None, False]}}
+
+
+async def call_tool(
+    stage: ProfileUnderTest, tool: str = TOOL["name"], http: HttpClient | None = None, **more: Any
+) -> HttpResponse:
+    body = {
+        "callId": stage.target.name("call"),
+        "tool": tool,
+        "arguments": ARGUMENTS,
+        "target": stage.profile.scope,
+    }
+    return await (http or stage.http).call("executeToolCall", json=body, **more)
+
+
+async def _call_from_a_turn(stage: ProfileUnderTest) -> Any:
+    """What the agent gets back from the profile's tool."""
+    session, call = (
+        await stage.session(),
+        {"tool": (await stage.native_tools())[TOOL["name"]], "arguments": ARGUMENTS},
+    )
+    await stage.run(session, call, "Done.")
+    return (await stage.tool_results(session))[-1]
+
+
+def _answer(host: ToolHost, **result: Any) -> None:
+    host.answer(lambda request: {"callId": dig(request.json(), "callId"), "isError": False} | result)
+
+
+def _the_call(host: ToolHost) -> Request:
+    if len(host.calls) != 1:
+        raise Failed("one call on the tool host", f"{len(host.calls)} calls")
+    return host.calls[0]
+
+
+@suite.check("tools.callback.request", source=SOURCE, subjects=SUBJECTS)
+async def turn_reaches_the_tool_host(target: Target) -> None:
+    """A tool call in a turn reaches the tool host once, as a ToolCallRequest with its arguments and scope."""
+    stage = await ProfileUnderTest.of(target)
+    _, host = await stage.bind()
+    await _call_from_a_turn(stage)
+    request, schema = _the_call(host), target.contracts.operations["executeToolCall"].body
+    body = request.json()
+    if schema and (problems := schema.problems(body)):
+        raise Failed("a ToolCallRequest", str(problems[0]), exchange={"callback": body})
+    seen = [body["tool"], body["arguments"], body["target"].get("profileId")]
+    if seen != (expected := [TOOL["name"], ARGUMENTS, stage.profile.id]):
+        raise Failed(f"the tool, arguments and profile {expected}", str(seen), exchange={"callback": body})
+    if (token := target.credential.token) and token in str(request.headers):
+        raise Failed("no credential of the caller's on the tool host", "it was sent the bearer token")
+
+
+@suite.check("tools.callback.signed", source="tools contract: callbackSignature", subjects=SUBJECTS)
+async def callback_is_signed(target: Target) -> None:
+    """A callback has the header X-Hermes-Signature."""
+    stage = await ProfileUnderTest.of(target)
+    _, host = await stage.bind()
+    try:
+        await _call_from_a_turn(stage)
+    except Blocked as why:
+        leave_out(target, "a call from a turn", why)
+        (await call_tool(stage)).need()
+    headers = _the_call(host).headers
+    if not headers.get("x-hermes-signature"):
+        raise Failed("the header X-Hermes-Signature", f"only {', '.join(sorted(headers))}")
+
+
+@suite.check("tools.callback.result", source=SOURCE, subjects=SUBJECTS)
+async def result_is_handed_to_the_runtime(target: Target) -> None:
+    """The agent gets the tool host's text and JSON parts, and gets an error as an error."""
+    stage = await ProfileUnderTest.of(target)
+    _, host = await stage.bind()
+    _answer(
+        host, content=[{"type": "text", "text": "in words"}, {"type": "json", "data": {"in": "a-json-part"}}]
+    )
+    result = await _call_from_a_turn(stage)
+    if not all(text in str(dig(result, "result")) for text in ("in words", "a-json-part")):
+        raise Failed("both parts of the result on the runtime", str(result))
+    _answer(host, content=[{"type": "text", "text": "no such word"}], isError=True)
+    if "no such word" not in str(dig(result := await _call_from_a_turn(stage), "error")):
+        raise Failed("an error result on the runtime", str(result))
+
+
+@suite.check(
+    "tools.callback.guarded", source="EDITH 0.4.0 docs: tool bindings", subjects=["createToolBinding"]
+)
+async def bridge_needs_its_credential(target: Target) -> None:
+    """The bridge that the runtime is given calls no tool for someone who lacks the runtime's credential."""
+    stage = await ProfileUnderTest.of(target)
+    _, host = await stage.bind()
+    await stage.native_tools()
+    [server] = stage.home.mcp_servers.values()
+    if not server.get("headers"):
+        raise Blocked("the bridge has no credential in a header to leave out")
+    frame = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "tools/call",
+        "params": {"name": TOOL["name"], "arguments": {}},
+    }
+    for headers in ({}, dict.fromkeys(server["headers"], "Bearer wrong")):
+        await stage.double.mock.outbound.request("POST", server["url"], json=frame, headers=headers)
+        if host.calls:
+            raise Failed(
+                "no call on the tool host", f"it was called with {'a wrong' if headers else 'no'} credential"
+            )
+
+
+@suite.check("tools.call.intact", source=SOURCE, subjects=SUBJECTS)
+async def call_and_result_pass_whole(target: Target) -> None:
+    """A call goes to the tool host of its own target, and the result comes back whole."""
+    stage = await ProfileUnderTest.of(target)
+    other = await stage.neighbour()
+    (_, wrong), (_, host) = await other.bind(), await stage.bind()
+    result = {"isError": True, "content": [{"type": "json", "data": [0]}], "structuredContent": {"a": None}}
+    _answer(host, **result)
+    reply = (await call_tool(stage)).expect_ok()
+    reply.require(not wrong.calls, "no call on another profile's tool host", "it got the call")
+    sent = _the_call(host).json()
+    reply.require(dig(sent, "arguments") == ARGUMENTS, "the arguments unchanged", str(dig(sent, "arguments")))
+    for field, value in (result | {"callId": reply.call and reply.call.body["callId"]}).items():
+        reply.require(reply.get(field) == value, f"{field} to be {value}", reply.show(reply.get(field)))
+
+
+@suite.check("tools.call.unbound", source=SOURCE, subjects=SUBJECTS)
+async def unbound_tool_is_not_called(target: Target) -> None:
+    """A tool is not called for a profile that it is not bound to, nor after its binding is deleted."""
+    stage = await ProfileUnderTest.of(target)
+    binding, host = await stage.bind()
+    reply = await call_tool(await stage.neighbour())
+    reply.require(not host.calls, "no call for another profile", "it reached the tool host")
+    (await stage.http.call("deleteToolBinding", binding.path)).need()
+    (await call_tool(stage)).require(not host.calls, "no call once unbound", "it reached the tool host")
+
+
+@suite.check("tools.callback.timeout", source="tools contract: CallbackTransport", subjects=SUBJECTS)
+async def slow_host_is_given_up(target: Target) -> None:
+    """A tool host that has not answered within `timeoutSeconds` is given up, and the call fails."""
+    stage, over = await ProfileUnderTest.of(target), asyncio.Event()
+    _, host = await stage.bind({"callback": {"timeoutSeconds": 1}})
+
+    async def stall(_: Request) -> None:
+        await asyncio.wait([asyncio.create_task(over.wait())], timeout=min(max(target.timeout / 2, 2), 10))
+
+    host.answer(stall)
+    try:
+        reply = await call_tool(stage, upstream_fails=True)
+    finally:
+        over.set()
+    reply.require(not reply.ok or reply.get("isError"), "a failure after 1 s", "it waited for the answer")
+    reply.require(reply.status != 500, "a gateway error or an error result", cause="500")
+
+
+@suite.check("tools.callback.broken-host", source=SOURCE, subjects=SUBJECTS, level=SHOULD)
+async def broken_answer_is_no_result(target: Target) -> None:
+    """An error page, or a 200 that is no ToolCallResult, is neither passed off as a result nor a crash."""
+    stage = await ProfileUnderTest.of(target)
+    _, host = await stage.bind()
+    answers = {
+        "503": Response(503, {"detail": "Down"}),
+        "an empty object": Response(200, {}),
+        "HTML": Response(200, media_type="text/html", raw=b"<p>Sign in</p>"),
+    }
+    for what, answer in answers.items():
+        host.answer(lambda _, answer=answer: answer)
+        # Unwatched: a reply that breaks its schema is the tool host's doing first.
+        reply = await call_tool(stage, http=stage.http.unwatched())
+        failed = reply.get("isError") is True if reply.ok else reply.status != 500
+        reply.require(failed, f"a gateway error or an error result when the tool host answers {what}")

@@ -1,0 +1,141 @@
+"""What the derived checks share: choosing operations, working requests, and grouping findings."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from .....contracts import Contracts, Operation
+from ....clients.http_response import HttpResponse
+from ....clients.target import Target
+from ....engine.check import Blocked
+from ....engine.runner import keep_going
+from ....resources import RequestTemplate, Resource, ResourceFactory
+from ....resources.kinds import Kind, kinds_of
+from ....safety.fields import dig
+
+CONTRACT = "the operation's contract"
+NOT_SET_UP = (502, 503, 504)
+_LISTED_CASES = 6
+
+
+def where(applies: Callable[[Operation], object]) -> Callable[[Contracts], list[str]]:
+    """For `each`: the operations that a check applies to."""
+    return lambda contracts: [id for id, operation in contracts.operations.items() if applies(operation)]
+
+
+def in_role(role: str, *, needs: str = "") -> Callable[[Contracts], list[str]]:
+    """For `each`: the operations that create, read, list or delete some kind of object."""
+
+    def operations(contracts: Contracts) -> list[str]:
+        kinds = [kind for kind in kinds_of(contracts).values() if not needs or getattr(kind, needs)]
+        return [id for kind in kinds if (id := getattr(kind, role)) in contracts.operations]
+
+    return operations
+
+
+def kind_with(world: ResourceFactory, role: str, id: str) -> Kind | None:
+    return next((kind for kind in world.kinds.values() if getattr(kind, role) == id), None)
+
+
+def id_parameters(operation: Operation) -> list[str]:
+    """The path parameters that name a stored object, outermost first. A provider belongs to nobody."""
+    names = [part.partition("}")[0] for part in operation.path.split("{")[1:]]
+    return [name for name in names if name.lower().endswith("id") and name != "providerId"]
+
+
+def is_update(operation: Operation) -> bool:
+    return operation.method in ("PATCH", "PUT")
+
+
+async def working(target: Target, id: str) -> tuple[ResourceFactory, RequestTemplate]:
+    world = await ResourceFactory.of(target)
+    return world, await world.request(id)
+
+
+async def untouched(target: Target, id: str) -> tuple[ResourceFactory, RequestTemplate]:
+    """A working request that checks only ever send in ways that must have no effect, and so can share."""
+    world = await ResourceFactory.of(target)
+    draft = await world.once(("untouched", id), partial(world.request, id))
+    thing = draft.subject
+    read = thing and draft.operation.method == "DELETE" and world.kinds[thing.kind].read
+    if thing and read and not (await world.http.call(read, thing.path)).ok:
+        draft = await world.request(id)  # a fault has deleted it, which is not the next check's finding
+    return world, draft
+
+
+async def confirm(world: ResourceFactory, draft: RequestTemplate) -> None:
+    """Block unless the plain request succeeds, since only then does a refusal say something."""
+    await world.undo(draft, (await world.send(draft)).need())
+
+
+async def probe(world: ResourceFactory, draft: RequestTemplate, **more: Any) -> HttpResponse:
+    """Send bad input. The caller judges a 5xx itself, as only it can name the input that caused it."""
+    return await world.send(draft, upstream_fails=True, **more)
+
+
+def declined_in_band(reply: HttpResponse) -> bool:
+    """JSON-RPC and tool calls have errors of their own, which travel in a 200."""
+    own_error = {"invokeHermesRpc": "error", "executeToolCall": "isError"}.get(reply.subject or "")
+    return bool(reply.ok and own_error and reply.get(own_error))
+
+
+async def discard(world: ResourceFactory, draft: RequestTemplate, reply: HttpResponse) -> None:
+    """Remove what bad input created, without reading it: it may be in any shape."""
+    kind, id = world.creates(draft), reply.get("id")
+    if reply.ok and kind and isinstance(id, str) and kind.name not in ("profile", "session", "turn"):
+        name = "job" if kind.name == "instance" else kind.name
+        await world.remove(Resource(name, id, draft.path | {kind.parameter: id}))
+
+
+async def written(world: ResourceFactory, draft: RequestTemplate, reply: HttpResponse) -> Resource:
+    """The object that a successful create or update wrote, as it reads now."""
+    thing = await world.made(draft, reply) if world.creates(draft) else draft.subject
+    assert thing
+    if world.kinds[thing.kind].read:
+        await world.read(thing)
+    return thing
+
+
+async def dialled_if_needed(world: ResourceFactory, draft: RequestTemplate) -> None:
+    """Setting up a profile takes a runtime that answers, which making a record does not."""
+    if any(dig(draft.body, *path) for path in (["bootstrap"], ["profile"], ["template", "bootstrap"])):
+        await world.reachable()
+
+
+def need_service(world: ResourceFactory, draft: RequestTemplate, reply: HttpResponse) -> None:
+    """Inference, tool callbacks and a real runtime's way out may be lacking, which a 5xx then says."""
+    optional = reply.subject in ("createChatCompletion", "createCompletion", "createToolBinding")
+    instance = draft.path.get("instanceId")
+    goes_out = (
+        draft.operation.effect == "external" and instance and not world.target.guard.place(instance).double
+    )
+    if (optional or goes_out) and reply.status in NOT_SET_UP:
+        raise Blocked(f"{reply.subject} answered {reply.summary}: the target is not set up for it")
+
+
+class Findings:
+    """Collects the requests that failed for each cause, to report each cause once."""
+
+    def __init__(self) -> None:
+        self._causes: dict[str, tuple[str, HttpResponse, list[str]]] = {}
+
+    def add(self, cause: str, expected: str, reply: HttpResponse, case: str) -> None:
+        self._causes.setdefault(cause, (expected, reply, []))[2].append(f"{reply.status} for {case}")
+
+    def count(self, cause: str) -> int:
+        return len(self._causes[cause][2]) if cause in self._causes else 0
+
+    def unless_refused(self, reply: HttpResponse, cause: str, case: str) -> None:
+        if reply.status >= 500:
+            self.add("server error", "a refusal (4xx), not a server error", reply, case)
+        elif not reply.refused:
+            self.add(cause, f"a refusal (4xx): {cause}", reply, case)
+
+    def __enter__(self) -> "Findings":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for cause, (expected, reply, cases) in self._causes.items():
+            more = f"; and {len(cases) - _LISTED_CASES} more" if len(cases) > _LISTED_CASES else ""
+            with keep_going():
+                raise reply.failure(expected, "; ".join(cases[:_LISTED_CASES]) + more, cause=cause)

@@ -1,0 +1,176 @@
+"""An instance's life: creation, actions, desired state, connection and deletion."""
+
+import time
+
+from ...clients.target import Target
+from ...engine.check import SHOULD, Unsupported
+from ...engine.runner import keep_going
+from ...resources import Resource, ResourceFactory
+from ...resources.instances import act, becomes, moment, named, patch, provision
+from ...resources.runtimes import offers_external
+from ..contract_suite import suite
+
+ACTION, DELETE, CONNECTION = "changeInstanceState", "deleteInstance", "getInstanceConnection"
+DAY = 86_400
+
+
+@suite.check(
+    "instances.create.names-instance",
+    source="control-plane contract: InstanceOperation",
+    subjects=["createInstance"],
+)
+async def create_names_the_instance(target: Target) -> None:
+    """The `instanceId` in the reply to createInstance is that of the new instance."""
+    world = await ResourceFactory.of(target)
+    draft = await world.fill(await world.request("createInstance"))
+    reply = (await world.send(draft)).need()
+    instance = await world.made(draft, reply)
+    await world.remove(instance)
+    right = reply["instanceId"] == instance.id and instance.doc.get("name") == draft.body["name"]
+    reply.require(right, "the id of the new instance", f"instanceId is {reply.show(reply['instanceId'])}")
+
+
+@suite.check("instances.identity", source="EDITH 0.4.0 docs: RuntimeIdentity", subjects=["getInstance"])
+async def the_identity_is_the_runtime(target: Target) -> None:
+    """An external instance adopts its endpoint, and its `runtimeIdentity` names no other."""
+    world = await ResourceFactory.of(target)
+    instance = await world.reachable()
+    read = (await target.http.call("getInstance", instance.path)).need()
+    for field, wanted in (("provider", "external"), ("endpoint", instance.double.endpoint)):
+        value = read.get("runtimeIdentity", field)
+        read.require(value in (None, wanted), f"the {field} that was adopted", read.show(value))
+
+
+@suite.check("instances.actions", source="EDITH 0.4.0 docs: instance actions", subjects=[ACTION])
+async def actions_do_what_they_say(target: Target) -> None:
+    """stop stops an instance; start, restart and reconcile leave it ready, with its profiles."""
+    world = await ResourceFactory.of(target)
+    instance = await world.fresh("instance")
+    profiles = [item.get("id") for item in await world.listed("listProfiles", instance.path)]
+    for action, status in (
+        ("stop", "stopped"),
+        ("start", "ready"),
+        ("restart", "ready"),
+        ("reconcile", "ready"),
+    ):
+        reply = (await act(world, instance, action)).expect_ok(f"{action} is an action")
+        about = (reply["instanceId"], reply["action"])
+        reply.require(about == (instance.id, action), "this instance and action", reply.show(about))
+        read = await becomes(world, instance, status, ACTION)
+    kept = profiles == [item.get("id") for item in await world.listed("listProfiles", instance.path)]
+    read.require(kept, "the same profiles after the actions", "others", subject=ACTION)
+    await world.remove(instance)
+
+
+@suite.check("instances.stopped", source="control-plane contract: Instance", level=SHOULD, subjects=[ACTION])
+async def a_stopped_instance_says_so(target: Target) -> None:
+    """After stop, neither `desiredState` nor `health` says that the instance runs."""
+    world = await ResourceFactory.of(target)
+    instance = await world.fresh("instance")
+    (await act(world, instance, "stop")).need()
+    await world.until(instance, lambda doc: doc.get("status") == "stopped")
+    read = (await target.http.call("getInstance", instance.path)).need()
+    await world.remove(instance)
+    read.require(
+        read["desiredState"] == "stopped", "desiredState stopped", read["desiredState"], subject=ACTION
+    )
+    read.require(
+        not read.get("health", "ready"),
+        "a stopped instance not ready",
+        "health.ready is true",
+        subject=ACTION,
+    )
+
+
+@suite.check(
+    "instances.desired-state", source="control-plane contract: DesiredState", subjects=["updateInstance"]
+)
+async def the_desired_state_is_reached(target: Target) -> None:
+    """An instance comes to the `desiredState` that a patch has set."""
+    world = await ResourceFactory.of(target)
+    instance = await world.fresh("instance")
+    for desired, status in (("stopped", "stopped"), ("running", "ready"), ("deleted", None)):
+        reply = await patch(world, instance, {"desiredState": desired})
+        if desired == "deleted" and reply.refused:  # deleteInstance may be the only way
+            return await world.remove(instance)
+        reply.expect_ok(f"{desired} is a desired state")
+        await becomes(world, instance, status, "updateInstance")
+
+
+@suite.check(
+    "instances.connection.own", source="control-plane contract: ConnectionDescriptor", subjects=[CONNECTION]
+)
+async def a_connection_is_usable(target: Target) -> None:
+    """A connection names its instance, has a transport, and has not expired."""
+    world = await ResourceFactory.of(target)
+    instance = await world.shared("instance")
+    reply = (await target.http.call(CONNECTION, instance.path)).need()
+    reply.require(reply["instanceId"] == instance.id, "the id of the instance in the path", "another id")
+    reply.require(reply["transports"], "a transport", "none")
+    alive = moment(reply["expiresAt"]) > moment(instance.doc.get("createdAt"))
+    reply.require(alive, "an expiry in the future", reply.show(reply["expiresAt"]))
+
+
+@suite.check(
+    "instances.connection.short-lived", source="EDITH 0.4.0 docs: connections", subjects=[CONNECTION]
+)
+async def a_connection_expires(target: Target) -> None:
+    """A connection is good for a short time only: here, less than a week."""
+    instance = await (await ResourceFactory.of(target)).shared("instance")
+    reply = (await target.http.call(CONNECTION, instance.path)).need()
+    short = moment(reply["expiresAt"]) < time.time() + 7 * DAY
+    reply.require(short, "a short-lived connection", f"expiresAt is {reply.show(reply['expiresAt'])}")
+
+
+@suite.check("instances.failed.deletable", source="control-plane contract: deleteInstance", subjects=[DELETE])
+async def a_failed_instance_can_be_deleted(target: Target) -> None:
+    """An external runtime with no endpoint never gets ready, and whatever is left of it can be deleted."""
+    if not offers_external(target):
+        raise Unsupported("the target offers no external runtime, the only kind that fails harmlessly")
+    world, name = await ResourceFactory.of(target), target.name("failing")
+    job = await provision(world, name=name, runtime={"kind": "external"})
+    job.require(
+        job.get("phase") != "ready",
+        "no ready instance without an endpoint",
+        "one",
+        subject="provisionUserInstance",
+    )
+    for instance in await named(world, name):
+        try:
+            await target.http.call(CONNECTION, instance.path)  # any answer but a server error will do
+            await act(world, instance, "stop")
+            (await target.http.call(DELETE, instance.path)).expect_ok("the instance exists")
+            await becomes(world, instance, None, DELETE)
+        finally:
+            await world.remove(instance)
+
+
+async def _children(world: ResourceFactory, instance: Resource, bundle: Resource) -> list[Resource]:
+    profile = await world.fresh("profile", instance)
+    things = [profile]
+    with keep_going():
+        things.append(await world.fresh("session", profile))
+        things.append(await world.fresh("turn", things[-1]))
+    with keep_going():
+        things.append(await world.fresh("binding", profile, bundleId=bundle.id))
+    with keep_going():
+        things.append(await world.fresh("login", await world.fresh("provider", profile)))
+    return things
+
+
+@suite.check("instances.delete.cascades", source="EDITH 0.4.0 docs: deleting an instance", subjects=[DELETE])
+async def delete_takes_the_children(target: Target) -> None:
+    """Deleting an instance removes its profiles, sessions, turns, bindings and logins, and nothing else."""
+    world = await ResourceFactory.of(target)
+    await world.reachable()
+    instance, bundle = await world.fresh("instance"), await world.fresh("bundle")
+    children = await _children(world, instance, bundle)
+    neighbour = await world.fresh("binding", bundleId=bundle.id)
+    spared = [bundle, await world.fresh("server"), neighbour, neighbour.up("profile")]
+    (await target.http.call(DELETE, instance.path)).need()
+    await becomes(world, instance, None, DELETE)
+    for thing in children + spared:
+        read = await target.http.call(world.kinds[thing.kind].read or "", thing.path)
+        expected = f"a {thing.kind} elsewhere to stay" if thing in spared else f"its {thing.kind} to be gone"
+        if read.ok or read.refused:
+            read.require(read.ok == (thing in spared), expected, subject=DELETE)

@@ -1,0 +1,48 @@
+"""Generated sequences of requests, judged by a model of what they should leave behind."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ...clients.target import Target
+from ...resources import ResourceFactory
+from ..contract_suite import suite
+
+if TYPE_CHECKING:
+    from ...generation.worker import Machine
+
+STEPS = 12
+SHRINKS = 200
+
+
+async def _run(target: Target, make: "Callable[[], Machine]") -> None:
+    from ...generation.worker import run_machine
+
+    await run_machine(make, seed=target.seed, examples=target.options.examples, steps=STEPS, shrinks=SHRINKS)
+
+
+@suite.check(
+    "instances.sequences",
+    source="control-plane contract: instances and profiles; runtime contract: sessions",
+    subjects=["updateInstance", "changeInstanceState", "deleteInstance", "listProfiles", "listSessions"],
+)
+async def instances_follow_their_model(target: Target) -> None:
+    """After any sequence of patches, actions, creates and deletes, instances hold just what was put in."""
+    from .state_machines.instances import Instances
+
+    world = await ResourceFactory.of(target)
+    await world.reachable()
+    await _run(target, lambda: Instances(world))
+
+
+@suite.check(
+    "leases.sequences",
+    source="EDITH 0.4.0 docs: leases",
+    subjects=["acquireInstanceLease", "releaseInstanceLease", "updatePool"],
+)
+async def leases_follow_their_model(target: Target) -> None:
+    """After any sequence of leases, releases and resizes, a member is leased exactly if it is free."""
+    from .state_machines.pools import Pool
+
+    world = await ResourceFactory.of(target)
+    await world.instances_work()
+    await _run(target, lambda: Pool(world))

@@ -1,0 +1,132 @@
+"""Two instances with their profiles and sessions."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from hypothesis import strategies as st
+from hypothesis.stateful import initialize, invariant, rule
+
+from ....engine.check import Failed
+from ....generation.worker import Machine, blocking, step
+from ....resources import Resource, ResourceFactory
+from ....resources.instances import act, becomes, patch
+
+WHICH = st.integers(0, 1)
+LABELS = st.dictionaries(st.sampled_from("abc"), st.sampled_from("12"), min_size=1, max_size=2)
+
+
+@dataclass
+class ExpectedInstance:
+    thing: Resource
+    profile_ids: set[Any]
+    status: str = "ready"
+    labels: dict[str, str] = field(default_factory=dict)
+    spent_revisions: list[object] = field(default_factory=list)
+    sessions: dict[Resource, set[str]] = field(default_factory=dict)  # by the profile that a step made
+
+
+class Instances(Machine):
+    """A step that makes no sense in the present state does nothing."""
+
+    def __init__(self, world: ResourceFactory) -> None:
+        super().__init__()
+        self.world, self.http = world, world.http
+        self.instances: dict[int, ExpectedInstance] = {}
+        self.last = "provisionUserInstance"  # the operation to blame for a wrong state
+
+    async def _instance(self, which: int) -> ExpectedInstance:
+        if which not in self.instances:
+            thing = await self.world.fresh("instance")
+            listed = await self.world.listed("listProfiles", thing.path)
+            self.instances[which] = ExpectedInstance(thing, {item.get("id") for item in listed})
+        return self.instances[which]
+
+    async def _add_profile(self, instance: ExpectedInstance) -> Resource:
+        profile = await self.world.fresh("profile", instance.thing)
+        instance.profile_ids.add(profile.id)
+        instance.sessions[profile] = set()
+        return profile
+
+    @initialize()
+    @blocking
+    async def begin(self) -> None:
+        await self._add_profile(await self._instance(0))
+
+    @rule(which=WHICH, labels=LABELS)
+    @step
+    async def label(self, which: int, labels: dict[str, str]) -> None:
+        instance, self.last = await self._instance(which), "updateInstance"
+        revision = (await self.world.read(instance.thing)).get("revision")
+        (await patch(self.world, instance.thing, {"labels": labels}, revision)).expect_ok(
+            "If-Match is current"
+        )
+        instance.labels |= labels
+        instance.spent_revisions.append(revision)
+        stale = await patch(
+            self.world, instance.thing, {"labels": {"a": "stale"}}, instance.spent_revisions[0]
+        )
+        stale.expect_refusal("If-Match is an earlier revision")
+
+    @rule(which=WHICH, action=st.sampled_from(["stop", "start"]))
+    @step
+    async def act(self, which: int, action: str) -> None:
+        instance, self.last = await self._instance(which), "changeInstanceState"
+        if (instance.status == "stopped") == (action == "start"):
+            (await act(self.world, instance.thing, action)).expect_ok(f"it is {instance.status}")
+            instance.status = "stopped" if action == "stop" else "ready"
+            await becomes(self.world, instance.thing, instance.status, self.last)
+
+    @rule(which=WHICH)
+    @step
+    async def add_profile(self, which: int) -> None:
+        instance, self.last = await self._instance(which), "createProfile"
+        if instance.status == "ready":
+            await self._add_profile(instance)
+
+    @rule(which=WHICH)
+    @step
+    async def add_session(self, which: int) -> None:
+        instance, self.last = await self._instance(which), "createSession"
+        if instance.status == "ready":
+            profile = next(iter(instance.sessions), None) or await self._add_profile(instance)
+            instance.sessions[profile].add((await self.world.fresh("session", profile)).id)
+
+    @rule(which=WHICH)
+    @step
+    async def delete_unused_profile(self, which: int) -> None:
+        instance, self.last = await self._instance(which), "deleteProfile"
+        profile = next((profile for profile, ids in instance.sessions.items() if not ids), None)
+        if profile and instance.status == "ready":
+            (await self.http.call("deleteProfile", profile.path)).expect_ok("the profile is unused")
+            instance.profile_ids.remove(profile.id)
+            del instance.sessions[profile]
+
+    @rule(which=WHICH)
+    @step
+    async def delete(self, which: int) -> None:
+        if instance := self.instances.pop(which, None):
+            self.last = "deleteInstance"
+            (await self.http.call(self.last, instance.thing.path)).expect_ok(f"it is {instance.status}")
+            await becomes(self.world, instance.thing, None, self.last)
+
+    @invariant()
+    @blocking
+    async def everything_reads_back(self) -> None:
+        for instance in self.instances.values():
+            read = await self.http.call("getInstance", instance.thing.path)
+            labels = {key: value for key, value in (read.get("labels") or {}).items() if key in tuple("abc")}
+            seen, wanted = (read.get("status"), labels), (instance.status, instance.labels)
+            read.require(seen == wanted, f"status and labels {wanted}", f"{seen}", subject=self.last)
+            await self._lists("listProfiles", instance.thing, instance.profile_ids)
+            for profile, ids in instance.sessions.items():
+                await self._lists("listSessions", profile, ids)
+
+    async def _lists(self, operation: str, parent: Resource, ids: set[Any]) -> None:
+        listed = [item.get("id") for item in await self.world.listed(operation, parent.path)]
+        if len(listed) != len(ids) or set(listed) != ids:
+            seen = f"{len(listed)}, of which {len(ids.intersection(listed))} are those"
+            raise Failed(f"{operation} to give the {len(ids)} that were made", seen, subject=self.last)
+
+    async def close(self) -> None:
+        for instance in self.instances.values():
+            await self.world.remove(instance.thing)

@@ -1,0 +1,98 @@
+"""One pool, its members and its leases."""
+
+from hypothesis import strategies as st
+from hypothesis.stateful import initialize, invariant, rule
+
+from ....clients.http_response import HttpResponse
+from ....engine.check import Failed
+from ....generation.worker import Machine, blocking, step
+from ....resources import Resource, ResourceFactory
+from ....resources.instances import acquire, members, pool_of, release
+from ..pools import has_size
+
+MAXIMUM = 3
+
+
+class Pool(Machine):
+    pool: Resource
+
+    def __init__(self, world: ResourceFactory) -> None:
+        super().__init__()
+        self.world = world
+        self.members: set[str] = set()
+        self.leases: list[HttpResponse] = []  # all that were ever granted
+        self.held: dict[str, HttpResponse] = {}  # the live lease of each member that has one
+        self.last = "createPool"  # the operation to blame for a wrong state
+
+    @initialize(
+        strategy=st.sampled_from(["round_robin", "least_sessions", "least_busy", "random", "sticky_key"])
+    )
+    @step
+    async def create(self, strategy: str) -> None:
+        self.pool, found = await pool_of(self.world, 2, maximumSize=MAXIMUM, strategy=strategy)
+        self.members = {member.id for member in found}
+        await self._acquire(None)
+
+    async def _acquire(self, key: str | None) -> None:
+        free = self.members - self.held.keys()
+        lease = await acquire(self.world, self.pool, **({"stickyKey": key} if key else {}))
+        if lease.ok:
+            lease.require(lease["instanceId"] in free, "a lease on a free member", "one on a held member")
+            self.leases.append(lease)
+            self.held[lease["instanceId"]] = lease
+        elif not (key and self.held):  # a key may insist on its own member, which may be held
+            lease.require(not free, f"a lease on one of the {len(free)} free members")
+
+    @rule(key=st.sampled_from([None, "a", "b"]))
+    @step
+    async def acquire(self, key: str | None) -> None:
+        await self._acquire(key)
+
+    @rule(age=st.integers(0, 3))
+    @step
+    async def release(self, age: int) -> None:
+        """Any lease, also one that has been released before."""
+        self.last = "releaseInstanceLease"
+        await self._release(self.leases[age % len(self.leases)])
+
+    async def _release(self, lease: HttpResponse) -> None:
+        reply = await release(self.world, self.pool, lease)
+        if self.held.get(lease["instanceId"]) is lease:
+            reply.expect_ok("the lease is live")
+            del self.held[lease["instanceId"]]
+
+    @rule(size=st.integers(0, MAXIMUM))
+    @step
+    async def resize(self, size: int) -> None:
+        """Never below the live leases, where a target may either refuse or wait."""
+        size, self.last = max(size, len(self.held)), "updatePool"
+        reply = await self.world.http.call(self.last, self.pool.path, json={"desiredSize": size})
+        found = await has_size(self.world, self.pool, size, reply.expect_ok("enough members are free"))
+        self.members = {member.id for member in found}
+
+    @invariant()
+    @blocking
+    async def all_members_stay(self) -> None:
+        listed = {member.id for member in await members(self.world, self.pool)}
+        if not self.held.keys() <= listed:
+            raise Failed("every leased member to be in the pool", "one is gone", subject=self.last)
+        if listed != self.members:
+            raise Failed(
+                f"the same {len(self.members)} members", f"{len(listed)}, or others", subject=self.last
+            )
+
+    @invariant()
+    @blocking
+    async def just_the_free_can_be_leased(self) -> None:
+        """Lease every free member and ask for one more, then give those back."""
+        known = len(self.leases)
+        for _ in range(len(self.members) - len(self.held) + 1):
+            await self._acquire(None)
+        for lease in self.leases[known:]:
+            await self._release(lease)
+
+    async def close(self) -> None:
+        if hasattr(self, "pool"):
+            for lease in self.held.values():
+                await release(self.world, self.pool, lease)
+            await self.world.remove(self.pool)

@@ -1,0 +1,161 @@
+"""What was answered before a restart of the control plane, or of the database, holds after it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from ....clients.http_response import HttpResponse
+from ....engine.check import Blocked, NotRun
+from ....engine.runner import evidence
+from ....resources import Resource
+from ..steps import need, require, same, step
+from ..storage import Provisioned, Storage
+from .suites import stored
+
+
+@dataclass(frozen=True)
+class Before:
+    instance: Provisioned
+    document: HttpResponse
+    pool: Resource  # its one member is leased
+    session: HttpResponse | NotRun
+
+
+async def _write(store: Storage) -> Before:
+    instance, pool = await store.provision(), await store.pool()
+    (await store.acquire(pool, seconds=3600)).need()
+    revision = (await store.read(instance)).need()["revision"]
+    try:
+        session = (await store.open_session(await store.profile())).need()
+    except NotRun as missing:
+        session = missing
+    return Before(instance, (await store.patch(instance, revision, "written")).need(), pool, session)
+
+
+def _command(command: str | None, flag: str) -> str:
+    if not command:
+        raise Blocked("it needs a command that does the restart", f"{flag} COMMAND")
+    return command
+
+
+async def _run(command: str) -> None:
+    silent = asyncio.subprocess.DEVNULL
+    process = await asyncio.create_subprocess_shell(command, stdin=silent, stdout=silent)
+    if code := await process.wait():
+        raise Blocked(f"the restart command exited with {code}")
+
+
+async def _back_again(store: Storage) -> None:
+    """Wait until the API can read its store."""
+
+    async def answers() -> bool:
+        try:
+            return (await store.http.unwatched().call("listInstances", query={"limit": 1})).ok
+        except NotRun:
+            store.target.wire.revive()
+            return False
+
+    await store.target.poll(answers, what="the API to work again", seconds=store.setup.start_timeout)
+
+
+async def _restart_plane(store: Storage) -> None:
+    """A control plane keeps a socket open to each gateway that it has called. A restart closes it."""
+    command = _command(store.setup.restart_control_plane_command, "--restart-control-plane")
+    world = await store.world()
+    double = (await world.fresh("profile", await world.fresh("instance"))).double
+    held = set(double.sockets)
+    await _run(command)
+
+    async def survivors() -> int:
+        return len(held.intersection(double.sockets))
+
+    if await store.settled(survivors, lambda count: not count):
+        raise Blocked("the command did not restart the control plane: its socket to a gateway stayed open")
+    await _back_again(store)
+
+
+@step
+async def _plane_restarted(store: Storage) -> Before:
+    _command(store.setup.restart_control_plane_command, "--restart-control-plane")
+    before = await _write(store)
+    await _restart_plane(store)
+    return before
+
+
+@step
+async def _database_restarted(store: Storage) -> Before:
+    command = _command(store.setup.restart_database_command, "--restart-database")
+    database, before = await store.database_if_any(), await _write(store)
+    # The restart of a primary shows on its standby as the end of the process that received from it.
+    server = database and await database.server()
+    await _run(command)
+    await _back_again(store)
+    if database and await database.server() == server:
+        raise Blocked("the command did not restart the database, as far as the server of --dsn shows")
+    return before
+
+
+def _declare(name: str, what: str, phase: int, restarted: Callable[[Storage], Awaitable[Before]]) -> None:
+    async def resources(store: Storage) -> None:
+        before = await restarted(store)
+        after = (await store.read(before.instance)).expect_ok("the instance was there before")
+        for field in ("name", "labels", "revision", "status"):
+            same(f"the instance's {field}", before.document[field], after[field])
+        same("the job's instance", before.instance.id, await store.finish(before.instance.job))
+
+    async def lease(store: Storage) -> None:
+        pool = (await need(restarted(store))).pool
+        (await store.http.call("getPool", pool.path)).expect_ok("the pool was there before")
+        reply = await store.acquire(pool)
+        reply.require(not reply.ok, "the lease to hold", "the instance was leased again")
+
+    async def key(store: Storage) -> None:
+        instance = (await need(restarted(store))).instance
+        reply = (await instance.order.send(store.http)).expect_ok("it repeats a request that succeeded")
+        reply.require(reply["id"] == instance.job, "the first answer again", "a new job")
+
+    async def session(store: Storage) -> None:
+        if isinstance(made := (await need(restarted(store))).session, NotRun):
+            raise made
+        profile = await store.profile()
+        kept = await store.http.call("getSession", profile.path | {"sessionId": made["id"]})
+        same("the session's title", made.get("title"), kept.expect_ok("it was there before").get("title"))
+        (await store.open_session(profile)).expect_ok("the runtime took a session before")
+
+    for body, subject, claim in (
+        (resources, "getInstance", "an instance, its last update and its job are as they were"),
+        (lease, "acquireInstanceLease", "a live lease still holds"),
+        (key, "provisionUserInstance", "an idempotency key still gives its first answer"),
+        (session, "createSession", "a session is still there, and its runtime is still reached"),
+    ):
+        body.__doc__ = f"After a restart of {what}, {claim}."
+        stored(f"postgres.{name}.{body.__name__}", subject, phase=phase)(body)
+
+
+_declare("plane-restart", "the control plane", 1, _plane_restarted)
+_declare("database-restart", "the database", 2, _database_restarted)
+
+
+@stored("postgres.plane-restart.job", "provisionUserInstance", phase=1)
+async def interrupted_job(store: Storage) -> None:
+    """A job that a restart interrupts is taken up again, and makes one instance."""
+    _command(store.setup.restart_control_plane_command, "--restart-control-plane")
+    world = await store.world()
+    await world.reachable()
+    double = world.doubles.gateway()
+    double.answer("profiles.create", lambda _: {})  # silence holds the job at its last step
+    order = await store.order(
+        runtime=double.runtime, bootstrap={"profile": {"name": store.target.name("first")}}
+    )
+    job = (await order.send(store.http)).need()["id"]
+
+    async def held() -> bool:
+        return bool(double.calls("profiles.create"))
+
+    await need(store.target.poll(held, what="the job to call its gateway"))
+    double.answer("profiles.create", None)
+    await need(_restart_plane(store))
+    made = await store.finish(job, store.setup.start_timeout)
+    instances = await store.named(order.name)
+    require(instances == [made], "one instance", f"{len(instances)} instances")
+    evidence("the job was held at its bootstrap profile during the restart")

@@ -1,0 +1,53 @@
+"""The suites that several modules fill, and the order in which their checks run."""
+
+from collections.abc import Callable
+from enum import IntEnum, auto
+from typing import Any
+
+from ....engine.check import Suite
+
+shared = Suite("runtime")
+database = Suite("postgres")
+
+
+class Phase(IntEnum):
+    """Checks run one at a time, stage by stage, so each finds the runtime as its step left it."""
+
+    PROVISION = auto()
+    USE = auto()
+    TURN = auto()
+    STOP = auto()
+    START = auto()
+    RESTART = auto()
+    PATCH = auto()
+    RECOVER = auto()
+    DELETE = auto()
+    RETAIN = auto()
+    FAILED_START = auto()
+
+
+_SUBJECTS = {
+    Phase.PROVISION: "provisionUserInstance",
+    Phase.FAILED_START: "provisionUserInstance",
+    Phase.TURN: "submitTurn",
+    Phase.PATCH: "updateInstance",
+    Phase.DELETE: "deleteInstance",
+    Phase.RETAIN: "deleteInstance",
+}
+
+
+def declare(suite: Suite, id: str, stage: Phase, *subjects: str, **more: Any) -> Callable[[Any], Any]:
+    """Declare a runtime check. Evidence of model execution is a kind of its own."""
+    return suite.check(
+        id,
+        source=f"EDITH 0.4.0: {suite.name} provider",
+        subjects=subjects or [_SUBJECTS.get(stage, "changeInstanceState")],
+        phase=stage,
+        kind="model" if stage is Phase.TURN else "lifecycle",
+        **more,
+    )
+
+
+def stored(id: str, *subjects: str, **more: Any) -> Callable[[Any], Any]:
+    """Declare a PostgreSQL check."""
+    return database.check(id, source="EDITH 0.4.0 docs: storage", subjects=subjects, kind="storage", **more)

@@ -1,0 +1,199 @@
+"""Working params for a method: its recipe, with real objects in place of the placeholders."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from ....contracts import UNLABELLED, Method, Schema, sample
+from ...clients.gateway import GatewayClient, RunSession
+from ...clients.rpc_connection import RpcConnection
+from ...clients.rpc_response import RpcResponse
+from ...clients.target import Target
+from ...engine.check import Blocked
+from ...safety.fields import dig
+from ...safety.guard import Unsafe
+from ...safety.track_rpc import STORING, made_by
+from .host_refusals import FOR_ATTACHED_CLIENTS, excuse_host_refusal
+from .under_test import gateway_of, warm_up
+
+Placeholder = Callable[["MethodSetup"], Awaitable[Any]]
+CONVERSATION = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hello to you"}]
+# No interrupt reaches these turns, so their end is waited for.
+_SIDE_TURNS = {"prompt.background": "background.complete", "prompt.btw": "btw.complete"}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`params` may hold placeholders at any depth. `given` are methods or placeholders to run first."""
+
+    params: dict[str, Any] = field(default_factory=dict)
+    given: tuple[str | Placeholder, ...] = ()
+
+
+class MethodSetup:
+    """The objects that one method needs. They are made on demand, and removed when the scene ends."""
+
+    def __init__(self, gateway: GatewayClient, method: Method, recipes: dict[str, Recipe]) -> None:
+        self.gateway, self.method, self.recipes = gateway, method, recipes
+        self.target = gateway.target
+        self.name = self.target.name("x")
+        self._values: dict[Any, Any] = {}
+        self._stack = AsyncExitStack()
+        self.client: RpcConnection | None = None
+
+    async def __aenter__(self) -> Self:
+        if (
+            self.method.effect in ("write", "exec", "external", UNLABELLED)
+            and not self.gateway.rules.place.double
+        ):
+            await self._stack.enter_async_context(self.gateway.writing)
+        try:
+            self.client = await self._stack.enter_async_context(self.gateway.borrowed())
+        except BaseException:
+            await self._stack.aclose()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stack.aclose()
+
+    async def call(self, method: str, params: dict[str, Any]) -> RpcResponse:
+        """Send params as they are."""
+        answer = await (self.client or self.gateway).call(method, params)
+        if made := made_by(answer):
+            self._stack.push_async_callback(self.gateway.discard, *made)
+        if answer.ok and self.client and method in _SIDE_TURNS:
+            await self.client.event(_SIDE_TURNS[method], params["session_id"])
+        return answer
+
+    async def do(self, method: str, params: dict[str, Any]) -> Any:
+        """A step of the set-up, whose params are a recipe's."""
+        self.gateway.rules.admit_method(method)
+        answer = (await self.call(method, await self.fill(params))).handled()
+        excuse_host_refusal(answer, attached=self.client is not None)
+        if not answer.ok:
+            raise Blocked(f"{method}, which prepares it, answered {answer.summary}")
+        return answer.result
+
+    async def result_of(self, name: str) -> Any:
+        """The result of another method's recipe, which runs once in a scene."""
+        if name not in self._values:
+            if name not in self.target.contracts.methods:
+                raise Blocked(f"it needs {name}, which the catalog lacks")
+            self._values[name] = await self.do(name, await self.params(self.target.contracts.methods[name]))
+        return self._values[name]
+
+    async def params(self, method: Method | None = None) -> dict[str, Any]:
+        """Valid params. What a recipe lacks or has too much of, as for another catalog, is put right."""
+        method = method or self.method
+        self.gateway.rules.admit_method(method.name)
+        if method.name in STORING:
+            await self.gateway.require_store()
+        recipe, schema = self.recipes.get(method.name, Recipe()), method.params
+        for step in recipe.given:
+            await (self.result_of(step) if isinstance(step, str) else self.fill(step))
+        wanted = {key: value for key, value in recipe.params.items() if key in schema.properties}
+        for key in schema.required:
+            is_session = key == "session_id" and method.needs_session
+            own = stored_id if method.session_id_kind == "stored" else live_id
+            wanted.setdefault(key, own if is_session else self._plainest(schema, schema.properties.get(key)))
+        params = await self.fill(wanted)
+        if schema.is_valid(params):
+            return params
+        if not self.gateway.rules.place.double:
+            raise Unsafe("the suite knows no harmless params that fit the method's schema")
+        return self.target.safe(sample(schema, self.target.seed, optional=False, direction="request"))
+
+    async def params_for_nothing(self) -> dict[str, Any]:
+        """Params that need no set-up: where the recipe has an object, they name one that is not there."""
+        schema, recipe = self.method.params, self.recipes.get(self.method.name, Recipe())
+        plain = {key: self._plainest(schema, schema.properties.get(key)) for key in schema.required}
+        literal = {key: self.name if callable(value) else value for key, value in recipe.params.items()}
+        usable = {key: value for key, value in literal.items() if isinstance(value, str | int)}
+        return self.target.safe(plain | {key: usable[key] for key in usable.keys() & schema.properties})
+
+    async def fill(self, value: Any) -> Any:
+        if callable(value):
+            if value not in self._values:
+                self._values[value] = await value(self)  # pyright: ignore[reportGeneralTypeIssues]
+            return self.target.safe(self._values[value])
+        if isinstance(value, dict):
+            return {key: await self.fill(child) for key, child in value.items()}
+        if isinstance(value, list):
+            return [await self.fill(child) for child in value]
+        return self.target.safe(value)
+
+    async def session(self) -> RunSession:
+        """A session of its own, unless the method only reads."""
+        if self.method.effect == "read" and not self.method.name.startswith(FOR_ATTACHED_CLIENTS):
+            return await self.target.once(_shared_session)
+        if RunSession not in self._values:
+            self._values[RunSession] = session = await _new_session(self.gateway, self.client)
+            self._stack.push_async_callback(self.gateway.discard, session.stored_id)
+        return self._values[RunSession]
+
+    def _plainest(self, schema: Schema, node: Any) -> Any:
+        """A value that names nothing, and asks for as little as it can."""
+        node = schema.flatten(node or True)
+        if branches := node.get("anyOf") or node.get("oneOf"):
+            return self._plainest(schema, branches[0])
+        if "enum" in node or "const" in node:
+            return node["enum"][0] if "enum" in node else node["const"]
+        match node.get("type"):
+            case "object":
+                fields = node.get("properties", {})
+                return {key: self._plainest(schema, fields.get(key)) for key in node.get("required", ())}
+            case "array":
+                return [self._plainest(schema, node.get("items")) for _ in range(node.get("minItems", 0))]
+            case "integer" | "number":
+                return node.get("minimum", 1)
+            case "boolean":
+                return False
+        return self.name
+
+
+async def _new_session(gateway: GatewayClient, via: RpcConnection | None = None) -> RunSession:
+    await warm_up(gateway.target)
+    seed = {"messages": CONVERSATION} if await gateway.may_store() else {}
+    return await gateway.create_session(via, **seed)
+
+
+async def _shared_session(target: Target) -> RunSession:
+    return await _new_session(await gateway_of(target))
+
+
+async def name(scene: MethodSetup) -> str:
+    """The scene's one name, which carries the run id."""
+    return scene.name
+
+
+async def live_id(scene: MethodSetup) -> str:
+    return (await scene.session()).id
+
+
+async def stored_id(scene: MethodSetup) -> str:
+    return (await scene.session()).stored_id
+
+
+def of(method: str, *keys: str) -> Placeholder:
+    """A field in the result of another method's recipe."""
+
+    async def value(scene: MethodSetup) -> Any:
+        found = dig(await scene.result_of(method), *keys)
+        if found is None:
+            raise Blocked(f"the result of {method} has no {'.'.join(keys)}")
+        if scene.target.contracts.methods[method].effect != "read":  # so it is about what the scene made
+            scene.gateway.rules.own.add(str(found))
+        return found
+
+    return value
+
+
+def text(template: str) -> Placeholder:
+    """Text with the scene's name in place of `{}`."""
+
+    async def value(scene: MethodSetup) -> str:
+        return template.format(scene.name)
+
+    return value

@@ -1,0 +1,180 @@
+"""How each method is made to succeed while doing as little as it can.
+
+A method without a recipe gets its required params only: the scene's session, and names of nothing.
+"""
+
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+from ...engine.check import Unsupported
+from ...safety.fields import dig
+from . import recipes_groups
+from .method_setup import MethodSetup, Recipe, live_id, name, of, stored_id, text
+from .scripted import script
+
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+PROMPT = script("OK")
+FOLDER = text("/tmp/{}")
+NAMED = {"name": name}
+PROJECT = {"id": of("projects.create", "project", "id")}
+FLOW = NAMED | {"session_id": of("mcp.servers.oauth.start", "session_id")}
+PET = {"slug": of("pet.hatch", "slug")}
+OWNER = {"owner": {"type": "session", "session_id": live_id}}  # how Hermes 0.21.5 names the session
+PROFILE = ("profiles.create",)
+AGENT_BUILT = ("approval.pending",)  # it waits for the session's agent
+SERVER = ("mcp.servers.add",)
+
+
+async def _closed_session(scene: MethodSetup) -> str:
+    await scene.gateway.require_store()
+    await scene.do("session.close", {"session_id": live_id})
+    return await stored_id(scene)
+
+
+async def _busy_mode(scene: MethodSetup) -> Any:
+    return dig(await scene.result_of("config.get"), "value")
+
+
+async def _is_paused(scene: MethodSetup) -> bool:
+    return bool(dig(await scene.result_of("delegation.status"), "paused"))
+
+
+async def _oauth_state(scene: MethodSetup) -> str:
+    address = await of("mcp.servers.oauth.start", "auth_url")(scene)
+    return parse_qs(urlsplit(str(address)).query).get("state", [""])[0]
+
+
+async def _foreign_id(scene: MethodSetup) -> Any:
+    listed = dig(await scene.result_of("session.foreign.list"), "sessions")
+    if not (isinstance(listed, list) and listed):
+        raise Unsupported("the host has no other agent's transcript")
+    return dig(listed[0], "id")
+
+
+async def _mcp_config(scene: MethodSetup) -> dict[str, str]:
+    """An address that is reserved never to resolve."""
+    return {"url": f"https://{scene.name}.invalid/mcp"}
+
+
+def _on_double(real: Any) -> Any:
+    """The name of something that the user may have set up. Only a double is asked to change it."""
+
+    async def value(scene: MethodSetup) -> Any:
+        return real if scene.gateway.rules.place.double else scene.name
+
+    return value
+
+
+async def _save_key_on_double(scene: MethodSetup) -> None:
+    if scene.gateway.rules.place.double:
+        await scene.result_of("model.save_key")
+
+
+_MANAGER = {"name": _on_double("bitwarden")}
+_LOGIN = {"identifier_type": "username", "identifier": name, "password": "not a password"}
+
+_PARAMS: dict[str, dict[str, Any]] = {
+    "approval.respond": {"choice": "deny"},
+    "bot_relay.deliver": {"profile": _on_double("default"), "message": PROMPT},
+    "bot_relay.reply": {"reply": "OK"},
+    "browser.manage": {"action": "status"},
+    "cli.exec": {"argv": ["--version"]},
+    "client.capabilities": {"server_requests": False},
+    "command.dispatch": {"name": "queue", "arg": "OK", "session_id": live_id},
+    "command.resolve": {"name": "help"},
+    "complete.path": {"word": FOLDER},
+    "complete.slash": {"text": "/hel"},
+    "config.get": {"key": "busy"},
+    "config.set": {"key": "busy", "value": _busy_mode},
+    "connection.respond": OWNER,
+    "connectors.connect": OWNER | {"connectors": [name]},
+    "connectors.list": OWNER,
+    "connectors.operation.status": OWNER,
+    "connectors.operation.wake": OWNER,
+    "cron.manage": {"action": "list"},
+    "delegation.pause": {"paused": _is_paused},
+    "file.attach": {"data_url": "data:text/plain;base64,T0s=", "name": text("{}.txt")},
+    "image.attach": {"path": of("image.attach_bytes", "path")},
+    "image.attach_bytes": {"content_base64": PIXEL, "filename": text("{}.png")},
+    "image.generate": {"probe": True},
+    "input.detect_drop": {"text": "plain text"},
+    "learning.delete": {"id": name},
+    "learning.detail": {"id": name},
+    "learning.edit": {"id": name, "content": "OK"},
+    "llm.oneshot": {"instructions": "Answer briefly.", "input": PROMPT},
+    "mcp.servers.add": NAMED | {"config": _mcp_config},
+    "mcp.servers.oauth.callback": FLOW | {"code": name, "state": _oauth_state},
+    "mcp.servers.oauth.cancel": FLOW,
+    "message.react": {"newest_role": "user", "emoji": "👍"},
+    "model.save_key": {"slug": _on_double("deepseek"), "api_key": "not-a-key"},
+    "paste.collapse": {"text": name},
+    "pdf.attach": {"path": text("/tmp/{}.pdf")},
+    "pet.cancel": {"token": name},
+    "pet.export": PET,
+    "pet.gallery": {"localOnly": True},
+    "pet.generate": {"prompt": "a grey cat", "count": 1},
+    "pet.hatch": {"token": of("pet.generate", "token")},
+    "pet.scale": {"scale": 1},
+    "plugins.manage": {"action": "list"},
+    "preview.restart": {"url": text("https://{}.invalid/")},
+    "profiles.create": {"no_alias": True, "no_skills": True, "mirror_credentials": False},
+    "profiles.describe": {"name": "default"},
+    "profiles.get_asset": {"name": "default", "asset": "avatar"},
+    "profiles.remember_onboarding": {"answers": NAMED},
+    "project.facts": {"cwd": FOLDER},
+    "projects.add_folder": PROJECT | {"path": text("/tmp/{}/more")},
+    "projects.archive": PROJECT,
+    "projects.create": {"folders": [FOLDER], "use": False},
+    "projects.delete": PROJECT,
+    "projects.for_cwd": {"cwd": FOLDER},
+    "projects.get": PROJECT,
+    "projects.record_repos": {"repos": []},
+    "projects.remove_folder": PROJECT | {"path": FOLDER},
+    "projects.set_active": PROJECT,
+    "projects.set_primary": PROJECT | {"path": FOLDER},
+    "projects.update": PROJECT | {"description": "Changed"},
+    "prompt.background": {"text": PROMPT},
+    "prompt.btw": {"text": PROMPT},
+    "prompt.submit": {"text": PROMPT},
+    "reload.mcp": {"confirm": True},
+    "session.control": {"action": "goal.clear"},
+    "session.create": {"title": name},
+    "session.cwd.set": {"cwd": "/tmp"},
+    "session.delete": {"session_id": _closed_session},
+    "session.foreign.import": {"id": _foreign_id},
+    "session.foreign.preview": {"id": _foreign_id},
+    "session.resume": {"session_id": _closed_session},
+    "session.set_hidden": {"hidden": False},
+    "session.title": {"title": name},
+    "session.workspace.move": {"session_key": stored_id, "cwd": "/tmp"},
+    "shell.exec": {"command": "echo hermes-testkit"},
+    "skills.manage": {"action": "list"},
+    "slash.exec": {"command": "help"},
+    "spawn_tree.list": {"cross_session": True},
+    "spawn_tree.load": {"path": of("spawn_tree.save", "path")},
+    "spawn_tree.save": {"subagents": [{"goal": name}], "label": name},
+    "terminal.resize": {"cols": 100},
+    "tools.configure": {"action": "disable", "names": [name]},
+    "vault.add": {"kind": "login", "label": name, "origin": text("https://{}.invalid"), "secret": _LOGIN},
+    "vault.lock": NAMED,
+    "vault.remove": {"id": of("vault.add", "id")},
+    "vault.source.set": _MANAGER | {"enabled": True},
+    "voice.record": {"action": "stop"},
+    "voice.toggle": {"action": "status"},
+    "wake.feed": {"pcm": "AAA="},
+}
+
+RECIPES: dict[str, Recipe] = {
+    **{method: Recipe(params) for method, params in _PARAMS.items()},
+    **recipes_groups.RECIPES,
+    "mcp.servers.oauth.start": Recipe(NAMED, SERVER),
+    "mcp.servers.remove": Recipe(NAMED, SERVER),
+    "mcp.servers.set_api_key": Recipe(NAMED | {"value": "not-a-key"}, SERVER),
+    "mcp.servers.test": Recipe(NAMED, SERVER),
+    "model.disconnect": Recipe({"slug": _on_double("deepseek")}, (_save_key_on_double,)),
+    "profiles.configure": Recipe(NAMED | {"description": "Changed"}, PROFILE),
+    "profiles.set_asset": Recipe(NAMED | {"asset": "avatar", "data": PIXEL}, PROFILE),
+    "session.redirect": Recipe({"text": PROMPT}, AGENT_BUILT),
+    "session.steer": Recipe({"text": PROMPT}, AGENT_BUILT),
+    "vault.unlock": Recipe(_MANAGER | {"password": "not a password"}, ("vault.source.set",)),
+}

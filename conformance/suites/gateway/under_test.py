@@ -1,0 +1,76 @@
+"""Which gateway the native checks are about."""
+
+from contextlib import suppress
+
+from ...clients.gateway import GatewayClient, RunSession
+from ...clients.rpc_connection import RpcConnection
+from ...clients.target import Target
+from ...engine.check import Blocked, Failed, NotRun, Unsupported
+
+CATALOG = "gateway catalog"
+PROTOCOL = "Hermes 0.21.4 gateway protocol"
+_BUILD_DEADLINES = 5
+
+
+async def gateway_of(target: Target) -> GatewayClient:
+    """The target itself, or the gateway of an instance behind it."""
+    return await target.once(_find)
+
+
+async def socket_gateway(target: Target) -> GatewayClient:
+    """For checks that need events."""
+    gateway = await gateway_of(target)
+    await gateway.harmless()
+    if not gateway.use_socket:
+        raise Blocked("the relay does not open, and /rpc carries no events")
+    return gateway
+
+
+async def direct_gateway(target: Target) -> GatewayClient:
+    """For checks of the handshake and of raw frames, which a relay would answer in the gateway's place."""
+    if target.gateway_url is None:
+        raise Unsupported("a gateway's own socket is checked by its ws:// URL")
+    return await gateway_of(target)
+
+
+async def wait_for_agent(client: RpcConnection, session: RunSession) -> None:
+    """Wait for a new session's first event, which comes once its agent is built. A slow host is no fault."""
+    for _ in range(_BUILD_DEADLINES):
+        with suppress(Failed):
+            await client.wait(lambda _: client.events(session.id), "an event from a new session")
+            return
+        rows = (await client.gateway.call("session.active_list")).rows("sessions")
+        if not any(row.get("id") == session.id and row.get("status") == "starting" for row in rows):
+            break
+    if not client.events(session.id):
+        raise Blocked("a new session sent no event in time", "--timeout")
+
+
+async def warm_up(target: Target) -> None:
+    """Hermes loads most of its code for its first agent, and several first agents starve each other."""
+    await target.once(_build_first_agent)
+
+
+async def _build_first_agent(target: Target) -> None:
+    gateway = await gateway_of(target)
+    with suppress(NotRun):
+        async with gateway.connect() as client, gateway.session(client) as session:
+            await wait_for_agent(client, session)
+
+
+async def _find(target: Target) -> GatewayClient:
+    if target.gateway_url:
+        return GatewayClient(target, url=target.gateway_url)
+    from ...resources import ResourceFactory
+
+    world = await ResourceFactory.of(target)
+    if world.named:
+        instance = await world.named.shared("instance")
+    else:
+        await world.reachable()
+        instance = await world.fresh("instance")
+        target.components["gateway"] = "a double of the suite's own, behind the target's relay"
+        target.notes.append(
+            "The suite's own mock gateway answered the native methods: this shows the relay, not Hermes."
+        )
+    return GatewayClient(target, path=(await world.first_profile(instance)).path)

@@ -1,0 +1,137 @@
+"""What the checks of one run share: asking the model, and which wire faults are known."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+from ...engine.check import Blocked, NotRun, Stopped, Suite
+from ...engine.results import Results
+from ...safety.fields import dig
+from .cases import Json, Offered
+from .completion import ToolCall
+from .endpoint import Endpoint, Exchange, ServerFault
+
+MINIMUM_CONTEXT = 64_000  # tokens; Hermes refuses to start an agent with less
+MORE_CONTEXT = (
+    f"The context is too small for Hermes. Serve at least {MINIMUM_CONTEXT:,} tokens: llama-server -c (which "
+    "-np divides), vLLM --max-model-len, OLLAMA_CONTEXT_LENGTH; or choose a model with a longer context."
+)
+PARSE_CALLS = (
+    "The call is printed as text, so Hermes never runs it. Give the server a tool-call parser that fits the "
+    "model: llama-server --jinja with the model's tool template; vLLM --tool-call-parser."
+)
+OTHER_PARSER = "Update the server, or choose another tool-call parser."
+_OVERFLOW = r"context.{0,20}(size|length|window)|max_model_len|prompt is too long|too many tokens"
+
+
+class ModelRun:
+    def __init__(self, endpoint: Endpoint, model: str, suite: Suite, results: Results) -> None:
+        self.endpoint = endpoint
+        self.model = model
+        self.suite = suite
+        self.results = results
+        self.sampling: Json = {"temperature": 0}
+        self.seen: dict[str, Exchange] = {}  # what one wire check leaves for the next
+        self.closed: dict[str, NotRun] = {}  # by wire check: how whatever needs it ends
+        self.has_parsed_a_call = False
+        self.capabilities: Json = {}
+        self.components: dict[str, str] = {}
+        self.notes: list[str] = []
+
+    def request(
+        self, messages: list[Json], tools: Mapping[str, Offered] | None = None, stream: bool = False
+    ) -> Json:
+        """Like Hermes's, it sets neither `tool_choice` nor an output limit."""
+        request = {"model": self.model, "messages": list(messages), **self.sampling}
+        request |= {"tools": [tool.definition for tool in tools.values()]} if tools else {}
+        return request | ({"stream": True, "stream_options": {"include_usage": True}} if stream else {})
+
+    async def post(self, request: Json, base: str = "") -> Exchange:
+        return await self.endpoint.send(f"{base or self.endpoint.url}/chat/completions", request)
+
+    async def ask(
+        self,
+        messages: list[Json],
+        tools: Mapping[str, Offered] | None = None,
+        stream: bool = False,
+        fix: str = "",
+    ) -> Exchange:
+        """An exchange whose `said` is a usable completion. `fix` is the remedy if the request is refused."""
+        return self.read(await self.post(self.request(messages, tools, stream)), fix)
+
+    def read(self, exchange: Exchange, fix: str = "") -> Exchange:
+        if exchange.status in (401, 402):
+            raise Stopped(f"the server no longer takes the key ({exchange.summary})")
+        if not exchange.ok or dig(exchange.json, "error"):
+            if exchange.says(_OVERFLOW):
+                raise too_small(exchange, exchange.summary)
+            fix = fix or "Look for this request in the server's log."
+            raise exchange.fault("a chat completion", cause=f"status {exchange.status}", fix=fix)
+        if (exchange.chunks is not None) != ("stream" in (exchange.request or {})):
+            wanted = "an event stream" if exchange.chunks is None else "one JSON body"
+            fix = "Hermes streams every turn. Make the server, and any proxy before it, honour `stream`."
+            raise exchange.fault(wanted, exchange.quote(exchange.media_type), fix=fix)
+        try:
+            exchange.read()
+        except ValueError as error:
+            fix = "Serve OpenAI's chat completions format at this URL."
+            raise exchange.fault("a chat completion", str(error), fix=fix) from None
+        if exchange.chunks is not None and not (exchange.said.finish_reason or exchange.said.prompt_tokens):
+            fix = "Hermes takes such a stream for a dropped one. Look at the server's log and proxy."
+            raise exchange.fault("a stream with a finish_reason", "it ended without one", fix=fix)
+        self._watch(exchange)
+        return exchange
+
+    def _watch(self, exchange: Exchange) -> None:
+        said, checks = exchange.said, self.suite.checks
+        self.results.passed(checks["wire.replies"])
+        if said.is_cut_off and not said.repeats_itself:
+            raise exchange.fault(
+                "a whole reply",
+                "finish_reason is length, with no whole call or answer",
+                check="wire.output-limit",
+                fix="Raise the server's output limit (llama-server -n, Ollama num_predict) or its context.",
+            )
+        self.results.passed(checks["wire.output-limit"])
+        self.has_parsed_a_call |= bool(said.calls)
+        if said.flaw:
+            expected = "calls with distinct ids, and arguments in a string"
+            fault = exchange.fault(expected, said.flaw, cause=said.flaw, fix=OTHER_PARSER)
+            self.results.failed(checks["wire.call-format"], fault)
+        elif said.calls:
+            self.results.passed(checks["wire.call-format"])
+
+    def require(self, needs: Iterable[str]) -> None:
+        for need in needs:
+            if ending := self.closed.get(need):
+                raise type(ending)(ending.reason, ending.unlock)
+
+    @contextmanager
+    def blaming(self, default: str) -> Iterator[None]:
+        """Report a wire fault under its own check, or else under `default`, and block the one that met it."""
+        try:
+            yield
+        except ServerFault as fault:
+            check = self.suite.checks[fault.check or default]
+            self.results.failed(check, fault)
+            raise Blocked(f"{check.id} failed") from None
+
+
+def too_small(exchange: Exchange, observed: str, check: str = "wire.context") -> ServerFault:
+    expected = f"a context of at least {MINIMUM_CONTEXT:,} tokens"
+    return exchange.fault(expected, observed, check=check, cause="context", fix=MORE_CONTEXT)
+
+
+def merged_calls(exchange: Exchange, call: ToolCall) -> ServerFault:
+    return exchange.fault(
+        "calls that stay apart",
+        f"one call with {exchange.quote(call.arguments)}",
+        check="wire.parallel-calls",
+        fix=f"The server merges parallel calls; in a stream, each needs its own index or id. {OTHER_PARSER}",
+    )
+
+
+def printed_call(exchange: Exchange, check: str = "") -> ServerFault:
+    observed = f"the text {exchange.quote(exchange.said.text)!r}"
+    return exchange.fault(
+        "a call in tool_calls", observed, check=check, cause="call as text", fix=PARSE_CALLS
+    )

@@ -1,0 +1,185 @@
+"""Wire checks without tools: the URL, the name, plain and streamed chat, and the context."""
+
+import secrets
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from ...engine.check import SHOULD, Stopped
+from ...engine.runner import evidence
+from ...safety.fields import dig
+from .cases import Json
+from .endpoint import Exchange, ServerFault, Unanswered
+from .messages import conversation
+from .model_run import MINIMUM_CONTEXT, ModelRun, too_small
+from .probes import HERMES, OPENAI, Unproven, probe
+
+GREETING = "Reply with the one word: ready"
+LONG_PROMPT_WORDS = 12_000
+
+_NO_SUCH_MODEL = (
+    r"model\b.{0,200}(not found|not exist|not available|not loaded|not supported|not a valid)"
+    r"|(unknown|invalid|no such|unsupported|not a valid) model|model_not_found"
+)
+# What is allocated comes before what the model was trained for.
+_CONTEXT_KEYS = ("n_ctx", "max_model_len", "context_length", "context_window", "max_context_length")
+
+
+def _refuses_model(exchange: Exchange) -> bool:
+    is_named = exchange.says(_NO_SUCH_MODEL) or dig(exchange.json, "error", "code") == "model_not_found"
+    return exchange.status >= 400 and not exchange.is_page and is_named
+
+
+def _is_elsewhere(exchange: Exchange) -> bool:
+    """Whether the answer comes from something other than a chat route."""
+    if exchange.status in (404, 405, 501):
+        return not _refuses_model(exchange)
+    is_unrouted = exchange.is_page or exchange.says("unexpected endpoint")
+    return 300 <= exchange.status < 400 or (exchange.ok and not dig(exchange.json, "choices") and is_unrouted)
+
+
+async def _look_up(bench: ModelRun, url: str) -> Exchange:
+    """A page that a server need not have."""
+    if url not in bench.seen:
+        bench.seen[url] = Exchange(url, None, bench.endpoint.redactor)
+        with suppress(ServerFault, Unanswered):
+            bench.seen[url] = await bench.endpoint.send(url)
+    return bench.seen[url]
+
+
+async def _listed(bench: ModelRun) -> tuple[Exchange, dict[str, Json]]:
+    exchange = await _look_up(bench, f"{bench.endpoint.url}/models")
+    data = dig(exchange.json, "data")
+    items = data if isinstance(data, list) else []
+    return exchange, {item["id"]: item for item in items if isinstance(dig(item, "id"), str)}
+
+
+def _entry(listed: dict[str, Json], model: str) -> Json | None:
+    """Servers list `models/NAME` and `NAME:latest`, and take `NAME:variant` for NAME."""
+    names = (model, f"models/{model}", f"{model}:latest", model.rpartition(":")[0])
+    by_alias = (
+        item for item in listed.values() if isinstance(at := item.get("aliases"), list) and model in at
+    )
+    return next((listed[name] for name in names if name in listed), None) or next(by_alias, None)
+
+
+def _alias_fix(exchange: Exchange, listed: dict[str, Json]) -> str:
+    names = ", ".join(exchange.quote(name, 60) for name in list(listed)[:4]) + ", …" * (len(listed) > 4)
+    return (
+        f"Wrong alias: use a name that the server has{f' ({names})' if names else ''}, or serve the model "
+        "under yours (llama-server --alias, vLLM --served-model-name)."
+    )
+
+
+@probe("wire.base-url", OPENAI)
+async def base_url(bench: ModelRun) -> None:
+    """The URL is the base of a chat completions API."""
+    try:
+        first = await bench.post(bench.request(conversation(GREETING)))
+        if first.status in (400, 422) and first.says("temperature"):
+            bench.sampling = {}
+            bench.notes.append("The server refuses temperature 0, so the run used its default and may vary.")
+            first = await bench.post(bench.request(conversation(GREETING)))
+    except Unanswered as silence:
+        raise Stopped(silence.reason, silence.unlock) from None
+    bench.seen["chat"] = first
+    if first.status in (401, 403):
+        raise Stopped(f"the server refuses the request ({first.summary}); the key comes from OPENAI_API_KEY")
+    if _is_elsewhere(first):
+        raise first.fault("a chat completions route", fix=await _better_url(bench, first))
+
+
+async def _better_url(bench: ModelRun, first: Exchange) -> str:
+    url = bench.endpoint.url
+    bare = url.removesuffix("/completions").removesuffix("/chat").removesuffix("/models")
+    origin = urlsplit(url)._replace(path="").geturl()
+    for other in dict.fromkeys((bare, bare.removesuffix("/v1") + "/v1", f"{origin}/v1", origin)):
+        with suppress(ServerFault, Unanswered):
+            if other != url and not _is_elsewhere(await bench.post(first.request or {}, other)):
+                return (
+                    f"The URL lacks /v1: use {other}" if other == f"{url}/v1" else f"Use the base URL {other}"
+                )
+    if first.location:
+        return "Redirects are not followed, so that the key stays here. Give the final URL."
+    return "Give the API's base URL, which usually ends in /v1, not that of a web page or a proxy's login."
+
+
+@probe("wire.model-name", OPENAI, ["wire.base-url"])
+async def model_name(bench: ModelRun) -> None:
+    """The server accepts the model's name."""
+    if _refuses_model(first := bench.seen["chat"]):
+        raise first.fault(f"a completion from {bench.model}", fix=_alias_fix(*await _listed(bench)))
+
+
+@probe("wire.alias", OPENAI, ["wire.model-name"], SHOULD)
+async def alias(bench: ModelRun) -> None:
+    """The server lists the model under that name, so that it is not another one that answers."""
+    exchange, listed = await _listed(bench)
+    if not listed:
+        raise Unproven("the server lists no models")
+    if not _entry(listed, bench.model):
+        observed = "it is not listed, though the server answers to it"
+        raise exchange.fault(f"{bench.model} in /models", observed, fix=_alias_fix(exchange, listed))
+
+
+@probe("wire.chat", OPENAI, ["wire.model-name"])
+async def chat(bench: ModelRun) -> None:
+    """A plain request gets a completion with text."""
+    first = bench.read(bench.seen["chat"])
+    if first.said.model:
+        bench.components["served as"] = first.quote(first.said.model)
+    if not first.said.text:
+        fix = "The reply is empty. Check the server's chat template, stop tokens and reasoning parser."
+        raise first.fault("some text", "an empty reply", fix=fix)
+
+
+@probe("wire.stream", f"{HERMES}: every turn is streamed", ["wire.chat"])
+async def stream(bench: ModelRun) -> None:
+    """The same request, streamed, gives chunks that add up to text and then end."""
+    fix = "Hermes streams every turn, with stream_options. Make the server and any proxy pass that through."
+    try:
+        exchange = await bench.ask(conversation(GREETING), stream=True, fix=fix)
+    except Unanswered as silence:
+        if not silence.unlock:
+            raise
+        raise ServerFault("a stream that ends, as the whole reply did", silence.reason, fix=fix) from None
+    if not exchange.said.text:
+        raise exchange.fault("text in choices[0].delta.content", "no text", fix=fix)
+
+
+@probe("wire.context", f"{HERMES}: minimum context", ["wire.chat"])
+async def context(bench: ModelRun) -> None:
+    """The context that the server declares is large enough for Hermes."""
+    exchange, listed = await _listed(bench)
+    entry = _entry(listed, bench.model) or (next(iter(listed.values())) if len(listed) == 1 else {})
+    sizes: list[Any] = [dig(place, key) for key in _CONTEXT_KEYS for place in (entry, entry.get("meta"))]
+    if entry.get("owned_by") == "llamacpp" and not any(sizes):
+        root = bench.endpoint.url.removesuffix("/v1")
+        props = await _look_up(bench, f"{root}/props?model={quote(bench.model, safe='')}")
+        sizes = [dig(props.json, "default_generation_settings", "n_ctx"), dig(entry, "meta", "n_ctx_train")]
+    size = next((size for size in sizes if isinstance(size, int) and size > 0), None)
+    if size is None:
+        raise Unproven("the server does not declare its context")
+    bench.capabilities["context"] = size
+    if size < MINIMUM_CONTEXT:
+        raise too_small(exchange, f"{size:,} tokens")
+
+
+@probe("wire.long-prompt", f"{HERMES}: minimum context", ["wire.context"])
+async def long_prompt(bench: ModelRun) -> None:
+    """A prompt of 12,000 words is neither refused nor silently cut."""
+    # The fresh first word keeps a prompt cache from lowering the count.
+    filler = secrets.token_hex(4) + " river stone cloud field light" * (LONG_PROMPT_WORDS // 5)
+    exchange = await bench.post(bench.request(conversation(GREETING, system=filler)))
+    try:
+        read = bench.read(exchange, "Raise the limit on request size of the server or its proxy.").said
+    except ServerFault as fault:
+        if fault.check == "wire.context":
+            fault.check = "wire.long-prompt"
+        raise
+    if read.prompt_tokens in (0, bench.seen["chat"].said.prompt_tokens):
+        raise Unproven("the server took the prompt, but does not count its tokens")
+    if read.prompt_tokens < 0.9 * LONG_PROMPT_WORDS:
+        observed = f"it read {read.prompt_tokens:,} tokens of {LONG_PROMPT_WORDS:,} words"
+        raise too_small(exchange, observed, "wire.long-prompt")
+    evidence(f"The server read {read.prompt_tokens:,} tokens.")

@@ -1,0 +1,190 @@
+"""A target's life: starting or reaching it, learning who we are on it, and cleaning up afterwards."""
+
+import asyncio
+import secrets
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import parse_qs, quote, urlsplit
+
+from ...contracts import Contracts, InputError, load
+from ...reports import Redactor
+from ..cleanup.control_plane import Cleanup
+from ..cleanup.inventory import take_inventory
+from ..clients.preflight import preflight
+from ..clients.target import Target, Teardown
+from ..engine.options import RUNTIME_KINDS, UNLOCKABLE, Options
+from ..safety.guard import origin
+from ..safety.ledger import Ledger, new_run_id
+
+
+@asynccontextmanager
+async def open_target(options: Options, contracts: Contracts | None = None) -> AsyncIterator[Target]:
+    """A target ready for checks. However the block ends, what the run created is removed."""
+    async with reach(options, contracts) as target:
+        await asyncio.gather(*(take_inventory(client.unwatched()) for client in target.principals))
+        for who, key in (("owner", "owner"), ("other", "other_owner")):
+            if owner := target.owners.get(who):
+                target.ledger.about[key] = f"{owner['tenantId']}/{owner['subjectId']}"
+        target.ledger.start()
+        try:
+            yield target
+        finally:
+            await _clean_up(target)
+
+
+@asynccontextmanager
+async def reach(
+    options: Options, contracts: Contracts | None = None, ledger: Ledger | None = None
+) -> AsyncIterator[Target]:
+    """A target that has answered and accepted the tokens. Raises `InputError` if it does not."""
+    contracts = contracts or load(options.contracts)
+    embedded = options.url is None
+    async with AsyncExitStack() as stack:
+        options = await _embed(options, contracts, stack) if embedded else _tidy(options, contracts)
+        redactor = _redactor(options)
+        target = Target(
+            options,
+            contracts,
+            ledger or _new_ledger(options, embedded),
+            redactor,
+            tls_context(options.ca_file),
+            embedded=embedded,
+        )
+        stack.push_async_callback(target.wire.aclose)
+        stack.callback(target.ledger.close)
+        stack.push_async_callback(_tear_down, target, target.teardowns[False])
+        try:
+            await target.credential.refresh(None)
+            target.gateway_url = _gateway_url(target)
+            await preflight(target)
+        except InputError as error:
+            raise InputError(redactor.text(str(error))) from None
+        yield target
+
+
+async def _clean_up(target: Target) -> None:
+    for fixture in target.fixtures.values():
+        fixture.cancel()
+    await asyncio.gather(*target.fixtures.values(), *target.in_flight, return_exceptions=True)
+    await _tear_down(target, target.teardowns[True])
+    # A mock with a seeded defect ends with the run, and may be unable to delete.
+    doomed = target.embedded and target.options.defects and target.options.store == "memory"
+    if (target.wire.has_written or target.ledger.alive()) and not doomed:
+        target.leftovers += await Cleanup(target).run()
+    if target.leftovers and target.ledger.fault:
+        target.notes.append(
+            "The ledger is incomplete, since its disk failed; cleanup also searches by run id."
+        )
+    target.ledger.close(discard=not target.leftovers)
+
+
+async def _tear_down(target: Target, teardowns: list[Teardown]) -> None:
+    """One teardown that fails or hangs must not keep the others from running."""
+    while teardowns:
+        await asyncio.gather(asyncio.wait_for(teardowns.pop()(), target.timeout), return_exceptions=True)
+
+
+async def _embed(options: Options, contracts: Contracts, stack: AsyncExitStack) -> Options:
+    """Start a mock with two principals, and allow everything on it."""
+    from ...mocks.adapters.server import serve
+    from ...mocks.core.settings import Settings
+    from ...mocks.mock import Mock
+
+    if options.url_for or options.runtimes.get("external"):
+        raise InputError(
+            "--url-for and --runtime external=… need the target's URL: "
+            "without one the target is the embedded mock, on which everything is allowed"
+        )
+    token, other_token = secrets.token_hex(16), secrets.token_hex(16)
+    settings = Settings(
+        like=options.like,
+        seed=options.seed,
+        contracts=contracts,
+        tokens={token: ("acme", "alice"), other_token: ("acme", "bob")},
+        defects=options.defects,
+        variant=options.variant,
+        store=options.store,
+    )
+    server = await stack.enter_async_context(serve(Mock(settings)))
+    return replace(
+        options,
+        url=server.url,
+        token=token,
+        token_command=None,
+        owner="acme/alice",
+        other_token=other_token,
+        other_token_command=None,
+        other_owner="acme/bob",
+        allow=frozenset(UNLOCKABLE),
+        runtimes=dict.fromkeys(RUNTIME_KINDS) | options.runtimes,
+    )
+
+
+def _tidy(options: Options, contracts: Contracts) -> Options:
+    """Check the URLs, and put them in the form that paths are added to."""
+    documents = sorted({operation.document for operation in contracts.operations.values()})
+    for document in (*options.url_for, *options.share_token):
+        if document not in documents:
+            raise InputError(f"no contract is called {document!r}; use one of: {', '.join(documents)}")
+    url = _checked(options.url or "")
+    if not options.is_gateway:
+        url = _checked(f"{url.rstrip('/')}/{options.base_path.strip('/')}").rstrip("/")
+    if options.advertise and origin(options.advertise) is None:
+        raise InputError("--advertise takes a URL, such as http://HOST:PORT")
+    hosts = {document: _checked(host).rstrip("/") for document, host in options.url_for.items()}
+    return replace(options, url=url, url_for=hosts, base_path="")
+
+
+def _checked(url: str) -> str:
+    """The URL is not quoted in an error, since it may hold a token."""
+    if origin(url) is None:
+        raise InputError("a URL must start with http://, https://, ws:// or wss://, and name a host")
+    parts = urlsplit(url)
+    if "@" in parts.netloc or (parts.query and parts.scheme.startswith("http")):
+        raise InputError(
+            "leave credentials and the query out of the URL: use HERMES_TESTKIT_TOKEN or --header"
+        )
+    return parts._replace(path=quote(parts.path, safe="/%:@"), fragment="").geturl()
+
+
+def _redactor(options: Options) -> Redactor:
+    redactor = Redactor([options.token, options.other_token, *options.headers.values()])
+    redactor.add(*(value.rpartition(" ")[2] for value in options.headers.values()))
+    for url in (options.url, *options.runtimes.values()):
+        if origin(url):
+            for values in parse_qs(urlsplit(str(url)).query).values():
+                redactor.add(*values)
+    return redactor
+
+
+def _gateway_url(target: Target) -> str | None:
+    url, token = str(target.options.url), target.credential.token
+    if target.embedded:
+        url = f"ws{url.removeprefix('http')}/api/ws"
+    elif not target.options.is_gateway:
+        return None
+    if not token or "token" in parse_qs(urlsplit(url).query):
+        return url
+    return f"{url}{'&' if '?' in url else '?'}token={quote(token, safe='')}"
+
+
+def _new_ledger(options: Options, embedded: bool) -> Ledger:
+    run_id = options.run_id or new_run_id()
+    file = options.out / f"ledger-{run_id}.jsonl" if options.out and not embedded else None
+    about = {"url": str(options.url).partition("?")[0], "url_for": options.url_for}
+    about |= {name: getattr(options, name) for name in ("owner", "other_owner", "instance", "share_token")}
+    return Ledger(run_id, file, about)
+
+
+def tls_context(ca_file: Path | None) -> ssl.SSLContext | None:
+    if ca_file is None:
+        return None
+    try:
+        context = ssl.create_default_context()
+        context.load_verify_locations(ca_file)
+    except OSError as error:
+        raise InputError(f"{ca_file}: not usable as CA certificates ({error.strerror})") from None
+    return context

@@ -1,0 +1,62 @@
+"""The trials that only a claims file asks for: tool calls against the stub, and recipes."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+from .claims import ClaimedCall, ClaimedStep, filled
+from .homes import PluginHome
+from .plugin_runs import Loading, PluginRuns, load, once
+from .process import Died, Probe
+from .upstream import Received
+
+
+@dataclass
+class ToolOutcome:
+    step: ClaimedStep  # with its placeholders filled
+    result: Any
+    requests: list[Received]
+
+
+async def perform(probe: Probe, home: PluginHome, step: ClaimedStep) -> ToolOutcome:
+    step, standing, before = filled(step, home.values), home.upstream.replies, len(home.upstream.received)
+    home.upstream.replies = [*step.replies, *standing]
+    impatient = any(reply.fault == "hang" for reply in step.replies)
+    try:
+        result = await probe.ask("call", tool=step.tool, arguments=step.arguments, impatient=impatient)
+    finally:
+        home.upstream.replies = standing
+    return ToolOutcome(step, result, home.upstream.received[before:])
+
+
+@once
+async def make_calls(trials: PluginRuns, without_modules: tuple[str, ...]) -> dict[str, ToolOutcome | Died]:
+    """The calls that lack the same modules share a process and go in order; after a death, a new one."""
+    bench, answers, own = trials.bench, {}, await trials.own_tools()
+    waiting: deque[ClaimedCall] = deque(
+        call
+        for call in trials.claims.calls
+        if tuple(call.without_modules) == without_modules and call.tool in own
+    )
+    async with bench.home(bench.mode) as home:
+        while waiting:
+            async with bench.probe("calls", home, settings={"without_modules": without_modules}) as probe:
+                await load(probe, home.keys)
+                while waiting and not probe.death:
+                    call = waiting.popleft()
+                    try:
+                        answers[call.name] = await perform(probe, home, call)
+                    except Died as death:
+                        answers[call.name] = death
+    return answers
+
+
+@once
+async def load_recipe(trials: PluginRuns, name: str) -> Loading:
+    bench = trials.bench
+    if bench.mode:
+        await trials.keyless()
+    async with bench.home("", keys=["recipe"]) as home:
+        home.add_plugin("recipe", trials.claims.recipes[name])
+        async with bench.probe("recipe", home) as probe:
+            return await load(probe, home.keys)

@@ -1,0 +1,174 @@
+"""The promises of a claims file, events apart."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack
+from itertools import groupby
+from typing import Any
+
+import msgspec
+
+from ....engine.check import LAST, Blocked, Body, Failed, Unsupported
+from ....engine.runner import evidence
+from ..calls import ToolOutcome, load_recipe, make_calls, perform
+from ..claims import ClaimedCall, Claims, Resume, filled, holds, pick, text_of
+from ..plugin_runs import PROMPTS, PluginRuns, load
+from ..process import Died
+from .hooks import user_messages
+from .loading import require_loaded
+from .suite import CLAIMS, by_name, for_each, listed
+from .tools import as_json
+
+NOT_CLAIMED = "no claims file claims it"
+
+
+def claim(id: str, things: Callable[[Claims], Mapping[str, Any]], **fields: Any) -> Callable[[Body], Body]:
+    async def lister(trials: PluginRuns) -> Mapping[str, Any]:
+        return things(trials.claims)
+
+    return for_each(lister, f"claims.{id}", none=NOT_CLAIMED, source=CLAIMS, **fields)
+
+
+@claim("key", lambda claims: {claims.key: None} if claims.key and not claims.shim else {})
+async def has_its_key(trials: PluginRuns, key: str, _: None) -> None:
+    """The plugin is enabled by the key that it claims."""
+    if key not in (keys := trials.bench.keys(trials.bench.mode)):
+        raise Failed(f"the key {key}", f"its keys: {listed(keys)}")
+    if trials.subject.folder and key != trials.subject.folder_key:
+        raise Failed(f"the key {key}", f"its plugin.yaml makes it {trials.subject.folder_key}")
+
+
+@claim("modes", lambda claims: dict.fromkeys(claims.modes))
+async def loads_in_mode(trials: PluginRuns, mode: str, _: None) -> None:
+    """It loads in each claimed way, with the same tools and hooks; as a directory, without its package."""
+    subject = trials.subject
+    if mode == "entry-point" and not subject.entry_points:
+        if subject.is_folder:
+            raise Blocked("a folder has no entry point: check the project or its wheel")
+        raise Failed("an entry point in the group hermes_agent.plugins", "it has none")
+    if mode == "directory" and not subject.folder:
+        raise Failed("a folder with plugin.yaml and __init__.py", "it has none")
+    usual = await trials.best()
+    loading = await trials.as_directory() if mode == "directory" and subject.entry_points else usual
+    require_loaded(loading, f"it loads by {mode}")
+    here, there = (sorted(by_name([*each.tools, *each.hooks])) for each in (loading, usual))
+    if here != there and not usual.errors:
+        raise Failed(f"it registers {listed(there)}", f"it registers {listed(here)}")
+
+
+@claim("tools", lambda claims: dict.fromkeys(claims.tools))
+async def offers_tool(trials: PluginRuns, name: str, _: None) -> None:
+    """With its key set, each claimed tool is offered to the model, in the claimed toolset."""
+    tools, toolset = by_name((await trials.loaded()).tools), trials.claims.toolset
+    if name not in tools:
+        raise Failed(f"the tool {name}", f"its tools: {listed(tools)}")
+    if toolset and tools[name][-1]["toolset"] != toolset:
+        raise Failed(f"the toolset {toolset}", f"it is in {tools[name][-1]['toolset']}")
+    if name not in (await trials.loaded()).visible:
+        raise Failed("it is offered to the model", "its check_fn hides it", fix="see `secrets` and `env`")
+
+
+@claim("skills", lambda claims: dict.fromkeys(claims.skills))
+async def has_skill(trials: PluginRuns, name: str, _: None) -> None:
+    """It registers each claimed skill."""
+    if name not in (skills := by_name((await trials.loaded()).probe.noted("skill"))):
+        raise Failed(f"the skill {name}", f"its skills: {listed(skills)}")
+
+
+@claim("hooks", lambda claims: dict.fromkeys(claims.hooks))
+async def has_hook(trials: PluginRuns, name: str, _: None) -> None:
+    """It registers each claimed hook."""
+    if name not in (hooks := by_name((await trials.loaded()).hooks)):
+        raise Failed(f"a callback for {name}", f"its hooks: {listed(hooks)}")
+
+
+@claim("recipes", lambda claims: claims.recipes)
+async def recipe_loads(trials: PluginRuns, name: str, _: str) -> None:
+    """Each piece of plugin code from its documentation loads."""
+    require_loaded(await load_recipe(trials, name), "Hermes loads it")
+
+
+@claim("context", lambda claims: {"pre_llm_call": claims.context} if claims.context else {})
+async def injects_context(trials: PluginRuns, _: str, text: str) -> None:
+    """The claimed text reaches the model after the user's words."""
+    for message in user_messages(await trials.told(), PROMPTS[0]) or [""]:
+        if text not in message.partition(PROMPTS[0])[2]:
+            raise Failed(f"{text!r} after the prompt", f"the user message ends in {message[-200:]!r}")
+
+
+def judge(answer: ToolOutcome, place: str = "") -> Any:
+    """Hold a call to what its step claims, and return its result."""
+    step, result = answer.step, as_json(answer.result)
+    requests = [str(request) for request in answer.requests]
+    exchange = {"tool": step.tool, "arguments": step.arguments, "upstream": requests, "result": result}
+
+    def failed(expected: str, observed: str) -> Failed:
+        return Failed(place + expected, observed, exchange=exchange)
+
+    for path, wanted in step.expect.items():
+        if not holds(found := pick(result, path), wanted):
+            seen = (
+                f"no {path} in {text_of(result)}" if found is msgspec.UNSET else f"{path} = {text_of(found)}"
+            )
+            raise failed(f"{path} = {text_of(wanted)}", seen)
+    for text in step.contains:
+        if text_of(text) not in text_of(result) and text_of(text) not in text_of(answer.result):
+            raise failed(f"a result that contains {text!r}", text_of(result))
+    # A retry is the same request again.
+    distinct = [next(group) for _, group in groupby(answer.requests, str)]
+    if step.requests is not None and not (
+        len(distinct) == len(step.requests)
+        and all(request.matches(pattern) for request, pattern in zip(distinct, step.requests, strict=True))
+    ):
+        raise failed(f"the requests: {listed(step.requests)}", f"the requests: {listed(distinct)}")
+    for path in step.save.values():
+        if pick(result, path) in (msgspec.UNSET, None):
+            raise failed(f"a result with {path}", text_of(result))
+    return result
+
+
+async def _require_tool(trials: PluginRuns, name: str) -> None:
+    """A claims file may call only the plugin's own tools, never one of Hermes's such as `terminal`."""
+    if name not in (tools := await trials.own_tools()):
+        raise Failed(f"the tool {name}", f"its tools: {listed(tools)}")
+
+
+@claim("calls", lambda claims: {call.name: call for call in claims.calls})
+async def call_answers(trials: PluginRuns, name: str, call: ClaimedCall) -> None:
+    """Each claimed call, against the stub's replies, gives the claimed result or error."""
+    await _require_tool(trials, call.tool)
+    answer = (await make_calls(trials, tuple(call.without_modules)))[name]
+    if isinstance(answer, Died):
+        raise Failed("a result", answer.reason)
+    judge(answer)
+
+
+@claim("resumes", lambda claims: {resume.name: resume for resume in claims.resumes})
+async def work_resumes(trials: PluginRuns, _: str, resume: Resume) -> None:
+    """Work that one process starts, the next can go on with."""
+    bench, saved = trials.bench, {}
+    async with AsyncExitStack() as homes:
+        home = None
+        for number, step in enumerate(resume.steps, 1):
+            await _require_tool(trials, step.tool)
+            if home is None or resume.new_home:
+                home = await homes.enter_async_context(bench.home(bench.mode))
+            home.values |= saved
+            async with bench.probe("resume", home) as probe:
+                await load(probe, home.keys)
+                answer = await perform(probe, home, step)
+            result = judge(answer, f"in process {number}, ")
+            saved |= {name: pick(result, path) for name, path in step.save.items()}
+
+
+@claim("headers", lambda claims: claims.upstream.headers, phase=LAST)
+async def sends_header(trials: PluginRuns, name: str, value: Any) -> None:
+    """Every request to the upstream carries each claimed header."""
+    if not trials.bench.received:
+        await trials.loaded()
+        raise Unsupported("no request reached the stub upstream: point the plugin at ${upstream} in `env`")
+    for home in trials.bench.homes:
+        wanted = text_of(filled(value, home.values))
+        for request in home.upstream.received:
+            if (found := request.headers.get(name.lower())) != wanted:
+                raise Failed(f"{name}: {wanted}", f"{request} has {f'{name}: {found}' if found else 'none'}")
+    evidence(f"{name} is in all {len(trials.bench.received)} requests")

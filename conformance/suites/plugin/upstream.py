@@ -1,0 +1,76 @@
+"""The stub of the service that a plugin calls."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import msgspec
+from aiohttp import web
+
+from ....mocks.adapters.server import address, bind
+from ....mocks.core.settings import MAX_BODY_BYTES
+from .claims import UpstreamReply, text_of
+
+
+@dataclass(frozen=True)
+class Received:
+    method: str
+    path: str
+    headers: dict[str, str]  # names in lower case
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.path}"
+
+    def matches(self, pattern: str) -> bool:
+        """A pattern is `*` or `METHOD /path`, in which `*` stands for anything."""
+        method, _, path = pattern.partition(" ")
+        return method.upper() in ("*", self.method) and fnmatchcase(self.path, path.strip() or "*")
+
+
+class UpstreamStub:
+    """Answers with the first of `replies` that matches, and appends each JSON body to `bodies`."""
+
+    def __init__(self, bodies: Path) -> None:
+        self.replies: Sequence[UpstreamReply] = ()
+        self.received: list[Received] = []
+        self._bodies = bodies
+        self._listener = bind("127.0.0.1", 0)
+        self.url, self.port = address(self._listener), self._listener.getsockname()[1]
+        server = web.Server(self._answer, handler_cancellation=True, access_log=None)
+        self._runner = web.ServerRunner(server, shutdown_timeout=0.1)
+
+    async def __aenter__(self) -> "UpstreamStub":
+        await self._runner.setup()
+        await web.SockSite(self._runner, self._listener).start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._runner.cleanup()
+
+    async def _answer(self, request: web.BaseRequest) -> web.Response:
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        self.received.append(received := Received(request.method, request.path, headers))
+        if body := await request.clone(client_max_size=MAX_BODY_BYTES).read():
+            self._keep(body)
+        reply = next((reply for reply in self.replies if received.matches(reply.request)), None)
+        reply = reply or UpstreamReply(
+            status=404, json={"error": f"the claims file has no reply for {received}"}
+        )
+        if reply.fault == "hang":
+            await asyncio.Event().wait()
+        if reply.fault == "disconnect" and request.transport:
+            request.transport.abort()
+        is_json = reply.json is not msgspec.UNSET
+        response = web.Response(
+            status=reply.status,
+            body=msgspec.json.encode(reply.json) if is_json else reply.text.encode(),
+            content_type="application/json" if is_json else "text/plain",
+        )
+        response.headers.update({name: text_of(value) for name, value in reply.headers.items()})
+        return response
+
+    def _keep(self, body: bytes) -> None:
+        with self._bodies.open("ab") as file:
+            file.write(body.replace(b"\n", b" ") + b"\n")

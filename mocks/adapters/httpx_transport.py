@@ -1,0 +1,94 @@
+"""An httpx transport, sync and async, that reaches a mock in this process and really streams."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from concurrent.futures import Future
+
+import anyio
+import httpx
+
+from ..controls.workspaces import CONTROLS_PATH, Workspaces
+from ..core.messages import Dropped, Request, Response
+from .background_loop import require_process, result_of, start, wait, wait_async
+
+
+class MockTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
+    def __init__(self, site: Workspaces) -> None:
+        self._site, self._pid = site, os.getpid()
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        try:
+            return _converted(self._send(request, request.read()).result(_timeout(request)), request)
+        except (Dropped, TimeoutError) as error:
+            raise _as_httpx(error, request) from None
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        try:
+            sent = self._send(request, await request.aread())
+            with anyio.fail_after(_timeout(request)):
+                return _converted(await result_of(sent), request)
+        except (Dropped, TimeoutError) as error:
+            raise _as_httpx(error, request) from None
+
+    def _send(self, request: httpx.Request, body: bytes) -> Future[Response]:
+        """As over a socket, a call that the client gives up on still takes effect."""
+        require_process(self._pid)
+        if not self._site.mocks:
+            raise httpx.ConnectError("the mock is closed", request=request)
+        path, _, query = request.url.raw_path.decode("ascii").partition("?")
+        headers = {name.decode().lower(): value.decode("latin-1") for name, value in request.headers.raw}
+        headers.pop("host", None)  # the transport is the address
+        # A control can outlive the mock that it resets.
+        spawn = asyncio.create_task if path.startswith(CONTROLS_PATH) else self._site.mock.spawn
+        return start(self._site.handle(Request(request.method, path, query, headers, body)), spawn)
+
+
+def _converted(response: Response, request: httpx.Request) -> httpx.Response:
+    headers = response.wire_headers()
+    stream = _Stream(response.stream, request) if response.stream else httpx.ByteStream(response.content)
+    return httpx.Response(response.status, headers=headers, stream=stream)
+
+
+def _timeout(request: httpx.Request) -> float | None:
+    return request.extensions.get("timeout", {}).get("read")
+
+
+def _as_httpx(error: Exception, request: httpx.Request) -> httpx.TransportError:
+    """What httpx raises when the same happens on a socket."""
+    if isinstance(error, TimeoutError):
+        return httpx.ReadTimeout("timed out", request=request)
+    return httpx.RemoteProtocolError(
+        "the server closed the connection before the reply ended", request=request
+    )
+
+
+class _Stream(httpx.SyncByteStream, httpx.AsyncByteStream):
+    def __init__(self, chunks: AsyncGenerator[bytes, None], request: httpx.Request) -> None:
+        self._chunks, self._request = chunks, request
+        self._reading = asyncio.Lock()
+
+    async def _next(self) -> bytes | None:
+        try:
+            async with self._reading, asyncio.timeout(_timeout(self._request)):
+                return await anext(self._chunks, None)
+        except (Dropped, TimeoutError) as error:
+            raise _as_httpx(error, self._request) from None
+
+    async def _close(self) -> None:
+        if not self._reading.locked():  # else the reader is being cancelled, which ends the stream
+            await self._chunks.aclose()
+
+    def __iter__(self) -> Iterator[bytes]:
+        while (chunk := wait(self._next())) is not None:
+            yield chunk
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        while (chunk := await wait_async(self._next())) is not None:
+            yield chunk
+
+    def close(self) -> None:
+        wait(self._close())
+
+    async def aclose(self) -> None:
+        await wait_async(self._close())

@@ -1,0 +1,114 @@
+"""The mock on a real socket."""
+
+import asyncio
+import socket
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import uvicorn
+
+from ...contracts import InputError
+from ..core.outbound import is_loopback
+from ..core.settings import MAX_BODY_BYTES, MAX_CONNECTIONS, Settings
+from ..mock import Mock
+from .asgi import App, Served
+
+
+@dataclass(frozen=True)
+class Server:
+    mock: Mock
+    url: str
+    port: int
+
+    @property
+    def gateway_url(self) -> str:
+        return f"ws{self.url.removeprefix('http')}/api/ws"
+
+
+@asynccontextmanager
+async def serve(mock: Mock, host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[Server]:
+    """Start the mock, serve it on the running loop, and close it afterwards."""
+    require_token(mock.settings, host)
+    with bind(host, port) as listener:
+        mock.url = address(listener)
+        async with mock, listening(mock, listener):
+            yield Server(mock, mock.url, listener.getsockname()[1])
+
+
+def require_token(settings: Settings, host: str) -> None:
+    if not is_loopback(host) and settings.authentication == "none":
+        raise InputError(f"listening on {host} needs a token: add --token TOKEN=TENANT/SUBJECT")
+
+
+def new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
+
+
+def allow_many_files() -> None:
+    """A usual soft limit of 1,024 open files would end connections well before our own limit."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 2 * MAX_CONNECTIONS if hard == resource.RLIM_INFINITY else min(2 * MAX_CONNECTIONS, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def bind(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=MAX_CONNECTIONS)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"cannot listen on {host} port {port}: {error}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host) or str(host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@asynccontextmanager
+async def listening(served: Served, listener: socket.socket) -> AsyncIterator[None]:
+    """Serve anything with `handle` and `open_socket`, leaving signals and logging to the caller."""
+    config = uvicorn.Config(
+        App(served),
+        interface="asgi3",
+        http="httptools",
+        ws="websockets-sansio",
+        ws_max_size=MAX_BODY_BYTES,
+        ws_per_message_deflate=False,
+        ws_ping_interval=None,
+        backlog=MAX_CONNECTIONS,
+        limit_concurrency=MAX_CONNECTIONS,
+        timeout_keep_alive=120,
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+    )
+    config.load()
+    server = uvicorn.Server(config)
+    server.lifespan = config.lifespan_class(config)
+    await server.startup([listener])
+    try:
+        yield
+    finally:
+        # uvicorn's own shutdown polls, and waits for streams that never end.
+        server.servers[0].close()
+        for connection in list(server.server_state.connections):
+            connection.shutdown()
+            connection.transport.abort()
+        await asyncio.sleep(0)  # lets each connection learn that it is closed
+        for task in server.server_state.tasks:
+            task.cancel()
+        await asyncio.gather(*server.server_state.tasks, return_exceptions=True)

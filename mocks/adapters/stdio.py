@@ -1,0 +1,73 @@
+"""The gateway on standard input and output, one JSON value to a line."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+import threading
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from typing import TYPE_CHECKING, BinaryIO
+
+from ..core.settings import MAX_BODY_BYTES
+from ..gateway.call import RpcError
+from ..gateway.connection import BufferedConnection
+
+if TYPE_CHECKING:
+    from ..mock import Mock
+
+
+async def serve_stdio(mock: Mock, source: BinaryIO | None = None, sink: BinaryIO | None = None) -> None:
+    """Serve the mock's gateway until the input ends and the calls read so far are answered."""
+    output = sink or sys.stdout.buffer
+    connection = BufferedConnection(mock.gateway, "stdio")
+
+    async def transmit(data: bytes) -> None:
+        try:
+            output.write(data + b"\n")
+            output.flush()
+        except OSError:
+            connection.close()
+
+    connection.open()
+    # A reader of its own: a thread left blocked on `sys.stdin` would hold its lock at exit.
+    lines = _lines(source or open(sys.stdin.fileno(), "rb", closefd=False))  # noqa: SIM115
+    tasks = [mock.spawn(connection.pump(transmit)), mock.spawn(_read(connection, lines))]
+    try:
+        await connection.closed.wait()
+        await connection.drain()
+    finally:
+        connection.close()
+        for task in tasks:
+            task.cancel()
+
+
+async def _read(connection: BufferedConnection, lines: asyncio.Queue[bytes | None]) -> None:
+    try:
+        while (line := await lines.get()) != b"":
+            if line is None:
+                limit = f"parse error: a line may have at most {MAX_BODY_BYTES // 2**20} MiB"
+                connection.send(RpcError(-32700, limit).frame(None))
+            else:
+                await connection.receive_text(line)
+        await asyncio.gather(*connection.pooled_calls)
+    finally:
+        connection.close()
+
+
+def _lines(source: BinaryIO) -> asyncio.Queue[bytes | None]:
+    """Lines, None for one that is too long, and `b""` at the end. A thread reads them, as Windows needs."""
+    loop = asyncio.get_running_loop()
+    lines: asyncio.Queue[bytes | None] = asyncio.Queue(1)
+
+    def read() -> None:
+        line: bytes | None = None
+        with suppress(RuntimeError, CancelledError):  # the loop has ended
+            while line != b"":
+                line = piece = source.readline(MAX_BODY_BYTES + 1)
+                while len(piece) > MAX_BODY_BYTES and not piece.endswith(b"\n"):
+                    line, piece = None, source.readline(MAX_BODY_BYTES + 1)
+                asyncio.run_coroutine_threadsafe(lines.put(line), loop).result()
+
+    threading.Thread(target=read, daemon=True).start()
+    return lines

@@ -1,0 +1,121 @@
+"""A ready instance, profile or session in one call. They are made through the API, unseen by the journal."""
+
+import asyncio
+from typing import Any, Literal
+
+import orjson
+
+from ...contracts import InputError
+from ..core.messages import Request
+from .control import Json, control
+from .controlled_mock import ControlledMock
+
+READY_SECONDS = 120
+KINDS = ("instance", "profile", "session")  # the controls here, each named for what it stores
+
+
+async def _call(mock: ControlledMock, owner: Json, method: str, path: str, body: Any = None) -> Json:
+    if not mock.settings.stateful:
+        raise InputError("a stateless mock keeps no instances, profiles or sessions")
+    pair = (owner["tenantId"], owner["subjectId"])
+    headers = {"x-edith-tenant": pair[0], "x-edith-subject": pair[1], "idempotency-key": mock.ids.hex()}
+    if mock.settings.authentication != "none":
+        token = next((token for token, holder in mock.settings.tokens.items() if tuple(holder) == pair), None)
+        if token is None:
+            raise InputError(f"arranging needs a static token of {'/'.join(pair)}, and the mock has none")
+        headers["authorization"] = f"Bearer {token}"
+    response = await mock.dispatch(
+        Request(method, path, "", headers, orjson.dumps(body) if body is not None else b"")
+    )
+    if response.status >= 400:
+        raise InputError(f"the mock refused {method} {path}: {response.json().get('detail')}")
+    return response.json()
+
+
+def _owner(mock: ControlledMock, owner: str | None) -> Json:
+    tenant, subject = next(iter(mock.settings.tokens.values()), ("local", "local-user"))
+    if owner:
+        tenant, _, subject = owner.partition("/")
+        if not (tenant and subject):
+            raise InputError(f"write the owner {owner!r} as TENANT/SUBJECT")
+    return {"tenantId": tenant, "subjectId": subject}
+
+
+def owner_in_use(mock: ControlledMock) -> Json:
+    """Return the owner of the latest arranged instance, or else the default one."""
+    return mock.arranged.get("owner") or _owner(mock, None)
+
+
+@control
+async def instance(
+    mock: ControlledMock,
+    name: str = "test",
+    *,
+    kind: Literal["process", "container", "kubernetes", "nous_cloud"] = "process",
+    labels: dict[str, str] | None = None,
+    owner: str | None = None,
+) -> Json:
+    """Make a ready instance. The reply adds its `url` and the `profileId` of its default profile."""
+    if mock.holds.held("jobs"):
+        raise InputError("jobs are held, so no instance can become ready; arrange first, then hold")
+    who = _owner(mock, owner)
+    runtime = {"kind": kind} | ({} if kind == "process" else {"image": "nousresearch/hermes-agent:latest"})
+    body = {"owner": who, "name": name, "runtime": runtime, "labels": labels or {}}
+    job = await _call(mock, who, "POST", "/v1/provisioning-jobs", body)
+    async with asyncio.timeout(READY_SECONDS):
+        while (job := await _call(mock, who, "GET", f"/v1/provisioning-jobs/{job['id']}"))[
+            "phase"
+        ] != "ready":
+            if job.get("error"):
+                raise InputError(f"the instance did not start: {job['error'].get('detail')}")
+            await asyncio.sleep(0.005)
+    path = f"/v1/instances/{job['instanceId']}"
+    made = await _call(mock, who, "GET", path) | {"profileId": job["profileId"], "url": mock.url + path}
+    mock.arranged = {"owner": who, "instanceId": made["id"], "profileId": job["profileId"]}
+    return made
+
+
+async def _parent(mock: ControlledMock, instance_id: str | None) -> Json:
+    """The owner and ids to build on: those of the latest arranged instance, which is made if need be."""
+    if not mock.arranged and not instance_id:
+        await instance(mock)
+    if instance_id in (None, mock.arranged.get("instanceId")):
+        return mock.arranged
+    owner = owner_in_use(mock)
+    first = (await _call(mock, owner, "GET", f"/v1/instances/{instance_id}/profiles"))["items"][:1]
+    if not first:
+        raise InputError(f"there is no instance {instance_id!r} with a profile")
+    return {"owner": owner, "instanceId": instance_id, "profileId": first[0]["id"]}
+
+
+@control
+async def profile(
+    mock: ControlledMock,
+    name: str | None = None,
+    *,
+    instance_id: str | None = None,
+    config: Json | None = None,
+) -> Json:
+    """Make a profile, by default on the latest arranged instance. The reply adds `url` and `gatewayUrl`."""
+    parent = await _parent(mock, instance_id)
+    path = f"/v1/instances/{parent['instanceId']}/profiles"
+    body = {"name": name or f"test-{mock.ids.hex(6)}"} | ({"config": config} if config else {})
+    made = await _call(mock, parent["owner"], "POST", path, body)
+    mock.arranged = parent | {"profileId": made["id"]}
+    url = f"{mock.url}{path}/{made['id']}"
+    return made | {"url": url, "gatewayUrl": f"ws{url.removeprefix('http')}/gateway"}
+
+
+@control
+async def session(
+    mock: ControlledMock,
+    title: str | None = None,
+    *,
+    instance_id: str | None = None,
+    profile_id: str | None = None,
+) -> Json:
+    """Make a session, by default in the latest arranged profile. The reply adds its `url`."""
+    parent = await _parent(mock, instance_id)
+    path = f"/v1/instances/{parent['instanceId']}/profiles/{profile_id or parent['profileId']}/sessions"
+    made = await _call(mock, parent["owner"], "POST", path, {"title": title} if title else {})
+    return made | {"url": f"{mock.url}{path}/{made['id']}"}

@@ -1,0 +1,1 @@
+"""What the mocks share: settings, registry, routing, validation, clock and outbound calls."""

@@ -1,0 +1,1 @@
+"""Seeded defects, each of which shows a check failing."""

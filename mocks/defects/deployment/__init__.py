@@ -1,0 +1,1 @@
+"""Seeded defects of real back ends and stores, which `verify` must find."""

@@ -1,0 +1,1 @@
+"""How real releases depart from the contracts, permitted variants, and model quirks."""

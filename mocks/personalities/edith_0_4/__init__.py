@@ -1,0 +1,1 @@
+"""The departures of EDITH 0.4.0."""

@@ -1,0 +1,177 @@
+"""How EDITH 0.4.0 departs from the contracts on profiles, sessions, turns, events and native calls."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from typing import Any
+
+from ....contracts import Operation
+from ...control_plane import profile_runtime as place
+from ...control_plane.call import OperationCall, Scope
+from ...control_plane.conversation import Conversation
+from ...control_plane.link import Frame, Link, NativeError, remote
+from ...control_plane.operations import events, mcp_servers, native, profiles, sessions, turns
+from ...control_plane.problems import unavailable
+from ...control_plane.stores import Document
+from ...core import validation
+from ...core.environment import Environment
+from ...core.messages import Problem, server_sent_event
+from ...core.outbound import NotAllowed, OutboundError
+from ...core.registry import Handler, departure
+from .requests import internal_error
+
+
+@departure("unknown-parent-lists-empty", of=("listProfiles", "listSessions"), found_by="http.ids.list-parent")
+def list_nothing(inner: Handler, call: OperationCall) -> Document:
+    """The profiles or sessions of an unknown parent are an empty list, not a refusal."""
+    try:
+        return inner(call)
+    except Problem:
+        return {"items": []} | ({"nextCursor": None} if "profileId" in call.path else {})
+
+
+@departure("dead-runtime-500", of=remote.socket_failure, found_by="runtime.unreachable")
+def crash_on_dead_socket(inner: Handler, link: Link, error: OutboundError) -> Problem:
+    """A runtime whose WebSocket is dead or silent gives 500."""
+    return inner(link, error) if isinstance(error, NotAllowed) else internal_error()
+
+
+@departure("stopped-instance-reached", of=place.require_ready, found_by="runtime.stopped")
+def skip_readiness(inner: Handler, scope: Scope, instance: Document) -> None:
+    """updateProfile and createToolBinding call the runtime of an instance that is stopped."""
+    if not (
+        isinstance(scope, OperationCall) and scope.operation.id in ("updateProfile", "createToolBinding")
+    ):
+        inner(scope, instance)
+
+
+@departure("refused-config-500", of=profiles.not_applied, found_by="profiles.config.refused")
+def crash_on_refused_config(inner: Handler, *_: object) -> Problem:
+    """A profile setting that Hermes refuses gives 500, and the half-made profile stays on the runtime."""
+    return internal_error()
+
+
+@departure("refused-config-500", of=profiles.undo_creation)
+async def leave_profile(inner: Handler, *_: object) -> None:
+    return
+
+
+# No check reports it: the vendor documents that a failed native delete keeps the record.
+@departure("used-profile-undeletable", of=profiles.is_deleted, suite="none")
+async def trust_exit_code(inner: Handler, where: place.ProfileRuntime, result: Frame) -> bool:
+    """Deleting a profile that has had a session gives 502, now and at every retry, though it is gone."""
+    return not result.get("blocked") and not result.get("code")
+
+
+@departure("session-id-collision", of=sessions.record, found_by="sessions.same-native-id")
+def overwrite_namesake(
+    inner: Handler, where: place.ProfileRuntime, fields: Document, native: Frame
+) -> Document:
+    """A session replaces any other of its owner's whose runtime chose the same id."""
+    where.scope.delete("session", native["session_id"])
+    return inner(where, fields, native)
+
+
+@departure("unprompted-session-undeletable", of=sessions.is_gone, found_by="sessions.delete.unprompted")
+def never_gone(inner: Handler, conversation: Conversation, error: NativeError) -> bool:
+    """A session that never had a turn cannot be deleted."""
+    return False
+
+
+@departure(
+    "turn-output-withheld",
+    of=Conversation.progress,
+    found_by=("turns.output.accumulates", "turns.output.whole"),
+)
+def output_at_the_end(inner: Handler, conversation: Conversation, turn: Document, replay: Frame) -> Document:
+    """A turn's `output` is empty until it ends, and then holds only the last message."""
+    changes = inner(conversation, turn, replay)
+    completion = changes.get("nativeCompletion")
+    output = [{"type": "text", "text": completion.get("text") or ""}] if completion else []
+    return changes | {"output": output, "_growing": False}
+
+
+@departure("overlapping-turns-confused", of=Conversation.admit, found_by="turns.overlap")
+async def submit_at_once(inner: Handler, conversation: Conversation, prompt: Document) -> Document:
+    """A turn is never `queued`, and all that overlap take the first completion as their own."""
+    return await conversation.start(prompt) | {"_awaitsStart": False}
+
+
+@departure("turn-actions-hit-any-turn", of=turns.act, found_by="turns.actions.finished")
+async def act_regardless(
+    inner: Handler, conversation: Conversation, turn: Document, method: str, params: Frame
+) -> Frame:
+    """Stopping or steering a finished turn acts on whichever turn is running."""
+    return await conversation.call(method, **params)
+
+
+@departure("events-are-raw-frames", of=events.read_events, found_by=("http.stream-item", "events.resume"))
+async def raw_frames(
+    inner: Handler, conversation: Conversation, cursor: object
+) -> AsyncGenerator[bytes, None]:
+    """Each `data:` is a native JSON-RPC frame, not a RuntimeEvent, and `after` is ignored."""
+    channel = await conversation.place.link.open()
+    try:
+        params = {"session_id": conversation.session["nativeSessionId"]}
+        await channel.send(
+            {"jsonrpc": "2.0", "id": "activate", "method": "session.activate", "params": params}
+        )
+        yield b""
+        while True:
+            try:
+                async with conversation.env.clock.timeout(events.KEEPALIVE_SECONDS):
+                    frame = await channel.receive()
+            except TimeoutError:
+                yield events.KEEPALIVE
+                continue
+            if frame is None:
+                return
+            yield server_sent_event(frame)
+    finally:
+        await asyncio.shield(channel.close())
+
+
+@departure("rpc-errors-as-problems", of=native.envelope, found_by="rpc.errors.intact")
+def raise_native_error(inner: Handler, call: OperationCall, reply: Frame) -> Frame:
+    """A native error becomes a 422 or 502 problem, instead of a JSON-RPC error in a 200."""
+    if "error" in reply:
+        raise NativeError(reply["error"])
+    return inner(call, reply)
+
+
+@departure("rpc-errors-as-problems", of=mcp_servers.refusal)
+def by_code_alone(inner: Handler, call: OperationCall, error: NativeError) -> Problem:
+    return error
+
+
+@departure("rpc-id-always-1", of=native.envelope, found_by="rpc.id.kept")
+def id_is_one(inner: Handler, call: OperationCall, reply: Frame) -> Frame:
+    """The reply to a native call has the id 1, whatever the request's was."""
+    return inner(call, reply) | {"id": 1}
+
+
+@departure(
+    "inference-stream-500", of=("createChatCompletion", "createCompletion"), found_by="inference.stream"
+)
+async def crash_on_stream(inner: Handler, call: OperationCall) -> Any:
+    """`stream: true` gives 500."""
+    if call.body.get("stream"):
+        raise internal_error()
+    return await inner(call)
+
+
+@departure(
+    "inference-refusal-502", of=("createChatCompletion", "createCompletion"), found_by="http.body.invalid"
+)
+async def hide_refusal(inner: Handler, call: OperationCall) -> Any:
+    """Whatever the inference host refuses, such as an invalid request, gives 502."""
+    schema = call.operation.body
+    response = await inner(call) if schema is None or schema.is_valid(call.body) else None
+    if response is None or response.status >= 400:
+        raise unavailable("The inference host refused")
+    return response
+
+
+@departure("inference-refusal-502", of=validation.check_body)
+def leave_to_the_host(inner: Handler, env: Environment, operation: Operation, body: object) -> None:
+    if operation.document != "inference":
+        inner(env, operation, body)

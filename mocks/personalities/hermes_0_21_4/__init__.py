@@ -1,0 +1,1 @@
+"""The departures of Hermes 0.21.4."""

@@ -1,0 +1,97 @@
+"""Whole runs of the derived checks, on mocks that are healthy, varied, quirky or someone else's."""
+
+import json
+
+from benchmarks.mutants import mutants
+from hermes_testkit.conformance.engine.options import Options
+from hermes_testkit.conformance.suites.run import run_check
+from hermes_testkit.contracts import load
+from hermes_testkit.mocks.adapters.server import serve
+from hermes_testkit.mocks.core.settings import Settings
+from hermes_testkit.mocks.mock import Mock
+
+
+def unwell(report, *fair):
+    """The checks that ran and neither passed nor had one of the fair outcomes."""
+    ran = [check for check in report.checks if "--only" not in check.reason]
+    fine = ("passed", "unsupported", *fair)
+    return [
+        (check.id, check.status, check.reason, check.findings) for check in ran if check.status not in fine
+    ]
+
+
+async def test_like_edith_every_departure_is_reported_and_every_operation_reached():
+    report = await run_check(Options(like="edith-0.4"))
+    departures = [mutant for mutant in mutants() if mutant.kind == "departure"]
+    assert [item.name for item in departures if not report.failed >= set(item.found_by)] == []
+    assert list(report.coverage.operations.values()) == ["succeeded"] * 72
+    assert not report.ids("error")
+    assert report.leftovers == []
+
+
+async def test_other_permitted_choices_raise_no_alarm():
+    report = await run_check(Options(variant=True, only=("http",), skip=("http.generated",)))
+    assert unwell(report) == []
+    assert report.leftovers == []
+
+
+async def test_an_object_that_one_fault_deleted_is_not_held_against_the_next_check():
+    only = ("http.ids.path-wins[deleteToolBundle]", "http.owner.private[deleteToolBundle]")
+    report = await run_check(Options(defects=("query-overrides-path",), only=only, concurrency=1))
+    assert report.failed == {"http.ids.path-wins"}
+    assert "http.owner.private" in report.ids("passed")
+
+
+async def test_unreachable_doubles_block_checks_and_fail_none():
+    options = Options(advertise="http://unreachable.invalid", only=("http",), skip=("http.generated",))
+    report = await run_check(options)
+    assert unwell(report, "blocked") == []
+    assert "http.succeeds" in report.ids("blocked") & report.ids("passed")
+
+
+async def test_a_named_runtime_is_used_where_no_double_can_be():
+    settings = Settings(tokens={"secret-token": ("acme", "alice")}, providers={"external": None})
+    async with serve(Mock(settings)) as server:
+        who = {"url": server.url, "token": "secret-token", "owner": "acme/alice"}
+        report = await run_check(Options(**who, runtimes={"process": None}, only=("http.succeeds",)))
+    assert unwell(report, "blocked", "excluded") == []
+    assert report.coverage.operations["createSession"] == "succeeded"
+    assert report.leftovers == []
+
+
+WIDGET = {
+    "type": "object",
+    "required": ["name"],
+    "properties": {
+        "name": {"type": "string"},
+        "colour": {"enum": ["red"]},
+        "description": {"type": "string"},
+    },
+}
+STORED = {"allOf": [WIDGET, {"required": ["id"], "properties": {"id": {"type": "string"}}}]}
+
+
+def json_of(schema):
+    return {"description": "", "content": {"application/json": {"schema": schema}}}
+
+
+async def test_operations_of_a_users_own_contract_get_the_generic_checks(tmp_path):
+    create = {
+        "operationId": "createWidget",
+        "requestBody": json_of(WIDGET),
+        "responses": {"201": json_of(STORED)},
+    }
+    id = {"name": "widgetId", "in": "path", "required": True, "schema": {"type": "string"}}
+    read = {"operationId": "getWidget", "parameters": [id], "responses": {"200": json_of(STORED)}}
+    delete = {"operationId": "deleteWidget", "parameters": [id], "responses": {"204": {"description": ""}}}
+    paths = {"/widgets": {"post": create}, "/widgets/{widgetId}": {"get": read, "delete": delete}}
+    file = tmp_path / "widgets.json"
+    file.write_text(json.dumps({"openapi": "3.1.0", "info": {"title": "", "version": "1"}, "paths": paths}))
+
+    report = await run_check(Options(contracts=file))
+    assert report.coverage.operations == dict.fromkeys(load(file).operations, "succeeded")
+    assert report.leftovers == []
+    assert not report.ids("error")
+    assert report.statuses["http.body.invalid"] == "passed"
+    # The mock generates its answers to operations that it does not know, so it keeps no widget.
+    assert {"http.read-back", "http.ids.unknown", "http.deleted-is-gone"} <= report.failed

@@ -1,0 +1,107 @@
+"""Endpoints for the tests of `model`: the scripted model, behind a front that can spoil its replies."""
+
+import json
+from contextlib import asynccontextmanager
+from functools import cache
+
+from aiohttp import web
+
+from hermes_testkit.conformance.suites.model.run import ModelOptions, run_model
+from hermes_testkit.conformance.suites.model.suite import Plan
+from hermes_testkit.contracts import read_document
+from hermes_testkit.mocks import Mock
+from hermes_testkit.mocks import Settings as MockSettings
+from lab import ROOT
+
+GOOD = ROOT / "examples" / "good-model.yaml"
+MINE = ROOT / "examples" / "model-cases.yaml"
+
+
+@cache
+def good_scripts():
+    scripts = [step["script"] for step in read_document(GOOD)["steps"]]
+    return [item | {"steps": [item["steps"]]} if isinstance(item["steps"], str) else item for item in scripts]
+
+
+@cache
+def plan(*only):
+    return Plan(only=only)
+
+
+class Reply:
+    """What the front is about to send: the `whole` completion, or its `chunks` if a stream was asked for."""
+
+    def __init__(self, request, whole, chunks):
+        self.request, self.whole, self.chunks = request, whole, chunks
+        self.message = whole["choices"][0]["message"]
+        self.calls = self.message.get("tool_calls", [])
+        self.prompt = next(m["content"] for m in reversed(request["messages"]) if m["role"] == "user")
+
+    @property
+    def pieces(self):
+        choices = [choice for chunk in self.chunks for choice in chunk["choices"]]
+        return [piece for choice in choices for piece in choice["delta"].get("tool_calls", ())]
+
+
+def events(*chunks, end="data: [DONE]\n\n"):
+    text = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + end
+    return web.Response(text=text, content_type="text/event-stream")
+
+
+def refusal(status, message):
+    return web.json_response({"error": {"message": message}}, status=status)
+
+
+def _chunks(whole):
+    choice = whole["choices"][0]
+    deltas = [{"content": character} for character in choice["message"]["content"] or ""]
+    for index, call in enumerate(choice["message"].get("tool_calls", ())):
+        deltas.append(
+            {"tool_calls": [call | {"index": index, "function": call["function"] | {"arguments": ""}}]}
+        )
+        deltas += [
+            {"tool_calls": [{"index": index, "function": {"arguments": character}}]}
+            for character in call["function"]["arguments"]
+        ]
+    last = {"choices": [{"delta": {}, "finish_reason": choice["finish_reason"]}], "usage": whole["usage"]}
+    return [*({"choices": [{"delta": delta}]} for delta in deltas), last]
+
+
+@asynccontextmanager
+async def serving(handler):
+    runner = web.ServerRunner(web.Server(handler, handler_cancellation=True), shutdown_timeout=0.1)
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    try:
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}"
+    finally:
+        await runner.cleanup()
+
+
+def front(spoil=lambda reply: None, scripts=None, pages=None):
+    """`spoil` changes a Reply, or returns a response in its place. `pages` answer GET, by path."""
+    mock = Mock(MockSettings())
+    mock.model.scripts.add(*(good_scripts() if scripts is None else scripts))
+    pages = {"/v1/models": {"data": [{"id": "m", "max_model_len": 64_000}]}} if pages is None else pages
+
+    async def handler(request):
+        if request.method == "GET":
+            return web.json_response(pages[request.path]) if request.path in pages else refusal(404, "no")
+        body = await request.json()
+        whole = (await mock.model.chat(body | {"stream": False})).data
+        reply = Reply(body, whole, _chunks(whole) if body.get("stream") else [])
+        instead = spoil(reply)
+        if instead is not None:
+            return await instead(request) if callable(instead) else instead
+        return events(*reply.chunks) if reply.chunks else web.json_response(whole)
+
+    return handler
+
+
+async def run(handler, *only, key=None, timeout=60):
+    async with serving(handler) as url:
+        return await run_model(ModelOptions(f"{url}/v1", "m", key, timeout), plan(*only))
+
+
+def findings(report):
+    return [finding for check in report.checks for finding in check.findings]

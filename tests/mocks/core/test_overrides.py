@@ -1,0 +1,47 @@
+"""Each override gets an `inner` of its own kind, whatever else is applied."""
+
+import pytest
+
+from hermes_testkit.contracts import load
+from hermes_testkit.contracts.loader import PINNED
+from hermes_testkit.mocks import Mock, Settings
+from hermes_testkit.mocks.core.registry import METHODS, OPERATIONS, Behaviour, Override, overrides
+from hermes_testkit.mocks.gateway.dispatch import answer_call, check_keys
+from hermes_testkit.mocks.personalities.other_contracts import FITTING
+
+
+def behaviour_of(*wrappers):
+    return Behaviour((Override("test", "defect", "", (), "", list(wrappers)),), stateful=True)
+
+
+def plain(inner, call):
+    return [*inner(call), "plain"]
+
+
+async def awaiting(inner, call):
+    return [*await inner(call), "async"]
+
+
+@pytest.mark.parametrize("stateful", [True, False])
+def test_all_overrides_can_be_applied_together(stateful):
+    everything = Behaviour((FITTING, *overrides().values()), stateful)
+    assert all(callable(everything.method(name, list)) for name in METHODS)
+    assert all(callable(everything.operation(name, list)) for name in OPERATIONS)
+
+
+@pytest.mark.parametrize("order", [(plain, awaiting), (awaiting, plain)])
+async def test_plain_and_async_overrides_stack_in_either_order(order):
+    handler = behaviour_of(*(("new.method", wrapper) for wrapper in order)).method("new.method", list)
+    assert await handler(["call"]) == ["call", "plain", "async"]
+
+
+@pytest.mark.parametrize("wrapper", [(answer_call, plain), (check_keys, awaiting), ("submitTurn", plain)])
+def test_an_override_of_the_wrong_kind_is_refused_before_it_runs(wrapper):
+    with pytest.raises(TypeError, match="like what it wraps"):
+        behaviour_of(wrapper).operation("submitTurn", list)
+
+
+async def test_a_departure_survives_under_other_contracts():
+    async with Mock(Settings(like="edith-0.4", contracts=load(PINNED))) as mock:
+        (row,) = (await mock.gateway.connect().call("profiles.list"))["profiles"]
+    assert row["previous_names"] == []
