@@ -1,15 +1,17 @@
 """Declaring checks, and the ways in which a check can end.
 
-    @suite.check("leases.exclusive", source="EDITH 0.4.0 docs: leases", subjects=["acquireInstanceLease"])
+    @check("leases.exclusive", source="EDITH 0.4.0 docs: leases", subjects=["acquireInstanceLease"])
     async def leases_are_exclusive(target):
         '''An instance has at most one live lease.'''
 
 A body that returns has passed. With `each`, it runs once for each subject, as `body(target, subject)`.
+The decorator makes a `Check` and registers nothing: `checks_in` finds a module's checks for a `Suite`.
 """
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from types import MappingProxyType, ModuleType
+from typing import Any, ClassVar, Literal, TypedDict, Unpack
 
 from ...reports.model import Level, Status
 
@@ -17,7 +19,8 @@ MUST: Level = "must"
 SHOULD: Level = "should"
 
 Body = Callable[..., Awaitable[Any]]
-B = TypeVar("B", bound=Body)
+# A gateway's checks run on a control plane too, through its relay.
+AppliesTo = Literal["control-plane", "gateway"]
 
 
 class Failed(AssertionError):
@@ -72,13 +75,18 @@ class Stopped(Blocked):
 
 @dataclass(frozen=True, eq=False)
 class Check:
+    """One requirement, and the body that tests it. `check` and `invariant` make one."""
+
     id: str
     level: Level
     source: str
     title: str
-    body: Body | None = None  # None for a watch
+    body: Body | None = None  # None for an invariant
     subjects: tuple[str, ...] = ()
+    applies_to: AppliesTo = "control-plane"
     each: Callable[[Any], Iterable[str]] | None = None  # given the contracts, its subjects
+    discover: Callable[[Any], Awaitable[Iterable[str]]] | None = None  # subjects that only a run can list
+    needs: tuple[str, ...] = ()  # the ids of earlier checks, which are selected with it
     kind: str = ""
     phase: int = 0  # phases run one after another: 0 is usual, LAST is for what may spoil the target
     alone: bool = False  # nothing else runs beside it
@@ -86,12 +94,49 @@ class Check:
 
     @property
     def family(self) -> str:
+        """The first part of its id."""
         return self.id.partition(".")[0]
 
     @property
     def is_native(self) -> bool:
-        """Whether it is about the gateway, and so applies to a target that is only a gateway."""
-        return ".suites.gateway" in getattr(self.body, "__module__", "")
+        return self.applies_to == "gateway" or ".suites.gateway" in getattr(self.body, "__module__", "")
+
+
+class CheckFields(TypedDict, total=False):
+    """The further fields of a `Check` that its declaration may set."""
+
+    applies_to: AppliesTo
+    each: Callable[[Any], Iterable[str]] | None
+    discover: Callable[[Any], Awaitable[Iterable[str]]] | None
+    needs: tuple[str, ...]
+    kind: str
+    phase: int
+    alone: bool
+    timeout: float | None
+
+
+def check(
+    id: str, *, source: str, level: Level = MUST, subjects: Iterable[str] = (), **more: Unpack[CheckFields]
+) -> Callable[[Body], Check]:
+    """Make a check of an async function. The first paragraph of its docstring is the title."""
+
+    def declare(body: Body) -> Check:
+        title = " ".join((body.__doc__ or "").split("\n\n")[0].split())
+        return Check(id, level, source, title, body, tuple(subjects), **more)
+
+    return declare
+
+
+def invariant(id: str, title: str, *, source: str, level: Level = MUST, kind: str = "") -> Check:
+    """Make a check with no body, which a client judges on each exchange through `Results`."""
+    return Check(id, level, source, title, kind=kind)
+
+
+def checks_in(*modules: ModuleType) -> list[Check]:
+    """Return the checks that the modules hold at their top level, singly or in a list, in their order."""
+    values = (value for module in modules for value in vars(module).values())
+    items = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    return list(dict.fromkeys(item for item in items if isinstance(item, Check)))
 
 
 LAST = 9
@@ -114,32 +159,33 @@ class Case:
 
 
 class Suite:
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.checks: dict[str, Check] = {}
+    """A fixed set of checks, by id. An id that is used twice raises `ValueError`."""
 
-    def add(self, check: Check) -> Check:
-        if self.checks.setdefault(check.id, check) is not check:
+    def __init__(self, name: str, checks: Iterable[Check] = ()) -> None:
+        self._by_id = by_id = {}
+        for check in checks:
+            if by_id.setdefault(check.id, check) is not check:
+                raise ValueError(f"the check {check.id} is declared twice")
+        self.name = name
+        self.checks: Mapping[str, Check] = MappingProxyType(by_id)
+
+    def extended(self, checks: Iterable[Check]) -> "Suite":
+        """Return a new suite that has these checks too."""
+        return Suite(self.name, [*self.checks.values(), *checks])
+
+    def add(self, check: Check) -> Check:  # OLD
+        if self._by_id.setdefault(check.id, check) is not check:
             raise ValueError(f"the check {check.id} is declared twice")
         return check
 
-    def check(
-        self, id: str, *, source: str, level: Level = MUST, subjects: Iterable[str] = (), **more: Any
-    ) -> Callable[[B], B]:
-        """Declare a check. The first paragraph of its docstring is its title; `more` are fields of Check."""
+    def check(self, id: str, **more: Any) -> Callable[[Any], Any]:  # OLD
+        return lambda body: self.add(check(id, **more)(body)).body
 
-        def declare(body: B) -> B:
-            title = " ".join((body.__doc__ or "").split("\n\n")[0].split())
-            self.add(Check(id, level, source, title, body, tuple(subjects), **more))
-            return body
-
-        return declare
-
-    def watch(self, id: str, title: str, *, source: str, level: Level = MUST, **more: Any) -> Check:
-        """Declare a check with no body, which a client judges on each exchange through `Results`."""
-        return self.add(Check(id, level, source, title, **more))
+    def watch(self, id: str, title: str, **more: Any) -> Check:  # OLD
+        return self.add(invariant(id, title, **more))
 
     def cases(self, contracts: Any = None) -> list[Case]:
+        """Return a case for each check with a body, or for each of its subjects if it has `each`."""
         return [
             Case(check, subject)
             for check in self.checks.values()

@@ -24,8 +24,7 @@ class Plan:
     def __init__(
         self, files: Iterable[Path] = (), only: tuple[str, ...] = (), skip: tuple[str, ...] = ()
     ) -> None:
-        self.suite = Suite("model")
-        self.suite.checks |= wire.checks
+        self.suite = Suite("model", wire.checks.values())
         needs = dict(NEEDS)
         for case in load_cases(files):
             spec = case.spec
@@ -39,7 +38,7 @@ class Plan:
             raise InputError(str(error).replace("`check --list`", "`model --list`")) from None
         ids = {case.check.id for case in selection.cases}
         # A check needs only earlier ones, so one pass from the end finds them all.
-        for id in reversed(self.suite.checks):
+        for id in reversed([*self.suite.checks]):
             if id in ids:
                 ids.update(needs[id])
         self.chosen: list[Case] = [case for case in self.suite.cases() if case.check.id in ids]
