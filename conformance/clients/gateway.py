@@ -75,6 +75,7 @@ class GatewayClient:
         self.rules = RpcPolicy(
             target, place or (direct if url else target.guard.place(self.path["instanceId"]))
         )
+        self.policy = self.rules
         self.watcher = RpcInvariants(target, self.view)
         self.belongings = RpcTracker(self)
         self.dead = ""
@@ -163,6 +164,8 @@ class GatewayClient:
     async def harmless(self) -> str:
         """A method that does nothing, and that this gateway has."""
         return await self.target.once(self._find_harmless)
+
+    noop_method = harmless
 
     async def unknown_key_proof(self) -> RpcResponse:
         """The answer to a harmless call with an unknown key. If it is refused by name, probes may follow."""

@@ -59,6 +59,28 @@ class HttpClient:
         client.watched = False
         return client
 
+    housekeeping = unwatched
+
+    @property
+    def token(self) -> str | None:
+        return self.credential.token
+
+    def at(self, url: str) -> Self:
+        client = copy.copy(self)
+        client._url = lambda path: url.rstrip("/") + path
+        return client
+
+    async def upgrade_status(self, path: str) -> int | None:
+        from websockets import InvalidHandshake, InvalidStatus
+
+        try:
+            async with self.websocket(path):
+                return 101
+        except InvalidStatus as refusal:
+            return refusal.response.status_code
+        except (InvalidHandshake, OSError):
+            return None
+
     @property
     def headers(self) -> dict[str, str]:
         """The credentials and the user's extra headers."""

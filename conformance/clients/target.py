@@ -149,6 +149,20 @@ class Target:
         """An id that names nothing."""
         return self.name("unknown")
 
+    @property
+    def state(self) -> "Target":
+        return self
+
+    @property
+    def stopped(self) -> str | None:
+        return self.wire.dead
+
+    def revive(self) -> None:
+        self.wire.revive()
+
+    def allow_literal(self, value: T) -> T:
+        return self.guard.vouch(value)
+
     def safe(self, value: T) -> T:
         """Vouch for a literal in a field that the target would act on. Never for generated data."""
         return self.guard.vouch(value)

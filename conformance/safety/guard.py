@@ -103,6 +103,8 @@ class Guard:
         place = self.place_of(entry.facts) if entry else DOUBLE if self.embedded else ELSEWHERE
         return RuntimeTrust(place.started, True, place.double) if str(instance_id) in self.scripted else place
 
+    trust_in, add_double = place, trust
+
     def place_of(self, facts: dict[str, Any]) -> RuntimeTrust:
         """The place of a runtime, from the facts that the ledger keeps about an instance, job or pool."""
         if self.embedded or (facts.get("runtime") == "external" and facts.get("origin") in self.doubles):

@@ -64,6 +64,9 @@ def is_inert(method: Method, field: str) -> bool:
     return method.effect in ("read", "session") and types - {"null"} == {"boolean"}
 
 
+may_generate = is_inert
+
+
 class RpcPolicy:
     """What may be sent to one gateway."""
 
@@ -73,6 +76,14 @@ class RpcPolicy:
         self.may_probe = False  # until a harmless call with an unknown key has been refused
         self.own: set[str] = set()  # what the gateway has named for the run: live ids, requests, flows
         self._invented = re.compile(rf"[\w.-]*{target.run_id}[\w.-]*")
+
+    @property
+    def trust(self) -> RuntimeTrust:
+        return self.place
+
+    @trust.setter
+    def trust(self, trust: RuntimeTrust) -> None:
+        self.place = trust
 
     def allows(self, effect: str) -> bool:
         return self.target.guard.allows(effect, self.place)
