@@ -4,29 +4,28 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...contracts import Schema, SchemaProblem
-from ..engine.check import Check, Failed
+from ..engine.check import Check, Failed, invariant
 from ..engine.results import Results
 from ..safety.guard import Guard
 from ..safety.operation_call import OperationRequest
-from ..suites.contract_suite import suite
 from .http_response import HttpResponse
 
 _CONTRACT = "the operation's contract"
-ANSWERS = suite.watch("http.answers", "Every request gets a whole response in time.", source="RFC 9110 §3.4")
-SERVER_ERROR = suite.watch(
+ANSWERS = invariant("http.answers", "Every request gets a whole response in time.", source="RFC 9110 §3.4")
+SERVER_ERROR = invariant(
     "http.server-error", "No request, valid or not, causes a server error.", source="RFC 9110 §15.6"
 )
-STATUS = suite.watch("http.status", "Every status is one that the operation declares.", source=_CONTRACT)
-MEDIA_TYPE = suite.watch("http.media-type", "A success has the declared media type.", source=_CONTRACT)
-SCHEMA = suite.watch("http.schema", "A success fits its schema, formats included.", source=_CONTRACT)
-PROBLEM = suite.watch("http.problem", "An error has the declared media type and schema.", source=_CONTRACT)
-STREAM_ITEM = suite.watch("http.stream-item", "Each event of a stream fits its schema.", source=_CONTRACT)
-FRESH_ID = suite.watch(
+STATUS = invariant("http.status", "Every status is one that the operation declares.", source=_CONTRACT)
+MEDIA_TYPE = invariant("http.media-type", "A success has the declared media type.", source=_CONTRACT)
+SCHEMA = invariant("http.schema", "A success fits its schema, formats included.", source=_CONTRACT)
+PROBLEM = invariant("http.problem", "An error has the declared media type and schema.", source=_CONTRACT)
+STREAM_ITEM = invariant("http.stream-item", "Each event of a stream fits its schema.", source=_CONTRACT)
+FRESH_ID = invariant(
     "http.fresh-id",
     "A new object does not take the id of one that was there before.",
     source="RFC 9110 §15.3.2",
 )
-SET_UP = suite.watch(
+SET_UP = invariant(
     "run.set-up", "The objects that several checks share can be made.", source="the operations' contracts"
 )
 

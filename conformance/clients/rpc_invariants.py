@@ -4,31 +4,30 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ...contracts import Schema
-from ..engine.check import SHOULD, Check, Failed
+from ..engine.check import SHOULD, Check, Failed, invariant
 from ..safety.fields import dig
-from ..suites.contract_suite import suite
 from .rpc_response import NO_SUCH_METHOD, Frame, RpcResponse
 
 if TYPE_CHECKING:
     from .target import Target
 
 CATALOG = "gateway catalog"
-ANSWERS = suite.watch("rpc.answers", "Every call gets a response in time.", source="JSON-RPC 2.0 §5")
-ENVELOPE = suite.watch(
+ANSWERS = invariant("rpc.answers", "Every call gets a response in time.", source="JSON-RPC 2.0 §5")
+ENVELOPE = invariant(
     "rpc.envelope",
     "Every frame is a JSON-RPC 2.0 request, notification or response.",
     source="JSON-RPC 2.0 §4 and §5",
 )
-ONCE = suite.watch(
+ONCE = invariant(
     "rpc.response.once", "A connection gets one response for each of its own calls.", source="JSON-RPC 2.0 §5"
 )
-NO_CRASH = suite.watch(
+NO_CRASH = invariant(
     "native.no-crash", "Params that fit the catalog cause no internal error.", source="JSON-RPC 2.0 §5.1"
 )
-RESULT = suite.watch("native.result.schema", "Every result fits its schema.", source=CATALOG)
-EVENT = suite.watch("native.event.schema", "Every event's payload fits its schema.", source=CATALOG)
-REQUEST = suite.watch("native.request.schema", "Every server request fits its schema.", source=CATALOG)
-DECLARED = suite.watch(
+RESULT = invariant("native.result.schema", "Every result fits its schema.", source=CATALOG)
+EVENT = invariant("native.event.schema", "Every event's payload fits its schema.", source=CATALOG)
+REQUEST = invariant("native.request.schema", "Every server request fits its schema.", source=CATALOG)
+DECLARED = invariant(
     "native.undeclared", "Every event and server request is in the catalog.", source=CATALOG, level=SHOULD
 )
 

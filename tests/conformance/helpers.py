@@ -2,10 +2,11 @@
 
 import asyncio
 from contextlib import AsyncExitStack, contextmanager
+from functools import partial
 
 import orjson
 
-from hermes_testkit.conformance.engine.check import Suite
+from hermes_testkit.conformance.engine.check import Suite, check
 from hermes_testkit.conformance.engine.options import Options
 from hermes_testkit.mocks.adapters.background_loop import wait
 from hermes_testkit.mocks.adapters.server import address, bind, listening
@@ -128,10 +129,8 @@ def served(**settings):
 
 def suite_of(**bodies):
     """A suite with a check `demo.<name>` for each body."""
-    suite = Suite("check")
-    for name, body in bodies.items():
-        suite.check(f"demo.{name}", source="a test", subjects=["listPools"])(body)
-    return suite
+    declare = partial(check, source="a test", subjects=["listPools"])
+    return Suite("check", [declare(f"demo.{name}")(body) for name, body in bodies.items()])
 
 
 async def list_pools(target):
