@@ -1,7 +1,8 @@
 """The pinned wire facts, and loading, validating, sampling, importing and comparing contracts."""
 
+from .choosing import load
 from .documents import InputError, parse_json, read_document, write_atomically
-from .loader import load, pinned
+from .loader import pinned
 from .model import UNLABELLED, Contracts, Method, Operation, Parameter, ResponseSpec, Source
 from .sampling import sample
 from .schema import Schema, SchemaProblem

@@ -11,6 +11,7 @@ from typing import Any
 
 
 def catalog() -> dict[str, Any]:
+    """Return the OpenRPC document of the methods, server requests and events that Hermes declares."""
     declared = import_module("tui_gateway.contracts")
     calls = [*declared.METHODS.values(), *declared.SERVER_REQUESTS.values()]
     models = [model for call in calls for model in (call.params, call.result)]

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """One difference in an operation, method, server request or event."""
+
     area: Area
     subject: str
     part: str  # such as "params" or "response 200"; empty if it is the whole subject
@@ -26,7 +28,10 @@ class Change:
 
 
 def diff(old: Contracts, new: Contracts) -> list[Change]:
-    """HTTP is compared only if both sets have operations, and the gateway only if both have a catalog."""
+    """List the changes from one set of contracts to another.
+
+    HTTP is compared only if both sets have operations, and the gateway only if both have a catalog.
+    """
     changes: list[Change] = []
     if old.operations and new.operations:
         changes += _table("operation", old.operations, new.operations, _operation)
@@ -40,7 +45,7 @@ def diff(old: Contracts, new: Contracts) -> list[Change]:
 
 
 def affecting(changes: list[Change], used: set[str]) -> list[Change]:
-    """The changes to what a client uses. Events and server requests reach whoever has a session."""
+    """Keep the changes to what a client uses. Events and server requests reach whoever has a session."""
     listens = "streamSessionEvents" in used or any(name.startswith(("session.", "prompt.")) for name in used)
     return [
         item

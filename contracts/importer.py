@@ -23,6 +23,8 @@ _MARKER = re.compile(r"""["']?(openapi|openrpc|swagger)["']?\s*:\s*["']?\d""")
 
 @dataclass(frozen=True)
 class Imported:
+    """What an import found: the contracts, their effect labels and notices for the user."""
+
     contracts: Contracts
     labels: dict[str, Any]
     notices: list[str]  # what the files declare and the contracts do not hold

@@ -1,6 +1,5 @@
-"""Building `Contracts` from prepared documents: the pinned set, or a user's own."""
+"""Building `Contracts` from prepared documents, such as the pinned ones."""
 
-import logging
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -21,6 +20,7 @@ STREAM_ITEM = "x-stream-item"
 
 
 def read_pinned(name: str) -> Any:
+    """Read one of the JSON files that ship with this package."""
     return orjson.loads((PINNED / f"{name}.json").read_bytes())
 
 
@@ -32,39 +32,6 @@ def pinned() -> Contracts:
     ]
     return build(
         {source.name: read_pinned(source.name) for source in sources}, sources, read_pinned("effects")
-    )
-
-
-def load(path: Path | str | None = None, *, complete: bool = True) -> Contracts:
-    """The contracts in a file or folder; the pinned ones for None or "pinned".
-
-    With `complete`, a lone gateway catalog gets the pinned HTTP documents beside it, and HTTP
-    documents that relay native calls but bring no catalog get the pinned one.
-    """
-    if path is None or path == "pinned":
-        return pinned()
-    from .importer import read_contracts
-
-    imported = read_contracts([Path(path)])
-    own = imported.contracts
-    for notice in imported.notices:
-        _warn_once(notice)
-    for kind, what, entries in (("openapi", "operation", own.operations), ("openrpc", "method", own.methods)):
-        files = [source.file for source in own.sources if kind in own.documents[source.name]]
-        if complete and files and not entries:
-            raise InputError(f"{', '.join(files)}: no {what} is declared")
-    if not complete or (own.operations and own.methods):
-        return own
-    if own.operations and "invokeHermesRpc" not in own.operations:
-        return own
-    base = pinned()
-    missing = "openrpc" if own.operations else "openapi"
-    added = tuple(source for source in base.sources if missing in base.documents[source.name])
-    return replace(
-        own if own.methods else base,
-        operations=own.operations or base.operations,
-        sources=own.sources + added,
-        documents={source.name: base.documents[source.name] for source in added} | own.documents,
     )
 
 
@@ -91,11 +58,6 @@ def build(documents: dict[str, Any], sources: list[Source], effects: dict[str, A
 def main_media_type(content: dict[str, Any]) -> str:
     """The one media type of a body that is served and checked."""
     return next((name for name in content if "json" in name), next(iter(content)))
-
-
-@cache
-def _warn_once(notice: str) -> None:
-    logging.getLogger("hermes_testkit").warning("%s", notice)
 
 
 class _Reader:

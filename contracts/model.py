@@ -20,6 +20,8 @@ class Source:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Parameter:
+    """An HTTP operation's input outside the body."""
+
     name: str
     location: str  # path, query, header or cookie
     required: bool
@@ -36,6 +38,8 @@ class ResponseSpec:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Operation:
+    """An HTTP operation, as its OpenAPI document declares it."""
+
     id: str
     document: str
     method: str  # upper case
@@ -87,6 +91,8 @@ class Method:
 
 @dataclass(frozen=True, eq=False)
 class Contracts:
+    """Everything that a set of documents declares, by name."""
+
     operations: dict[str, Operation] = field(default_factory=dict)
     methods: dict[str, Method] = field(default_factory=dict)
     server_requests: dict[str, Method] = field(default_factory=dict)

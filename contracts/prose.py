@@ -34,6 +34,7 @@ def map_schemas(node: Any, change: Callable[[dict[str, Any]], dict[str, Any]]) -
 
 
 def without_prose(document: dict[str, Any]) -> dict[str, Any]:
+    """Return a document with only its wire facts."""
     if "openapi" not in document and "openrpc" not in document:
         return document
     kept = _structure(map_schemas(document, _schema))

@@ -17,12 +17,12 @@ Place = tuple[str, str]  # document name, JSON pointer
 
 
 def document_name(file_name: str) -> str:
-    """`openapi/control-plane.openapi.yaml` is the document `control-plane`."""
+    """Return a file's document name: `openapi/control-plane.openapi.yaml` is `control-plane`."""
     return _SUFFIXES.sub("", file_name.rsplit("/", 1)[-1]).lower()
 
 
 class Resolver:
-    """Each document keeps its own components, so equal names in two documents never collide."""
+    """Follows `$ref`s. Each document keeps its own components, so equal names never collide."""
 
     def __init__(self, documents: dict[str, Any]) -> None:
         self.documents = documents

@@ -18,6 +18,7 @@ INFERENCE_IDS = {
 
 
 def repair(change: Callable[[Document], Document]) -> Callable[[Document], Document]:
+    """Register a repair under its function's name."""
     REPAIRS[change.__name__.replace("_", "-")] = change
     return change
 

@@ -53,7 +53,10 @@ class SchemaProblem:
 
 
 class Schema:
-    """`json` has every `$ref` inlined, except recursive or very large ones, which point into its `$defs`."""
+    """A JSON Schema that validates values and explains their faults.
+
+    `json` has every `$ref` inlined, except recursive or very large ones, which point into its `$defs`.
+    """
 
     def __init__(self, source: Any, where: str = "schema") -> None:
         """`source` is a JSON Schema, or a function that makes one when it is first needed."""

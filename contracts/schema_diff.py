@@ -31,6 +31,8 @@ _OPAQUE += ("patternProperties", "dependentRequired", "dependentSchemas", "uneva
 
 @dataclass(frozen=True, slots=True)
 class Difference:
+    """One field's change, and whether it breaks a client."""
+
     field: str
     kind: Literal["added", "removed", "changed"]
     detail: str
@@ -38,6 +40,7 @@ class Difference:
 
 
 def compare_schemas(old: Schema, new: Schema, direction: Direction) -> list[Difference]:
+    """List how the new schema differs from the old."""
     if old.json == new.json:
         return []
     return list(dict.fromkeys(_Comparison(old, new, direction).nodes(old.json, new.json, "")))

@@ -20,7 +20,10 @@ def build_manifest(
     checks: Mapping[str, Collection[str]],
     run: Report | None = None,
 ) -> Manifest:
-    """`checks` maps each check's id to its subjects. With a run, each entry says how deep that run got."""
+    """Describe how each operation and method is served and checked.
+
+    `checks` maps each check's id to its subjects. With a run, each entry says how deep that run got.
+    """
     depths = run.coverage.operations | run.coverage.methods if run else {}
 
     def entry(name: str, effect: str, path: str | None) -> dict[str, Any]:
@@ -46,11 +49,12 @@ def build_manifest(
 
 
 def dump_manifest(manifest: Manifest) -> bytes:
-    """One entry to a line."""
+    """Return the manifest as JSON, with one entry to a line."""
     return json_by_lines(manifest, 2)
 
 
 def faults_of(stored: Any, current: Manifest) -> list[str]:
+    """List how a stored manifest is stale or incomplete."""
     faults = []
     for kind in KINDS:
         known = stored.get(kind, {}) if isinstance(stored, dict) else {}

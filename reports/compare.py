@@ -101,6 +101,8 @@ def _deepest(reports: list[Report], kind: str) -> dict[str, Depth]:
 
 @dataclass(frozen=True)
 class Shift:
+    """A subject whose status or coverage differs between two runs."""
+
     check: str  # or "coverage"
     subject: str
     was: str
@@ -109,6 +111,8 @@ class Shift:
 
 @dataclass
 class Comparison:
+    """The shifts between two runs, sorted into worse, better and neither."""
+
     regressions: list[Shift] = field(default_factory=list)
     fixes: list[Shift] = field(default_factory=list)
     other: list[Shift] = field(default_factory=list)
@@ -119,7 +123,10 @@ def _causes(check: CheckResult, subject: str) -> set[str]:
 
 
 def compare(old: Report, new: Report) -> Comparison:
-    """Whatever passed and no longer does is a regression, as is a new cause. Only a pass is a fix."""
+    """Compare two runs.
+
+    Whatever passed and no longer does is a regression, as is a new cause. Only a pass is a fix.
+    """
     if old.runner != new.runner:
         raise InputError(f"a report of `{old.runner}` cannot be compared with one of `{new.runner}`")
     before, after, found = _worst([old]), _worst([new]), Comparison()

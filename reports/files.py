@@ -64,4 +64,5 @@ def read_report(path: Path) -> Report:
 
 
 def report_schema() -> dict[str, Any]:
+    """Return the JSON Schema of `report.json`."""
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(Report)

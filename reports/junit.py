@@ -20,6 +20,7 @@ class _Case(NamedTuple):
 
 
 def render_junit(report: Report) -> str:
+    """Return a report as JUnit XML."""
     cases = list(_cases(report))
     counts = Counter(case.element for case in cases)
     sums = {

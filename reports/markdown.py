@@ -12,12 +12,14 @@ MAX_CAUSES = 5
 
 
 def code(text: str) -> str:
+    """Return the text as a one-line code span that it cannot break out of."""
     text = " ".join(printable(text).split()) or "-"
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
 def render_markdown(report: Report) -> str:
+    """Return a report as Markdown, cut off at `MAX_CHARACTERS`."""
     lines, size = [], 0
     for line in _lines(report):
         size += len(line) + 1

@@ -50,6 +50,8 @@ class CheckResult(Struct, omit_defaults=True):
 
 
 class Coverage(Struct):
+    """How far a run got with each operation and method."""
+
     operations: dict[str, Depth] = {}
     methods: dict[str, Depth] = {}
     families: dict[str, str] = {}  # of each operation; a method's is the first part of its name
@@ -65,6 +67,8 @@ class Coverage(Struct):
 
 
 class TargetInfo(Struct, omit_defaults=True):
+    """What a run was aimed at."""
+
     name: str = ""  # what a list of reports calls it
     url: str = ""
     environment: str = ""  # such as control-plane, gateway, docker, postgres, model or plugin
@@ -83,6 +87,8 @@ class Leftover(Struct):
 
 
 class Report(Struct, kw_only=True):
+    """The whole result of one run."""
+
     format: Literal["hermes-testkit-report"] = FORMAT
     version: int = VERSION
     verdict: Verdict
@@ -120,6 +126,7 @@ class Report(Struct, kw_only=True):
 
 
 def verdict_of(checks: Iterable[CheckResult]) -> Verdict:
+    """Return the verdict that these results add up to."""
     seen = {(check.status, check.level) for check in checks}
     statuses = {status for status, _ in seen}
     if ("failed", "must") in seen:

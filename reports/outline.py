@@ -34,12 +34,13 @@ class Gap:
 
 
 def totals(report: Report) -> dict[Status, int]:
-    """Checks by their worst status, so that one with a skipped subject does not count as passed."""
+    """Count checks by their worst status, so that one with a skipped subject does not count as passed."""
     counts = Counter(report.statuses.values())
     return {status: counts[status] for status in WORST_LAST if counts[status]}
 
 
 def failures(report: Report) -> list[CheckResult]:
+    """Return the failed checks, those of level `must` first."""
     return sorted(
         (check for check in report.checks if check.status == "failed"), key=lambda check: check.level
     )
@@ -54,7 +55,7 @@ def causes(check: CheckResult) -> list[list[Finding]]:
 
 
 def gaps(report: Report) -> list[Gap]:
-    """The worst first. Checks that one flag would unlock are one gap, whatever their reasons."""
+    """List what was not verified, worst first. Checks that one flag would unlock are one gap."""
     groups: dict[tuple[Status, str, str], list[CheckResult]] = defaultdict(list)
     for check in report.checks:
         if check.status not in ("passed", "failed"):
@@ -73,11 +74,13 @@ def depths(report: Report) -> dict[str, dict[str, Depth]]:
 
 
 def depth_line(table: dict[str, Depth]) -> str:
+    """Say in one line how many subjects succeeded, were only probed, or were not tried."""
     seen = Counter(table.values())
     rest = "".join(f", {seen[depth]} {depth}" for depth in ("probed", "untried") if seen[depth])
     return f"{seen['succeeded']} of {len(table)} succeeded{rest}"
 
 
 def some(names: list[str], most: int = 4) -> str:
+    """Join the first few distinct names, and count the rest."""
     names = list(dict.fromkeys(filter(None, names)))
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

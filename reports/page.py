@@ -31,6 +31,7 @@ def _with_code(title: str) -> Markup:
 
 @cache
 def templates() -> jinja2.Environment:
+    """Return the Jinja environment of the pages, which escapes all text."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -50,7 +51,7 @@ def templates() -> jinja2.Environment:
 
 
 def render_html(report: Report, home: str = "") -> str:
-    """`home` is the address of the site that the page belongs to."""
+    """Return a report as an HTML page. `home` is the address of the site that it belongs to."""
     widest_first = sorted(outline.failures(report), key=lambda check: -len(check.subjects))
     failing = {subject: check.id for check in widest_first for subject in check.subjects}
     maps = {name: _by_family(table, report) for name, table in outline.depths(report).items()}

@@ -61,7 +61,7 @@ def with_outside_text(report: Report, change: Callable[[Any], Any]) -> Report:
 
 
 class Publisher:
-    """One publisher gives a host, an owner or an unknown word the same alias in every report."""
+    """Makes reports public, giving a host, an owner or an unknown word the same alias in each."""
 
     def __init__(self, keep_hosts: bool = False, keep_owners: bool = False) -> None:
         self._keep_hosts, self._keep_owners = keep_hosts, keep_owners

@@ -27,6 +27,8 @@ _IN_TEXT = re.compile(
 
 
 class Redactor:
+    """Masks secrets in text and in JSON values."""
+
     def __init__(self, secrets: Iterable[str | None] = ()) -> None:
         self._forms: set[str] = set()
         self._pattern: re.Pattern[str] | None = None

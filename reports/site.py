@@ -20,6 +20,8 @@ _HOME = "../../index.html"
 
 @dataclass(frozen=True)
 class PublishedRun:
+    """A public report and the address of its page."""
+
     report: Report
     page: str
 
@@ -39,7 +41,7 @@ def report_files(folder: Path) -> list[Path]:
 
 
 def write_site(files: list[Path], out: Path, publisher: Publisher, title: str) -> int:
-    """Returns the number of runs. Nothing is written unless every file is a report."""
+    """Write the site and return the number of runs. Nothing is written unless every file is a report."""
     reports = sorted(map(read_report, files), key=lambda report: report.started_at)
     matrix: dict[str, dict[str, list[PublishedRun]]] = defaultdict(lambda: defaultdict(list))
     folders: dict[tuple[str, str], str] = {}

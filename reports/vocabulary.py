@@ -25,6 +25,7 @@ _MESSAGE_PARTS = {"body", "params", "result", "payload", "error", "data", "query
 
 
 def words_of(text: str) -> set[str]:
+    """Split a text into its words, in lower case."""
     return set(WORD.findall(_ESCAPE.sub(" ", text).lower()))
 
 

@@ -1,0 +1,48 @@
+"""Choosing the contracts to work with: the pinned set, or a user's own, completed from it."""
+
+import logging
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from .documents import InputError
+from .loader import pinned
+from .model import Contracts
+
+
+def load(path: Path | str | None = None, *, complete: bool = True) -> Contracts:
+    """The contracts in a file or folder; the pinned ones for None or "pinned".
+
+    With `complete`, a lone gateway catalog gets the pinned HTTP documents beside it, and HTTP
+    documents that relay native calls but bring no catalog get the pinned one.
+    """
+    if path is None or path == "pinned":
+        return pinned()
+    from .importer import read_contracts
+
+    imported = read_contracts([Path(path)])
+    own = imported.contracts
+    for notice in imported.notices:
+        _warn_once(notice)
+    for kind, what, entries in (("openapi", "operation", own.operations), ("openrpc", "method", own.methods)):
+        files = [source.file for source in own.sources if kind in own.documents[source.name]]
+        if complete and files and not entries:
+            raise InputError(f"{', '.join(files)}: no {what} is declared")
+    if not complete or (own.operations and own.methods):
+        return own
+    if own.operations and "invokeHermesRpc" not in own.operations:
+        return own
+    base = pinned()
+    missing = "openrpc" if own.operations else "openapi"
+    added = tuple(source for source in base.sources if missing in base.documents[source.name])
+    return replace(
+        own if own.methods else base,
+        operations=own.operations or base.operations,
+        sources=own.sources + added,
+        documents={source.name: base.documents[source.name] for source in added} | own.documents,
+    )
+
+
+@cache
+def _warn_once(notice: str) -> None:
+    logging.getLogger("hermes_testkit").warning("%s", notice)
