@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ...contracts import InputError, sample
-from ..script import check_event
+from ..script import Scripts, check_event
 from .call import Frame
 from .connection import RESTARTING, Connection, LocalConnection
 from .home import Home, Profile
@@ -30,9 +30,11 @@ WATCH_SECONDS = 2
 class Gateway:
     """With a `token`, only that opens its socket; without, the mock's own tokens do."""
 
-    def __init__(self, env: Environment, token: str | None = None) -> None:
+    def __init__(self, env: Environment, token: str | None = None, *, scripts: Scripts | None = None) -> None:
+        self.scripts: Scripts = scripts or env.model.scripts
         self.env: Environment = env
         self.token: str | None = token
+        self.on_overflow: Callable[[str], None] = lambda live_id: None
         self.epoch: str = env.ids.hex()
         self.home: Home = Home()
         self.connections: dict[Connection, None] = {}
@@ -109,14 +111,14 @@ class Gateway:
         if payload is None:
             payload = sample(self.env.contracts.notifications[kind], self.env.settings.seed)
         if session_id:
-            self._named(session_id).emit(kind, payload)
+            self.live_session(session_id).emit(kind, payload)
         else:
             self.broadcast(kind, payload or {})
 
     def overflow_replay(self, session_id: str) -> None:
-        """Lose a session's events so far: spinner events fill its replay, and the control plane forgets."""
-        session = self._named(session_id)
-        self.env.plane.links.forget_events(session.id)
+        """Lose a session's events so far: spinner events fill its replay."""
+        session = self.live_session(session_id)
+        self.on_overflow(session.id)
         for _ in range(MAX_EVENTS + 1):
             session.emit("thinking.delta", {"text": ""})
 
@@ -134,7 +136,7 @@ class Gateway:
         self.epoch = self.env.ids.hex()
         self.drop_connections()
 
-    def _named(self, session_id: str) -> Session:
+    def live_session(self, session_id: str) -> Session:
         session = self.sessions.get(session_id) or self.session_of(session_id)
         if session is None:
             raise InputError(f"no live session has the id {session_id!r}")

@@ -128,7 +128,7 @@ class Turn:
 
     async def _converse(self) -> dict[str, Any]:
         """Call the model until it answers without tools. Gives the payload of `message.complete`."""
-        scripts = self.session.env.model.scripts
+        scripts = self.session.gateway.scripts
         prompt, replies, failures, invalid = self.prompt, deque[ScriptedReply](), 0, 0
         while True:
             replies = replies or scripts.replies_to(prompt)
@@ -189,7 +189,7 @@ class Turn:
         elif step.kind == "wait":
             await self.wait(env.clock.sleep(step.value))
         elif step.kind == "hold":
-            await self.wait(env.model.scripts.gate(step.value).wait())
+            await self.wait(session.gateway.scripts.gate(step.value).wait())
         elif step.kind == "request":
             await self.wait(turn_tools.scripted_request(session, step))
         else:

@@ -107,7 +107,7 @@ def _aside(call: MethodCall, prefix: str, event: str, extra: Json) -> Json:
     """A question beside the conversation. Of its script, only the last reply's text or error counts."""
     session, text = call.session(), call.text("text", 4012)
     task_id = f"{prefix}_{call.env.ids.hex(6)}"
-    last = call.env.model.scripts.replies_to(text)[-1]
+    last = call.gateway.scripts.replies_to(text)[-1]
     answer = f"error: {last.failure}" if last.error else last.text
 
     async def finish() -> None:
