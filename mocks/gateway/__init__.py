@@ -16,6 +16,7 @@ from .core import Gateway
 from .dashboard import Dashboard
 from .dispatch import answer_call, check_keys
 from .home import Config, Profile
+from .requests import Requests
 from .session import Session
 from .websocket import accepts_token, serve_socket
 
@@ -33,6 +34,7 @@ __all__ = [
     "LocalConnection",
     "MethodCall",
     "Profile",
+    "Requests",
     "RpcError",
     "Session",
     "accepts_token",
