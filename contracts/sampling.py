@@ -1,4 +1,4 @@
-"""Plausible, schema-valid values that depend only on the schema and the seed."""
+"""Values made from a schema: plausible ones that depend only on a seed, and the smallest one."""
 
 import math
 import re
@@ -12,6 +12,7 @@ from .schema import Schema, merge_schemas
 
 ATTEMPTS = 40
 FULL_DEPTH = 4  # below this, optional fields and list items are left out, which also ends recursion
+MAX_DEPTH = 12  # ends a schema that requires itself
 EPOCH = 1_767_225_600  # 2026-01-01T00:00:00Z
 
 _FORMATS = {
@@ -62,6 +63,46 @@ def sample(
         if schema.is_valid(value):
             return value
     raise InputError(f"{schema.where}: found no value that fits the schema; add an example to it")
+
+
+def smallest(schema: Schema, text: str, number: int = 1) -> Any:
+    """The least that a schema asks for, with `text` for each string and `number` where no minimum is set.
+
+    It invents nothing that could name a real file or host, so it may break a pattern: the caller validates.
+    What is malformed in the schema, as it may be in a plugin's, is taken as absent.
+    """
+
+    def keyword(node: dict[str, Any], name: str, default: Any) -> Any:
+        return node[name] if isinstance(node.get(name), type(default)) else default
+
+    def value(node: Any, depth: int) -> Any:
+        try:
+            node = schema.flatten(node)
+        except (AttributeError, LookupError, TypeError, RecursionError):
+            node = {}
+        if depth > MAX_DEPTH:
+            return None
+        if choices := [node["const"]] if "const" in node else keyword(node, "enum", []):
+            return choices[0]
+        if "properties" not in node and (
+            branches := keyword(node, "anyOf", []) or keyword(node, "oneOf", [])
+        ):
+            return value(branches[0], depth + 1)
+        match node.get("type", "object" if "properties" in node else "string"):
+            case "object":
+                fields, required = keyword(node, "properties", {}), keyword(node, "required", [])
+                return {
+                    name: value(fields.get(name), depth + 1) for name in required if isinstance(name, str)
+                }
+            case "array":
+                return [value(node.get("items"), depth + 1) for _ in range(keyword(node, "minItems", 0))]
+            case "integer" | "number":
+                return max(node["minimum"], 0) if isinstance(node.get("minimum"), int | float) else number
+            case "boolean":
+                return False
+        return text
+
+    return value(schema.json, 0)
 
 
 def fitted(schema: Schema, value: Any) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...contracts import Schema, sample
+from ...contracts.sampling import smallest
 from ...contracts.schema import merge_schemas
 from .fixed_values import TEXT, Path, fixed_values
 
@@ -86,8 +87,8 @@ class Examples:
             return [[item] * node.get("minItems", 1) for item in items]
         if (kind == "object" or "properties" in node) and not deep:
             return self._objects(node, path, full)
-        simple = max(node.get("minimum", 0), 0) if kind in ("integer", "number") else TEXT
         part = self.part(node)
+        simple = smallest(part, TEXT, 0)
         return [simple if part.is_valid(simple) else sample(part, optional=False, direction="request")]
 
     def _objects(self, node: Node, path: Path, full: bool) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Which fields may hold generated values, and fixed harmless values for all the others.
+"""Fixed, safe values for the fields that may not hold generated ones.
 
 A field is named by the end of its dotted path; list positions are left out. Text in angle
 brackets is a placeholder that the world fills in when the request is sent.
@@ -15,14 +15,6 @@ NOWHERE = "/nonexistent/hermes-testkit"
 NO_HOST = "hermes-testkit.invalid"
 OWNER = {"tenantId": "<tenant>", "subjectId": "<subject>"}
 
-# Only these, with what they contain, are ever generated: a target stores or forwards them and
-# acts on none. A field that is not known here is not generated, whatever its contract.
-INERT = frozenset(
-    {"description", "title", "soul", "labels", "metadata", "stickyKey", "priority"}
-    | {"content", "messages", "prompt", "temperature", "tools", "arguments", "callId", "deadline"}
-    | {"approvalPolicy", "strategy", "mode", "includeSkills", "cachePolicy"}
-    | {"cursor", "after", "ownerId", "status", "usable"}
-)
 
 VALUES: dict[str, list[Any]] = {
     "owner": [OWNER],

@@ -3,8 +3,9 @@
 from typing import Any
 
 from ...contracts import Schema
+from ..safety.fields import FUZZABLE
 from .examples import MAX_DEPTH, Examples, Node
-from .fixed_values import INERT, Path, fixed_values
+from .fixed_values import Path, fixed_values
 
 
 def inert_schema(schema: Schema, body: Any) -> Schema | None:
@@ -20,7 +21,7 @@ def _around(examples: Examples, node: Any, value: Any, path: Path) -> Node | Non
     fields = {}
     for name, child in examples.properties(examples.branch_of(node, value)).items():
         # As an object, `arguments` are a tool's; as anything else they could be a command's.
-        if name in INERT and (name != "arguments" or child.get("type") == "object"):
+        if name in FUZZABLE and (name != "arguments" or child.get("type") == "object"):
             fields[name] = _within(examples, child, (*path, name))
         else:
             fields[name] = _around(examples, child, value.get(name), (*path, name))
@@ -33,7 +34,7 @@ def _within(examples: Examples, node: Any, path: Path) -> Node | None:
     """An inert field, without the alternatives that hold something pinned, such as a URL."""
     kept = []
     for branch in examples.branches(node) if len(path) < MAX_DEPTH else ():
-        if path[-1] not in INERT and fixed_values(path, branch) is not None:
+        if path[-1] not in FUZZABLE and fixed_values(path, branch) is not None:
             continue
         branch = dict(branch)
         if "items" in branch:

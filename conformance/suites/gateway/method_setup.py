@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ....contracts import UNLABELLED, Method, Schema, sample
+from ....contracts.sampling import smallest
 from ...clients.gateway import GatewayClient, RunSession
 from ...clients.rpc_connection import RpcConnection
 from ...clients.rpc_response import RpcResponse
@@ -94,10 +95,10 @@ class MethodSetup:
         for step in recipe.given:
             await (self.result_of(step) if isinstance(step, str) else self.fill(step))
         wanted = {key: value for key, value in recipe.params.items() if key in schema.properties}
-        for key in schema.required:
+        for key, plain in self._smallest(schema).items():
             is_session = key == "session_id" and method.needs_session
             own = stored_id if method.session_id_kind == "stored" else live_id
-            wanted.setdefault(key, own if is_session else self._plainest(schema, schema.properties.get(key)))
+            wanted.setdefault(key, own if is_session else plain)
         params = await self.fill(wanted)
         if schema.is_valid(params):
             return params
@@ -108,7 +109,7 @@ class MethodSetup:
     async def params_for_nothing(self) -> dict[str, Any]:
         """Params that need no set-up: where the recipe has an object, they name one that is not there."""
         schema, recipe = self.method.params, self.recipes.get(self.method.name, Recipe())
-        plain = {key: self._plainest(schema, schema.properties.get(key)) for key in schema.required}
+        plain = self._smallest(schema)
         literal = {key: self.name if callable(value) else value for key, value in recipe.params.items()}
         usable = {key: value for key, value in literal.items() if isinstance(value, str | int)}
         return self.target.safe(plain | {key: usable[key] for key in usable.keys() & schema.properties})
@@ -133,24 +134,9 @@ class MethodSetup:
             self._stack.push_async_callback(self.gateway.discard, session.stored_id)
         return self._values[RunSession]
 
-    def _plainest(self, schema: Schema, node: Any) -> Any:
-        """A value that names nothing, and asks for as little as it can."""
-        node = schema.flatten(node or True)
-        if branches := node.get("anyOf") or node.get("oneOf"):
-            return self._plainest(schema, branches[0])
-        if "enum" in node or "const" in node:
-            return node["enum"][0] if "enum" in node else node["const"]
-        match node.get("type"):
-            case "object":
-                fields = node.get("properties", {})
-                return {key: self._plainest(schema, fields.get(key)) for key in node.get("required", ())}
-            case "array":
-                return [self._plainest(schema, node.get("items")) for _ in range(node.get("minItems", 0))]
-            case "integer" | "number":
-                return node.get("minimum", 1)
-            case "boolean":
-                return False
-        return self.name
+    def _smallest(self, schema: Schema) -> dict[str, Any]:
+        params = smallest(schema, self.name)
+        return params if isinstance(params, dict) else {}
 
 
 async def _new_session(gateway: GatewayClient, via: RpcConnection | None = None) -> RunSession:

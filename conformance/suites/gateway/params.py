@@ -11,8 +11,8 @@ from ...clients.target import Target
 from ...engine.check import SHOULD, Blocked, Failed
 from ...engine.omissions import if_possible
 from ...engine.runner import keep_going
-from ...safety.fields import HAZARDS
-from ...safety.rpc_policy import KEPT_ON, TITLES, is_inert
+from ...safety.fields import GATEWAY_ACTS_ON, KEPT_ON, is_fuzzable_param
+from ...safety.rpc_policy import TITLES
 from ..contract_suite import suite
 from .method_setup import MethodSetup
 from .methods import scene_for
@@ -20,8 +20,6 @@ from .under_test import CATALOG
 
 Change = dict[str, Any]
 
-# A relay overwrites `profile`. The rest are what a gateway would open, load or dial.
-_LEFT_ALONE = HAZARDS | {"profile", "model", "provider", "folders", "primary_path", "repos", "origin"}
 # Their recipes set what is set already, so sending one again takes back a mistyped value.
 _SETTINGS = ("config.set", "delegation.pause")
 _SIZES = [1, 80]
@@ -116,7 +114,9 @@ async def param_types_are_enforced(target: Target, name: str) -> None:
         inert = {
             field: node
             for field, node in method.params.properties.items()
-            if is_inert(method, field) and field not in (TITLES.get(name), "messages") and "anyOf" in node
+            if is_fuzzable_param(method, field)
+            and field not in (TITLES.get(name), "messages")
+            and "anyOf" in node
         }
         if inert:
             await _search(target, inert, holds, valid=False)
@@ -199,7 +199,7 @@ def _mistyped(method: Method, word: str) -> dict[str, Any]:
     for field, node in method.params.properties.items():
         schema = Schema(node | {"$defs": method.params.json.get("$defs", {})})
         refused = [value for value in (word, [word], {"name": word}) if _is_wrong_type(schema, value)]
-        if refused and field not in _LEFT_ALONE:
+        if refused and field not in GATEWAY_ACTS_ON and field != "profile":  # a relay overwrites it
             wrong[field] = refused[0]
     return wrong
 
@@ -215,9 +215,9 @@ def _variety(method: Method, nullable: list[str], may_store: bool) -> dict[str, 
         node = method.params.properties[field]
         kind = node.get("anyOf", [node])[0]
         branches: list[Any] = [{"type": "null"}] if field in nullable else []
-        if field == "messages" and is_inert(method, field):
+        if field == "messages" and is_fuzzable_param(method, field):
             branches += [{"type": "array", "items": _MESSAGE, "maxItems": 3}] if may_store else []
-        elif is_inert(method, field) or "enum" in kind:
+        elif is_fuzzable_param(method, field) or "enum" in kind:
             branches.append(kind if "enum" in kind or kind.get("type") == "boolean" else _TEXT)
         elif kind.get("type") == "integer" and not field.endswith("_id"):
             branches.append({"enum": _SIZES})

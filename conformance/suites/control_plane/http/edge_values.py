@@ -8,9 +8,10 @@ from ....clients.http_response import HttpResponse
 from ....clients.target import Target
 from ....engine.runner import keep_going
 from ....generation.examples import Examples
-from ....generation.fixed_values import INERT, is_count, named
+from ....generation.fixed_values import is_count, named
 from ....resources import RequestTemplate
 from ....resources.bodies import BODIES
+from ....safety.fields import FUZZABLE
 from ...contract_suite import suite
 from .common import NOT_SET_UP, Findings, is_update, probe, untouched, where
 from .junk import JUNK, Junk, has_json_body
@@ -38,7 +39,7 @@ def _bodies(junk: Junk) -> Iterator[tuple[str, str, Any]]:
         for spot in spots
         if spot.node.get("type") == "string" and not spot.node.keys() & {"enum", "format"}
     ]
-    for spot in [spot for spot in free if named(spot.path, INERT)][:_TEXT_FIELDS]:
+    for spot in [spot for spot in free if named(spot.path, FUZZABLE)][:_TEXT_FIELDS]:
         for what, text in texts.items():
             yield what, f"{what} in {spot.field}", spot.put(text)
     for spot in spots:

@@ -5,10 +5,10 @@ from typing import Any
 from .....contracts import Contracts, Operation, Schema
 from ....clients.target import Target
 from ....engine.check import Excluded
-from ....generation.fixed_values import INERT
 from ....generation.fuzzable import inert_schema, overlay
 from ....resources import RequestTemplate, ResourceFactory
 from ....resources.bodies import BODIES
+from ....safety.fields import FUZZABLE
 from ...contract_suite import suite
 from .common import CONTRACT, NOT_SET_UP, confirm, declined_in_band, probe, where, working, written
 from .comparing import require_read_back
@@ -25,7 +25,7 @@ def _has_inert_body(operation: Operation) -> bool:
 
 def _inert_query(operation: Operation) -> Schema | None:
     fields = {
-        p.name: p.schema.json for p in operation.parameters if p.location == "query" and p.name in INERT
+        p.name: p.schema.json for p in operation.parameters if p.location == "query" and p.name in FUZZABLE
     }
     closed = {"type": "object", "properties": fields, "additionalProperties": False}
     return Schema(closed) if fields and operation.method == "GET" else None
