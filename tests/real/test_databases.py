@@ -147,11 +147,11 @@ async def test_the_mock_rides_out_a_database_restart(server):
         server.control("restart")
         assert await api.items("listImageRecipes") == [recipe]
 
-        api.mock.holds.hold("jobs")
+        api.mock.env.holds.hold("jobs")
         job = await api("provisionUserInstance", {"owner": OWNER, "name": "n", "runtime": PROCESS})
         server.control("stop", "immediate")
         try:
-            await api.mock.holds.release("jobs")
+            await api.mock.env.holds.release("jobs")
             assert await api.refusal("createImageRecipe", RECIPE) == (503, "Store unavailable")
         finally:
             server.control("start")

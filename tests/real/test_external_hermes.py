@@ -7,7 +7,7 @@ from tests.mocks.control_plane.runtime.sdk import TOKEN, script, served, text_of
 
 async def test_a_real_hermes_as_an_external_instance(start_hermes):
     async with served() as sdk, tool_host(multiply=lambda a, b: a * b) as host:
-        options = {"model_url": f"{sdk.mock.url}/v1", "config": {"model": {"api_key": TOKEN}}}
+        options = {"model_url": f"{sdk.mock.env.url}/v1", "config": {"model": {"api_key": TOKEN}}}
         hermes = await asyncio.to_thread(start_hermes, **options)
         authorization = {"scheme": "bearer", "token": hermes.token}
         runtime = {"kind": "external", "endpoint": hermes.endpoint, "authorization": authorization}
