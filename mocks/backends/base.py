@@ -8,12 +8,11 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ..core.environment import Environment
 from ..control_plane.problems import Problem
 from ..control_plane.providers import Started
 from ..core.registry import rule
 
-if TYPE_CHECKING:
-    from ..core.environment import Environment
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -38,7 +37,7 @@ def gateway_connection(port: int, authorization: Json) -> Json:
 class RealProvider(ABC):
     """A provider for the control plane's seam. Subclasses may block: they run on one thread."""
 
-    env: "Environment"  # set by the control plane
+    env: Environment  # set by the control plane
 
     def __init__(self) -> None:
         # One thread keeps the primitives in order, so a delete cannot overtake a cancelled create.

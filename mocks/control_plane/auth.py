@@ -1,7 +1,5 @@
 """Who is calling: the local user, the holder of a static token, or the subject of a JWT."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from ..core.messages import Problem, Request
@@ -9,8 +7,7 @@ from ..core.registry import rule
 from ..core.tokens import is_one_of
 from .stores import Principal
 
-if TYPE_CHECKING:
-    from .core import ControlPlane
+from .core import ControlPlane
 
 LOCAL = Principal("local", "local-user")
 

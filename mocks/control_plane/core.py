@@ -1,42 +1,36 @@
-"""The control plane, and the steps that every request goes through."""
+"""The control plane's state: its store, jobs, runtime providers and links."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable
-from functools import cached_property, lru_cache
-from inspect import isawaitable
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from ...contracts import Operation
-from ..core.generated import generated_response
-from ..core.messages import Problem, Request, Response
-from ..core.registry import rule
+from ..core.environment import Environment
 from ..gateway import Gateway
-from .auth import authenticate
-from .call import OperationCall, StatusReply
-from .documents import public
-from .idempotency import key_of, run_once
-from .input import read_input
+from ..model import ScriptedModel
 from .jobs import Jobs
 from .link import Links
 from .providers import KINDS, External, RuntimeProvider, Simulated
-from .stores import Document, MemoryStore, Store, StoreUnavailable, open_store
+from .stores import Document, MemoryStore, Store, open_store
 
 if TYPE_CHECKING:
-    from ..core.environment import Environment
     from .oidc import Issuer
 
 
 class ControlPlane:
-    def __init__(self, env: Environment) -> None:
+    """What the operations share. `gateway` and `model` are the ones that the same mock serves."""
+
+    def __init__(self, env: Environment, gateway: Gateway, model: ScriptedModel) -> None:
         self.env = env
+        self.model = model
         self.authentication = env.settings.authentication
         self.issuer: Issuer | None = None
         self.store: Store = MemoryStore()
         self.jobs = Jobs(self)
-        self.links = Links(env)
+        self.links = Links(env, gateway, self._address_of)
+        gateway.on_overflow = self.links.forget_events
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         for provider in filter(None, env.settings.providers.values()):
             provider.env = env  # so that its methods can be rules
@@ -44,7 +38,7 @@ class ControlPlane:
     @cached_property
     def providers(self) -> dict[str, RuntimeProvider]:
         """The enabled runtime kinds. A kind that the settings map to None is disabled."""
-        defaults = dict.fromkeys(KINDS, Simulated(self.env)) | {"external": External()}
+        defaults = dict.fromkeys(KINDS, Simulated(self.env, self._new_gateway)) | {"external": External()}
         chosen = defaults | dict(self.env.settings.providers)
         return {kind: provider for kind, provider in chosen.items() if provider}
 
@@ -76,66 +70,14 @@ class ControlPlane:
     def gateway_of(self, instance: Document) -> Gateway | None:
         """The gateway in this process that simulates an instance. None: dial its connection."""
         provider = self.providers.get(str(instance["_runtime"]["kind"]))
-        return provider.gateway_of(instance) if isinstance(provider, Simulated) else None
+        return provider.gateway_of(instance, self.store) if isinstance(provider, Simulated) else None
 
-    @rule
-    async def handle(self, operation: Operation, request: Request, path_params: dict[str, str]) -> Response:
-        principal = authenticate(self, request)
-        params, body = read_input(self.env, operation, request, path_params)
-        call = OperationCall(self, principal, operation, request, params, body)
-        try:
-            key = key_of(call)
-            answer = run_once(call, key, lambda: _perform(call)) if key else _perform(call)
-            response = answer if isinstance(answer, Response) else await answer
-        except StoreUnavailable as error:
-            raise Problem(
-                503, "Store unavailable", "The database cannot be reached", retryable=True
-            ) from error
-        if call.started_jobs:
-            await self.jobs.let_finish(call.started_jobs)
-        return response
+    def _new_gateway(self, token: str) -> Gateway:
+        gateway = Gateway(self.env, token, scripts=self.model.scripts)
+        gateway.on_overflow = self.links.forget_events
+        return gateway
 
-
-def _generated(call: OperationCall) -> Response:
-    return generated_response(call.env, call.operation, call.params, call.body)
-
-
-def _perform(call: OperationCall) -> Response | Awaitable[Response]:
-    if call.body and call.env.settings.stateful:
-        check_owner(call)
-    result = call.env.behaviour.operation(call.operation.id, _generated)(call)
-    return (
-        _respond_later(call, result)
-        if type(result) is not dict and isawaitable(result)
-        else respond(call, result)
-    )
-
-
-async def _respond_later(call: OperationCall, result: Awaitable[Any]) -> Response:
-    return respond(call, await result)
-
-
-@rule
-def check_owner(call: OperationCall) -> None:
-    if "owner" in call.declared and "owner" in call.body:
-        owner, (tenant, subject) = call.body["owner"], call.principal
-        if (owner.get("tenantId"), owner.get("subjectId")) != call.principal:
-            raise Problem(403, "Forbidden", f"owner must be the caller: tenant {tenant}, subject {subject}")
-
-
-@lru_cache(maxsize=1024)
-def _usual_status(operation: Operation) -> int:
-    return operation.success_statuses[0]
-
-
-@rule
-def respond(call: OperationCall, result: Any) -> Response:
-    """Turn what a handler returned into a response, leaving out private keys."""
-    if isinstance(result, Response):
-        return result
-    status, body = result if isinstance(result, StatusReply) else (_usual_status(call.operation), result)
-    if isinstance(body, dict):
-        body = public(body)
-        if "nextCursor" in body or body.keys() == {"items"}:
-            body["items"] = [public(item) for item in body.get("items", ())]
-    return Response(status, body)
+    def _address_of(self, instance: Document) -> Gateway | Document:
+        provider = self.providers.get(str(instance["_runtime"]["kind"]))
+        reach = getattr(provider, "reach", None)  # a provider whose runtimes have no address from here
+        return self.gateway_of(instance) or (reach(instance) if reach else instance.get("_connection", {}))

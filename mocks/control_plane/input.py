@@ -2,12 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ..core.environment import Environment
 from ...contracts import Operation
 from ..core.messages import Problem, Request, Response
 from ..core.validation import Invalid, check_body, check_parameters, read_body, read_parameters
 
-if TYPE_CHECKING:
-    from ..core.environment import Environment
 
 # Clients tell errors apart by status and title, so these parameters get the real server's.
 _PARAMETER_REFUSALS = {
@@ -25,7 +24,7 @@ class _DeclaredRefusal(Problem):
 
 
 def read_input(
-    env: "Environment", operation: Operation, request: Request, path_params: dict[str, str]
+    env: Environment, operation: Operation, request: Request, path_params: dict[str, str]
 ) -> tuple[dict[str, Any], Any]:
     """The parameters and the body, both checked."""
     params = read_parameters(operation, request, path_params)

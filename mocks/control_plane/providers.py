@@ -6,21 +6,21 @@ by a gateway in this process. `Settings.providers` replaces or disables a kind.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
+from ..core.environment import Environment
 from ..core.tokens import new_secret
 from ..gateway import Gateway
 from ..gateway.home import Profile
 from .documents import digest
 from .problems import Problem
-from .stores import Document, Principal
+from .stores import Document, Principal, Store
 
-if TYPE_CHECKING:
-    from ..core.environment import Environment
 
 KINDS = ("external", "process", "container", "kubernetes", "nous_cloud")
 SIMULATED_PATH = "/runtimes/{instanceId}/api/ws"
@@ -87,32 +87,33 @@ class External:
 class Simulated(External):
     """Gives each instance a mock gateway, made on first use, and a plausible identity."""
 
-    def __init__(self, env: Environment) -> None:
-        self._mock = env
+    def __init__(self, env: Environment, new_gateway: Callable[[str], Gateway]) -> None:
+        """`new_gateway` makes one that the given token opens."""
+        self._env, self._new_gateway = env, new_gateway
         self._gateways: dict[str, Gateway] = {}
         self.tokens: dict[str, str] = {}  # of the instances that this process has running
 
     def gateway(self, instance_id: str) -> Gateway:
         if instance_id not in self._gateways:
-            token = self.tokens.get(instance_id) or new_secret(self._mock)
-            self._gateways[instance_id] = Gateway(self._mock, token)
+            token = self.tokens.get(instance_id) or new_secret(self._env)
+            self._gateways[instance_id] = self._new_gateway(token)
         return self._gateways[instance_id]
 
-    def gateway_of(self, instance: Document) -> Gateway:
+    def gateway_of(self, instance: Document, store: Store) -> Gateway:
         """A database outlives the gateways, so a new one gets the instance's stored profiles back."""
         is_new = instance["id"] not in self._gateways
         gateway = self.gateway(instance["id"])
         if is_new and "_connection" in instance:
             gateway.token = instance["_connection"]["authorization"]["token"]
             owner = Principal(instance["owner"]["tenantId"], instance["owner"]["subjectId"])
-            for stored in self._mock.plane.store.find(owner, "profile", {"instanceId": instance["id"]}):
+            for stored in store.find(owner, "profile", {"instanceId": instance["id"]}):
                 name = str(stored["name"]).lower()
                 gateway.home.profiles.setdefault(name, Profile(name, deepcopy(gateway.home.default.config)))
         return gateway
 
     async def provision(self, instance_id: str, runtime: Document, labels: Document) -> Started:
-        origin = "ws" + self._mock.public_url.removeprefix("http")
-        token = self.tokens.setdefault(instance_id, new_secret(self._mock))
+        origin = "ws" + self._env.public_url.removeprefix("http")
+        token = self.tokens.setdefault(instance_id, new_secret(self._env))
         connection = {
             "transports": [
                 {"kind": "websocket", "url": origin + SIMULATED_PATH.format(instanceId=instance_id)}

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from .environment import Environment
 from ...contracts import Method, Operation, Schema, sample
 from .messages import EVENT_STREAM, Response, event_stream, server_sent_event
 
-if TYPE_CHECKING:
-    from .environment import Environment
 
 
 @lru_cache(maxsize=4096)
@@ -18,17 +17,17 @@ def _sampled(schema: Schema, seed: str) -> bytes:
     return orjson.dumps(sample(schema, seed))
 
 
-def _fresh(env: "Environment", schema: Schema, name: str) -> Any:
+def _fresh(env: Environment, schema: Schema, name: str) -> Any:
     return orjson.loads(_sampled(schema, f"{env.settings.seed}/{name}"))
 
 
-def generated_result(env: "Environment", method: Method) -> Any:
+def generated_result(env: Environment, method: Method) -> Any:
     """A valid result, which the caller may change."""
     return _fresh(env, method.result, method.name)
 
 
 def generated_response(
-    env: "Environment", operation: Operation, params: dict[str, Any], body: Any
+    env: Environment, operation: Operation, params: dict[str, Any], body: Any
 ) -> Response:
     """The first declared success, echoing what the request said wherever that keeps it valid."""
     status = (operation.success_statuses or [200])[0]

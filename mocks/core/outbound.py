@@ -1,6 +1,7 @@
 """Every call that the mock makes. It reaches only loopback, and the hosts that its operator allows."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 from typing import TYPE_CHECKING, Any, Literal
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     import aiohttp
 
     from .environment import Environment
+
+Dispatch = Callable[[Request], Awaitable[Response]]
 
 
 class OutboundError(Exception):
@@ -37,8 +40,9 @@ def is_loopback(host: str) -> bool:
 
 
 class Outbound:
-    def __init__(self, env: "Environment") -> None:
+    def __init__(self, env: "Environment", dispatch: Dispatch) -> None:
         self.env = env
+        self._dispatch = dispatch
         self._sessions: dict[str, aiohttp.ClientSession] = {}
 
     def own_path(self, url: str) -> str | None:
@@ -147,7 +151,7 @@ class Outbound:
     async def _call_self(self, method: str, target: str, headers: dict[str, str], body: bytes) -> Response:
         path, _, query = target.partition("?")
         try:
-            reply = await self.env.dispatch(Request(method, path, query, headers, body))
+            reply = await self._dispatch(Request(method, path, query, headers, body))
             raw = await _read(reply.stream) if reply.stream else reply.content
         except Dropped:
             raise OutboundError("the connection was dropped") from None

@@ -1,15 +1,50 @@
 """Finding the operation or extra route that a path belongs to."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
-from urllib.parse import unquote
+from typing import Any, Literal, NamedTuple
+from urllib.parse import unquote, urlsplit
 
 from ...contracts import Contracts
-from .registry import ROUTES
+from . import registry
+from .environment import Environment, log
+from .messages import Problem, Request, Response
+from .registry import F, Handler, rule
 
 _VARIABLE = re.compile(r"\{([^}]+)\}")
+SOCKET = "SOCKET"  # stands for the HTTP method of a WebSocket route
+Part = Literal["plane", "gateway", "model"]
+
+
+class Route(NamedTuple):
+    """A handler of a path outside the contracts, and the part of the mock that it is given."""
+
+    part: Part
+    handler: Handler
+
+
+ROUTES: dict[tuple[str, str], Route] = {}
+
+
+def route(part: Part, http_method: str, *paths: str) -> Callable[[F], F]:
+    """Serve paths outside the contracts: `async (part, request, path_params) -> Response`. It is a rule.
+
+    A last segment such as `{rest...}` takes the remainder of the path.
+    """
+
+    def register(function: F) -> F:
+        handler = rule(function)
+        ROUTES.update({(http_method, path): Route(part, handler) for path in paths})
+        return handler
+
+    return register
+
+
+def socket_route(part: Part, *paths: str) -> Callable[[F], F]:
+    """Serve a WebSocket: `async (part, request, path_params, socket)`. It is a rule."""
+    return route(part, SOCKET, *paths)
 
 
 @dataclass(slots=True)
@@ -72,9 +107,34 @@ def _descend(node: _Node, segments: list[str], at: int, values: list[str]) -> tu
 
 @lru_cache(maxsize=8)
 def router_for(contracts: Contracts) -> Router:
+    """Return the router of the contracts' operations and all registered routes."""
     router = Router()
     for operation in contracts.operations.values():
         router.add(operation.method, operation.path, operation)
-    for (method, path), handler in ROUTES.items():
-        router.add(method, path, handler)
+    for (method, path), target in ROUTES.items():
+        router.add(method, path, target)
+    for (method, path), handler in getattr(registry, "ROUTES", {}).items():
+        router.add(method, path, Route("env", handler))
     return router
+
+
+@rule
+def no_route(env: Environment, request: Request, allowed: list[str]) -> Response:
+    """Answer a request that no route takes: 405, a redirect past a trailing slash, or 404."""
+    if allow := ", ".join(method for method in allowed if method != SOCKET):
+        return Problem(
+            405, "Method not allowed", f"This path takes {allow}", headers={"allow": allow}
+        ).response()
+    bare = request.path.rstrip("/")
+    if bare != request.path and any(router_for(env.contracts).find(request.method, bare)):
+        query = f"?{request.query_string}" if request.query_string else ""
+        return Response(307, headers={"location": urlsplit(env.url).path + bare + query})
+    hint = "is a WebSocket" if allowed else "is in none of the contracts"
+    return Problem(404, "Not found", f"{request.method} {request.path[:200]} {hint}").response()
+
+
+@rule
+def crashed(env: Environment, request: Request, error: Exception) -> Response:
+    """Log and answer a fault of the mock itself, or of an override."""
+    log.error("%s %r failed in the mock", request.method, request.path, exc_info=error)
+    return Problem(500, "Internal server error", f"The mock failed: {type(error).__name__}").response()

@@ -3,15 +3,14 @@
 from collections.abc import Iterable
 from hmac import compare_digest
 from secrets import token_hex
+from .environment import Environment
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from .environment import Environment
 
 SECRET_DIGITS = 48
 
 
-def new_secret(env: "Environment") -> str:
+def new_secret(env: Environment) -> str:
     """It follows from the seed only in a mock that is open to everyone anyway."""
     if env.settings.authentication == "none":
         return env.ids.hex(SECRET_DIGITS)

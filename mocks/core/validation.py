@@ -7,12 +7,11 @@ from urllib.parse import parse_qs
 
 import orjson
 
+from .environment import Environment
 from ...contracts import Operation, Parameter, SchemaProblem
 from .messages import Problem, Request
 from .registry import rule
 
-if TYPE_CHECKING:
-    from .environment import Environment
 
 _LITERAL = re.compile(r"true|false|-?\d+(\.\d+)?([eE][-+]?\d+)?")
 
@@ -59,7 +58,7 @@ def _typed(text: str, schema: dict[str, Any]) -> Any:
 
 @rule
 def check_parameter(
-    env: "Environment", operation: Operation, parameter: Parameter, values: dict[str, Any]
+    env: Environment, operation: Operation, parameter: Parameter, values: dict[str, Any]
 ) -> None:
     name = parameter.name
     if name not in values:
@@ -71,13 +70,13 @@ def check_parameter(
         raise Invalid(400, parameter.location, named)
 
 
-def check_parameters(env: "Environment", operation: Operation, values: dict[str, Any]) -> None:
+def check_parameters(env: Environment, operation: Operation, values: dict[str, Any]) -> None:
     for parameter in operation.parameters:
         check_parameter(env, operation, parameter, values)
 
 
 @rule
-def read_body(env: "Environment", operation: Operation, request: Request) -> Any:
+def read_body(env: Environment, operation: Operation, request: Request) -> Any:
     """The parsed body, or None. As on the real server, the Content-Type header is not consulted."""
     if operation.body is None or "json" not in (operation.body_media_type or ""):
         return None
@@ -87,7 +86,7 @@ def read_body(env: "Environment", operation: Operation, request: Request) -> Any
 
 
 @rule
-def check_body(env: "Environment", operation: Operation, body: Any) -> None:
+def check_body(env: Environment, operation: Operation, body: Any) -> None:
     expected = body is not None or (operation.body_required and "json" in (operation.body_media_type or ""))
     if expected and operation.body and not operation.body.is_valid(body):
         raise Invalid(422, "body", operation.body.problems(body))

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...contracts.sampling import fitted
 from ..control_plane.call import OperationCall
-from ..control_plane.core import respond
+from ..control_plane.pipeline import respond
 from ..core.messages import Response
 from ..core.registry import METHODS, Override
 from ..gateway import MethodCall

@@ -5,6 +5,7 @@ from contextlib import suppress
 from uuid import UUID
 
 from ...contracts import Operation
+from ..control_plane import pipeline
 from ..control_plane.call import OperationCall
 from ..control_plane.core import ControlPlane
 from ..control_plane.jobs import JobAttempt, Jobs
@@ -25,7 +26,7 @@ def uuid_ids(inner: Handler, ids: Ids, prefix: str) -> str:
     return str(UUID(ids.hex(), version=4))
 
 
-@variant("other-error-statuses", of=ControlPlane.handle)
+@variant("other-error-statuses", of=pipeline.handle)
 async def other_statuses(
     inner: Handler, plane: ControlPlane, operation: Operation, *args: object
 ) -> Response:
@@ -73,7 +74,7 @@ def short_page(inner: Handler, call: OperationCall) -> tuple[int | None, int | N
     return after, limit and min(limit, SHORT_PAGE)
 
 
-@variant("quoted-etags", of=ControlPlane.handle)
+@variant("quoted-etags", of=pipeline.handle)
 async def send_etag(inner: Handler, plane: ControlPlane, operation: Operation, *args: object) -> Response:
     """An instance comes with a quoted ETag, and If-Match takes that as well as the bare revision."""
     response = await inner(plane, operation, *args)

@@ -1,8 +1,11 @@
 """The control plane's links to the gateways of its instances."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl
 
+from ...core.environment import Environment
+from ...gateway import Gateway
 from ...gateway.websocket import accepts_token
 from ..problems import Problem
 from ..stores import Document
@@ -10,8 +13,6 @@ from .base import Channel, Frame, Link, NativeError, invalid_reply, outbound_pro
 from .local import LocalLink
 from .remote import BridgeLink, SocketLink
 
-if TYPE_CHECKING:
-    from ...core.environment import Environment
 
 __all__ = [
     "Channel",
@@ -26,18 +27,18 @@ __all__ = [
 
 
 class Links:
-    def __init__(self, env: "Environment") -> None:
+    """One link to each instance: to a gateway in this process, or over its `connection`."""
+
+    def __init__(
+        self, env: Environment, own_gateway: Gateway, address_of: Callable[[Document], Gateway | Document]
+    ) -> None:
         self.env = env
+        self._own_gateway, self._address_of = own_gateway, address_of
         self._links: dict[str, tuple[Any, Link]] = {}
 
     def get(self, instance: Document) -> Link:
         """The instance's link. It connects when it is first used."""
-        plane = self.env.plane
-        provider = plane.providers.get(str(instance["_runtime"]["kind"]))
-        reach = getattr(provider, "reach", None)  # a provider whose runtimes have no address from here
-        address = plane.gateway_of(instance) or (
-            reach(instance) if reach else instance.get("_connection", {})
-        )
+        address = self._address_of(instance)
         known, link = self._links.get(instance["id"], (None, None))
         if link is None or known != address:  # another replica may have moved the runtime
             if link:
@@ -55,8 +56,8 @@ class Links:
             raise Problem(409, "Instance unavailable", "The instance has no runtime to connect to")
         path, _, query = (env.outbound.own_path(url) or "").partition("?")
         token = authorization.get("token") or dict(parse_qsl(query)).get("token")
-        if path == "/api/ws" and accepts_token(env.gateway, token and str(token)):
-            return LocalLink(env, env.gateway)  # works too when the mock has no socket
+        if path == "/api/ws" and accepts_token(self._own_gateway, token and str(token)):
+            return LocalLink(env, self._own_gateway)  # works too when the mock has no socket
         return SocketLink(env, url, authorization)
 
     def forget_events(self, live_id: str) -> None:

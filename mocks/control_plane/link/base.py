@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakSet, WeakValueDictionary
 
+from ...core.environment import Environment
 from ...core.messages import Response
 from ...core.outbound import NotAllowed, OutboundError
 from ...core.registry import rule
@@ -12,8 +13,6 @@ from ...gateway.call import Frame
 from ..problems import Problem, unavailable
 from .recorder import Recorder
 
-if TYPE_CHECKING:
-    from ...core.environment import Environment
 
 CALL_SECONDS = 300
 
@@ -57,7 +56,7 @@ def outbound_problem(error: OutboundError) -> Problem:
 
 
 class Link(ABC):
-    def __init__(self, env: "Environment") -> None:
+    def __init__(self, env: Environment) -> None:
         self.env = env
         self.recorder = Recorder()
         self._channels: WeakSet[Channel] = WeakSet()

@@ -2,14 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ...core.environment import Environment
 from ...core.messages import Request, Response
 from ...gateway import Gateway, LocalConnection
 from ...gateway.dashboard import Dashboard
 from ..problems import unavailable
 from .base import Frame, Link
 
-if TYPE_CHECKING:
-    from ...core.environment import Environment
 
 
 class LocalChannel:
@@ -32,7 +31,7 @@ class LocalChannel:
 
 
 class LocalLink(Link):
-    def __init__(self, env: "Environment", gateway: Gateway) -> None:
+    def __init__(self, env: Environment, gateway: Gateway) -> None:
         super().__init__(env)
         self.gateway = gateway
         self._retained: LocalConnection | None = None

@@ -7,6 +7,7 @@ from urllib.parse import urlencode, urlsplit
 
 import orjson
 
+from ...core.environment import Environment
 from ....contracts import parse_json
 from ...core.messages import Response, Socket
 from ...core.outbound import OutboundError
@@ -14,8 +15,6 @@ from ...core.registry import rule
 from ..problems import Problem, unavailable
 from .base import CALL_SECONDS, Frame, Link, invalid_reply, outbound_problem
 
-if TYPE_CHECKING:
-    from ...core.environment import Environment
 
 READY_SECONDS = 10
 _LOGIN_NEEDED = (302, 303, 307, 401, 403)
@@ -47,7 +46,7 @@ def socket_failure(link: Link, error: OutboundError) -> Problem:
 
 
 class RemoteLink(Link):
-    def __init__(self, env: "Environment", url: str, authorization: dict[str, Any]) -> None:
+    def __init__(self, env: Environment, url: str, authorization: dict[str, Any]) -> None:
         super().__init__(env)
         self.url = url
         self.authorization = authorization
@@ -83,7 +82,7 @@ class RemoteLink(Link):
 class SocketLink(RemoteLink):
     """All calls share one retained socket: Hermes drops a session soon after its last client leaves."""
 
-    def __init__(self, env: "Environment", url: str, authorization: dict[str, Any]) -> None:
+    def __init__(self, env: Environment, url: str, authorization: dict[str, Any]) -> None:
         super().__init__(env, url, authorization)
         self._retained: tuple[SocketChannel, dict[str, asyncio.Future[Frame | None]]] | None = None
         self._password = authorization.get("scheme") == "dashboard_password"

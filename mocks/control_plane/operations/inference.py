@@ -7,9 +7,9 @@ from ..call import OperationCall
 
 @operation("createChatCompletion")
 async def chat(call: OperationCall) -> Response:
-    return await call.env.model.chat(call.body)
+    return await call.plane.model.chat(call.body)
 
 
 @operation("createCompletion")
 async def complete(call: OperationCall) -> Response:
-    return await call.env.model.complete(call.body)
+    return await call.plane.model.complete(call.body)

@@ -7,16 +7,18 @@ import orjson
 
 from ....contracts import parse_json
 from ...core.messages import Request, Response, Socket
-from ...core.registry import operation, rule, socket_route
+from ...core.registry import operation, rule
+from ...core.routing import socket_route
 from ...gateway.connection import NORMAL
 from ..auth import authenticate
 from ..call import OperationCall, Scope
+from ..core import ControlPlane
 from ..link import Channel, Frame
 from ..problems import Problem
 from ..profile_runtime import ProfileRuntime
 
 if TYPE_CHECKING:
-    from ...core.environment import Environment
+    pass
 
 POLICY, UNREACHABLE, TRY_LATER = 1008, 1011, 1013
 
@@ -35,17 +37,17 @@ def envelope(call: OperationCall, reply: Frame) -> Frame:
     return {"jsonrpc": "2.0", "id": call.body.get("id"), **reply}
 
 
-@socket_route("/v1/instances/{instanceId}/profiles/{profileId}/gateway")
-async def relay(env: "Environment", request: Request, ids: dict[str, str], socket: Socket) -> None:
+@socket_route("plane", "/v1/instances/{instanceId}/profiles/{profileId}/gateway")
+async def relay(plane: ControlPlane, request: Request, ids: dict[str, str], socket: Socket) -> None:
     try:
-        place = ProfileRuntime.find(Scope(env.plane, authenticate(env.plane, request)), ids).ready()
+        place = ProfileRuntime.find(Scope(plane, authenticate(plane, request)), ids).ready()
         channel = await place.link.open()
     except Problem as problem:
         await socket.close({401: POLICY, 404: POLICY, 409: TRY_LATER}.get(problem.status, UNREACHABLE))
         return
     try:
         await socket.accept()
-        downstream = env.spawn(_downstream(channel, socket))
+        downstream = plane.env.spawn(_downstream(channel, socket))
         try:
             await socket.close(await _upstream(place, socket, channel))
         finally:

@@ -7,16 +7,18 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...core.messages import Problem, Request, Socket
-from ...core.registry import operation, socket_route
+from ...core.registry import operation
+from ...core.routing import socket_route
 from ...gateway.websocket import serve_socket
 from ..auth import authenticate
 from ..call import OperationCall, Scope
+from ..core import ControlPlane
 from ..openapi import VERSION
 from ..providers import SIMULATED_PATH, Simulated
 from ..stores import Document
 
 if TYPE_CHECKING:
-    from ...core.environment import Environment
+    pass
 
 UPSTREAM_REVISION = "5470f260cac7bafc7b98676dfba1c12fcddc3234"
 UPSTREAM_CONTRACT = (
@@ -55,12 +57,12 @@ def get_instance_capabilities(call: OperationCall) -> Document:
     }
 
 
-@socket_route(SIMULATED_PATH)
+@socket_route("plane", SIMULATED_PATH)
 async def simulated_gateway(
-    env: Environment, request: Request, path_params: dict[str, str], socket: Socket
+    plane: ControlPlane, request: Request, path_params: dict[str, str], socket: Socket
 ) -> None:
     """It takes the runtime's token in the query or, as that is write-only, the owner's own credentials."""
-    plane, instance_id = env.plane, path_params["instanceId"]
+    instance_id = path_params["instanceId"]
     if "token" in request.query:
         for provider in plane.providers.values():
             if isinstance(provider, Simulated) and instance_id in provider.tokens:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ....contracts import Operation, Parameter
-from ...control_plane import auth, core
+from ...control_plane import auth, pipeline
 from ...control_plane.call import OperationCall, Scope, StatusReply
 from ...control_plane.core import ControlPlane
 from ...control_plane.stores import Document, Principal
@@ -220,7 +220,7 @@ def list_for_anyone(inner: Handler, call: OperationCall) -> Any:
     return inner(call)
 
 
-@defect("owner-unchecked", of=core.check_owner, found_by="http.owner.claimed")
+@defect("owner-unchecked", of=pipeline.check_owner, found_by="http.owner.claimed")
 def tenant_only(inner: Handler, call: OperationCall) -> None:
     """Only the tenant of a body's `owner` is compared with the caller."""
     if call.body.get("owner", {}).get("tenantId") != call.principal.tenant:

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from ...control_plane.call import OperationCall
+from ...control_plane.core import ControlPlane
 from ...control_plane.link import Frame, Link
 from ...control_plane.operations import native
 from ...control_plane.profile_runtime import ProfileRuntime
 from ...control_plane.stores import Principal
-from ...core.environment import Environment
 from ...core.messages import Problem, Request, Response, Socket
 from ...core.registry import Handler, defect
 from .tampering import Send, on_native
@@ -83,31 +83,33 @@ Ids = dict[str, str]
 
 
 @defect("relay-ready-renamed", of=native.relay, found_by="relay.ready")
-async def rename_ready(inner: Handler, env: Environment, request: Request, ids: Ids, socket: Socket) -> None:
+async def rename_ready(
+    inner: Handler, plane: ControlPlane, request: Request, ids: Ids, socket: Socket
+) -> None:
     """The first frame is an event of the type `ready`."""
-    await inner(env, request, ids, _Altered(socket, lambda text: text.replace("gateway.ready", "ready")))
+    await inner(plane, request, ids, _Altered(socket, lambda text: text.replace("gateway.ready", "ready")))
 
 
 @defect("relay-takes-query-token", of=native.relay, found_by="relay.admission")
 async def read_query_token(
-    inner: Handler, env: Environment, request: Request, ids: Ids, socket: Socket
+    inner: Handler, plane: ControlPlane, request: Request, ids: Ids, socket: Socket
 ) -> None:
     """The socket takes the bearer token from the query, where it ends up in logs."""
     headers = {"authorization": f"Bearer {request.query.get('token', '')}"} | request.headers
-    await inner(env, replace(request, headers=headers), ids, socket)
+    await inner(plane, replace(request, headers=headers), ids, socket)
 
 
 @defect("relay-open-to-any-owner", of=native.relay, found_by="relay.private")
 async def act_as_first_owner(
-    inner: Handler, env: Environment, request: Request, ids: Ids, socket: Socket
+    inner: Handler, plane: ControlPlane, request: Request, ids: Ids, socket: Socket
 ) -> None:
     """Any valid token opens the socket of any profile."""
-    for token, pair in env.settings.tokens.items():
-        if request.bearer in env.settings.tokens and env.plane.store.get(
+    for token, pair in plane.env.settings.tokens.items():
+        if request.bearer in plane.env.settings.tokens and plane.store.get(
             Principal(*pair), "instance", ids["instanceId"]
         ):
             request = replace(request, headers=request.headers | {"authorization": f"Bearer {token}"})
-    await inner(env, request, ids, socket)
+    await inner(plane, request, ids, socket)
 
 
 @defect("relay-ids-become-text", of=native.addressed, found_by="relay.lossless")
@@ -125,9 +127,9 @@ def empty_answers(inner: Handler, place: ProfileRuntime, frame: Any) -> Frame | 
 
 
 @defect("relay-outlives-runtime", of=native.relay, found_by="relay.upstream-close")
-async def stay_open(inner: Handler, env: Environment, request: Request, ids: Ids, socket: Socket) -> None:
+async def stay_open(inner: Handler, plane: ControlPlane, request: Request, ids: Ids, socket: Socket) -> None:
     """The client's socket stays open, and silent, after the runtime's has closed."""
-    await inner(env, request, ids, _Altered(socket, closes=False))
+    await inner(plane, request, ids, _Altered(socket, closes=False))
 
 
 @defect("inference-no-choices", of=("createChatCompletion", "createCompletion"), found_by="inference.answers")

@@ -3,14 +3,13 @@
 from typing import Any
 
 from ....contracts import Operation, Parameter, parse_json
-from ... import mock as core
 from ...control_plane import auth, idempotency, runtimes
 from ...control_plane.call import OperationCall
 from ...control_plane.core import ControlPlane
-from ...core import validation
+from ...core import routing, validation
 from ...core.environment import Environment
 from ...core.messages import JSON, Problem, Request, Response
-from ...core.registry import SOCKET, Handler, departure
+from ...core.registry import Handler, departure
 
 
 def internal_error() -> Problem:
@@ -30,9 +29,9 @@ def plain_401(inner: Handler, plane: ControlPlane, detail: str) -> Problem:
     return _FrameworkError(401, "Unauthorized", detail)
 
 
-@departure("framework-errors-not-problems", of=core.no_route)
+@departure("framework-errors-not-problems", of=routing.no_route)
 def plain_404_and_405(inner: Handler, env: Environment, request: Request, allowed: list[str]) -> Response:
-    if methods := [method for method in allowed if method != SOCKET]:
+    if methods := [method for method in allowed if method != routing.SOCKET]:
         return Response(405, {"detail": "Method Not Allowed"}, headers={"allow": methods[0]})
     response = inner(env, request, allowed)
     return Response(404, {"detail": "Not Found"}) if response.status == 404 else response
@@ -50,7 +49,7 @@ def keep_every_field(inner: Handler, call: OperationCall) -> dict[str, Any]:
     return {key: value for key, value in call.body.items() if key != "id" and key[:1] != "_"}
 
 
-@departure("bodies-unchecked", of=core.crashed)
+@departure("bodies-unchecked", of=routing.crashed)
 def expected_crash(inner: Handler, env: Environment, request: Request, error: Exception) -> Response:
     if isinstance(error, LookupError | TypeError | AttributeError | ValueError):
         return internal_error().response()

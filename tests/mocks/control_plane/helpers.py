@@ -27,7 +27,7 @@ class Client:
 
     async def send(self, operation_id, body=None, *, raw=None, key="", headers=None, **params):
         """`key` is the Idempotency-Key: a fresh one by default, and none for None."""
-        operation = self.mock.contracts.operations[operation_id]
+        operation = self.mock.env.contracts.operations[operation_id]
         in_path = {
             name: quote(value, safe="") for name, value in params.items() if f"{{{name}}}" in operation.path
         }
@@ -38,7 +38,7 @@ class Client:
         content = raw or (b"" if body is None else orjson.dumps(body))
         request = Request(operation.method, operation.path.format(**in_path), query, sent, content)
         response = await self.mock.handle(request)
-        if self.mock.settings.like == "contract" and not response.stream:
+        if self.mock.env.settings.like == "contract" and not response.stream:
             declared = operation.response(response.status)
             assert declared, response
             assert not declared.schema or declared.schema.problems(response.json()) == []

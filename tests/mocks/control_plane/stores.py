@@ -64,7 +64,7 @@ async def crowd(api, count):
     first = store.get(LOCAL, "instance", await api.instance())
     with store.transaction():
         for _ in range(count):
-            store.insert(LOCAL, "instance", first | {"id": api.mock.ids.new("instance")})
+            store.insert(LOCAL, "instance", first | {"id": api.mock.env.ids.new("instance")})
 
 
 async def page_and_lease(api, pool):

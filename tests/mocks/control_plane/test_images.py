@@ -42,13 +42,13 @@ async def test_the_log_resumes_after_an_event(api):
 
 
 async def test_the_log_follows_a_held_build_until_it_is_cancelled(api):
-    api.mock.holds.hold("builds")
+    api.mock.env.holds.hold("builds")
     build = await api.build()
     stream = (await api.send("streamImageBuildLogs", buildId=build["id"])).stream
-    await api.mock.holds.step("builds")
+    await api.mock.env.holds.step("builds")
     assert (await anext(stream)).startswith(b"id: 0\nevent: log\n")
     await api("cancelImageBuild", buildId=build["id"])
-    await api.mock.holds.release("builds")
+    await api.mock.env.holds.release("builds")
     assert [chunk async for chunk in stream] == [b'event: complete\ndata: {"status":"cancelled"}\n\n']
     assert await api.items("listManagedImages") == []
 
@@ -75,9 +75,9 @@ async def test_an_unverified_image_is_not_usable(api):
 
 async def test_a_build_that_fails_or_is_cancelled_shows_no_progress(api):
     failed = await api.build(source={"recipeId": "unknown"})
-    api.mock.holds.hold("builds")
+    api.mock.env.holds.hold("builds")
     held = await api.build()
-    await api.mock.holds.step("builds", 2)
+    await api.mock.env.holds.step("builds", 2)
     assert (await api("getImageBuild", buildId=held["id"]))["progress"] == 20
     cancelled = await api("cancelImageBuild", buildId=held["id"])
     ends = [(build["status"], build["progress"]) for build in (failed, cancelled)]

@@ -21,22 +21,22 @@ async def test_each_simulated_kind_is_ready_at_the_first_poll(api, kind):
 
 
 async def test_a_held_job_moves_one_phase_a_step(api):
-    api.mock.holds.hold("jobs")
+    api.mock.env.holds.hold("jobs")
     job = await api("provisionUserInstance", {"owner": OWNER, "name": "n", "runtime": PROCESS})
     phases = [job["phase"]]
-    while await api.mock.holds.step("jobs"):
+    while await api.mock.env.holds.step("jobs"):
         phases.append((await api("getProvisioningJob", jobId=job["id"]))["phase"])
     assert phases == ["queued", "creating_instance", "waiting_for_runtime", "bootstrapping_profile", "ready"]
 
 
 async def test_deleting_an_instance_in_mid_job_fails_the_job_and_leaves_nothing(api):
-    api.mock.holds.hold("jobs")
+    api.mock.env.holds.hold("jobs")
     made = await api("createInstance", {"owner": OWNER, "name": "n", "runtime": PROCESS})
-    await api.mock.holds.step("jobs", 2)
+    await api.mock.env.holds.step("jobs", 2)
     stop = await api.refusal("changeInstanceState", instanceId=made["instanceId"], action="stop")
     assert stop == (409, "Instance unavailable")
     await api("deleteInstance", instanceId=made["instanceId"])
-    await api.mock.holds.release("jobs")
+    await api.mock.env.holds.release("jobs")
     assert (await api.ended(made["id"]))["phase"] == "failed"
     assert await api.items("listInstances") == []
 

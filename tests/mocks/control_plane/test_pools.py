@@ -49,15 +49,15 @@ async def test_shrinking_and_deleting_spare_leased_members(api):
 
 
 async def test_members_to_come_count_towards_the_size(api):
-    api.mock.holds.hold("jobs")
+    api.mock.env.holds.hold("jobs")
     pool = (await api("createPool", {"name": "p", "template": {"runtime": PROCESS}, "desiredSize": 2}))["id"]
-    await api.mock.holds.step("jobs")
+    await api.mock.env.holds.step("jobs")
     assert (await api("updatePool", {"desiredSize": 3, "maximumSize": 3}, poolId=pool))[
         "status"
     ] == "reconciling"
     joining = {"owner": OWNER, "name": "n", "runtime": PROCESS, "poolId": pool}
     assert await api.refusal("createInstance", joining) == (409, "Pool full")
-    await api.mock.holds.release("jobs")
+    await api.mock.env.holds.release("jobs")
     shown = await api("getPool", poolId=pool)
     assert (shown["status"], shown["currentSize"], shown["readySize"]) == ("ready", 3, 3)
 
@@ -72,7 +72,7 @@ async def test_racing_clients_get_one_member_each(api):
 async def test_an_expired_lease_cannot_release_its_successor(api):
     pool = await api.pool(1)
     old = await api("acquireInstanceLease", {"ttlSeconds": 600}, poolId=pool)
-    await api.mock.clock.advance(601)
+    await api.mock.env.clock.advance(601)
     await api("acquireInstanceLease", {}, poolId=pool)
     await api("releaseInstanceLease", poolId=pool, leaseId=old["id"])
     assert await api.refusal("acquireInstanceLease", {}, poolId=pool) == (503, "Pool exhausted")
@@ -96,7 +96,7 @@ async def test_the_least_loaded_member_is_chosen(api, strategy):
     busy, idle = (item["id"] for item in await api.items("listInstances"))
     path = {"instanceId": busy, "profileId": (await api.items("listProfiles", instanceId=busy))[0]["id"]}
     session = await api("createSession", {}, **path)
-    api.mock.holds.hold("turns")
+    api.mock.env.holds.hold("turns")
     await api("submitTurn", {"content": "hi"}, sessionId=session["id"], **path)
     assert [await lease_and_release(api, pool) for _ in range(2)] == [idle, idle]
 
@@ -118,10 +118,10 @@ async def test_a_lease_is_worth_retrying_only_if_a_member_could_fit(api, edith):
     unfit, exhausted = (409, "No member fits"), (503, "Pool exhausted")
     pool, odd = await api.pool(0), {"requiredLabels": {"gpu": "yes"}}
     assert await api.refusal("acquireInstanceLease", {}, poolId=pool) == unfit
-    api.mock.holds.hold("jobs")
+    api.mock.env.holds.hold("jobs")
     await api("updatePool", {"desiredSize": 1}, poolId=pool)
     for _ in range(3):  # while it is only a job, then while it starts
         assert await api.refusal("acquireInstanceLease", {}, poolId=pool) == exhausted
         assert await api.refusal("acquireInstanceLease", odd, poolId=pool) == unfit
-        await api.mock.holds.step("jobs")
+        await api.mock.env.holds.step("jobs")
     assert await edith.refusal("acquireInstanceLease", {}, poolId=await edith.pool(0)) == exhausted

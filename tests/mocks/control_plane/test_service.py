@@ -5,7 +5,7 @@ import re
 import pytest
 
 from hermes_testkit.mocks.core.messages import Request
-from hermes_testkit.mocks.core.registry import ROUTES, SOCKET
+from hermes_testkit.mocks.core.routing import ROUTES, SOCKET
 from tests.mocks.control_plane.helpers import Client, client
 
 TOKENS = {"token": ("local", "local-user")}
@@ -28,7 +28,7 @@ async def bound(api):
 
 async def test_only_health_and_descriptions_need_no_token():
     async with client(tokens=TOKENS) as api:
-        routes = [*ROUTES, *((item.method, item.path) for item in api.mock.contracts.operations.values())]
+        routes = [*ROUTES, *((item.method, item.path) for item in api.mock.env.contracts.operations.values())]
         statuses = {
             path: (await api.mock.handle(Request(method, re.sub(r"\{.*?\}", "x", path)))).status
             for method, path in routes
@@ -60,7 +60,7 @@ async def test_the_bearer_prefix_is_case_sensitive():
 async def test_the_mock_describes_every_route_of_its_contracts(api):
     document = (await api.mock.handle(Request("GET", "/openapi.json"))).json()
     page = (await api.mock.handle(Request("GET", "/docs"))).content.decode()
-    for item in api.mock.contracts.operations.values():
+    for item in api.mock.env.contracts.operations.values():
         assert document["paths"][item.path][item.method.lower()]["operationId"] in (item.id, *item.twins)
         assert item.id in page
 

@@ -49,9 +49,9 @@ async def test_a_job_cut_short_is_resumed_by_the_next_process(tmp_path, like, in
     settings = {"store": str(tmp_path / "state.db"), "like": like}
     body = {"owner": OWNER, "name": "n", "runtime": PROCESS}
     async with client(**settings) as api:
-        api.mock.holds.hold("jobs")
+        api.mock.env.holds.hold("jobs")
         job = await api("provisionUserInstance", body, key="same-key")
-        await api.mock.holds.step("jobs", 2)
+        await api.mock.env.holds.step("jobs", 2)
     async with client(**settings) as api:
         assert await api("provisionUserInstance", body, key="same-key") == job
         assert (await api.ended(job["id"]))["phase"] == "ready"

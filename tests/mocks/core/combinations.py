@@ -73,8 +73,8 @@ class OverStdio:
                 await socket.send((await lines.get()).decode().rstrip())
 
         with open(reading, "rb") as source:
-            serving = self.site.mock.spawn(serve_stdio(self.site.mock, source, Sink()))
-            forwarding = self.site.mock.spawn(forward())
+            serving = self.site.mock.env.spawn(serve_stdio(self.site.mock, source, Sink()))
+            forwarding = self.site.mock.env.spawn(forward())
             with open(writing, "w", buffering=1, encoding="utf-8") as pipe:
                 while (text := await socket.receive()) is not None:
                     pipe.write(f"{text}\n")

@@ -27,7 +27,7 @@ async def test_advancing_fires_timers_in_order_and_those_that_they_set():
 
 async def test_the_mock_reaches_a_loopback_server():
     async with serve(Mock()) as other, Mock() as mock:
-        reply = await mock.outbound.request("GET", f"{other.url}/v1/pools")
+        reply = await mock.env.outbound.request("GET", f"{other.url}/v1/pools")
     assert reply.json() == {"items": []}
 
 
@@ -48,7 +48,7 @@ async def test_other_hosts_need_the_operators_leave(monkeypatch, allowed, host, 
         dialled.append(url)
 
     monkeypatch.setattr(Outbound, "_call", instead_of_the_network)
-    call = Mock(Settings(allow_hosts=allowed)).outbound.request("POST", f"http://{host}/x")
+    call = Mock(Settings(allow_hosts=allowed)).env.outbound.request("POST", f"http://{host}/x")
     if passes:
         await call
     else:
@@ -71,6 +71,6 @@ async def test_a_websocket_never_takes_over_the_connection_of_a_request():
 
     async with RawTestServer(answer) as server, Mock() as mock:
         for _ in range(2):
-            await mock.outbound.request("POST", str(server.make_url("/")))
-        await (await mock.outbound.connect(str(server.make_url("/")))).close()
+            await mock.env.outbound.request("POST", str(server.make_url("/")))
+        await (await mock.env.outbound.connect(str(server.make_url("/")))).close()
     assert peers[0] == peers[1] != peers[2]

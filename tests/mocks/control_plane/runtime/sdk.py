@@ -155,7 +155,7 @@ class Agent:
             yield (json.loads(line[5:]) async for line in reply.aiter_lines() if line.startswith("data:"))
 
     def dial(self, token=TOKEN):
-        url = f"ws{self.sdk.mock.url.removeprefix('http')}{self.path}/gateway"
+        url = f"ws{self.sdk.mock.env.url.removeprefix('http')}{self.path}/gateway"
         return connect(url, additional_headers={"Authorization": f"Bearer {token}"}, proxy=None)
 
     @asynccontextmanager

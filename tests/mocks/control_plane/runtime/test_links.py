@@ -28,7 +28,7 @@ class Runtime:
             request.headers["authorization"] = f"Bearer {SECRET}"
         if request.path != "/api/auth/ws-ticket":
             return await self.mock.handle(request)
-        self.tickets.add(ticket := self.mock.ids.hex())
+        self.tickets.add(ticket := self.mock.env.ids.hex())
         return Response(200, {"ticket": ticket}) if request.bearer == SECRET else Response(401)
 
     async def open_socket(self, request, socket):
@@ -116,7 +116,7 @@ async def test_runtimes_that_use_the_same_session_ids_do_not_clash(sdk, runtime)
     for agent in agents:
         runtime.mock.gateway.restart()
         await sdk.post(f"{agent.instance}/actions/restart")
-        runtime.mock.ids.random.seed(5)
+        runtime.mock.env.ids.random.seed(5)
         sessions.append(await sdk.get(await agent.new_session()))
     assert len({session["nativeSessionId"] for session in sessions}) == 1
     assert len({session["id"] for session in sessions}) == 2
@@ -125,12 +125,12 @@ async def test_runtimes_that_use_the_same_session_ids_do_not_clash(sdk, runtime)
 async def test_a_host_that_is_not_allowed_is_never_dialled(sdk, monkeypatch):
     monkeypatch.setattr("hermes_testkit.mocks.core.outbound.is_loopback", lambda host: False)
     agent = await sdk.create_instance(
-        external(f"{sdk.mock.url.replace('http', 'ws')}/elsewhere"), name="default", soul=None
+        external(f"{sdk.mock.env.url.replace('http', 'ws')}/elsewhere"), name="default", soul=None
     )
     assert await sdk.refusal("POST", f"{agent.path}/sessions", {}) == (422, "Address not allowed")
 
 
 async def test_an_instance_can_adopt_the_mocks_own_gateway(sdk):
-    endpoint = f"{sdk.mock.url.replace('http', 'ws')}/api/ws"
+    endpoint = f"{sdk.mock.env.url.replace('http', 'ws')}/api/ws"
     await sdk.create_instance(external(endpoint, scheme="bearer", token=TOKEN))
     assert sdk.mock.gateway.home.find("main")

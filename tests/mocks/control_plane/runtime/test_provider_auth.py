@@ -30,7 +30,7 @@ async def test_an_approved_login_is_undone_by_disconnecting(sdk, agent, login):
 
 
 async def test_a_login_expires_with_the_clock(sdk, login):
-    await sdk.mock.clock.advance(901)
+    await sdk.mock.env.clock.advance(901)
     assert await outcome(sdk, "GET", login) == ("expired", "authorization_expired")
 
 

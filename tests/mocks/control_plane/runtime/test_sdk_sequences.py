@@ -69,7 +69,7 @@ async def test_steer(sdk, agent):
     session = await agent.new_session()
     turn = await agent.start(session, script({"tool": "terminal", "duration": 600}))
     await sdk.post(f"{turn}/actions", {"type": "steer", "content": "Go left"})
-    await sdk.mock.clock.advance(600)
+    await sdk.mock.env.clock.advance(600)
     assert (await agent.wait(turn))["status"] == "completed"
     history = await agent.native("session.history", session_id=session.rpartition("/")[2])
     assert any("Go left" in message.get("text", "") for message in history["messages"])

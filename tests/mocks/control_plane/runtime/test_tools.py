@@ -99,7 +99,7 @@ async def test_mcp_server_test_and_reload(sdk, agent, host):
 
 
 async def test_mcp_oauth(sdk, agent):
-    server, _ = await bound_server(sdk, agent, url=f"{sdk.mock.url}/absent", auth="oauth")
+    server, _ = await bound_server(sdk, agent, url=f"{sdk.mock.env.url}/absent", auth="oauth")
     actions = f"{server}/actions"
     assert await sdk.refusal("POST", actions, {"type": "poll_oauth"}) == (422, "OAuth flow required")
     begun = await sdk.post(actions, {"type": "begin_oauth"})

@@ -15,7 +15,7 @@ async def test_output_accumulates(sdk, agent):
     steps = {"text": "Looking."}, {"tool": "terminal"}, {"text": "one two"}, {"wait": 600}, {"text": " three"}
     turn = await agent.start(await agent.new_session(), script(*steps))
     assert [part["text"] for part in (await sdk.get(turn))["output"]] == ["Looking.", "one two"]
-    await sdk.mock.clock.advance(600)
+    await sdk.mock.env.clock.advance(600)
     assert [part["text"] for part in (await agent.wait(turn))["output"]] == ["Looking.", "one two three"]
 
 
@@ -24,7 +24,7 @@ async def test_edith_withholds_output_and_confuses_overlapping_turns(sdk, agent)
     session = await agent.new_session()
     first, second = [await agent.start(session, content) for content in (SLOW, "b")]
     assert (await sdk.get(first))["output"] == []
-    await sdk.mock.clock.advance(600)
+    await sdk.mock.env.clock.advance(600)
     assert [text_of(await agent.wait(turn)) for turn in (first, second)] == ["one two three"] * 2
 
 
@@ -34,7 +34,7 @@ async def test_overlapping_turns_are_kept_apart(sdk, agent):
     assert [(await sdk.get(turn))["status"] for turn in turns] == ["running", "queued", "queued", "queued"]
     await sdk.post(f"{turns[2]}/actions", {"type": "stop"})
     assert (await sdk.get(turns[0]))["status"] == "running"
-    await sdk.mock.clock.advance(600)
+    await sdk.mock.env.clock.advance(600)
     texts = [text_of(await sdk.get(turn)) for turn in reversed(turns)]
     assert texts == ["You said: b", "", "You said: b", "one two three"]
 
@@ -44,7 +44,7 @@ async def test_a_queued_turn_starts_without_being_polled(sdk, agent):
     async with agent.events(session) as events:
         for content in (SLOW, "b"):
             await agent.start(session, content)
-        await sdk.mock.clock.advance(600)
+        await sdk.mock.env.clock.advance(600)
         ended = await until(lambda: anext(events), lambda event: event["data"].get("text") == "You said: b")
         assert ended["nativeMethod"] == "event"
 
@@ -53,7 +53,7 @@ async def test_a_turn_waits_for_one_that_was_started_natively(sdk, agent):
     session = await agent.new_session()
     await agent.native("prompt.submit", session_id=session.rpartition("/")[2], text=SLOW)
     turn = await agent.start(session, "mine")
-    await sdk.mock.clock.advance(600)
+    await sdk.mock.env.clock.advance(600)
     assert text_of(await agent.wait(turn)) == "You said: mine"
 
 
@@ -130,7 +130,7 @@ async def test_a_stream_follows_a_resumed_session_and_ends_with_the_instance(sdk
         for type in ("close", "resume"):
             await sdk.post(f"{session}/actions", {"type": type})
         await agent.run(session, "Back")
-        await sdk.mock.clock.advance(15)
+        await sdk.mock.env.clock.advance(15)
         assert (await read_turn(events))[-1]["data"]["text"] == "You said: Back"
         gateway = agent.gateway
         await sdk.delete(agent.instance)
