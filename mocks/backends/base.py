@@ -6,13 +6,12 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from ..core.environment import Environment
 from ..control_plane.problems import Problem
 from ..control_plane.providers import Started
+from ..core.environment import Environment
 from ..core.registry import rule
-
 
 T = TypeVar("T")
 Json = dict[str, Any]

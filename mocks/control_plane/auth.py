@@ -1,13 +1,10 @@
 """Who is calling: the local user, the holder of a static token, or the subject of a JWT."""
 
-from typing import TYPE_CHECKING
-
 from ..core.messages import Problem, Request
 from ..core.registry import rule
 from ..core.tokens import is_one_of
-from .stores import Principal
-
 from .core import ControlPlane
+from .stores import Principal
 
 LOCAL = Principal("local", "local-user")
 

@@ -1,12 +1,11 @@
 """Reading an operation's input, and refusing bad input as the real server or the contract words it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..core.environment import Environment
 from ...contracts import Operation
+from ..core.environment import Environment
 from ..core.messages import Problem, Request, Response
 from ..core.validation import Invalid, check_body, check_parameters, read_body, read_parameters
-
 
 # Clients tell errors apart by status and title, so these parameters get the real server's.
 _PARAMETER_REFUSALS = {

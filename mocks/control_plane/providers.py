@@ -10,17 +10,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from hashlib import sha256
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 from ..core.environment import Environment
 from ..core.tokens import new_secret
-from ..gateway import Gateway
-from ..gateway.home import Profile
+from ..gateway import Gateway, Profile
 from .documents import digest
 from .problems import Problem
 from .stores import Document, Principal, Store
-
 
 KINDS = ("external", "process", "container", "kubernetes", "nous_cloud")
 SIMULATED_PATH = "/runtimes/{instanceId}/api/ws"

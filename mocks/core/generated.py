@@ -2,14 +2,13 @@
 
 from collections.abc import AsyncGenerator
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 
-from .environment import Environment
 from ...contracts import Method, Operation, Schema, sample
+from .environment import Environment
 from .messages import EVENT_STREAM, Response, event_stream, server_sent_event
-
 
 
 @lru_cache(maxsize=4096)
@@ -26,9 +25,7 @@ def generated_result(env: Environment, method: Method) -> Any:
     return _fresh(env, method.result, method.name)
 
 
-def generated_response(
-    env: Environment, operation: Operation, params: dict[str, Any], body: Any
-) -> Response:
+def generated_response(env: Environment, operation: Operation, params: dict[str, Any], body: Any) -> Response:
     """The first declared success, echoing what the request said wherever that keeps it valid."""
     status = (operation.success_statuses or [200])[0]
     declared = operation.response(status)

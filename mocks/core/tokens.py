@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from hmac import compare_digest
 from secrets import token_hex
-from .environment import Environment
-from typing import TYPE_CHECKING
 
+from .environment import Environment
 
 SECRET_DIGITS = 48
 

@@ -2,16 +2,15 @@
 
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import parse_qs
 
 import orjson
 
-from .environment import Environment
 from ...contracts import Operation, Parameter, SchemaProblem
+from .environment import Environment
 from .messages import Problem, Request
 from .registry import rule
-
 
 _LITERAL = re.compile(r"true|false|-?\d+(\.\d+)?([eE][-+]?\d+)?")
 

@@ -1,18 +1,16 @@
 """The control plane's links to the gateways of its instances."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import parse_qsl
 
 from ...core.environment import Environment
-from ...gateway import Gateway
-from ...gateway.websocket import accepts_token
+from ...gateway import Gateway, accepts_token
 from ..problems import Problem
 from ..stores import Document
 from .base import Channel, Frame, Link, NativeError, invalid_reply, outbound_problem, result_of
 from .local import LocalLink
 from .remote import BridgeLink, SocketLink
-
 
 __all__ = [
     "Channel",

@@ -2,17 +2,16 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 from weakref import WeakSet, WeakValueDictionary
 
 from ...core.environment import Environment
 from ...core.messages import Response
 from ...core.outbound import NotAllowed, OutboundError
 from ...core.registry import rule
-from ...gateway.call import Frame
+from ...gateway import Frame
 from ..problems import Problem, unavailable
 from .recorder import Recorder
-
 
 CALL_SECONDS = 300
 

@@ -1,14 +1,12 @@
 """The link to a mock gateway in this process."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...core.environment import Environment
 from ...core.messages import Request, Response
-from ...gateway import Gateway, LocalConnection
-from ...gateway.dashboard import Dashboard
+from ...gateway import Dashboard, Gateway, LocalConnection
 from ..problems import unavailable
 from .base import Frame, Link
-
 
 
 class LocalChannel:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ...gateway.call import Frame
+from ...gateway import Frame
 
 
 @dataclass

@@ -2,19 +2,18 @@
 
 import asyncio
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import orjson
 
-from ...core.environment import Environment
 from ....contracts import parse_json
+from ...core.environment import Environment
 from ...core.messages import Response, Socket
 from ...core.outbound import OutboundError
 from ...core.registry import rule
 from ..problems import Problem, unavailable
 from .base import CALL_SECONDS, Frame, Link, invalid_reply, outbound_problem
-
 
 READY_SECONDS = 10
 _LOGIN_NEEDED = (302, 303, 307, 401, 403)

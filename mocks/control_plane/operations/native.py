@@ -9,7 +9,7 @@ from ....contracts import parse_json
 from ...core.messages import Request, Response, Socket
 from ...core.registry import operation, rule
 from ...core.routing import socket_route
-from ...gateway.connection import NORMAL
+from ...gateway import NORMAL
 from ..auth import authenticate
 from ..call import OperationCall, Scope
 from ..core import ControlPlane

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...core.messages import Problem, Request, Socket
 from ...core.registry import operation
 from ...core.routing import socket_route
-from ...gateway.websocket import serve_socket
+from ...gateway import serve_socket
 from ..auth import authenticate
 from ..call import OperationCall, Scope
 from ..core import ControlPlane

@@ -4,7 +4,7 @@ import pytest
 
 from hermes_testkit.contracts import pinned
 from hermes_testkit.mocks.core.messages import Request
-from hermes_testkit.mocks.gateway.connection import MAX_BACKLOG_BYTES, MAX_BACKLOG_FRAMES
+from hermes_testkit.mocks.gateway import MAX_BACKLOG_BYTES, MAX_BACKLOG_FRAMES
 from tests.mocks.control_plane.runtime.sdk import TOKEN, script, text_of, until
 
 edith = pytest.mark.parametrize("like", ["edith-0.4"])
