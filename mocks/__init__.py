@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .adapters.server import serve
     from .controls.handle import HermesMock, HermesServer
+    from .core.personality import Personality
     from .core.settings import Settings
     from .mock import Mock
+    from .personalities import find_personality
 
 PERSONALITIES: tuple[str, ...] = ("contract", "edith-0.4")
 
@@ -18,10 +20,12 @@ _HOMES = {
     "HermesMock": "controls.handle",
     "HermesServer": "controls.handle",
     "Mock": "mock",
+    "Personality": "core.personality",
+    "find_personality": "personalities",
     "Settings": "core.settings",
     "serve": "adapters.server",
 }
-__all__ = ["HermesMock", "HermesServer", "Mock", "Settings", "serve"]
+__all__ = ["HermesMock", "HermesServer", "Mock", "Personality", "Settings", "find_personality", "serve"]
 
 
 def __getattr__(name: str) -> Any:

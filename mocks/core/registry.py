@@ -15,11 +15,11 @@ import inspect
 import pkgutil
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache, lru_cache, partial, wraps
+from functools import lru_cache, partial, wraps
 from importlib import import_module
 from typing import Any, Literal, TypeVar, cast
 
-from ...contracts import InputError
+from ...contracts import Contracts, InputError, pinned
 
 Handler = Callable[..., Any]
 F = TypeVar("F", bound=Handler)
@@ -30,15 +30,17 @@ OPERATIONS: dict[str, Handler] = {}
 METHODS: dict[str, Handler] = {}
 ROUTES: dict[tuple[str, str], Handler] = {}
 SOCKET = "SOCKET"
+_RULES: set[Handler] = set()
 
 
 def rule(function: F) -> F:
-    """Let overrides wrap a function or method, plain or async. Its first argument must have `.mock`."""
+    """Let overrides wrap a function or method, plain or async. Its first argument must have `.env`."""
 
     @wraps(function)
     def replaceable(first: Any, *args: Any, **keywords: Any) -> Any:
         return first.env.behaviour.rules.get(replaceable, function)(first, *args, **keywords)
 
+    _RULES.add(replaceable)
     return cast(F, replaceable)
 
 
@@ -81,6 +83,8 @@ async def _awaitable(handler: Handler, *args: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Override:
+    """A named change of behaviour: wrappers around handlers and rules."""
+
     name: str
     kind: Kind
     summary: str
@@ -89,47 +93,81 @@ class Override:
     wrappers: list[tuple[Handler | str, Handler]] = field(default_factory=list, repr=False)
 
 
-_OVERRIDES: dict[str, Override] = {}
+def by_name(overrides: Iterable[Override]) -> dict[str, Override]:
+    """Index overrides by name, refusing two that share one."""
+    table: dict[str, Override] = {}
+    for override in overrides:
+        if table.setdefault(override.name, override) is not override:
+            raise InputError(f"two overrides are called {override.name!r}")
+    return table
 
 
-def _override(
+def declare(
+    table: dict[str, Override],
+    contracts: Contracts | None,
     kind: Kind,
     name: str,
     *,
     of: Handler | str | Iterable[Handler | str],
     found_by: str | Iterable[str] = (),
     suite: str = "check",
+    also: bool = False,
 ) -> Callable[[F], F]:
-    """`of` is rules, operation ids or method names. Repeat a name to wrap several things differently."""
+    """Add the decorated function to `table`, as a wrapper `of` rules, operation ids or method names.
+
+    With `also`, it is a further wrapper of the override that was declared last.
+    """
     targets = [of] if isinstance(of, str) or callable(of) else list(of)
     checks = (found_by,) if isinstance(found_by, str) else tuple(found_by)
+    known = contracts or pinned()
+    for target in targets:
+        if not isinstance(target, str):
+            if target not in _RULES:
+                raise InputError(f"{name} cannot wrap {target!r}, which is no rule")
+        elif target not in known.operations and target not in known.methods and target not in METHODS:
+            raise unknown_name("operation or method", target, [*known.operations, *known.methods])
 
-    def declare(wrapper: F) -> F:
-        summary = " ".join((wrapper.__doc__ or "").split())
-        override = _OVERRIDES.setdefault(name, Override(name, kind, summary, checks, suite))
-        override.wrappers.extend((target, wrapper) for target in targets)
+    def add(wrapper: F) -> F:
+        if also and name != next(reversed(table), None):
+            raise InputError(f"{name} has also=True, but is not the override that was declared last")
+        if name not in table:
+            table[name] = Override(name, kind, " ".join((wrapper.__doc__ or "").split()), checks, suite)
+        elif not also and table[name].wrappers[0][1].__module__ != wrapper.__module__:  # TRANSITION
+            raise InputError(f"two overrides are called {name!r}; drop the inherited one, or rename this")
+        table[name].wrappers.extend((target, wrapper) for target in targets)
         return wrapper
 
-    return declare
+    return add
 
 
-departure = partial(_override, "departure")  # what EDITH 0.4.0 or Hermes 0.21.4 really does
-defect = partial(_override, "defect")  # seeded, to prove a check
-variant = partial(_override, "variant")  # another choice that the contracts permit
-misbehaviour = partial(_override, "misbehaviour", suite="model")  # what local models do
+def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:
+    """Return the error for a name that is not known, with the nearest ones that are."""
+    near = ", ".join(difflib.get_close_matches(name, list(known), 3))
+    return InputError(f"no {what} is called {name!r}" + (near and f"; did you mean {near}?"))
+
+
+SEEDED: dict[str, Override] = {}  # the overrides of no personality, from the modules imported so far
+defect = partial(declare, SEEDED, None, "defect")  # seeded, to prove a check
+variant = partial(declare, SEEDED, None, "variant")  # another choice that the contracts permit
+misbehaviour = partial(declare, SEEDED, None, "misbehaviour", suite="model")  # what local models do
+
+
+def departure(*args: Any, **keywords: Any) -> Any:  # TRANSITION
+    def add(wrapper: Any) -> Any:
+        folder = import_module(wrapper.__module__.rpartition(".")[0])
+        return folder.departure(*args, **keywords)(wrapper)
+
+    return add
+
+
+def overrides() -> dict[str, Override]:  # TRANSITION
+    return import_module("hermes_testkit.mocks.personalities").all_overrides()
 
 
 def import_all(package: str) -> None:
     """Import every module under a package, so that what they register is found."""
     for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
         import_module(module.name)
-
-
-@cache
-def overrides() -> dict[str, Override]:
-    for folder in ("personalities", "defects"):
-        import_all(f"{__name__.rsplit('.', 2)[0]}.{folder}")
-    return _OVERRIDES
 
 
 class Behaviour:
@@ -171,19 +209,9 @@ class Behaviour:
         return handler
 
 
-def chosen_overrides(like: str, names: Iterable[str], varied: bool) -> list[Override]:
-    """The overrides that a personality, some defects and the variant ask for."""
-    if like == "contract" and not names and not varied:
-        return []
-    known = overrides()
-    for name in names:
-        if name not in known:
-            near = difflib.get_close_matches(name, known, 3)
-            hint = f"did you mean {', '.join(near)}?" if near else "`mock --list-defects` names them"
-            raise InputError(f"unknown defect {name!r}; {hint}")
-    kinds = {"departure": like != "contract", "variant": varied}
-    chosen = [item for item in known.values() if kinds.get(item.kind) and item.name not in names]
-    return chosen + [known[name] for name in dict.fromkeys(names)]
+def chosen_overrides(like: Any, names: Any, varied: bool) -> list[Override]:  # TRANSITION
+    module = import_module("hermes_testkit.mocks.personalities")
+    return module.chosen_overrides(module.find_personality(like), names, varied)
 
 
 # Mocks with the same overrides share one, and with it their dispatch tables.

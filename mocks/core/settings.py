@@ -7,7 +7,7 @@ from ipaddress import ip_network
 from typing import Any
 
 from ...contracts import Contracts, InputError
-from .. import PERSONALITIES
+from .personality import Personality
 
 MAX_BODY_BYTES = 16 * 1024 * 1024  # also the largest WebSocket frame or stdio line
 MAX_CONNECTIONS = 4096
@@ -15,9 +15,11 @@ MAX_CONNECTIONS = 4096
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    like: str = "contract"
+    """The settings of one mock, checked as they are made."""
+
+    like: str | Personality = "contract"
     seed: int = 0
-    contracts: Contracts | None = None  # None: the pinned set
+    contracts: Contracts | None = None  # None: the personality's
     # Bearer token -> (tenant, subject). The gateway takes the same tokens. Empty: no authentication.
     tokens: Mapping[str, tuple[str, str]] = field(default_factory=dict, repr=False)
     oidc_issuer: str | None = None
@@ -33,8 +35,6 @@ class Settings:
     allow_hosts: tuple[str, ...] = ()  # hosts or networks that it may call besides loopback
 
     def __post_init__(self) -> None:
-        if self.like not in PERSONALITIES:
-            raise InputError(f"unknown personality {self.like!r}; use one of: {', '.join(PERSONALITIES)}")
         oidc = (self.oidc_issuer, self.oidc_audience, self.oidc_jwks)
         if any(oidc) and not all(oidc):
             raise InputError("OIDC needs an issuer, an audience and a JWKS, all three")
