@@ -175,7 +175,7 @@ async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_fil
     with surviving_hangup(end), bind(*where) as listener:
         async with Workspaces(settings, address(listener), scenario) as site, listening(site, listener):
             click.echo(site.url)
-            served = site.mock.contracts
+            served = site.mock.env.contracts
             counts = f"{len(served.operations)} operations, {len(served.methods)} methods"
             click.echo(f"{counts}, like {settings.like}, authentication: {settings.authentication}", err=True)
             click.echo(

@@ -40,7 +40,7 @@ class MockTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         headers = {name.decode().lower(): value.decode("latin-1") for name, value in request.headers.raw}
         headers.pop("host", None)  # the transport is the address
         # A control can outlive the mock that it resets.
-        spawn = asyncio.create_task if path.startswith(CONTROLS_PATH) else self._site.mock.spawn
+        spawn = asyncio.create_task if path.startswith(CONTROLS_PATH) else self._site.mock.env.spawn
         return start(self._site.handle(Request(request.method, path, query, headers, body)), spawn)
 
 

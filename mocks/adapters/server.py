@@ -30,11 +30,11 @@ class Server:
 @asynccontextmanager
 async def serve(mock: Mock, host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[Server]:
     """Start the mock, serve it on the running loop, and close it afterwards."""
-    require_token(mock.settings, host)
+    require_token(mock.env.settings, host)
     with bind(host, port) as listener:
-        mock.url = address(listener)
+        mock.env.url = address(listener)
         async with mock, listening(mock, listener):
-            yield Server(mock, mock.url, listener.getsockname()[1])
+            yield Server(mock, mock.env.url, listener.getsockname()[1])
 
 
 def require_token(settings: Settings, host: str) -> None:

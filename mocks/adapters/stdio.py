@@ -10,8 +10,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO
 
 from ..core.settings import MAX_BODY_BYTES
-from ..gateway.call import RpcError
-from ..gateway.connection import BufferedConnection
+from ..gateway import BufferedConnection, RpcError
 
 if TYPE_CHECKING:
     from ..mock import Mock
@@ -32,7 +31,7 @@ async def serve_stdio(mock: Mock, source: BinaryIO | None = None, sink: BinaryIO
     connection.open()
     # A reader of its own: a thread left blocked on `sys.stdin` would hold its lock at exit.
     lines = _lines(source or open(sys.stdin.fileno(), "rb", closefd=False))  # noqa: SIM115
-    tasks = [mock.spawn(connection.pump(transmit)), mock.spawn(_read(connection, lines))]
+    tasks = [mock.env.spawn(connection.pump(transmit)), mock.env.spawn(_read(connection, lines))]
     try:
         await connection.closed.wait()
         await connection.drain()

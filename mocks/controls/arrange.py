@@ -15,12 +15,14 @@ KINDS = ("instance", "profile", "session")  # the controls here, each named for 
 
 
 async def _call(mock: ControlledMock, owner: Json, method: str, path: str, body: Any = None) -> Json:
-    if not mock.settings.stateful:
+    if not mock.env.settings.stateful:
         raise InputError("a stateless mock keeps no instances, profiles or sessions")
     pair = (owner["tenantId"], owner["subjectId"])
-    headers = {"x-edith-tenant": pair[0], "x-edith-subject": pair[1], "idempotency-key": mock.ids.hex()}
-    if mock.settings.authentication != "none":
-        token = next((token for token, holder in mock.settings.tokens.items() if tuple(holder) == pair), None)
+    headers = {"x-edith-tenant": pair[0], "x-edith-subject": pair[1], "idempotency-key": mock.env.ids.hex()}
+    if mock.env.settings.authentication != "none":
+        token = next(
+            (token for token, holder in mock.env.settings.tokens.items() if tuple(holder) == pair), None
+        )
         if token is None:
             raise InputError(f"arranging needs a static token of {'/'.join(pair)}, and the mock has none")
         headers["authorization"] = f"Bearer {token}"
@@ -33,7 +35,7 @@ async def _call(mock: ControlledMock, owner: Json, method: str, path: str, body:
 
 
 def _owner(mock: ControlledMock, owner: str | None) -> Json:
-    tenant, subject = next(iter(mock.settings.tokens.values()), ("local", "local-user"))
+    tenant, subject = next(iter(mock.env.settings.tokens.values()), ("local", "local-user"))
     if owner:
         tenant, _, subject = owner.partition("/")
         if not (tenant and subject):
@@ -56,7 +58,7 @@ async def instance(
     owner: str | None = None,
 ) -> Json:
     """Make a ready instance. The reply adds its `url` and the `profileId` of its default profile."""
-    if mock.holds.held("jobs"):
+    if mock.env.holds.held("jobs"):
         raise InputError("jobs are held, so no instance can become ready; arrange first, then hold")
     who = _owner(mock, owner)
     runtime = {"kind": kind} | ({} if kind == "process" else {"image": "nousresearch/hermes-agent:latest"})
@@ -70,7 +72,7 @@ async def instance(
                 raise InputError(f"the instance did not start: {job['error'].get('detail')}")
             await asyncio.sleep(0.005)
     path = f"/v1/instances/{job['instanceId']}"
-    made = await _call(mock, who, "GET", path) | {"profileId": job["profileId"], "url": mock.url + path}
+    made = await _call(mock, who, "GET", path) | {"profileId": job["profileId"], "url": mock.env.url + path}
     mock.arranged = {"owner": who, "instanceId": made["id"], "profileId": job["profileId"]}
     return made
 
@@ -99,10 +101,10 @@ async def profile(
     """Make a profile, by default on the latest arranged instance. The reply adds `url` and `gatewayUrl`."""
     parent = await _parent(mock, instance_id)
     path = f"/v1/instances/{parent['instanceId']}/profiles"
-    body = {"name": name or f"test-{mock.ids.hex(6)}"} | ({"config": config} if config else {})
+    body = {"name": name or f"test-{mock.env.ids.hex(6)}"} | ({"config": config} if config else {})
     made = await _call(mock, parent["owner"], "POST", path, body)
     mock.arranged = parent | {"profileId": made["id"]}
-    url = f"{mock.url}{path}/{made['id']}"
+    url = f"{mock.env.url}{path}/{made['id']}"
     return made | {"url": url, "gatewayUrl": f"ws{url.removeprefix('http')}/gateway"}
 
 
@@ -118,4 +120,4 @@ async def session(
     parent = await _parent(mock, instance_id)
     path = f"/v1/instances/{parent['instanceId']}/profiles/{profile_id or parent['profileId']}/sessions"
     made = await _call(mock, parent["owner"], "POST", path, {"title": title} if title else {})
-    return made | {"url": f"{mock.url}{path}/{made['id']}"}
+    return made | {"url": f"{mock.env.url}{path}/{made['id']}"}

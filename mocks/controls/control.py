@@ -68,6 +68,6 @@ def unknown(what: str, name: str, known: list[str]) -> InputError:
 
 
 def check_target(mock: ControlledMock, target: str) -> None:
-    operations, methods = mock.contracts.operations, mock.contracts.methods
+    operations, methods = mock.env.contracts.operations, mock.env.contracts.methods
     if target not in operations and target not in methods:
         raise unknown("operation or method", target, [*operations, *methods])

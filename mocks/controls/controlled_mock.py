@@ -28,9 +28,7 @@ from ..core.messages import (
 )
 from ..core.registry import SOCKET, Override
 from ..core.settings import Settings
-from ..gateway import Connection, Gateway, RpcError
-from ..gateway.connection import RESTARTING, send_frame
-from ..gateway.dispatch import answer_call
+from ..gateway import RESTARTING, Connection, Gateway, RpcError, answer_call, send_frame
 from ..mock import Mock
 from .client_rules import ClientViolations
 from .journal import Journal, RecordedCall, arguments_of, kept, parsed
@@ -54,7 +52,7 @@ async def _tap_call(inner: Callable[[gateway.MethodCall], Awaitable[Any]], call:
         entry.status, entry.answer = error.code, kept(orjson.dumps(error.frame(None)["error"]))
         raise
     finally:
-        if call.method in mock.contracts.methods:
+        if call.method in mock.env.contracts.methods:
             mock.judge.saw(call.method, entry.status == 0)
 
 
@@ -72,14 +70,14 @@ class ControlledMock(Mock):
 
     def __init__(self, settings: Settings | None = None) -> None:
         super().__init__(settings)
-        self.journal = Journal((*self.settings.tokens, *self.settings.secrets.values()))
-        self.judge = ClientViolations(self.contracts)
+        self.journal = Journal((*self.env.settings.tokens, *self.env.settings.secrets.values()))
+        self.judge = ClientViolations(self.env.contracts)
         self.stubs: list[Stub] = []
         self.faults: list[Fault] = []
         self.closing: WeakKeyDictionary[Connection, int] = WeakKeyDictionary()  # events until it is closed
         self.arranged: dict[str, Any] = {}  # the owner and ids of the latest instance and profile
-        self._random = Random(self.settings.seed)
-        self._strict = all(item.kind == "tap" for item in self.behaviour.active)
+        self._random = Random(self.env.settings.seed)
+        self._strict = all(item.kind == "tap" for item in self.env.behaviour.active)
 
     @property
     def gateways(self) -> dict[str | None, Gateway]:
@@ -173,7 +171,7 @@ class ControlledMock(Mock):
     async def _strike(self, fault: Fault, moment: Moment) -> bool:
         """Do what a fault does at this moment, and say whether the connection drops."""
         if fault.delay and moment == "before":
-            await self.clock.sleep(fault.delay)
+            await self.env.clock.sleep(fault.delay)
         if moment in (fault.overflow_replay, fault.restart_gateway):
             for each in self.gateways.values():
                 for session_id in list(each.sessions) if fault.overflow_replay == moment else ():

@@ -61,5 +61,8 @@ async def coverage(mock: ControlledMock) -> dict[str, dict[str, str]]:
     depths = {None: "untried", False: "probed", True: "succeeded"}
     return {
         kind: {name: depths[mock.judge.exercised.get(name)] for name in names}
-        for kind, names in (("operations", mock.contracts.operations), ("methods", mock.contracts.methods))
+        for kind, names in (
+            ("operations", mock.env.contracts.operations),
+            ("methods", mock.env.contracts.methods),
+        )
     }

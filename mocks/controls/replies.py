@@ -44,7 +44,7 @@ async def stub(
     breaks the contract is refused, unless `off_contract` says that this is meant.
     """
     check_target(mock, target)
-    operation = mock.contracts.operations.get(target)
+    operation = mock.env.contracts.operations.get(target)
     media_type, schema = JSON, None
     if operation:
         target, status = _served_id(mock, operation), status or (operation.success_statuses or [200])[0]
@@ -60,7 +60,7 @@ async def stub(
     elif status or headers:
         raise InputError(f"{target} is a method, so it has no status or headers; for an error, use a fault")
     else:
-        schema = mock.contracts.methods[target].result
+        schema = mock.env.contracts.methods[target].result
     try:
         content = b"" if reply is None and operation else orjson.dumps(reply)
     except TypeError as error:
@@ -121,7 +121,7 @@ async def fault(
         raise InputError("retry_after needs a status, such as 429 or 503")
     if target != EVERY_CALL:
         check_target(mock, target)
-        if operation := mock.contracts.operations.get(target):
+        if operation := mock.env.contracts.operations.get(target):
             target = _served_id(mock, operation)
         if of_method if operation else of_operation:
             kind, names = (

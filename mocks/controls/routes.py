@@ -28,7 +28,7 @@ async def answer_control(site: "Workspaces", workspace: str, request: Request) -
             await site.remove(workspace)
             return Response(204)
     elif route == ("POST", "reset"):
-        if mock.settings.store != "memory" or mock.settings.providers:
+        if mock.env.settings.store != "memory" or mock.env.settings.providers:
             raise Problem(
                 409, "Not resettable", "A reset would lose stored data or runtimes; use a workspace"
             )

@@ -28,26 +28,26 @@ def _gateways(
 @control
 async def advance(mock: ControlledMock, seconds: Seconds) -> str:
     """Move the clock on, firing what falls due. The reply is the new time."""
-    await mock.clock.advance(seconds)
-    return mock.clock.iso()
+    await mock.env.clock.advance(seconds)
+    return mock.env.clock.iso()
 
 
 @control
 async def hold(mock: ControlledMock, work: Work) -> None:
     """Keep provisioning jobs, image builds or turns from moving, until they are stepped or released."""
-    mock.holds.hold(work)
+    mock.env.holds.hold(work)
 
 
 @control
 async def step(mock: ControlledMock, work: Work, steps: Positive = 1) -> int:
     """Let held work take some steps. The reply is how many were taken."""
-    return await mock.holds.step(work, steps)
+    return await mock.env.holds.step(work, steps)
 
 
 @control
 async def release(mock: ControlledMock, work: Work) -> None:
     """Let held work finish, and hold no more of it."""
-    await mock.holds.release(work)
+    await mock.env.holds.release(work)
 
 
 @control

@@ -49,7 +49,7 @@ class Workspaces:
             public_url = settings.public_url and settings.public_url.rstrip("/") + suffix
             settings = replace(settings, store="memory", providers={}, public_url=public_url)
         mock = ControlledMock(settings)
-        mock.url = self.url + suffix
+        mock.env.url = self.url + suffix
         async with AsyncExitStack() as failing:
             await failing.enter_async_context(mock)
             if self.scenario:

@@ -6,7 +6,7 @@ from hermes_testkit.contracts import load
 from hermes_testkit.contracts.loader import PINNED
 from hermes_testkit.mocks import Mock, Settings
 from hermes_testkit.mocks.core.registry import METHODS, OPERATIONS, Behaviour, Override, overrides
-from hermes_testkit.mocks.gateway.dispatch import answer_call, check_keys
+from hermes_testkit.mocks.gateway import answer_call, check_keys
 from hermes_testkit.mocks.personalities.other_contracts import FITTING
 
 
