@@ -9,7 +9,7 @@ import yaml
 
 import lab.hermes
 from hermes_testkit.mocks import Mock, Settings, serve
-from hermes_testkit.mocks.gateway.home import Config
+from hermes_testkit.mocks.gateway import Config
 from tests.mocks.gateway.frame_cases import FRAMES, outcome
 from tests.mocks.gateway.peer import peer_of
 from tests.mocks.gateway.scenarios import SCENARIOS, play
