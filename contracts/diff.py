@@ -86,12 +86,8 @@ def _operation(old: Operation, new: Operation) -> Iterator[Part]:
         yield from _schemas(location, _parameters(old, location), _parameters(new, location), "request")
     yield from _schemas("body", old.body, new.body, "request")
     if old.body_required != new.body_required and new.body:
-        yield (
-            "body",
-            Difference(
-                "", "changed", f"is now {'required' if new.body_required else 'optional'}", new.body_required
-            ),
-        )
+        detail = "is now required" if new.body_required else "is now optional"
+        yield "body", Difference("", "changed", detail, new.body_required)
     if old.body and new.body:
         yield from _media_types("body", old.body_media_type, new.body_media_type)
     for status in old.responses | new.responses:
@@ -100,10 +96,8 @@ def _operation(old: Operation, new: Operation) -> Iterator[Part]:
             yield from _schemas(part, before.schema, after.schema, "response")
             yield from _media_types(part, before.media_type, after.media_type)
         else:  # a client cannot expect a success that it has never heard of
-            yield (
-                part,
-                Difference("", "added" if after else "removed", "", bool(after) and status.startswith("2")),
-            )
+            breaking = bool(after) and status.startswith("2")
+            yield part, Difference("", "added" if after else "removed", "", breaking)
     yield from _schemas("stream item", old.stream_item, new.stream_item, "response")
 
 
@@ -120,13 +114,7 @@ def _parameters(operation: Operation, location: str) -> Schema:
     named = {
         names.get(location, lambda _, name: name)(i, item.name): item for i, item in enumerate(declared, 1)
     }
-    return Schema(
-        {
-            "type": "object",
-            "properties": {name: item.schema.json for name, item in named.items()},
-            "required": [name for name, item in named.items() if item.required],
-            "$defs": {
-                key: node for item in declared for key, node in item.schema.json.get("$defs", {}).items()
-            },
-        }
-    )
+    properties = {name: item.schema.json for name, item in named.items()}
+    required = [name for name, item in named.items() if item.required]
+    shared = {key: node for item in declared for key, node in item.schema.json.get("$defs", {}).items()}
+    return Schema({"type": "object", "properties": properties, "required": required, "$defs": shared})

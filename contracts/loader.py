@@ -81,7 +81,8 @@ class _Reader:
                     raise InputError(f"{self.file}: the operationId {name} is also used in {other}")
                 declared = [*item.get("parameters", ()), *node.get("parameters", ())]
                 parameters = {(p.location, p.name): p for p in (self.parameter(p, name) for p in declared)}
-                body = self.content(node.get("requestBody", {}), f"{name} body")
+                request = node.get("requestBody", {})
+                body = self.content(request, f"{name} body")
                 contracts.operations[name] = Operation(
                     id=name,
                     document=self.name,
@@ -91,9 +92,7 @@ class _Reader:
                     effect=effects.get(name, UNLABELLED),
                     parameters=tuple(parameters.values()),
                     body=body.schema,
-                    body_required=self.resolver.follow(self.name, node.get("requestBody", {}))[1].get(
-                        "required", False
-                    ),
+                    body_required=self.resolver.follow(self.name, request)[1].get("required", False),
                     body_media_type=body.media_type,
                     responses={
                         status: self.content(response, f"{name} response {status}")

@@ -75,11 +75,8 @@ def _keep_edits(file: Path, labels: dict[str, Any]) -> list[str]:
     for kind in ("operations", "methods"):
         for name, label in own.get(kind, {}).items():
             new = labels[kind].get(name)
-            if (
-                "format" not in own
-                and label in ("exec", {"effect": "exec"})
-                and new in (None, *_PLACEHOLDERS)
-            ):
+            bare_exec = label in ("exec", {"effect": "exec"})
+            if bare_exec and "format" not in own and new in (None, *_PLACEHOLDERS):
                 continue  # how format 1 spelled "no label"
             if label != new and (new or label not in _PLACEHOLDERS):
                 labels[kind][name] = label

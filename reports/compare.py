@@ -9,6 +9,8 @@ from ..contracts import InputError
 from .causes import cause_of
 from .model import DEEPEST_LAST, WORST_LAST, CheckResult, Coverage, Depth, Report, verdict_of
 
+_OWN_TO_A_SHARD = ("shard", "listen", "advertise")
+
 
 def _worst(reports: list[Report]) -> dict[tuple[str, str], CheckResult]:
     """The record with the worst status of each check and subject."""
@@ -28,11 +30,7 @@ def _identity(report: Report) -> dict[str, Any]:
         "version of hermes-testkit": report.tool_version,
         "seed": report.seed,
         "number of shards": report.shard and report.shard[1],
-        "options": {
-            name: value
-            for name, value in report.options.items()
-            if name not in ("shard", "listen", "advertise")
-        },
+        "options": {name: value for name, value in report.options.items() if name not in _OWN_TO_A_SHARD},
     }
 
 
@@ -48,9 +46,8 @@ def merge(shards: dict[str, Report]) -> Report:
             raise InputError(f"{name} and {seen[report.shard[0]]} are both shard {report.shard[0]}")
     count = first.shard[1] if first.shard else 0
     if len(seen) < count:
-        raise InputError(
-            f"shard {next(index for index in range(1, count + 1) if index not in seen)}/{count} is missing"
-        )
+        missing = next(index for index in range(1, count + 1) if index not in seen)
+        raise InputError(f"shard {missing}/{count} is missing")
     reports = list(shards.values())
     checks = _merged_checks(reports)
     return msgspec.structs.replace(
@@ -141,14 +138,10 @@ def compare(old: Report, new: Report) -> Comparison:
             found.regressions += [Shift(*key, was, f"failed for a new cause: {cause}") for cause in causes]
         if was == now or (was, now) == ("absent", "passed"):
             continue
-        worse = was == "passed" or now in ("failed", "error")
-        (
-            found.regressions
-            if worse and was != "failed"
-            else found.fixes
-            if now == "passed"
-            else found.other
-        ).append(Shift(*key, was, now))
+        if was == "passed" or (was != "failed" and now in ("failed", "error")):
+            found.regressions.append(Shift(*key, was, now))
+        else:
+            (found.fixes if now == "passed" else found.other).append(Shift(*key, was, now))
     reached = new.coverage.operations | new.coverage.methods
     for name, depth in (old.coverage.operations | old.coverage.methods).items():
         if depth == "succeeded" and reached.get(name, depth) != depth:

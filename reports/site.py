@@ -47,18 +47,15 @@ def write_site(files: list[Path], out: Path, publisher: Publisher, title: str) -
     folders: dict[tuple[str, str], str] = {}
     pages: dict[str, str] = {}
     for report in map(publisher.publish, reports):
-        name, environment = cell = (
-            report.target.name or report.runner,
-            report.target.environment or report.runner,
-        )
+        target = report.target
+        name, environment = cell = target.name or report.runner, target.environment or report.runner
         if cell not in folders:
             slug = f"{_slug(name)}/{_slug(environment)}"
             folders[cell] = slug if slug not in folders.values() else f"{slug}-{len(folders)}"
         runs = matrix[name][environment]
-        runs.insert(
-            0, PublishedRun(report, f"{folders[cell]}/{_slug(report.started_at[:19])}-{len(runs) + 1}.html")
-        )
-        pages[runs[0].page] = render_html(report, home=_HOME)
+        page = f"{folders[cell]}/{_slug(report.started_at[:19])}-{len(runs) + 1}.html"
+        runs.insert(0, PublishedRun(report, page))
+        pages[page] = render_html(report, home=_HOME)
     for (name, environment), folder in folders.items():
         for file, svg in render_badges(matrix[name][environment][0].report).items():
             pages[f"{folder}/{file}"] = svg
