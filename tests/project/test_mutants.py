@@ -5,11 +5,11 @@ from dataclasses import replace
 from click.testing import CliRunner
 
 from benchmarks import mutants
-from hermes_testkit.mocks.core.registry import overrides
+from hermes_testkit.mocks.personalities import all_overrides
 
 
 async def test_a_defect_is_caught_only_by_a_check_that_sees_it():
-    defect = overrides()["put-merges"]
+    defect = all_overrides()["put-merges"]
     caught = await mutants.hunt(defect, timeout=30, seed=0)
     assert (caught.missed_by, caught.subjects) == ([], ["replaceToolBundle"])
     missed = await mutants.hunt(replace(defect, found_by=("http.lists.contents",)), timeout=30, seed=0)

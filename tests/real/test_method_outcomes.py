@@ -4,28 +4,17 @@ import re
 from pathlib import Path
 
 from hermes_testkit.contracts import pinned
+from hermes_testkit.contracts.sampling import smallest
 from tests.real.side_by_side import side_by_side
 
 DOCS = Path(__file__).parents[2] / "docs" / "gateway.md"
 LISTED = re.compile(r"^\| `([\w.]+)` \| ([\w-]+) \| (result|-?\d+) \| (result|-?\d+) \|", re.MULTILINE)
-HARMLESS = {"shell.exec": {"command": "true"}}
-BY_TYPE = {"string": "x", "integer": 1, "number": 1, "boolean": False, "array": []}
-
-
-def least(schema):
-    """The smallest value that a schema takes. It names nothing that exists."""
-    if "enum" in schema:
-        return schema["enum"][0]
-    if "anyOf" in schema:
-        return least(schema["anyOf"][0])
-    if schema.get("type") == "object":
-        return {key: least(schema["properties"][key]) for key in schema.get("required", ())}
-    return BY_TYPE[schema.get("type", "string")]
+SAFE_PARAMS = {"shell.exec": {"command": "true"}}
 
 
 def cases(method):
     """Params by kind of case. A method that reaches outside gets only those refused before it acts."""
-    minimal = least(method.params.json) | HARMLESS.get(method.name, {})
+    minimal = smallest(method.params, "x") | SAFE_PARAMS.get(method.name, {})
     takes_session = "session_id" in method.params.properties
     if takes_session and method.session_id_kind in ("live", "live_or_stored"):
         minimal["session_id"] = "$session.create.session_id"
