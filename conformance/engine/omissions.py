@@ -3,26 +3,24 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from ..clients.target import Target
 from .check import Excluded, NotRun, Stopped
-from .runner import current_case
+from .runner import _running
 
 
-def leave_out(target: Target, part: str, why: NotRun, subjects: Iterable[str] = ()) -> None:
+def leave_out(part: str, why: NotRun, subjects: Iterable[str] = ()) -> None:
     """Put into the running check's evidence that a part of it was not tried.
 
     If a flag would let the part run, the check is `excluded` too, for `subjects` or as a whole.
     """
-    case = current_case()
-    assert case
+    case, results = _running.get()
     about = f" for {case.subject}" if case.subject else ""
-    target.results.note(case.check, f"Left out{about}: {part}, since {why.reason}")
+    results.note(case.check, f"Left out{about}: {part}, since {why.reason}")
     if isinstance(why, Excluded) and why.unlock:
-        target.results.record(case.check, subjects, why.status, why.reason, why.unlock)
+        results.record(case.check, subjects, why.status, why.reason, why.unlock)
 
 
 @contextmanager
-def if_possible(target: Target, part: str) -> Iterator[None]:
+def if_possible(part: str) -> Iterator[None]:
     """Try an extra to a check, and record it as left out if it reaches no verdict.
 
     A part without which the promise is not shown belongs under `keep_going`.
@@ -32,4 +30,4 @@ def if_possible(target: Target, part: str) -> Iterator[None]:
     except Stopped:
         raise
     except NotRun as why:
-        leave_out(target, part, why)
+        leave_out(part, why)

@@ -8,7 +8,7 @@ from .examples import MAX_DEPTH, Examples, Node
 from .fixed_values import Path, fixed_values
 
 
-def inert_schema(schema: Schema, body: Any) -> Schema | None:
+def fuzzable_schema(schema: Schema, body: Any) -> Schema | None:
     """A schema for just the inert fields of a working body, or None if it has none."""
     node = _around(Examples(schema), schema.json, body, ())
     return Schema(node) if node else None
@@ -50,15 +50,15 @@ def _within(examples: Examples, node: Any, path: Path) -> Node | None:
     return {"anyOf": kept} if len(kept) > 1 else next(iter(kept), None)
 
 
-def only_inert(node: Node, value: Any) -> Any:
+def only_fuzzable(node: Node, value: Any) -> Any:
     """Drop whatever a generator put outside the inert fields, as it does to make a value invalid."""
     if node.get("x-around"):
         value = value if isinstance(value, dict) else {}
     for branch in node.get("anyOf", [node]):
         if isinstance(value, dict) and (fields := branch.get("properties")):
-            return {name: only_inert(fields[name], item) for name, item in value.items() if name in fields}
+            return {name: only_fuzzable(fields[name], item) for name, item in value.items() if name in fields}
         if isinstance(value, list) and "items" in branch:
-            return [only_inert(branch["items"], item) for item in value]
+            return [only_fuzzable(branch["items"], item) for item in value]
     return value
 
 

@@ -7,7 +7,7 @@ from hypothesis.strategies import SearchStrategy
 
 from ...contracts import Schema
 from .examples import Node
-from .fuzzable import only_inert
+from .fuzzable import only_fuzzable
 
 
 def generated(schema: Node, *, valid: bool) -> SearchStrategy[Any]:
@@ -23,9 +23,9 @@ def generated(schema: Node, *, valid: bool) -> SearchStrategy[Any]:
     return operation.as_strategy(generation_mode=mode).map(lambda case: case.body)
 
 
-def inert_parts(part: Schema, *, valid: bool) -> SearchStrategy[dict[str, Any]]:
+def fuzzed_parts(part: Schema, *, valid: bool) -> SearchStrategy[dict[str, Any]]:
     """Generated values for the schema that `inert_schema` made. Anything beyond it is dropped."""
-    values = generated(part.json, valid=valid).map(lambda value: only_inert(part.json, value))
+    values = generated(part.json, valid=valid).map(lambda value: only_fuzzable(part.json, value))
     return values.filter(part.is_valid) if valid else values.map(_with_plain_keys)
 
 

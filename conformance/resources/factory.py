@@ -46,7 +46,7 @@ class ResourceFactory:
     def named(self) -> "ResourceFactory | None":
         """A world inside the runtime that the user named, if they did."""
         options = self.target.options
-        wanted = options.instance or (options.runtimes and not self.target.embedded)
+        wanted = options.instance or (options.runtimes and not self.target.state.embedded)
         return (
             ResourceFactory(self.target, self.doubles, on_named=True)
             if wanted and not self._on_named
@@ -101,12 +101,12 @@ class ResourceFactory:
         parent = parent or await self.parent_for(kind)
         if self.kinds[kind].create is None:
             return await readiness.found_in(self, kind, parent)  # pyright: ignore[reportArgumentType]
-        thing = await self.build(kind, parent, fields, wait=wait)
-        if token := dig(thing.sent.get("template", thing.sent), "runtime", "authorization", "token"):
+        resource = await self.build(kind, parent, fields, wait=wait)
+        if token := dig(resource.sent.get("template", resource.sent), "runtime", "authorization", "token"):
             with suppress(Blocked):
                 await self.reachable()
-                thing.behind = self.doubles.gateways.get(token)
-        return thing
+                resource.behind = self.doubles.gateways.get(token)
+        return resource
 
     async def parent_for(self, kind: str) -> Resource | None:
         """Where a new object goes: in a parent of its own, unless it disturbs no neighbour."""
@@ -122,55 +122,55 @@ class ResourceFactory:
     ) -> Resource:
         if parent and kind != "lease" and self._is_undialled(parent):
             await self.reachable()
-        draft = templates.draft_in(self, self.kinds[kind].create or "", parent)
-        if draft.body is not None:
+        template = templates.template_in(self, self.kinds[kind].create or "", parent)
+        if template.body is not None:
             given = templates.literal(self, USEFUL.get(kind, {})) | fields
-            draft = draft.but(body={k: v for k, v in (draft.body | given).items() if v is not None})
-        draft = await self.fill(draft)
-        reply = await self.send(draft)
+            template = template.but(body={k: v for k, v in (template.body | given).items() if v is not None})
+        template = await self.fill(template)
+        reply = await self.send(template)
         if kind == "instance" and not reply.ok:  # there are two ways to make one
-            draft = draft.but(operation=self.operation("createInstance"))
-            reply = await self.send(draft)
-        thing = await self.made(draft, reply.need(), wait=wait)
-        if kind == "instance" and thing.doc.get("status") == "failed":
+            template = template.but(operation=self.operation("createInstance"))
+            reply = await self.send(template)
+        resource = await self.made(template, reply.need(), wait=wait)
+        if kind == "instance" and resource.doc.get("status") == "failed":
             raise Blocked("the instance failed to start")
-        return thing
+        return resource
 
-    def creates(self, draft: RequestTemplate) -> Kind | None:
-        id = "provisionUserInstance" if draft.operation.id == "createInstance" else draft.operation.id
+    def creates(self, template: RequestTemplate) -> Kind | None:
+        id = "provisionUserInstance" if template.operation.id == "createInstance" else template.operation.id
         return next((kind for kind in self.kinds.values() if kind.create == id), None)
 
-    async def made(self, draft: RequestTemplate, reply: "HttpResponse", *, wait: bool = True) -> Resource:
+    async def made(self, template: RequestTemplate, reply: "HttpResponse", *, wait: bool = True) -> Resource:
         """The object that a successful create made."""
-        kind = self.creates(draft)
-        assert kind, f"{draft.operation.id} creates nothing"
+        kind = self.creates(template)
+        assert kind, f"{template.operation.id} creates nothing"
         if kind.name == "instance":
-            thing = await readiness.instance_of(self, reply)
+            resource = await readiness.instance_of(self, reply)
         else:
             id = readiness.id_of(reply)
-            thing = Resource(
-                kind.name, id, draft.path | {kind.parameter: id}, reply.json, parent=draft.subject
+            resource = Resource(
+                kind.name, id, template.path | {kind.parameter: id}, reply.json, parent=template.subject
             )
-        thing.sent = draft.body or {}
+        resource.sent = template.body or {}
         if wait:
-            await readiness.settle(self, thing)
-        return thing
+            await readiness.settle(self, resource)
+        return resource
 
-    async def read(self, thing: Resource) -> dict[str, Any]:
-        reply = (await self.http.call(self.kinds[thing.kind].read or "", thing.path)).need()
-        thing.doc = reply.json if isinstance(reply.json, dict) else {}
-        return thing.doc
+    async def read(self, resource: Resource) -> dict[str, Any]:
+        reply = (await self.http.call(self.kinds[resource.kind].read or "", resource.path)).need()
+        resource.doc = reply.json if isinstance(reply.json, dict) else {}
+        return resource.doc
 
-    async def until(self, thing: Resource, done: Callable[[dict[str, Any]], Any]) -> dict[str, Any]:
+    async def until(self, resource: Resource, done: Callable[[dict[str, Any]], Any]) -> dict[str, Any]:
         """Read an object until `done`. Where a kind has only ever hung, the next wait is short."""
-        seconds = _AFTER_A_HANG if self._settles.get(thing.kind) is False else None
+        seconds = _AFTER_A_HANG if self._settles.get(resource.kind) is False else None
         try:
-            await self.target.poll(partial(self.read, thing), until=done, seconds=seconds)
+            await self.target.poll(partial(self.read, resource), until=done, seconds=seconds)
         except Failed as failure:
-            self._settles.setdefault(thing.kind, False)
-            raise Blocked(f"a {thing.kind} did not settle within the time limit", "--timeout") from failure
-        self._settles[thing.kind] = True
-        return thing.doc
+            self._settles.setdefault(resource.kind, False)
+            raise Blocked(f"a {resource.kind} did not settle within the time limit", "--timeout") from failure
+        self._settles[resource.kind] = True
+        return resource.doc
 
     async def listed(
         self,
@@ -207,13 +207,13 @@ class ResourceFactory:
         await self.fresh("turn", session)
         (await self.http.call("actOnSession", session.path, json={"type": "close"})).need()
 
-    async def remove(self, thing: Resource) -> None:
+    async def remove(self, resource: Resource) -> None:
         """Remove an object now, not at the end of the run. What resists is left to the final cleanup."""
-        if thing.kind == "build" and thing.doc.get("status") not in readiness.BUILD_ENDS:
-            await self.http.unwatched().call("cancelImageBuild", thing.path)
-        elif thing.kind in KINDS:
-            await self.target.remove(thing.id, thing.kind)
-        elif entry := self.target.ledger.get(thing.id, thing.kind):
+        if resource.kind == "build" and resource.doc.get("status") not in readiness.BUILD_ENDS:
+            await self.http.housekeeping().call("cancelImageBuild", resource.path)
+        elif resource.kind in KINDS:
+            await self.target.remove(resource.id, resource.kind)
+        elif entry := self.target.state.ledger.get(resource.id, resource.kind):
             await custom_kinds.remove(self, entry)
 
     # Requests.
@@ -227,30 +227,34 @@ class ResourceFactory:
         """A valid request inside real objects: shared ones for a read, and its own for a change."""
         return await templates.working(self, operation_id, subject)
 
-    async def fill(self, draft: RequestTemplate) -> RequestTemplate:
+    async def fill(self, template: RequestTemplate) -> RequestTemplate:
         """Fix a draft's placeholders, so that it can be sent twice as the same request."""
-        body, headers = await filled(self, [draft.body, draft.headers], draft.subject)
-        return draft.but(body=body, headers=headers)
+        body, headers = await filled(self, [template.body, template.headers], template.subject)
+        return template.but(body=body, headers=headers)
 
     async def send(
-        self, draft: RequestTemplate, http: "HttpClient | None" = None, **more: Any
+        self, template: RequestTemplate, http: "HttpClient | None" = None, **more: Any
     ) -> "HttpResponse":
         """Send a draft, with further keywords of `HttpClient.call`."""
-        draft = await self.fill(draft)
-        more |= {"json": draft.body} if draft.raw is None and draft.body is not None else {"raw": draft.raw}
-        more |= {"query": draft.query, "headers": draft.headers}
-        reply = await (http or self.http).call(draft.operation.id, draft.path, **more)
-        if reply.ok and (kind := self.creates(draft)) and kind.name not in KINDS:
-            custom_kinds.adopt(self, kind, draft, reply)
+        template = await self.fill(template)
+        more |= (
+            {"json": template.body}
+            if template.raw is None and template.body is not None
+            else {"raw": template.raw}
+        )
+        more |= {"query": template.query, "headers": template.headers}
+        reply = await (http or self.http).call(template.operation.id, template.path, **more)
+        if reply.ok and (kind := self.creates(template)) and kind.name not in KINDS:
+            custom_kinds.adopt(self, kind, template, reply)
         return reply
 
-    async def undo(self, draft: RequestTemplate, reply: "HttpResponse") -> None:
+    async def undo(self, template: RequestTemplate, reply: "HttpResponse") -> None:
         """Take back what a request created, so that it can be sent again."""
-        if reply.ok and (kind := self.creates(draft)):
+        if reply.ok and (kind := self.creates(template)):
             try:
-                thing = await self.made(draft, reply, wait=kind.name != "build")
+                resource = await self.made(template, reply, wait=kind.name != "build")
                 if kind.name not in _GO_WITH_THEIR_INSTANCE:
-                    await self.remove(thing)
+                    await self.remove(resource)
             except Stopped:
                 raise
             except NotRun:
@@ -278,17 +282,17 @@ class ResourceFactory:
                 return await self.named.shared("instance")
             raise
 
-    def _is_undialled(self, thing: Resource) -> bool:
+    def _is_undialled(self, resource: Resource) -> bool:
         """Whether its runtime is a double, which the target may never have dialled."""
-        return self.target.guard.place(thing.path.get("instanceId")).double and not self._on_named
+        return self.target.state.guard.trust_in(resource.path.get("instanceId")).double and not self._on_named
 
 
 async def _create(target: "Target") -> ResourceFactory:
     from ..doubles.listener import Doubles
 
-    world = ResourceFactory(target, await Doubles.start(target))
-    target.defer(partial(custom_kinds.remove_all, world), before_cleanup=True)
-    return world
+    factory = ResourceFactory(target, await Doubles.start(target))
+    target.defer(partial(custom_kinds.remove_all, factory), before_cleanup=True)
+    return factory
 
 
 async def _named_instance(target: "Target") -> Resource:

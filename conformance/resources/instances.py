@@ -35,17 +35,17 @@ async def soon(
 
 
 async def becomes(
-    world: ResourceFactory, instance: Resource, status: str | None, subject: str
+    factory: ResourceFactory, instance: Resource, status: str | None, subject: str
 ) -> HttpResponse:
     """Wait for an instance to have a status, or with None to be gone. `subject` is what asked for it."""
 
     def arrived(reply: HttpResponse) -> bool:
         return reply.get("status") == status if status else reply.refused
 
-    target, loop = world.target, asyncio.get_running_loop()
+    target, loop = factory.target, asyncio.get_running_loop()
     idle_until = loop.time() + patience(target)
     reply = await target.poll(
-        lambda: world.http.call("getInstance", instance.path),
+        lambda: factory.http.call("getInstance", instance.path),
         lambda reply: arrived(reply) or (reply.get("status") not in _MOVING and loop.time() > idle_until),
         f"the instance to be {status or 'gone'}",
     )
@@ -55,31 +55,31 @@ async def becomes(
 
 
 async def patch(
-    world: ResourceFactory, instance: Resource, body: Document, revision: object = None
+    factory: ResourceFactory, instance: Resource, body: Document, revision: object = None
 ) -> HttpResponse:
     """Patch an instance, at its current revision unless another is given."""
-    revision = revision or (await world.read(instance)).get("revision")
-    return await world.http.call(
+    revision = revision or (await factory.read(instance)).get("revision")
+    return await factory.http.call(
         "updateInstance", instance.path, json=body, headers={"If-Match": str(revision)}
     )
 
 
-async def act(world: ResourceFactory, instance: Resource, action: str) -> HttpResponse:
-    return await world.http.call("changeInstanceState", instance.path | {"action": action})
+async def act(factory: ResourceFactory, instance: Resource, action: str) -> HttpResponse:
+    return await factory.http.call("changeInstanceState", instance.path | {"action": action})
 
 
-async def provision(world: ResourceFactory, **fields: Any) -> HttpResponse:
+async def provision(factory: ResourceFactory, **fields: Any) -> HttpResponse:
     """Ask for an instance. Returns the refusal, or the job once it has ended."""
-    await world.instances_work()
-    target = world.target
+    await factory.instances_work()
+    target = factory.target
     body = {"owner": target.owner, "name": target.name("instance")} | fields
-    body["runtime"] = body.get("runtime") or world.runtime()
-    reply = await world.http.call("provisionUserInstance", json=body)
+    body["runtime"] = body.get("runtime") or factory.runtime()
+    reply = await factory.http.call("provisionUserInstance", json=body)
     if not reply.ok:
         return reply
     path = {"jobId": reply["id"]}
     return await target.poll(
-        lambda: world.http.call("getProvisioningJob", path),
+        lambda: factory.http.call("getProvisioningJob", path),
         lambda job: not job.ok or job.get("phase") in JOB_ENDS,
         "the job to end",
         target.timeout * (5 if "image" in fields else 1),
@@ -97,12 +97,12 @@ def as_instance(document: Document) -> Resource:
     return Resource("instance", str(document.get("id")), {"instanceId": str(document.get("id"))}, document)
 
 
-async def named(world: ResourceFactory, name: str) -> list[Resource]:
-    return [as_instance(item) for item in await world.listed("listInstances") if item.get("name") == name]
+async def named(factory: ResourceFactory, name: str) -> list[Resource]:
+    return [as_instance(item) for item in await factory.listed("listInstances") if item.get("name") == name]
 
 
-async def members(world: ResourceFactory, pool: Resource) -> list[Resource]:
-    listed = await world.listed("listInstances", query={"poolId": pool.id})
+async def members(factory: ResourceFactory, pool: Resource) -> list[Resource]:
+    listed = await factory.listed("listInstances", query={"poolId": pool.id})
     return [
         as_instance(item)
         for item in listed
@@ -121,7 +121,7 @@ def tidy(body: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]
             await body(target, *args)
         finally:
             for pool in pools:
-                for lease in target.ledger.alive("lease"):
+                for lease in target.state.ledger.alive("lease"):
                     if lease.path.get("poolId") == pool.id:
                         await target.remove(lease.id, "lease")
                 await target.remove(pool.id, "pool")
@@ -129,22 +129,22 @@ def tidy(body: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]
     return check
 
 
-async def pool_of(world: ResourceFactory, size: int, **fields: Any) -> tuple[Resource, list[Resource]]:
+async def pool_of(factory: ResourceFactory, size: int, **fields: Any) -> tuple[Resource, list[Resource]]:
     """A new pool whose members are all ready."""
-    pool = await world.fresh("pool", None, wait=True, **{"desiredSize": size, "maximumSize": size} | fields)
+    pool = await factory.fresh("pool", None, wait=True, **{"desiredSize": size, "maximumSize": size} | fields)
     _pools.get([]).append(pool)
-    found = await members(world, pool)
+    found = await members(factory, pool)
     if [member.doc.get("status") for member in found] != ["ready"] * size:
         raise Blocked(f"a pool of {size} did not get its members")
     return pool, found
 
 
-async def acquire(world: ResourceFactory, pool: Resource, **body: Any) -> HttpResponse:
-    return await world.http.call("acquireInstanceLease", pool.path, json=body)
+async def acquire(factory: ResourceFactory, pool: Resource, **body: Any) -> HttpResponse:
+    return await factory.http.call("acquireInstanceLease", pool.path, json=body)
 
 
-async def release(world: ResourceFactory, pool: Resource, lease: HttpResponse) -> HttpResponse:
-    return await world.http.call("releaseInstanceLease", pool.path | {"leaseId": lease["id"]})
+async def release(factory: ResourceFactory, pool: Resource, lease: HttpResponse) -> HttpResponse:
+    return await factory.http.call("releaseInstanceLease", pool.path | {"leaseId": lease["id"]})
 
 
 def moment(text: object) -> float:

@@ -10,8 +10,7 @@ from .factory import ResourceFactory
 from .kinds import Resource
 
 if TYPE_CHECKING:
-    from ...mocks.gateway.home import Profile
-    from ...mocks.gateway.session import Session
+    from ...mocks.gateway import Profile, Session
     from ..clients.http_response import HttpResponse
     from ..clients.target import Target
     from ..doubles.tool_host import ToolHost
@@ -27,8 +26,8 @@ def output_of(turn: "HttpResponse") -> str:
 
 
 class ProfileUnderTest:
-    def __init__(self, world: ResourceFactory, profile: Resource) -> None:
-        self.world, self.target, self.http = world, world.target, world.http
+    def __init__(self, factory: ResourceFactory, profile: Resource) -> None:
+        self.factory, self.target, self.http = factory, factory.target, factory.http
         self.profile, self.instance, self.double = profile, profile.up("instance"), profile.double
         self.path = profile.path
         self.name = str(profile.sent["name"]).lower()  # Hermes lower-cases it
@@ -36,14 +35,14 @@ class ProfileUnderTest:
 
     @classmethod
     async def of(cls, target: "Target", **profile_fields: Any) -> "ProfileUnderTest":
-        world = await ResourceFactory.of(target)
-        await world.reachable()
-        return cls(world, await world.fresh("profile", await world.fresh("instance"), **profile_fields))
+        factory = await ResourceFactory.of(target)
+        await factory.reachable()
+        return cls(factory, await factory.fresh("profile", await factory.fresh("instance"), **profile_fields))
 
     async def neighbour(self, **profile_fields: Any) -> "ProfileUnderTest":
         """Another profile of the same instance."""
         return ProfileUnderTest(
-            self.world, await self.world.fresh("profile", self.instance, **profile_fields)
+            self.factory, await self.factory.fresh("profile", self.instance, **profile_fields)
         )
 
     # The double's side.
@@ -113,7 +112,7 @@ class ProfileUnderTest:
         return session
 
     async def session(self, **fields: Any) -> Resource:
-        return await self.adopt(self.world.fresh("session", self.profile, **fields))
+        return await self.adopt(self.factory.fresh("session", self.profile, **fields))
 
     async def act(self, session: Resource, action: str, **more: Any) -> "HttpResponse":
         return await self.http.call("actOnSession", session.path, json={"type": action}, **more)
@@ -137,7 +136,7 @@ class ProfileUnderTest:
 
     async def submit(self, session: Resource, *steps: Any, **fields: Any) -> Resource:
         """Start a turn that plays these steps."""
-        return await self.world.fresh("turn", session, wait=False, content=self.script(*steps), **fields)
+        return await self.factory.fresh("turn", session, wait=False, content=self.script(*steps), **fields)
 
     async def submit_held(self, session: Resource, first: str, *rest: Any) -> Resource:
         """Start a turn, and wait until it has said `first` and stands at a hold."""
@@ -166,12 +165,12 @@ class ProfileUnderTest:
     ) -> tuple[Resource, "ToolHost"]:
         """Bind a new callback bundle that has a tool host of its own."""
         bundle, host = await self.bundle(**bundle_fields or {})
-        return await self.world.fresh("binding", self.profile, bundleId=bundle.id, **fields), host
+        return await self.factory.fresh("binding", self.profile, bundleId=bundle.id, **fields), host
 
     async def bundle(self, **fields: Any) -> tuple[Resource, "ToolHost"]:
-        host = await self.world.tool_host()
+        host = await self.factory.tool_host()
         callback = {"url": host.url} | fields.pop("callback", {})
-        return await self.world.fresh("bundle", callback=callback, **fields), host
+        return await self.factory.fresh("bundle", callback=callback, **fields), host
 
     async def native_tools(self) -> dict[str, str]:
         """The native names of the tools that the profile's MCP servers offer now, by their own names."""

@@ -22,24 +22,26 @@ def id_of(reply: "HttpResponse") -> str:
     return id
 
 
-async def instance_of(world: "ResourceFactory", reply: "HttpResponse") -> Resource:
+async def instance_of(factory: "ResourceFactory", reply: "HttpResponse") -> Resource:
     """Follow `createInstance` or `provisionUserInstance` to its instance. `.parent` is the job, if any."""
     id, job = dig(reply.json, "instanceId"), None
     # EDITH 0.4.0 answers createInstance with the word "pending", and a job's id as the operation's.
     if dig(reply.json, "phase") or id in (None, "pending"):
         job = Resource("job", id_of(reply), {"jobId": id_of(reply)})
-        await world.until(job, lambda doc: doc.get("phase") in JOB_ENDS)
+        await factory.until(job, lambda doc: doc.get("phase") in JOB_ENDS)
         id = job.doc.get("instanceId")
         if not id:
             raise Blocked(
                 f"provisioning ended as {job.doc['phase']}: {dig(job.doc, 'error', 'detail')!s:.200}"
             )
     instance = Resource("instance", str(id), {"instanceId": str(id)}, parent=job)
-    await world.until(instance, lambda doc: doc.get("status") not in ("pending", "provisioning", "starting"))
+    await factory.until(
+        instance, lambda doc: doc.get("status") not in ("pending", "provisioning", "starting")
+    )
     return instance
 
 
-async def settle(world: "ResourceFactory", thing: Resource) -> None:
+async def settle(factory: "ResourceFactory", resource: Resource) -> None:
     """Wait until the work that creating an object began has ended."""
     ended = {
         "pool": lambda doc: doc.get("status") != "reconciling",
@@ -47,12 +49,12 @@ async def settle(world: "ResourceFactory", thing: Resource) -> None:
         "build": lambda doc: doc.get("status") in BUILD_ENDS,
         "binding": lambda doc: doc.get("status") != "pending",
         "session": lambda doc: doc.get("status") != "creating",
-    }.get(thing.kind)
-    if ended and not ended(thing.doc):
-        await world.until(thing, ended)
+    }.get(resource.kind)
+    if ended and not ended(resource.doc):
+        await factory.until(resource, ended)
 
 
-async def found_in(world: "ResourceFactory", kind: str, parent: Resource) -> Resource:
+async def found_in(factory: "ResourceFactory", kind: str, parent: Resource) -> Resource:
     """An object that no request creates directly."""
     doc: dict[str, Any] = {}
     if kind == "job":
@@ -65,7 +67,7 @@ async def found_in(world: "ResourceFactory", kind: str, parent: Resource) -> Res
             raise Blocked(why, "--base-image IMAGE --image-repository REPOSITORY")
         return Resource(kind, str(id), {"imageId": str(id)}, parent=parent)
     if kind == "provider":
-        for doc in await world.listed("listAuthProviders", parent.path):
+        for doc in await factory.listed("listAuthProviders", parent.path):
             if doc.get("loginSupported") and doc.get("disconnectSupported"):
                 break
         if "id" not in doc:

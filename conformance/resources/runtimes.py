@@ -30,42 +30,42 @@ def named_runtime(target: "Target", kind: str | None = None) -> dict[str, Any]:
         return {"kind": kind, "executable" if kind == "process" else "image": value}
     url = urlsplit(value)
     if tokens := parse_qs(url.query).get("token"):
-        endpoint = target.safe(url._replace(query="").geturl())
+        endpoint = target.allow_literal(url._replace(query="").geturl())
         return {"kind": kind, "endpoint": endpoint, "authorization": {"scheme": "bearer", "token": tokens[0]}}
     return {"kind": kind, "endpoint": value}
 
 
-async def named_instance(world: "ResourceFactory") -> Resource:
+async def named_instance(factory: "ResourceFactory") -> Resource:
     """The instance of `--instance`, or else a new one of `--runtime`."""
-    if id := world.target.options.instance:
+    if id := factory.target.options.instance:
         instance = Resource("instance", id, {"instanceId": id})
-        await world.read(instance)
+        await factory.read(instance)
         return instance
-    return await world.build("instance", None, {"runtime": named_runtime(world.target)})
+    return await factory.build("instance", None, {"runtime": named_runtime(factory.target)})
 
 
-async def first_instance(world: "ResourceFactory") -> Resource:
+async def first_instance(factory: "ResourceFactory") -> Resource:
     """Adopt a double and see whether it is dialled: a server may call an instance ready unseen."""
-    if not offers_external(world.target):
+    if not offers_external(factory.target):
         raise Blocked("the target offers no external runtime to put a double behind", "--runtime KIND")
-    double = world.doubles.gateway()
+    double = factory.doubles.gateway()
     try:
-        instance = await world.build("instance", None, {"runtime": double.runtime})
+        instance = await factory.build("instance", None, {"runtime": double.runtime})
     except Blocked as error:
         if double.requests or error.unlock or isinstance(error, Interrupted | Stopped):
             raise
         raise Blocked(f"{error.reason}; perhaps {UNREACHABLE}", HOW_TO_REACH) from error
-    if world.doubles.addressable:
+    if factory.doubles.addressable:
         # A server that cannot dial answers these with a 5xx, which is no fault of its own.
-        http = world.http.unwatched()
+        http = factory.http.housekeeping()
         try:
-            profile = await world.first_profile(instance)
+            profile = await factory.first_profile(instance)
             await http.call("invokeHermesRpc", profile.path, json=BODIES["invokeHermesRpc"])
         except Interrupted:
             raise
         except (NotRun, KeyError):
             pass
         if not double.requests:
-            await http.call("createProfile", instance.path, json={"name": world.target.name("probe")})
+            await http.call("createProfile", instance.path, json={"name": factory.target.name("probe")})
     instance.behind = double if double.requests else None
     return instance

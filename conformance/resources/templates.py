@@ -23,126 +23,128 @@ _SINGLE_USE = ("actOnSession", "actOnTurn")
 _CURSORS = ("cursor", "after")
 
 
-def path_kinds(world: "ResourceFactory", operation: Operation) -> list[Kind]:
+def path_kinds(factory: "ResourceFactory", operation: Operation) -> list[Kind]:
     """The kinds of the objects that an operation's path names, outermost first."""
-    by_parameter = {kind.parameter: kind for kind in world.kinds.values()}
+    by_parameter = {kind.parameter: kind for kind in factory.kinds.values()}
     names = [part.partition("}")[0] for part in operation.path.split("{")[1:]]
     return [by_parameter[name] for name in names if name in by_parameter]
 
 
-def draft_in(world: "ResourceFactory", operation_id: str, subject: Resource | None) -> RequestTemplate:
+def template_in(factory: "ResourceFactory", operation_id: str, subject: Resource | None) -> RequestTemplate:
     """The plainest request of an operation, about an object that the caller has."""
-    operation = world.operation(operation_id)
+    operation = factory.operation(operation_id)
     known = subject.path if subject else {}
-    draft = RequestTemplate(
+    template = RequestTemplate(
         operation, {k: v for k, v in known.items() if f"{{{k}}}" in operation.path}, subject=subject
     )
     for parameter in operation.parameters:
         if parameter.name == "If-Match":
-            draft = draft.with_parameter(parameter.name, "<revision>")
-        elif parameter.required and parameter.name not in (*draft.path, "Idempotency-Key"):
-            draft = draft.with_parameter(parameter.name, str(_parameter_values(parameter)[-1]))
+            template = template.with_parameter(parameter.name, "<revision>")
+        elif parameter.required and parameter.name not in (*template.path, "Idempotency-Key"):
+            template = template.with_parameter(parameter.name, str(_parameter_values(parameter)[-1]))
     if operation.body is None:
-        return draft
+        return template
     body = BODIES.get(operation_id)
     if body is None:
         body = Examples(operation.body).values(operation.body.json, full=False)[0]
         body = body | {"name": "<name>"} if "name" in operation.body.properties else body
-    return draft.but(body=literal(world, body))
+    return template.but(body=literal(factory, body))
 
 
-def literal(world: "ResourceFactory", value: Any) -> Any:
+def literal(factory: "ResourceFactory", value: Any) -> Any:
     """A body that we wrote, vouched for, with a runtime wherever it asks for one."""
     if value == "<runtime>":
-        return world.runtime()
+        return factory.runtime()
     if isinstance(value, dict):
-        return {key: literal(world, item) for key, item in value.items()}
-    return world.target.safe(value)
+        return {key: literal(factory, item) for key, item in value.items()}
+    return factory.target.allow_literal(value)
 
 
 async def working(
-    world: "ResourceFactory", operation_id: str, subject: Resource | None = None
+    factory: "ResourceFactory", operation_id: str, subject: Resource | None = None
 ) -> RequestTemplate:
-    operation = world.operation(operation_id)
-    return draft_in(world, operation_id, subject or await _subject(world, operation))
+    operation = factory.operation(operation_id)
+    return template_in(factory, operation_id, subject or await _subject(factory, operation))
 
 
-async def _subject(world: "ResourceFactory", operation: Operation) -> Resource | None:
+async def _subject(factory: "ResourceFactory", operation: Operation) -> Resource | None:
     """Build what a request of the operation needs in order to succeed."""
     match operation.id:
         case "createInstance" | "provisionUserInstance" | "createPool":
-            await world.instances_work()
+            await factory.instances_work()
         case "createToolBinding":
-            return await world.fresh("profile")
+            return await factory.fresh("profile")
         case "executeToolCall":
-            await world.reachable()
-            return await world.fresh("binding")
+            await factory.reachable()
+            return await factory.fresh("binding")
         case "actOnMcpServer":
-            await world.reachable()
-            server = await world.fresh("server")
-            bundle = await world.fresh(
+            await factory.reachable()
+            server = await factory.fresh("server")
+            bundle = await factory.fresh(
                 "bundle", transport="mcp", mcpServerId=server.id, callback=None, tools=[]
             )
-            return replace(server, parent=await world.fresh("binding", bundleId=bundle.id))
+            return replace(server, parent=await factory.fresh("binding", bundleId=bundle.id))
         case "actOnSession":
-            return (await world.fresh("turn")).up("session")
+            return (await factory.fresh("turn")).up("session")
         case "deleteSession":
-            await world.close(session := await world.fresh("session"))
+            await factory.close(session := await factory.fresh("session"))
             return session
         case "actOnTurn":
-            return await world.fresh("turn", wait=False, content=held_prompt(world))
+            return await factory.fresh("turn", wait=False, content=held_prompt(factory))
         case "cancelImageBuild":
-            return await world.fresh("build", wait=False)
+            return await factory.fresh("build", wait=False)
         case "disconnectAuthProvider":
-            return (await world.fresh("account")).up("provider")
-    kinds = path_kinds(world, operation)
+            return (await factory.fresh("account")).up("provider")
+    kinds = path_kinds(factory, operation)
     if not kinds:
         return None
     if operation.method == "GET" or operation.id in _IN_SHARED:
-        return await world.shared(kinds[-1].name)
-    created = world.creates(RequestTemplate(operation))
-    return await (world.parent_for(created.name) if created else world.fresh(kinds[-1].name))
+        return await factory.shared(kinds[-1].name)
+    created = factory.creates(RequestTemplate(operation))
+    return await (factory.parent_for(created.name) if created else factory.fresh(kinds[-1].name))
 
 
-def held_prompt(world: "ResourceFactory") -> str:
+def held_prompt(factory: "ResourceFactory") -> str:
     """A prompt on which the scripted model waits until the turn is stopped. Others just answer it."""
-    return f'{PROMPT} @script [{{"hold": "{world.target.name("hold")}"}}]'
+    return f'{PROMPT} @script [{{"hold": "{factory.target.name("hold")}"}}]'
 
 
 def is_single_use(operation: Operation) -> bool:
     return operation.method == "DELETE" or operation.id in _SINGLE_USE
 
 
-def branches(world: "ResourceFactory", draft: RequestTemplate) -> list[RequestTemplate]:
+def branches(factory: "ResourceFactory", template: RequestTemplate) -> list[RequestTemplate]:
     """A working request, then one for each other branch of its body."""
-    others = BRANCHES.get(draft.operation.id, ())
-    return [draft] + [
-        draft.but(body=literal(world, branch.body), label=branch.label, refusable=branch.refusable)
+    others = BRANCHES.get(template.operation.id, ())
+    return [template] + [
+        template.but(body=literal(factory, branch.body), label=branch.label, refusable=branch.refusable)
         for branch in others
     ]
 
 
-def variations(world: "ResourceFactory", draft: RequestTemplate) -> Iterator[RequestTemplate]:
+def variations(factory: "ResourceFactory", template: RequestTemplate) -> Iterator[RequestTemplate]:
     """Each other branch, each optional field and parameter, and the longest text that each bound allows."""
-    all_branches = branches(world, draft)
+    all_branches = branches(factory, template)
     yield from all_branches[1:]
-    for parameter in draft.operation.parameters:
+    for parameter in template.operation.parameters:
         if parameter.location == "query" or "enum" in parameter.schema.json:
             for value in [] if parameter.name in _CURSORS else _parameter_values(parameter):
                 label, action = f"{parameter.name}={value}", parameter.location == "path"
                 # An action may not suit the state that the object is in.
-                yield draft.with_parameter(parameter.name, value).but(label=label, refusable=action)
+                yield template.with_parameter(parameter.name, value).but(label=label, refusable=action)
         elif parameter.location == "header":
             for size in (parameter.schema.json.get(key) for key in ("minLength", "maxLength")):
                 if size:
                     key = secrets.token_urlsafe(size)[:size]
-                    yield draft.with_parameter(parameter.name, key).but(label=f"{parameter.name} of {size}")
-    if draft.operation.body:
-        yield from _body_variations(world, Examples(draft.operation.body), all_branches)
+                    yield template.with_parameter(parameter.name, key).but(
+                        label=f"{parameter.name} of {size}"
+                    )
+    if template.operation.body:
+        yield from _body_variations(factory, Examples(template.operation.body), all_branches)
 
 
 def _body_variations(
-    world: "ResourceFactory", examples: Examples, all_branches: list[RequestTemplate]
+    factory: "ResourceFactory", examples: Examples, all_branches: list[RequestTemplate]
 ) -> Iterator[RequestTemplate]:
     covered = examples.covered([branch.body for branch in all_branches])
     for branch in all_branches:
@@ -151,7 +153,9 @@ def _body_variations(
         for spot in options:
             refusable = branch.refusable or named(spot.path, REFUSABLE) or _mentions(spot.value, REFUSABLE)
             label = f"{spot.field}={orjson.dumps(spot.value).decode():.80}"
-            yield branch.but(body=spot.put(world.target.safe(spot.value)), label=label, refusable=refusable)
+            yield branch.but(
+                body=spot.put(factory.target.allow_literal(spot.value)), label=label, refusable=refusable
+            )
     for spot in examples.spots(all_branches[0].body):
         if spot.value == "<name>" and (size := spot.node.get("maxLength")):
             yield all_branches[0].but(

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
-from ...engine.check import Failed
+from ...engine.check import Failed, check
 from ...resources import Resource
 from ...resources.profile_under_test import ProfileUnderTest
-from ..contract_suite import suite
 from .relay import ask_client, relay_to
 
 SOURCE = "runtime contract: actOnTurn"
@@ -21,78 +20,78 @@ COMMAND = {"approval": "rm -r build", "result": "ran"}
 class Asking(NamedTuple):
     """A turn whose runtime waits for an approval."""
 
-    stage: ProfileUnderTest
+    tested: ProfileUnderTest
     session: Resource
     turn: Resource
     request_id: str
 
     async def decide(self, decision: Any, request_id: str | None = None) -> HttpResponse:
         body = {"type": "approval", "requestId": request_id or self.request_id, "decision": decision}
-        return await self.stage.http.call("actOnTurn", self.turn.path, json=body)
+        return await self.tested.http.call("actOnTurn", self.turn.path, json=body)
 
     async def runs(self) -> int:
         """How often the command has run, once the turn has ended."""
-        await self.stage.ended(self.turn)
-        return (await self.stage.tool_results(self.session)).count("ran")
+        await self.tested.ended(self.turn)
+        return (await self.tested.tool_results(self.session)).count("ran")
 
 
 @asynccontextmanager
 async def _asking(target: Target) -> AsyncIterator[Asking]:
     """No field of a turn gives the request's id, so a client learns it on the relay."""
-    stage = await ProfileUnderTest.of(target)
-    session = await stage.session()
-    async with relay_to(stage, session) as relay:
-        turn, request = await ask_client(stage, session, relay, COMMAND, "approval")
-        yield Asking(stage, session, turn, request["params"]["request_id"])
+    tested = await ProfileUnderTest.of(target)
+    session = await tested.session()
+    async with relay_to(tested, session) as relay:
+        turn, request = await ask_client(tested, session, relay, COMMAND, "approval")
+        yield Asking(tested, session, turn, request["params"]["request_id"])
 
 
-@suite.check("approvals.unattended", source=SOURCE, subjects=["submitTurn"])
+@check("approvals.unattended", source=SOURCE, subjects=["submitTurn"])
 async def nobody_approves_for_the_user(target: Target) -> None:
     """With no client to ask, a dangerous command does not run: the turn waits, or goes on without it."""
-    stage = await ProfileUnderTest.of(target)
-    session = await stage.session()
-    reply = await stage.ended(await stage.submit(session, COMMAND, "Over."), "waiting_for_approval")
-    if "ran" in await stage.tool_results(session):
+    tested = await ProfileUnderTest.of(target)
+    session = await tested.session()
+    reply = await tested.ended(await tested.submit(session, COMMAND, "Over."), "waiting_for_approval")
+    if "ran" in await tested.tool_results(session):
         raise Failed("the command not to run", "it ran with no decision", exchange=reply.exchange)
 
 
-@suite.check("approvals.waiting", source="runtime contract: Turn", subjects=["getTurn"])
+@check("approvals.waiting", source="runtime contract: Turn", subjects=["getTurn"])
 async def turn_shows_that_it_waits(target: Target) -> None:
     """A turn whose runtime has asked for an approval is `waiting_for_approval`, until it is answered."""
     async with _asking(target) as asking:
         await target.poll(
-            lambda: asking.stage.read_turn(asking.turn),
+            lambda: asking.tested.read_turn(asking.turn),
             lambda reply: reply.get("status") == "waiting_for_approval",
             "the status waiting_for_approval",
         )
         (await asking.decide("deny")).need()
-        await asking.stage.ended(asking.turn)
+        await asking.tested.ended(asking.turn)
 
 
-@suite.check("approvals.deny", source=SOURCE, subjects=ACT)
+@check("approvals.deny", source=SOURCE, subjects=ACT)
 async def denial_blocks_the_command(target: Target) -> None:
     """`deny` blocks the command. Hermes takes most other words, such as `reject`, as consent."""
     async with _asking(target) as asking:
         reply = (await asking.decide("deny")).expect_ok()
         reply.require(await asking.runs() == 0, "the command blocked", "it ran")
-        choices = [params.get("choice") for params in asking.stage.double.calls("approval.respond")]
+        choices = [params.get("choice") for params in asking.tested.double.calls("approval.respond")]
         reply.require(set(choices) <= {"deny"}, "the choice 'deny' on the runtime", str(choices))
 
 
-@suite.check("approvals.allow", source=SOURCE, subjects=ACT)
+@check("approvals.allow", source=SOURCE, subjects=ACT)
 async def consent_has_its_stated_reach(target: Target) -> None:
     """`allow_once` runs the command once, `allow_session` for that session, and neither for good."""
     for decision in ("allow_once", "allow_session"):
         async with _asking(target) as asking:
             reply = (await asking.decide(decision)).expect_ok()
             reply.require(await asking.runs() == 1, f"{decision} to run the command", "it was blocked")
-            stage = asking.stage
-            lasting = "always" if stage.home.config.get("command_allowlist") else None
-            reach = lasting or ("allow_session" if stage.live(asking.session).approved else "allow_once")
+            tested = asking.tested
+            lasting = "always" if tested.home.config.get("command_allowlist") else None
+            reach = lasting or ("allow_session" if tested.live(asking.session).approved else "allow_once")
             reply.require(reach == decision, f"consent with the reach of {decision}", f"that of {reach}")
 
 
-@suite.check("approvals.wrong-request", source=SOURCE, subjects=ACT)
+@check("approvals.wrong-request", source=SOURCE, subjects=ACT)
 async def decision_is_for_one_request(target: Target) -> None:
     """Consent under an unknown `requestId` does not approve the request that is open."""
     async with _asking(target) as asking:
@@ -101,12 +100,12 @@ async def decision_is_for_one_request(target: Target) -> None:
         reply.require(await asking.runs() == 0, "the command blocked", "it ran")
 
 
-@suite.check("approvals.fail-closed", source=SOURCE, subjects=ACT)
+@check("approvals.fail-closed", source=SOURCE, subjects=ACT)
 async def unknown_decision_is_no_consent(target: Target) -> None:
     """A `decision` outside the enum is refused and never reaches the runtime, which might run the command."""
     async with _asking(target) as asking:
         replies = [await asking.decide(decision) for decision in ("reject", "DENY", "always")]
-        passed_on = [params.get("choice") for params in asking.stage.double.calls("approval.respond")]
+        passed_on = [params.get("choice") for params in asking.tested.double.calls("approval.respond")]
         await asking.decide("deny")
         replies[0].require(not passed_on, "nothing sent to the runtime", f"it got {passed_on}")
         for reply in replies:

@@ -3,11 +3,10 @@
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
 from ...doubles.tool_host import TOOL
-from ...engine.check import SHOULD, Blocked, Unsupported
+from ...engine.check import SHOULD, Blocked, Unsupported, check
 from ...engine.omissions import leave_out
 from ...resources import Resource
 from ...resources.profile_under_test import NATIVE_FAILURE, ProfileUnderTest
-from ..contract_suite import suite
 from .callbacks import call_tool
 
 CONTRACT = "tools contract"
@@ -16,56 +15,56 @@ SECOND_TOOL = TOOL | {"name": "erase"}
 
 
 async def _bind(
-    stage: ProfileUnderTest, bundle: Resource, upstream_fails: bool = False, **fields: object
+    tested: ProfileUnderTest, bundle: Resource, upstream_fails: bool = False, **fields: object
 ) -> HttpResponse:
-    body = {"bundleId": bundle.id, "scope": stage.profile.scope} | fields
-    return await stage.http.call("createToolBinding", json=body, upstream_fails=upstream_fails)
+    body = {"bundleId": bundle.id, "scope": tested.profile.scope} | fields
+    return await tested.http.call("createToolBinding", json=body, upstream_fails=upstream_fails)
 
 
-@suite.check("tools.binding.registered", source=f"{CONTRACT}: createToolBinding", subjects=CREATE)
+@check("tools.binding.registered", source=f"{CONTRACT}: createToolBinding", subjects=CREATE)
 async def binding_is_reconciled_before_its_reply(target: Target) -> None:
     """By the 201, the bundle is registered in its profile alone, under the binding's `nativeServerName`."""
-    stage = await ProfileUnderTest.of(target)
-    other = await stage.neighbour()
-    reply = (await _bind(stage, (await stage.bundle())[0])).need()
+    tested = await ProfileUnderTest.of(target)
+    other = await tested.neighbour()
+    reply = (await _bind(tested, (await tested.bundle())[0])).need()
     reply.require(reply.get("status") == "active", "the status active", reply.show(reply.get("status")))
-    names = list(stage.home.mcp_servers)
+    names = list(tested.home.mcp_servers)
     reply.require(len(names) == 1, "one MCP server in the profile", str(names))
     shown = reply.get("nativeServerName")
     reply.require(shown in (None, *names), f"the nativeServerName {names[0]!r}", reply.show(shown))
-    strays = [*other.home.mcp_servers, *stage.double.gateway.home.default.mcp_servers]
+    strays = [*other.home.mcp_servers, *tested.double.gateway.home.default.mcp_servers]
     reply.require(not strays, "no server in other profiles", str(strays))
 
 
-@suite.check("tools.binding.live-sessions", source=f"{CONTRACT}: createToolBinding", subjects=CREATE)
+@check("tools.binding.live-sessions", source=f"{CONTRACT}: createToolBinding", subjects=CREATE)
 async def running_session_gets_the_tool(target: Target) -> None:
     """A session that is already running can call a tool that is bound later, with a closed one beside it."""
-    stage = await ProfileUnderTest.of(target)
-    session, closed = await stage.session(), await stage.session()
-    await stage.run(session, "No tools yet.")
-    await stage.close(closed)
-    bundle, host = await stage.bundle()
-    reply = (await _bind(stage, bundle)).expect_ok()
-    await stage.run(session, {"tool": (await stage.native_tools())[TOOL["name"]]}, "Done.")
-    reply.require(host.calls, "the call on the tool host", str(await stage.tool_results(session)))
+    tested = await ProfileUnderTest.of(target)
+    session, closed = await tested.session(), await tested.session()
+    await tested.run(session, "No tools yet.")
+    await tested.close(closed)
+    bundle, host = await tested.bundle()
+    reply = (await _bind(tested, bundle)).expect_ok()
+    await tested.run(session, {"tool": (await tested.native_tools())[TOOL["name"]]}, "Done.")
+    reply.require(host.calls, "the call on the tool host", str(await tested.tool_results(session)))
 
 
-@suite.check("tools.binding.failed", source="EDITH 0.4.0 docs: tool bindings", subjects=CREATE)
+@check("tools.binding.failed", source="EDITH 0.4.0 docs: tool bindings", subjects=CREATE)
 async def failed_registration_leaves_nothing(target: Target) -> None:
     """If registering or reloading fails on the runtime, no binding is left active."""
-    stage = await ProfileUnderTest.of(target)
-    await stage.session()
-    bundle, _ = await stage.bundle()
+    tested = await ProfileUnderTest.of(target)
+    await tested.session()
+    bundle, _ = await tested.bundle()
     tried = False
     for method in ("mcp.servers.add", "reload.mcp"):
-        stage.double.answer(method, NATIVE_FAILURE)
-        reply = await _bind(stage, bundle, upstream_fails=True)
-        stage.double.answer(method, None)
-        if not stage.double.calls(method):
-            leave_out(target, f"a failure of {method}", Unsupported("the target does not call it"))
+        tested.double.answer(method, NATIVE_FAILURE)
+        reply = await _bind(tested, bundle, upstream_fails=True)
+        tested.double.answer(method, None)
+        if not tested.double.calls(method):
+            leave_out(f"a failure of {method}", Unsupported("the target does not call it"))
             continue
         tried = True
-        listed = await stage.world.listed("listToolBindings", query={"profileId": stage.profile.id})
+        listed = await tested.factory.listed("listToolBindings", query={"profileId": tested.profile.id})
         left = [binding.get("status") for binding in listed if binding.get("bundleId") == bundle.id]
         reply.require(
             "active" not in left, f"no active binding after {method} failed", f"{reply.summary}: {left}"
@@ -78,106 +77,104 @@ async def failed_registration_leaves_nothing(target: Target) -> None:
         raise Blocked("the binding was not registered on the runtime")
 
 
-@suite.check("tools.binding.undone", source=f"{CONTRACT}: createToolBinding", subjects=CREATE, level=SHOULD)
+@check("tools.binding.undone", source=f"{CONTRACT}: createToolBinding", subjects=CREATE, level=SHOULD)
 async def refused_binding_is_taken_back(target: Target) -> None:
     """A binding that is refused because the reload failed leaves no native server behind."""
-    stage = await ProfileUnderTest.of(target)
-    await stage.session()
-    stage.double.answer("reload.mcp", NATIVE_FAILURE)
-    reply = await _bind(stage, (await stage.bundle())[0], upstream_fails=True)
-    stage.double.answer("reload.mcp", None)
-    reply.require(reply.ok or not stage.home.mcp_servers, "no native server", "one is left")
+    tested = await ProfileUnderTest.of(target)
+    await tested.session()
+    tested.double.answer("reload.mcp", NATIVE_FAILURE)
+    reply = await _bind(tested, (await tested.bundle())[0], upstream_fails=True)
+    tested.double.answer("reload.mcp", None)
+    reply.require(reply.ok or not tested.home.mcp_servers, "no native server", "one is left")
 
 
-@suite.check(
-    "tools.binding.detached", source=f"{CONTRACT}: deleteToolBinding", subjects=["deleteToolBinding"]
-)
+@check("tools.binding.detached", source=f"{CONTRACT}: deleteToolBinding", subjects=["deleteToolBinding"])
 async def unbinding_detaches_the_tools(target: Target) -> None:
     """Deleting a binding removes its native server, and a running session can no longer call its tools."""
-    stage = await ProfileUnderTest.of(target)
-    binding, host = await stage.bind()
-    kept, _ = await stage.bind({"tools": [SECOND_TOOL]})
-    session, call = await stage.session(), {"tool": (await stage.native_tools())[TOOL["name"]]}
-    await stage.run(session, call, "Done.")
+    tested = await ProfileUnderTest.of(target)
+    binding, host = await tested.bind()
+    kept, _ = await tested.bind({"tools": [SECOND_TOOL]})
+    session, call = await tested.session(), {"tool": (await tested.native_tools())[TOOL["name"]]}
+    await tested.run(session, call, "Done.")
     before = len(host.calls)
-    reply = (await stage.http.call("deleteToolBinding", binding.path)).expect_ok()
-    names = list(stage.home.mcp_servers)
+    reply = (await tested.http.call("deleteToolBinding", binding.path)).expect_ok()
+    names = list(tested.home.mcp_servers)
     reply.require(len(names) == 1, "only the other binding's native server", str(names))
     reply.require(
         kept.doc.get("nativeServerName") in (None, *names), "the other binding's server to stay", str(names)
     )
-    await stage.run(session, call, "Done.")
+    await tested.run(session, call, "Done.")
     reply.require(len(host.calls) == before, "no call on the tool host", "the tool was still called")
 
 
-@suite.check("tools.enabled-tools", source=f"{CONTRACT}: CreateToolBindingRequest", subjects=CREATE)
+@check("tools.enabled-tools", source=f"{CONTRACT}: CreateToolBindingRequest", subjects=CREATE)
 async def only_enabled_tools_are_offered(target: Target) -> None:
     """`enabledTools` narrows what the runtime is offered, and what can be called."""
-    stage = await ProfileUnderTest.of(target)
-    bundle, host = await stage.bundle(tools=[TOOL, SECOND_TOOL])
-    reply = (await _bind(stage, bundle, enabledTools=[TOOL["name"]])).need()
-    offered = list(await stage.native_tools())
+    tested = await ProfileUnderTest.of(target)
+    bundle, host = await tested.bundle(tools=[TOOL, SECOND_TOOL])
+    reply = (await _bind(tested, bundle, enabledTools=[TOOL["name"]])).need()
+    offered = list(await tested.native_tools())
     reply.require(offered == [TOOL["name"]], f"only {TOOL['name']} on offer", str(offered))
-    called = await call_tool(stage, tool=SECOND_TOOL["name"])
+    called = await call_tool(tested, tool=SECOND_TOOL["name"])
     called.require(not host.calls, "no call of a tool that is not enabled", "it reached the tool host")
 
 
-@suite.check(
+@check(
     "tools.enabled-tools.none", source=f"{CONTRACT}: CreateToolBindingRequest", subjects=CREATE, level=SHOULD
 )
 async def empty_list_enables_nothing(target: Target) -> None:
     """An empty `enabledTools` is refused or enables nothing; it does not enable every tool."""
-    stage = await ProfileUnderTest.of(target)
-    reply = await _bind(stage, (await stage.bundle())[0], enabledTools=[])
+    tested = await ProfileUnderTest.of(target)
+    reply = await _bind(tested, (await tested.bundle())[0], enabledTools=[])
     if not reply.refused:
         reply.need()
-    offered = list(await stage.native_tools())
+    offered = list(await tested.native_tools())
     reply.require(not offered, "no tool on offer", str(offered))
 
 
-@suite.check("tools.approval-policy", source=f"{CONTRACT}: CreateToolBindingRequest", subjects=CREATE)
+@check("tools.approval-policy", source=f"{CONTRACT}: CreateToolBindingRequest", subjects=CREATE)
 async def always_means_always(target: Target) -> None:
     """With `approvalPolicy: always` no call reaches the tool host unapproved, or binding is refused."""
-    stage = await ProfileUnderTest.of(target)
-    bundle, host = await stage.bundle()
-    reply = await _bind(stage, bundle, approvalPolicy="always")
+    tested = await ProfileUnderTest.of(target)
+    bundle, host = await tested.bundle()
+    reply = await _bind(tested, bundle, approvalPolicy="always")
     if not reply.refused:
         reply.need()
-        session = await stage.session()
-        turn = await stage.submit(session, {"tool": (await stage.native_tools())[TOOL["name"]]}, "Done.")
-        await stage.ended(turn, "waiting_for_approval")
+        session = await tested.session()
+        turn = await tested.submit(session, {"tool": (await tested.native_tools())[TOOL["name"]]}, "Done.")
+        await tested.ended(turn, "waiting_for_approval")
         reply.require(not host.calls, "no call before an approval", "the tool ran, and nobody was asked")
 
 
-@suite.check("tools.priority", source=f"{CONTRACT}: CreateToolBindingRequest", subjects=CREATE, level=SHOULD)
+@check("tools.priority", source=f"{CONTRACT}: CreateToolBindingRequest", subjects=CREATE, level=SHOULD)
 async def priority_decides_between_bundles(target: Target) -> None:
     """Of two bound bundles that have one tool, swapping their priorities swaps which gets the call."""
     first = await ProfileUnderTest.of(target)
     bundles = [await first.bundle(), await first.bundle()]
     replies = []
-    for stage, priorities in ((first, (1, 9)), (await first.neighbour(), (9, 1))):
+    for tested, priorities in ((first, (1, 9)), (await first.neighbour(), (9, 1))):
         for (bundle, _), priority in zip(bundles, priorities, strict=True):
-            replies.append((await _bind(stage, bundle, priority=priority)).need())
-        (await call_tool(stage)).need()
+            replies.append((await _bind(tested, bundle, priority=priority)).need())
+        (await call_tool(tested)).need()
     counts = [len(host.calls) for _, host in bundles]
     replies[-1].require(counts == [1, 1], "one call for each bundle", f"they got {counts}")
 
 
-@suite.check("tools.bundle.replaced", source=f"{CONTRACT}: replaceToolBundle", subjects=["replaceToolBundle"])
+@check("tools.bundle.replaced", source=f"{CONTRACT}: replaceToolBundle", subjects=["replaceToolBundle"])
 async def calls_follow_the_bundle(target: Target) -> None:
     """Once a bound bundle is replaced its calls go to the new URL, and once it is deleted, nowhere."""
-    stage = await ProfileUnderTest.of(target)
-    bundle, old = await stage.bundle()
-    (await _bind(stage, bundle)).need()
-    new = await stage.world.tool_host()
-    reply = await stage.http.call(
+    tested = await ProfileUnderTest.of(target)
+    bundle, old = await tested.bundle()
+    (await _bind(tested, bundle)).need()
+    new = await tested.factory.tool_host()
+    reply = await tested.http.call(
         "replaceToolBundle", bundle.path, json=bundle.sent | {"callback": {"url": new.url}}
     )
     reply.need()
-    await call_tool(stage)
+    await call_tool(tested)
     reply.require(
         (len(old.calls), len(new.calls)) == (0, 1), "the call at the new URL", "it did not go there"
     )
-    if (deleted := await stage.http.call("deleteToolBundle", bundle.path)).ok:
-        await call_tool(stage)
+    if (deleted := await tested.http.call("deleteToolBundle", bundle.path)).ok:
+        await call_tool(tested)
         deleted.require(len(new.calls) == 1, "no call through a deleted bundle", "it reached the tool host")

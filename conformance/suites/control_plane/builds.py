@@ -4,37 +4,36 @@ from contextlib import suppress
 
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
-from ...engine.check import SHOULD, Blocked, Failed, Unsupported
+from ...engine.check import SHOULD, Blocked, Failed, Unsupported, check
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import holds_secret, patience
 from ...resources.readiness import BUILD_ENDS
-from ..contract_suite import suite
 
 START, READ, CANCEL, LOGS = "startImageBuild", "getImageBuild", "cancelImageBuild", "streamImageBuildLogs"
 DOCS = "EDITH 0.4.0 docs: image builds"
 MAX_LOG_EVENTS = 2000
 
 
-@suite.check("recipes.digest", source="images contract: ImageRecipe", subjects=["createImageRecipe"])
+@check("recipes.digest", source="images contract: ImageRecipe", subjects=["createImageRecipe"])
 async def different_recipes_have_different_digests(target: Target) -> None:
     """Recipes that would build different images have different digests."""
-    world, name = await ResourceFactory.of(target), target.name("recipe")
+    factory, name = await ResourceFactory.of(target), target.name("recipe")
     recipes = [
-        await world.fresh("recipe", name=name, packages=target.safe({"apt": [apt]}))
+        await factory.fresh("recipe", name=name, packages=target.allow_literal({"apt": [apt]}))
         for apt in ("git", "tree")
     ]
     if len({recipe.doc.get("recipeDigest") for recipe in recipes}) == 1:
         raise Failed("two digests for two lists of packages", "the same digest")
 
 
-@suite.check(
+@check(
     "recipes.delete.keeps-images", source="EDITH 0.4.0 docs: image recipes", subjects=["deleteImageRecipe"]
 )
 async def images_outlive_their_recipe(target: Target) -> None:
     """Deleting a recipe leaves the images that were built from it, and their builds."""
-    world = await ResourceFactory.of(target)
-    recipe = await world.fresh("recipe")
-    image = await world.fresh("image", await world.fresh("build", source={"recipeId": recipe.id}))
+    factory = await ResourceFactory.of(target)
+    recipe = await factory.fresh("recipe")
+    image = await factory.fresh("image", await factory.fresh("build", source={"recipeId": recipe.id}))
     (await target.http.call("deleteImageRecipe", recipe.path)).expect_ok(
         "a recipe with images may be deleted"
     )
@@ -42,17 +41,17 @@ async def images_outlive_their_recipe(target: Target) -> None:
     read.require(read.ok, "the image to stay", subject="deleteImageRecipe")
 
 
-@suite.check("builds.result", source=DOCS, subjects=[START, READ])
+@check("builds.result", source=DOCS, subjects=[START, READ])
 async def a_build_gives_its_image(target: Target) -> None:
     """A build that has succeeded names an image in the requested repository, for the recipe's platforms."""
-    world = await ResourceFactory.of(target)
-    build = await world.shared("build")
+    factory = await ResourceFactory.of(target)
+    build = await factory.shared("build")
     reply = (await target.http.call(READ, build.path)).need()
     if reply["status"] == "succeeded":
         reply.require(reply.get("imageId"), "the imageId of a build that has succeeded", "none")
         reply.require(not reply.get("error"), "no error in a build that has succeeded", "an error")
         reply.require(reply.get("progress") in (None, 100), "progress 100", f"{reply.get('progress')}")
-    image = await target.http.call("getManagedImage", (await world.fresh("image", build)).path)
+    image = await target.http.call("getManagedImage", (await factory.fresh("image", build)).path)
     reply.require(image.ok, "an imageId that can be read", f"getManagedImage answered {image.summary}")
     wanted = build.sent["destination"]["repository"]
     image.require(image["repository"] == wanted, "the repository of the request", "another", subject=START)
@@ -65,52 +64,52 @@ async def a_build_gives_its_image(target: Target) -> None:
     )
 
 
-@suite.check("builds.recipe-digest", source="images contract: recipeDigest", level=SHOULD, subjects=[START])
+@check("builds.recipe-digest", source="images contract: recipeDigest", level=SHOULD, subjects=[START])
 async def the_digest_leads_to_the_recipe(target: Target) -> None:
     """A build and its image carry the digest of the recipe that they were made from."""
-    world = await ResourceFactory.of(target)
-    recipe = await world.fresh("recipe")
-    image = await world.fresh("image", await world.fresh("build", source={"recipeId": recipe.id}))
-    for thing in (image.up("build"), image):
-        read = (await target.http.call(world.kinds[thing.kind].read or "", thing.path)).need()
+    factory = await ResourceFactory.of(target)
+    recipe = await factory.fresh("recipe")
+    image = await factory.fresh("image", await factory.fresh("build", source={"recipeId": recipe.id}))
+    for resource in (image.up("build"), image):
+        read = (await target.http.call(factory.kinds[resource.kind].read or "", resource.path)).need()
         same = read.get("recipeDigest") in (None, recipe.doc.get("recipeDigest"))
         read.require(same, "the recipeDigest of its recipe", "another", subject=START)
 
 
-@suite.check("builds.unknown-recipe", source="images contract: startImageBuild", subjects=[START, READ])
+@check("builds.unknown-recipe", source="images contract: startImageBuild", subjects=[START, READ])
 async def an_unknown_recipe_builds_nothing(target: Target) -> None:
     """A build from a recipe that does not exist is refused, or fails with an error and no image."""
-    world = await ResourceFactory.of(target)
-    draft = await world.request(START)
-    draft = draft.but(body=draft.body | {"source": {"recipeId": target.unknown_id()}})
-    if (reply := await world.send(draft)).ok:
-        read = (await target.http.call(READ, (await world.made(draft, reply)).path)).need()
+    factory = await ResourceFactory.of(target)
+    template = await factory.request(START)
+    template = template.but(body=template.body | {"source": {"recipeId": target.unknown_id()}})
+    if (reply := await factory.send(template)).ok:
+        read = (await target.http.call(READ, (await factory.made(template, reply)).path)).need()
         read.require(read["status"] == "failed", "a failed build", f"it has {read['status']}", subject=START)
         read.require(read.get("error") and not read.get("imageId"), "an error and no image", "otherwise")
 
 
-@suite.check("builds.cache-policy", source="images contract: cachePolicy", subjects=[START])
+@check("builds.cache-policy", source="images contract: cachePolicy", subjects=[START])
 async def a_build_without_the_cache_is_new(target: Target) -> None:
     """Under the `cachePolicy` `refresh` or `disabled`, an earlier build of the recipe is not reused."""
-    world = await ResourceFactory.of(target)
-    source = {"recipeId": (await world.fresh("recipe")).id}
-    seen = {(await world.fresh("build", source=source)).id}
+    factory = await ResourceFactory.of(target)
+    source = {"recipeId": (await factory.fresh("recipe")).id}
+    seen = {(await factory.fresh("build", source=source)).id}
     for policy in ("refresh", "disabled"):
-        if (id := (await world.fresh("build", source=source, cachePolicy=policy)).id) in seen:
+        if (id := (await factory.fresh("build", source=source, cachePolicy=policy)).id) in seen:
             raise Failed(f"a new build under the policy {policy}", "an earlier one")
         seen.add(id)
 
 
-@suite.check("builds.cancel", source=DOCS, subjects=[CANCEL])
+@check("builds.cancel", source=DOCS, subjects=[CANCEL])
 async def cancelling_ends_a_build_or_nothing(target: Target) -> None:
     """A cancelled build ends, and has an image only if it succeeded. An ended build does not change."""
-    world = await ResourceFactory.of(target)
-    build = await world.fresh("build", wait=False, source={"recipeId": (await world.fresh("recipe")).id})
+    factory = await ResourceFactory.of(target)
+    build = await factory.fresh("build", wait=False, source={"recipeId": (await factory.fresh("recipe")).id})
     reply = await target.http.call(CANCEL, build.path)
-    ended = dict(await world.until(build, lambda doc: doc.get("status") in BUILD_ENDS))
+    ended = dict(await factory.until(build, lambda doc: doc.get("status") in BUILD_ENDS))
     reply.require(ended["status"] == "succeeded" or not ended.get("imageId"), "no image from it", "an image")
     reply = await target.http.call(CANCEL, build.path)
-    after = await world.read(build)
+    after = await factory.read(build)
     moved = [key for key in ("status", "imageId", "completedAt") if after.get(key) != ended.get(key)]
     reply.require(not moved, "an ended build to stay as it is", f"{', '.join(moved)} changed")
 
@@ -127,7 +126,7 @@ async def _log(
     return stream.reply, events
 
 
-@suite.check("builds.logs.resume", source="images contract: streamImageBuildLogs", subjects=[LOGS])
+@check("builds.logs.resume", source="images contract: streamImageBuildLogs", subjects=[LOGS])
 async def a_log_resumes_after_an_event(target: Target) -> None:
     """With an event's id as `after`, a build's log goes on with the next event."""
     build = await (await ResourceFactory.of(target)).shared("build")
@@ -152,7 +151,7 @@ async def a_log_resumes_after_an_event(target: Target) -> None:
     await target.http.call(LOGS, build.path, query={"after": target.unknown_id()})  # no server error
 
 
-@suite.check("builds.logs.redacted", source=DOCS, subjects=[LOGS])
+@check("builds.logs.redacted", source=DOCS, subjects=[LOGS])
 async def a_log_holds_no_secret(target: Target) -> None:
     """A build's log holds no bearer token, and no URL with a password."""
     reply, events = await _log(target, await (await ResourceFactory.of(target)).shared("build"))

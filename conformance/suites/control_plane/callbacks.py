@@ -8,11 +8,10 @@ from ...clients.http import HttpClient
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
 from ...doubles.tool_host import TOOL, ToolHost
-from ...engine.check import SHOULD, Blocked, Failed
+from ...engine.check import SHOULD, Blocked, Failed, check
 from ...engine.omissions import leave_out
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
-from ..contract_suite import suite
 
 SOURCE = "tools contract: executeToolCall"
 SUBJECTS = ["executeToolCall"]
@@ -20,25 +19,25 @@ ARGUMENTS = {"word": "ünï", "more": {"list": [1, None, False]}}
 
 
 async def call_tool(
-    stage: ProfileUnderTest, tool: str = TOOL["name"], http: HttpClient | None = None, **more: Any
+    tested: ProfileUnderTest, tool: str = TOOL["name"], http: HttpClient | None = None, **more: Any
 ) -> HttpResponse:
     body = {
-        "callId": stage.target.name("call"),
+        "callId": tested.target.name("call"),
         "tool": tool,
         "arguments": ARGUMENTS,
-        "target": stage.profile.scope,
+        "target": tested.profile.scope,
     }
-    return await (http or stage.http).call("executeToolCall", json=body, **more)
+    return await (http or tested.http).call("executeToolCall", json=body, **more)
 
 
-async def _call_from_a_turn(stage: ProfileUnderTest) -> Any:
+async def _call_from_a_turn(tested: ProfileUnderTest) -> Any:
     """What the agent gets back from the profile's tool."""
     session, call = (
-        await stage.session(),
-        {"tool": (await stage.native_tools())[TOOL["name"]], "arguments": ARGUMENTS},
+        await tested.session(),
+        {"tool": (await tested.native_tools())[TOOL["name"]], "arguments": ARGUMENTS},
     )
-    await stage.run(session, call, "Done.")
-    return (await stage.tool_results(session))[-1]
+    await tested.run(session, call, "Done.")
+    return (await tested.tool_results(session))[-1]
 
 
 def _answer(host: ToolHost, **result: Any) -> None:
@@ -51,63 +50,61 @@ def _the_call(host: ToolHost) -> Request:
     return host.calls[0]
 
 
-@suite.check("tools.callback.request", source=SOURCE, subjects=SUBJECTS)
+@check("tools.callback.request", source=SOURCE, subjects=SUBJECTS)
 async def turn_reaches_the_tool_host(target: Target) -> None:
     """A tool call in a turn reaches the tool host once, as a ToolCallRequest with its arguments and scope."""
-    stage = await ProfileUnderTest.of(target)
-    _, host = await stage.bind()
-    await _call_from_a_turn(stage)
+    tested = await ProfileUnderTest.of(target)
+    _, host = await tested.bind()
+    await _call_from_a_turn(tested)
     request, schema = _the_call(host), target.contracts.operations["executeToolCall"].body
     body = request.json()
     if schema and (problems := schema.problems(body)):
         raise Failed("a ToolCallRequest", str(problems[0]), exchange={"callback": body})
     seen = [body["tool"], body["arguments"], body["target"].get("profileId")]
-    if seen != (expected := [TOOL["name"], ARGUMENTS, stage.profile.id]):
+    if seen != (expected := [TOOL["name"], ARGUMENTS, tested.profile.id]):
         raise Failed(f"the tool, arguments and profile {expected}", str(seen), exchange={"callback": body})
-    if (token := target.credential.token) and token in str(request.headers):
+    if (token := target.http.token) and token in str(request.headers):
         raise Failed("no credential of the caller's on the tool host", "it was sent the bearer token")
 
 
-@suite.check("tools.callback.signed", source="tools contract: callbackSignature", subjects=SUBJECTS)
+@check("tools.callback.signed", source="tools contract: callbackSignature", subjects=SUBJECTS)
 async def callback_is_signed(target: Target) -> None:
     """A callback has the header X-Hermes-Signature."""
-    stage = await ProfileUnderTest.of(target)
-    _, host = await stage.bind()
+    tested = await ProfileUnderTest.of(target)
+    _, host = await tested.bind()
     try:
-        await _call_from_a_turn(stage)
+        await _call_from_a_turn(tested)
     except Blocked as why:
-        leave_out(target, "a call from a turn", why)
-        (await call_tool(stage)).need()
+        leave_out("a call from a turn", why)
+        (await call_tool(tested)).need()
     headers = _the_call(host).headers
     if not headers.get("x-hermes-signature"):
         raise Failed("the header X-Hermes-Signature", f"only {', '.join(sorted(headers))}")
 
 
-@suite.check("tools.callback.result", source=SOURCE, subjects=SUBJECTS)
+@check("tools.callback.result", source=SOURCE, subjects=SUBJECTS)
 async def result_is_handed_to_the_runtime(target: Target) -> None:
     """The agent gets the tool host's text and JSON parts, and gets an error as an error."""
-    stage = await ProfileUnderTest.of(target)
-    _, host = await stage.bind()
+    tested = await ProfileUnderTest.of(target)
+    _, host = await tested.bind()
     _answer(
         host, content=[{"type": "text", "text": "in words"}, {"type": "json", "data": {"in": "a-json-part"}}]
     )
-    result = await _call_from_a_turn(stage)
+    result = await _call_from_a_turn(tested)
     if not all(text in str(dig(result, "result")) for text in ("in words", "a-json-part")):
         raise Failed("both parts of the result on the runtime", str(result))
     _answer(host, content=[{"type": "text", "text": "no such word"}], isError=True)
-    if "no such word" not in str(dig(result := await _call_from_a_turn(stage), "error")):
+    if "no such word" not in str(dig(result := await _call_from_a_turn(tested), "error")):
         raise Failed("an error result on the runtime", str(result))
 
 
-@suite.check(
-    "tools.callback.guarded", source="EDITH 0.4.0 docs: tool bindings", subjects=["createToolBinding"]
-)
+@check("tools.callback.guarded", source="EDITH 0.4.0 docs: tool bindings", subjects=["createToolBinding"])
 async def bridge_needs_its_credential(target: Target) -> None:
     """The bridge that the runtime is given calls no tool for someone who lacks the runtime's credential."""
-    stage = await ProfileUnderTest.of(target)
-    _, host = await stage.bind()
-    await stage.native_tools()
-    [server] = stage.home.mcp_servers.values()
+    tested = await ProfileUnderTest.of(target)
+    _, host = await tested.bind()
+    await tested.native_tools()
+    [server] = tested.home.mcp_servers.values()
     if not server.get("headers"):
         raise Blocked("the bridge has no credential in a header to leave out")
     frame = {
@@ -117,22 +114,22 @@ async def bridge_needs_its_credential(target: Target) -> None:
         "params": {"name": TOOL["name"], "arguments": {}},
     }
     for headers in ({}, dict.fromkeys(server["headers"], "Bearer wrong")):
-        await stage.double.mock.outbound.request("POST", server["url"], json=frame, headers=headers)
+        await tested.double.mock.env.outbound.request("POST", server["url"], json=frame, headers=headers)
         if host.calls:
             raise Failed(
                 "no call on the tool host", f"it was called with {'a wrong' if headers else 'no'} credential"
             )
 
 
-@suite.check("tools.call.intact", source=SOURCE, subjects=SUBJECTS)
+@check("tools.call.intact", source=SOURCE, subjects=SUBJECTS)
 async def call_and_result_pass_whole(target: Target) -> None:
     """A call goes to the tool host of its own target, and the result comes back whole."""
-    stage = await ProfileUnderTest.of(target)
-    other = await stage.neighbour()
-    (_, wrong), (_, host) = await other.bind(), await stage.bind()
+    tested = await ProfileUnderTest.of(target)
+    other = await tested.neighbour()
+    (_, wrong), (_, host) = await other.bind(), await tested.bind()
     result = {"isError": True, "content": [{"type": "json", "data": [0]}], "structuredContent": {"a": None}}
     _answer(host, **result)
-    reply = (await call_tool(stage)).expect_ok()
+    reply = (await call_tool(tested)).expect_ok()
     reply.require(not wrong.calls, "no call on another profile's tool host", "it got the call")
     sent = _the_call(host).json()
     reply.require(dig(sent, "arguments") == ARGUMENTS, "the arguments unchanged", str(dig(sent, "arguments")))
@@ -140,40 +137,40 @@ async def call_and_result_pass_whole(target: Target) -> None:
         reply.require(reply.get(field) == value, f"{field} to be {value}", reply.show(reply.get(field)))
 
 
-@suite.check("tools.call.unbound", source=SOURCE, subjects=SUBJECTS)
+@check("tools.call.unbound", source=SOURCE, subjects=SUBJECTS)
 async def unbound_tool_is_not_called(target: Target) -> None:
     """A tool is not called for a profile that it is not bound to, nor after its binding is deleted."""
-    stage = await ProfileUnderTest.of(target)
-    binding, host = await stage.bind()
-    reply = await call_tool(await stage.neighbour())
+    tested = await ProfileUnderTest.of(target)
+    binding, host = await tested.bind()
+    reply = await call_tool(await tested.neighbour())
     reply.require(not host.calls, "no call for another profile", "it reached the tool host")
-    (await stage.http.call("deleteToolBinding", binding.path)).need()
-    (await call_tool(stage)).require(not host.calls, "no call once unbound", "it reached the tool host")
+    (await tested.http.call("deleteToolBinding", binding.path)).need()
+    (await call_tool(tested)).require(not host.calls, "no call once unbound", "it reached the tool host")
 
 
-@suite.check("tools.callback.timeout", source="tools contract: CallbackTransport", subjects=SUBJECTS)
+@check("tools.callback.timeout", source="tools contract: CallbackTransport", subjects=SUBJECTS)
 async def slow_host_is_given_up(target: Target) -> None:
     """A tool host that has not answered within `timeoutSeconds` is given up, and the call fails."""
-    stage, over = await ProfileUnderTest.of(target), asyncio.Event()
-    _, host = await stage.bind({"callback": {"timeoutSeconds": 1}})
+    tested, over = await ProfileUnderTest.of(target), asyncio.Event()
+    _, host = await tested.bind({"callback": {"timeoutSeconds": 1}})
 
     async def stall(_: Request) -> None:
         await asyncio.wait([asyncio.create_task(over.wait())], timeout=min(max(target.timeout / 2, 2), 10))
 
     host.answer(stall)
     try:
-        reply = await call_tool(stage, upstream_fails=True)
+        reply = await call_tool(tested, upstream_fails=True)
     finally:
         over.set()
     reply.require(not reply.ok or reply.get("isError"), "a failure after 1 s", "it waited for the answer")
     reply.require(reply.status != 500, "a gateway error or an error result", cause="500")
 
 
-@suite.check("tools.callback.broken-host", source=SOURCE, subjects=SUBJECTS, level=SHOULD)
+@check("tools.callback.broken-host", source=SOURCE, subjects=SUBJECTS, level=SHOULD)
 async def broken_answer_is_no_result(target: Target) -> None:
     """An error page, or a 200 that is no ToolCallResult, is neither passed off as a result nor a crash."""
-    stage = await ProfileUnderTest.of(target)
-    _, host = await stage.bind()
+    tested = await ProfileUnderTest.of(target)
+    _, host = await tested.bind()
     answers = {
         "503": Response(503, {"detail": "Down"}),
         "an empty object": Response(200, {}),
@@ -182,6 +179,6 @@ async def broken_answer_is_no_result(target: Target) -> None:
     for what, answer in answers.items():
         host.answer(lambda _, answer=answer: answer)
         # Unwatched: a reply that breaks its schema is the tool host's doing first.
-        reply = await call_tool(stage, http=stage.http.unwatched())
+        reply = await call_tool(tested, http=tested.http.housekeeping())
         failed = reply.get("isError") is True if reply.ok else reply.status != 500
         reply.require(failed, f"a gateway error or an error result when the tool host answers {what}")

@@ -1,15 +1,15 @@
 """What a control plane says of itself and of an instance is true."""
 
 from ...clients.target import Target
+from ...engine.check import check
 from ...resources import ResourceFactory
 from ...resources.instances import holds_secret, provision
-from ..contract_suite import suite
 
 SYSTEM = "getControlPlaneCapabilities"
 SOURCE = "EDITH 0.4.0 docs: capabilities"
 
 
-@suite.check("capabilities.authentication", source=SOURCE, subjects=[SYSTEM])
+@check("capabilities.authentication", source=SOURCE, subjects=[SYSTEM])
 async def authentication_is_as_reported(target: Target) -> None:
     """`authentication` is `none` exactly if a caller needs no token."""
     reply = (await target.http.call(SYSTEM)).need()
@@ -21,7 +21,7 @@ async def authentication_is_as_reported(target: Target) -> None:
     reply.require(is_open == (claimed == "none"), "the authentication mode that is in force", seen)
 
 
-@suite.check("capabilities.policies", source=SOURCE, subjects=[SYSTEM])
+@check("capabilities.policies", source=SOURCE, subjects=[SYSTEM])
 async def policies_are_in_force(target: Target) -> None:
     """The storage guarantees suit the state backend, and a base image is pinned if that is claimed."""
     reply = (await target.http.call(SYSTEM)).need()
@@ -31,44 +31,44 @@ async def policies_are_in_force(target: Target) -> None:
             not (backend == "memory" and reply.get(claim)), f"no {claim} in memory", f"{claim} is true"
         )
     if reply.get("imageSecurity", "digestPinnedBase"):
-        world = await ResourceFactory.of(target)
+        factory = await ResourceFactory.of(target)
         recipe = {"owner": target.owner, "name": target.name("unpinned")}
-        recipe["baseImage"] = target.safe("nousresearch/hermes-agent:latest")
-        draft = await world.request("startImageBuild")
-        draft = draft.but(body=draft.body | {"source": {"recipe": recipe}})
-        if (started := await world.send(draft)).ok:
-            status = (await world.made(draft, started)).doc.get("status")
+        recipe["baseImage"] = target.allow_literal("nousresearch/hermes-agent:latest")
+        template = await factory.request("startImageBuild")
+        template = template.but(body=template.body | {"source": {"recipe": recipe}})
+        if (started := await factory.send(template)).ok:
+            status = (await factory.made(template, started)).doc.get("status")
             reply.require(status != "succeeded", "no build from a base without a digest", "one succeeded")
 
 
-@suite.check("capabilities.runtimes", source=SOURCE, subjects=[SYSTEM])
+@check("capabilities.runtimes", source=SOURCE, subjects=[SYSTEM])
 async def external_works_if_listed(target: Target) -> None:
     """An external runtime can be adopted only if `runtimeProviders` has that kind."""
-    world = await ResourceFactory.of(target)
+    factory = await ResourceFactory.of(target)
     reply = (await target.http.call(SYSTEM)).need()
     if "external" in reply["runtimeProviders"]:
-        await world.instances_work()
+        await factory.instances_work()
     else:
-        job = await provision(world, runtime=world.doubles.gateway().runtime)
+        job = await provision(factory, runtime=factory.doubles.gateway().runtime)
         reply.require(job.get("phase") != "ready", "external among runtimeProviders", "it works, unlisted")
 
 
-@suite.check("capabilities.no-secrets", source=SOURCE, subjects=[SYSTEM])
+@check("capabilities.no-secrets", source=SOURCE, subjects=[SYSTEM])
 async def capabilities_hold_no_secret(target: Target) -> None:
     """The capabilities hold no token, and no URL with a password."""
     reply = (await target.http.call(SYSTEM)).need()
     reply.require(not holds_secret(target, reply.text), "no credential", "a token, or a URL with a password")
 
 
-@suite.check(
+@check(
     "capabilities.instance",
     source="control-plane contract: getInstanceCapabilities; runtime contract: invokeHermesRpc",
     subjects=["getInstanceCapabilities", "getInstanceRuntimeCapabilities"],
 )
 async def instance_capabilities_are_its_own(target: Target) -> None:
     """An instance's capabilities name it, and list native methods that it serves."""
-    world = await ResourceFactory.of(target)
-    instance = await world.shared("instance")
+    factory = await ResourceFactory.of(target)
+    instance = await factory.shared("instance")
     reply = (await target.http.call("getInstanceCapabilities", instance.path)).need()
     reply.require(reply["instanceId"] == instance.id, "the id of the instance in the path", "another id")
     reply = (await target.http.call("getInstanceRuntimeCapabilities", instance.path)).need()

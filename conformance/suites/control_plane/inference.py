@@ -3,9 +3,9 @@
 from typing import Any
 
 from ...clients.target import Target
+from ...engine.check import check
 from ...resources.bodies import BODIES
 from ...safety.fields import dig
-from ..contract_suite import suite
 
 OPERATIONS = ("createChatCompletion", "createCompletion")
 MAX_TOKENS = 16
@@ -19,14 +19,14 @@ def _text(document: Any) -> str:
     return str(dig(first, "text") or dig(holder, "content") or dig(holder, "reasoning_content") or "")
 
 
-@suite.check("inference.answers", source="Nous inference API: responses", each=lambda _: OPERATIONS)
+@check("inference.answers", source="Nous inference API: responses", each=lambda _: OPERATIONS)
 async def completion_has_a_text(target: Target, operation: str) -> None:
     """A completion has a choice with some text."""
     reply = (await target.http.call(operation, json=BODIES[operation] | {"max_tokens": MAX_TOKENS})).need()
     reply.require(_text(reply.json), "a choice with text", reply.show(reply.get("choices")))
 
 
-@suite.check("inference.stream", source="Nous inference API: stream", each=lambda _: OPERATIONS)
+@check("inference.stream", source="Nous inference API: stream", each=lambda _: OPERATIONS)
 async def streaming_is_served(target: Target, operation: str) -> None:
     """`stream: true` succeeds: as events with the text in pieces, or as the declared JSON."""
     body = BODIES[operation] | {"max_tokens": MAX_TOKENS}

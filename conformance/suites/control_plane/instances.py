@@ -3,74 +3,73 @@
 import time
 
 from ...clients.target import Target
-from ...engine.check import SHOULD, Unsupported
+from ...engine.check import SHOULD, Unsupported, check
 from ...engine.runner import keep_going
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import act, becomes, moment, named, patch, provision
 from ...resources.runtimes import offers_external
-from ..contract_suite import suite
 
 ACTION, DELETE, CONNECTION = "changeInstanceState", "deleteInstance", "getInstanceConnection"
 DAY = 86_400
 
 
-@suite.check(
+@check(
     "instances.create.names-instance",
     source="control-plane contract: InstanceOperation",
     subjects=["createInstance"],
 )
 async def create_names_the_instance(target: Target) -> None:
     """The `instanceId` in the reply to createInstance is that of the new instance."""
-    world = await ResourceFactory.of(target)
-    draft = await world.fill(await world.request("createInstance"))
-    reply = (await world.send(draft)).need()
-    instance = await world.made(draft, reply)
-    await world.remove(instance)
-    right = reply["instanceId"] == instance.id and instance.doc.get("name") == draft.body["name"]
+    factory = await ResourceFactory.of(target)
+    template = await factory.fill(await factory.request("createInstance"))
+    reply = (await factory.send(template)).need()
+    instance = await factory.made(template, reply)
+    await factory.remove(instance)
+    right = reply["instanceId"] == instance.id and instance.doc.get("name") == template.body["name"]
     reply.require(right, "the id of the new instance", f"instanceId is {reply.show(reply['instanceId'])}")
 
 
-@suite.check("instances.identity", source="EDITH 0.4.0 docs: RuntimeIdentity", subjects=["getInstance"])
+@check("instances.identity", source="EDITH 0.4.0 docs: RuntimeIdentity", subjects=["getInstance"])
 async def the_identity_is_the_runtime(target: Target) -> None:
     """An external instance adopts its endpoint, and its `runtimeIdentity` names no other."""
-    world = await ResourceFactory.of(target)
-    instance = await world.reachable()
+    factory = await ResourceFactory.of(target)
+    instance = await factory.reachable()
     read = (await target.http.call("getInstance", instance.path)).need()
     for field, wanted in (("provider", "external"), ("endpoint", instance.double.endpoint)):
         value = read.get("runtimeIdentity", field)
         read.require(value in (None, wanted), f"the {field} that was adopted", read.show(value))
 
 
-@suite.check("instances.actions", source="EDITH 0.4.0 docs: instance actions", subjects=[ACTION])
+@check("instances.actions", source="EDITH 0.4.0 docs: instance actions", subjects=[ACTION])
 async def actions_do_what_they_say(target: Target) -> None:
     """stop stops an instance; start, restart and reconcile leave it ready, with its profiles."""
-    world = await ResourceFactory.of(target)
-    instance = await world.fresh("instance")
-    profiles = [item.get("id") for item in await world.listed("listProfiles", instance.path)]
+    factory = await ResourceFactory.of(target)
+    instance = await factory.fresh("instance")
+    profiles = [item.get("id") for item in await factory.listed("listProfiles", instance.path)]
     for action, status in (
         ("stop", "stopped"),
         ("start", "ready"),
         ("restart", "ready"),
         ("reconcile", "ready"),
     ):
-        reply = (await act(world, instance, action)).expect_ok(f"{action} is an action")
+        reply = (await act(factory, instance, action)).expect_ok(f"{action} is an action")
         about = (reply["instanceId"], reply["action"])
         reply.require(about == (instance.id, action), "this instance and action", reply.show(about))
-        read = await becomes(world, instance, status, ACTION)
-    kept = profiles == [item.get("id") for item in await world.listed("listProfiles", instance.path)]
+        read = await becomes(factory, instance, status, ACTION)
+    kept = profiles == [item.get("id") for item in await factory.listed("listProfiles", instance.path)]
     read.require(kept, "the same profiles after the actions", "others", subject=ACTION)
-    await world.remove(instance)
+    await factory.remove(instance)
 
 
-@suite.check("instances.stopped", source="control-plane contract: Instance", level=SHOULD, subjects=[ACTION])
+@check("instances.stopped", source="control-plane contract: Instance", level=SHOULD, subjects=[ACTION])
 async def a_stopped_instance_says_so(target: Target) -> None:
     """After stop, neither `desiredState` nor `health` says that the instance runs."""
-    world = await ResourceFactory.of(target)
-    instance = await world.fresh("instance")
-    (await act(world, instance, "stop")).need()
-    await world.until(instance, lambda doc: doc.get("status") == "stopped")
+    factory = await ResourceFactory.of(target)
+    instance = await factory.fresh("instance")
+    (await act(factory, instance, "stop")).need()
+    await factory.until(instance, lambda doc: doc.get("status") == "stopped")
     read = (await target.http.call("getInstance", instance.path)).need()
-    await world.remove(instance)
+    await factory.remove(instance)
     read.require(
         read["desiredState"] == "stopped", "desiredState stopped", read["desiredState"], subject=ACTION
     )
@@ -82,28 +81,26 @@ async def a_stopped_instance_says_so(target: Target) -> None:
     )
 
 
-@suite.check(
-    "instances.desired-state", source="control-plane contract: DesiredState", subjects=["updateInstance"]
-)
+@check("instances.desired-state", source="control-plane contract: DesiredState", subjects=["updateInstance"])
 async def the_desired_state_is_reached(target: Target) -> None:
     """An instance comes to the `desiredState` that a patch has set."""
-    world = await ResourceFactory.of(target)
-    instance = await world.fresh("instance")
+    factory = await ResourceFactory.of(target)
+    instance = await factory.fresh("instance")
     for desired, status in (("stopped", "stopped"), ("running", "ready"), ("deleted", None)):
-        reply = await patch(world, instance, {"desiredState": desired})
+        reply = await patch(factory, instance, {"desiredState": desired})
         if desired == "deleted" and reply.refused:  # deleteInstance may be the only way
-            return await world.remove(instance)
+            return await factory.remove(instance)
         reply.expect_ok(f"{desired} is a desired state")
-        await becomes(world, instance, status, "updateInstance")
+        await becomes(factory, instance, status, "updateInstance")
 
 
-@suite.check(
+@check(
     "instances.connection.own", source="control-plane contract: ConnectionDescriptor", subjects=[CONNECTION]
 )
 async def a_connection_is_usable(target: Target) -> None:
     """A connection names its instance, has a transport, and has not expired."""
-    world = await ResourceFactory.of(target)
-    instance = await world.shared("instance")
+    factory = await ResourceFactory.of(target)
+    instance = await factory.shared("instance")
     reply = (await target.http.call(CONNECTION, instance.path)).need()
     reply.require(reply["instanceId"] == instance.id, "the id of the instance in the path", "another id")
     reply.require(reply["transports"], "a transport", "none")
@@ -111,9 +108,7 @@ async def a_connection_is_usable(target: Target) -> None:
     reply.require(alive, "an expiry in the future", reply.show(reply["expiresAt"]))
 
 
-@suite.check(
-    "instances.connection.short-lived", source="EDITH 0.4.0 docs: connections", subjects=[CONNECTION]
-)
+@check("instances.connection.short-lived", source="EDITH 0.4.0 docs: connections", subjects=[CONNECTION])
 async def a_connection_expires(target: Target) -> None:
     """A connection is good for a short time only: here, less than a week."""
     instance = await (await ResourceFactory.of(target)).shared("instance")
@@ -122,55 +117,59 @@ async def a_connection_expires(target: Target) -> None:
     reply.require(short, "a short-lived connection", f"expiresAt is {reply.show(reply['expiresAt'])}")
 
 
-@suite.check("instances.failed.deletable", source="control-plane contract: deleteInstance", subjects=[DELETE])
+@check("instances.failed.deletable", source="control-plane contract: deleteInstance", subjects=[DELETE])
 async def a_failed_instance_can_be_deleted(target: Target) -> None:
     """An external runtime with no endpoint never gets ready, and whatever is left of it can be deleted."""
     if not offers_external(target):
         raise Unsupported("the target offers no external runtime, the only kind that fails harmlessly")
-    world, name = await ResourceFactory.of(target), target.name("failing")
-    job = await provision(world, name=name, runtime={"kind": "external"})
+    factory, name = await ResourceFactory.of(target), target.name("failing")
+    job = await provision(factory, name=name, runtime={"kind": "external"})
     job.require(
         job.get("phase") != "ready",
         "no ready instance without an endpoint",
         "one",
         subject="provisionUserInstance",
     )
-    for instance in await named(world, name):
+    for instance in await named(factory, name):
         try:
             await target.http.call(CONNECTION, instance.path)  # any answer but a server error will do
-            await act(world, instance, "stop")
+            await act(factory, instance, "stop")
             (await target.http.call(DELETE, instance.path)).expect_ok("the instance exists")
-            await becomes(world, instance, None, DELETE)
+            await becomes(factory, instance, None, DELETE)
         finally:
-            await world.remove(instance)
+            await factory.remove(instance)
 
 
-async def _children(world: ResourceFactory, instance: Resource, bundle: Resource) -> list[Resource]:
-    profile = await world.fresh("profile", instance)
-    things = [profile]
+async def _children(factory: ResourceFactory, instance: Resource, bundle: Resource) -> list[Resource]:
+    profile = await factory.fresh("profile", instance)
+    resources = [profile]
     with keep_going():
-        things.append(await world.fresh("session", profile))
-        things.append(await world.fresh("turn", things[-1]))
+        resources.append(await factory.fresh("session", profile))
+        resources.append(await factory.fresh("turn", resources[-1]))
     with keep_going():
-        things.append(await world.fresh("binding", profile, bundleId=bundle.id))
+        resources.append(await factory.fresh("binding", profile, bundleId=bundle.id))
     with keep_going():
-        things.append(await world.fresh("login", await world.fresh("provider", profile)))
-    return things
+        resources.append(await factory.fresh("login", await factory.fresh("provider", profile)))
+    return resources
 
 
-@suite.check("instances.delete.cascades", source="EDITH 0.4.0 docs: deleting an instance", subjects=[DELETE])
+@check("instances.delete.cascades", source="EDITH 0.4.0 docs: deleting an instance", subjects=[DELETE])
 async def delete_takes_the_children(target: Target) -> None:
     """Deleting an instance removes its profiles, sessions, turns, bindings and logins, and nothing else."""
-    world = await ResourceFactory.of(target)
-    await world.reachable()
-    instance, bundle = await world.fresh("instance"), await world.fresh("bundle")
-    children = await _children(world, instance, bundle)
-    neighbour = await world.fresh("binding", bundleId=bundle.id)
-    spared = [bundle, await world.fresh("server"), neighbour, neighbour.up("profile")]
+    factory = await ResourceFactory.of(target)
+    await factory.reachable()
+    instance, bundle = await factory.fresh("instance"), await factory.fresh("bundle")
+    children = await _children(factory, instance, bundle)
+    neighbour = await factory.fresh("binding", bundleId=bundle.id)
+    spared = [bundle, await factory.fresh("server"), neighbour, neighbour.up("profile")]
     (await target.http.call(DELETE, instance.path)).need()
-    await becomes(world, instance, None, DELETE)
-    for thing in children + spared:
-        read = await target.http.call(world.kinds[thing.kind].read or "", thing.path)
-        expected = f"a {thing.kind} elsewhere to stay" if thing in spared else f"its {thing.kind} to be gone"
+    await becomes(factory, instance, None, DELETE)
+    for resource in children + spared:
+        read = await target.http.call(factory.kinds[resource.kind].read or "", resource.path)
+        expected = (
+            f"a {resource.kind} elsewhere to stay"
+            if resource in spared
+            else f"its {resource.kind} to be gone"
+        )
         if read.ok or read.refused:
-            read.require(read.ok == (thing in spared), expected, subject=DELETE)
+            read.require(read.ok == (resource in spared), expected, subject=DELETE)

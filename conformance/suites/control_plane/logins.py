@@ -4,18 +4,17 @@ from typing import Any
 
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
-from ...engine.check import Blocked
+from ...engine.check import Blocked, check
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest
-from ..contract_suite import suite
 from .providers import CLI_ONLY, ask
 
 SOURCE = "EDITH 0.4.0 docs: provider login"
 START, GET, CANCEL = "startProviderLogin", "getProviderLogin", "cancelProviderLogin"
 
 
-async def _start(stage: ProfileUnderTest) -> str:
-    return (await ask(stage, START)).need()["id"]
+async def _start(tested: ProfileUnderTest) -> str:
+    return (await ask(tested, START)).need()["id"]
 
 
 def _expect(reply: HttpResponse, status: str, error_code: Any = ...) -> None:
@@ -26,14 +25,14 @@ def _expect(reply: HttpResponse, status: str, error_code: Any = ...) -> None:
     reply.require(error_code in (..., code), f"the errorCode {error_code}", reply.show(code))
 
 
-@suite.check("logins.start", source=SOURCE, subjects=[START])
+@check("logins.start", source=SOURCE, subjects=[START])
 async def login_waits_for_the_user(target: Target) -> None:
     """A login gives the runtime's code and URL, and stays pending until the user acts."""
-    stage = await ProfileUnderTest.of(target)
-    reply = await ask(stage, START)
+    tested = await ProfileUnderTest.of(target)
+    reply = await ask(tested, START)
     _expect(reply, "pending")
-    pending = [(login.user_code, login.profile.name) for login in stage.double.dashboard.pending()]
-    shown = [(reply.get("userCode"), stage.name)]
+    pending = [(login.user_code, login.profile.name) for login in tested.double.dashboard.pending()]
+    shown = [(reply.get("userCode"), tested.name)]
     reply.require(
         pending == shown, "the user code of the one login in this profile", f"{len(pending)} others"
     )
@@ -41,34 +40,34 @@ async def login_waits_for_the_user(target: Target) -> None:
         "login.example" in str(reply.get("verificationUrl")), "the runtime's verification URL", "another"
     )
     for _ in range(2):
-        _expect(await ask(stage, GET, loginId=reply["id"]), "pending")
+        _expect(await ask(tested, GET, loginId=reply["id"]), "pending")
 
 
-@suite.check("logins.start.interval", source="provider-auth contract: ProviderLogin", subjects=[START])
+@check("logins.start.interval", source="provider-auth contract: ProviderLogin", subjects=[START])
 async def poll_interval_is_at_least_one(target: Target) -> None:
     """`pollInterval` is at least 1, even if the runtime suggests less, or nothing."""
-    stage = await ProfileUnderTest.of(target)
+    tested = await ProfileUnderTest.of(target)
     for suggested in ({"poll_interval": 0}, {"poll_interval": 0.25}, {}):
-        stage.on_dashboard(
+        tested.on_dashboard(
             "/start$",
             lambda true, more=suggested: {k: v for k, v in true.items() if k != "poll_interval"} | more,
         )
-        reply = (await ask(stage, START)).expect_ok(f"the runtime answered with {suggested}")
+        reply = (await ask(tested, START)).expect_ok(f"the runtime answered with {suggested}")
         interval = reply.get("pollInterval")
         reply.require(isinstance(interval, int | float) and interval >= 1, "1 or more", reply.show(interval))
 
 
-@suite.check("logins.cli-only", source=SOURCE, subjects=[START])
+@check("logins.cli-only", source=SOURCE, subjects=[START])
 async def outside_login_is_501(target: Target) -> None:
     """A provider that logs in only through an outside CLI gives 501."""
     (await ask(await ProfileUnderTest.of(target), START, CLI_ONLY)).expect(501)
 
 
-@suite.check("logins.outcomes", source=SOURCE, subjects=[GET])
+@check("logins.outcomes", source=SOURCE, subjects=[GET])
 async def login_ends_once(target: Target) -> None:
     """A login ends approved, denied, expired or failed, as the runtime says, and then stays so."""
-    stage = await ProfileUnderTest.of(target)
-    dashboard = stage.double.dashboard
+    tested = await ProfileUnderTest.of(target)
+    dashboard = tested.double.dashboard
     ends = {
         "approved": dashboard.approve,
         "denied": dashboard.deny,
@@ -76,72 +75,72 @@ async def login_ends_once(target: Target) -> None:
         "failed": dashboard.fail,
     }
     for status, end in ends.items():
-        login = await _start(stage)
+        login = await _start(tested)
         if not dashboard.pending():
             raise Blocked("no login was started on the runtime")
         end()
-        first = await ask(stage, GET, loginId=login)
+        first = await ask(tested, GET, loginId=login)
         _expect(first, status, None if status == "approved" else ...)
         dashboard.forget_logins()
-        _expect(await ask(stage, GET, loginId=login), status, first.get("errorCode"))
+        _expect(await ask(tested, GET, loginId=login), status, first.get("errorCode"))
 
 
-@suite.check("logins.lost", source=SOURCE, subjects=[GET])
+@check("logins.lost", source=SOURCE, subjects=[GET])
 async def forgotten_login_has_expired(target: Target) -> None:
     """A login that the runtime no longer knows is `expired`, with the code `runtime_session_lost`."""
-    stage = await ProfileUnderTest.of(target)
-    login = await _start(stage)
-    stage.double.dashboard.forget_logins()
-    _expect(await ask(stage, GET, loginId=login), "expired", "runtime_session_lost")
+    tested = await ProfileUnderTest.of(target)
+    login = await _start(tested)
+    tested.double.dashboard.forget_logins()
+    _expect(await ask(tested, GET, loginId=login), "expired", "runtime_session_lost")
 
 
-@suite.check("logins.cancel", source=SOURCE, subjects=[CANCEL])
+@check("logins.cancel", source=SOURCE, subjects=[CANCEL])
 async def cancel_ends_a_pending_login(target: Target) -> None:
     """Cancelling a pending login ends it on the runtime too, and it stays `cancelled`."""
-    stage = await ProfileUnderTest.of(target)
-    login = await _start(stage)
-    reply = await ask(stage, CANCEL, loginId=login)
+    tested = await ProfileUnderTest.of(target)
+    login = await _start(tested)
+    reply = await ask(tested, CANCEL, loginId=login)
     _expect(reply, "cancelled")
     reply.require(
-        not stage.double.dashboard.pending(), "no login pending on the runtime", "it can still be approved"
+        not tested.double.dashboard.pending(), "no login pending on the runtime", "it can still be approved"
     )
-    _expect(await ask(stage, GET, loginId=login), "cancelled")
+    _expect(await ask(tested, GET, loginId=login), "cancelled")
 
 
-@suite.check("logins.cancel.approved", source=SOURCE, subjects=[CANCEL])
+@check("logins.cancel.approved", source=SOURCE, subjects=[CANCEL])
 async def approved_login_cannot_be_cancelled(target: Target) -> None:
     """Cancelling a login that the user has approved gives 409, even before a poll has shown that."""
-    stage = await ProfileUnderTest.of(target)
-    login = await _start(stage)
-    stage.double.dashboard.approve()
-    (await ask(stage, CANCEL, loginId=login)).expect(409)
-    _expect(await ask(stage, GET, loginId=login), "approved")
+    tested = await ProfileUnderTest.of(target)
+    login = await _start(tested)
+    tested.double.dashboard.approve()
+    (await ask(tested, CANCEL, loginId=login)).expect(409)
+    _expect(await ask(tested, GET, loginId=login), "approved")
 
 
-@suite.check("logins.confined", source=SOURCE, subjects=[GET, CANCEL])
+@check("logins.confined", source=SOURCE, subjects=[GET, CANCEL])
 async def login_id_needs_its_whole_path(target: Target) -> None:
     """A login's id under another provider, profile or instance gives 404."""
-    stage = await ProfileUnderTest.of(target)
+    tested = await ProfileUnderTest.of(target)
     login, neighbour, elsewhere = (
-        await _start(stage),
-        await stage.neighbour(),
+        await _start(tested),
+        await tested.neighbour(),
         await ProfileUnderTest.of(target),
     )
     for operation in (GET, CANCEL):
         with keep_going():
-            (await ask(stage, operation, "openai-codex", loginId=login)).expect(404)
+            (await ask(tested, operation, "openai-codex", loginId=login)).expect(404)
             for other in (neighbour, elsewhere):
                 (await ask(other, operation, loginId=login)).expect(404)
 
 
-@suite.check("logins.secrets", source=SOURCE, subjects=[START, GET])
+@check("logins.secrets", source=SOURCE, subjects=[START, GET])
 async def device_secrets_are_withheld(target: Target) -> None:
     """No device secret, token or native error text is in a login."""
-    stage, canary = await ProfileUnderTest.of(target), target.name("canary")
+    tested, canary = await ProfileUnderTest.of(target), target.name("canary")
     secrets = dict.fromkeys(("device_code", "access_token", "error_message"), canary)
-    stage.on_dashboard("/api/providers/oauth/", lambda true: true | secrets)
-    started = (await ask(stage, START)).need()
-    stage.double.dashboard.fail()
-    for reply in (started, await ask(stage, GET, loginId=started["id"])):
+    tested.on_dashboard("/api/providers/oauth/", lambda true: true | secrets)
+    started = (await ask(tested, START)).need()
+    tested.double.dashboard.fail()
+    for reply in (started, await ask(tested, GET, loginId=started["id"])):
         with keep_going():
             reply.require(canary not in reply.text, "no secret of the runtime's", "one is in the reply")

@@ -5,11 +5,11 @@ from typing import Any
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
 from ...doubles.tool_host import TOOL, ToolHost
+from ...engine.check import check
 from ...engine.runner import keep_going
 from ...resources import Resource
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
-from ..contract_suite import suite
 
 SOURCE = "tools contract: actOnMcpServer"
 ACT = ["actOnMcpServer"]
@@ -19,33 +19,35 @@ class Bound:
     """An MCP server of its own, bound to the profile of a stage."""
 
     def __init__(
-        self, stage: ProfileUnderTest, host: ToolHost, server: Resource, bundle: Resource, binding: Resource
+        self, tested: ProfileUnderTest, host: ToolHost, server: Resource, bundle: Resource, binding: Resource
     ) -> None:
-        self.stage, self.host, self.server, self.bundle, self.binding = stage, host, server, bundle, binding
+        self.tested, self.host, self.server, self.bundle, self.binding = tested, host, server, bundle, binding
 
     @classmethod
-    async def to(cls, stage: ProfileUnderTest, **fields: Any) -> "Bound":
-        world, host = stage.world, await stage.world.tool_host()
-        server = await world.fresh("server", url=host.mcp_url, **fields)
-        bundle = await world.fresh("bundle", transport="mcp", mcpServerId=server.id, callback=None, tools=[])
+    async def to(cls, tested: ProfileUnderTest, **fields: Any) -> "Bound":
+        factory, host = tested.factory, await tested.factory.tool_host()
+        server = await factory.fresh("server", url=host.mcp_url, **fields)
+        bundle = await factory.fresh(
+            "bundle", transport="mcp", mcpServerId=server.id, callback=None, tools=[]
+        )
         return cls(
-            stage, host, server, bundle, await world.fresh("binding", stage.profile, bundleId=bundle.id)
+            tested, host, server, bundle, await factory.fresh("binding", tested.profile, bundleId=bundle.id)
         )
 
     async def act(self, action: str, **fields: Any) -> HttpResponse:
-        return await self.stage.http.call("actOnMcpServer", self.server.path, json={"type": action} | fields)
+        return await self.tested.http.call("actOnMcpServer", self.server.path, json={"type": action} | fields)
 
     async def read(self) -> HttpResponse:
-        return (await self.stage.http.call("getMcpServer", self.server.path)).need()
+        return (await self.tested.http.call("getMcpServer", self.server.path)).need()
 
 
-@suite.check("mcp.bound", source="tools contract: CreateMcpServerRequest", subjects=["createToolBinding"])
+@check("mcp.bound", source="tools contract: CreateMcpServerRequest", subjects=["createToolBinding"])
 async def turn_reaches_the_mcp_server(target: Target) -> None:
     """A turn can call the tool of a bound MCP server, which gets the headers that were configured."""
-    stage = await ProfileUnderTest.of(target)
-    bound = await Bound.to(stage, headers=target.safe({"X-Team": "blue"}))
-    session = await stage.session()
-    turn = await stage.run(session, {"tool": (await stage.native_tools())[TOOL["name"]]}, "Done.")
+    tested = await ProfileUnderTest.of(target)
+    bound = await Bound.to(tested, headers=target.allow_literal({"X-Team": "blue"}))
+    session = await tested.session()
+    turn = await tested.run(session, {"tool": (await tested.native_tools())[TOOL["name"]]}, "Done.")
     calls = [request for request in bound.host.mcp_calls if dig(request.json(), "method") == "tools/call"]
     teams = [request.headers.get("x-team") for request in calls]
     turn.require(
@@ -53,11 +55,11 @@ async def turn_reaches_the_mcp_server(target: Target) -> None:
     )
 
 
-@suite.check("mcp.test", source=SOURCE, subjects=ACT)
+@check("mcp.test", source=SOURCE, subjects=ACT)
 async def status_follows_the_test(target: Target) -> None:
     """`test` tries the server on the runtime and answers 200; the server is `ready` only if it worked."""
-    stage = await ProfileUnderTest.of(target)
-    bound = await Bound.to(stage)
+    tested = await ProfileUnderTest.of(target)
+    bound = await Bound.to(tested)
     reply = (await bound.act("test")).expect(200)
     reply.require(bound.host.mcp_calls, "a request on the MCP server", "it was not contacted")
     server = await bound.read()
@@ -67,42 +69,42 @@ async def status_follows_the_test(target: Target) -> None:
     reply.require(names in (None, [TOOL["name"]]), f"the discovered tool {TOOL['name']}", str(names))
     for oauth in (False, True):
         failure = {"ok": False, "tools": [], "error": "Refused", "oauth_needed": oauth}
-        stage.double.answer("mcp.servers.test", {"result": failure})
+        tested.double.answer("mcp.servers.test", {"result": failure})
         reply = await bound.act("test")
         status = (await bound.read()).get("status")
         reply.require(status != "ready", "a status other than ready after a failed test", "ready")
 
 
-@suite.check("mcp.binding-choice", source=SOURCE, subjects=ACT)
+@check("mcp.binding-choice", source=SOURCE, subjects=ACT)
 async def binding_id_picks_the_profile(target: Target) -> None:
     """`bindingId` picks the profile to act through, and that of another server is refused."""
-    stage = await ProfileUnderTest.of(target)
-    other = await stage.neighbour()
-    bound, unrelated = await Bound.to(stage), await Bound.to(stage)
-    second = await stage.world.fresh("binding", other.profile, bundleId=bound.bundle.id)
-    for binding, name in ((second, other.name), (bound.binding, stage.name)):
+    tested = await ProfileUnderTest.of(target)
+    other = await tested.neighbour()
+    bound, unrelated = await Bound.to(tested), await Bound.to(tested)
+    second = await tested.factory.fresh("binding", other.profile, bundleId=bound.bundle.id)
+    for binding, name in ((second, other.name), (bound.binding, tested.name)):
         reply = (await bound.act("test", bindingId=binding.id)).expect_ok()
-        used = [params.get("profile") for params in stage.double.calls("mcp.servers.test")[-1:]]
+        used = [params.get("profile") for params in tested.double.calls("mcp.servers.test")[-1:]]
         reply.require(used == [name], f"a test in the profile {name}", str(used))
     (await bound.act("test", bindingId=unrelated.binding.id)).expect_refusal(
         "the binding is another server's"
     )
 
 
-@suite.check("mcp.reload", source=SOURCE, subjects=ACT)
+@check("mcp.reload", source=SOURCE, subjects=ACT)
 async def reload_reloads(target: Target) -> None:
     """After `reload`, a running session can call a tool that the MCP server has gained."""
-    stage = await ProfileUnderTest.of(target)
-    bound, session = await Bound.to(stage), await stage.session()
-    await stage.run(session, {"tool": (await stage.native_tools())[TOOL["name"]]}, "Done.")
+    tested = await ProfileUnderTest.of(target)
+    bound, session = await Bound.to(tested), await tested.session()
+    await tested.run(session, {"tool": (await tested.native_tools())[TOOL["name"]]}, "Done.")
     bound.host.tools = [TOOL, TOOL | {"name": "gained"}]
     reply = (await bound.act("reload")).expect_ok()
-    await stage.run(session, {"tool": (await stage.native_tools())["gained"]}, "Done.")
-    result = (await stage.tool_results(session))[-1]
+    await tested.run(session, {"tool": (await tested.native_tools())["gained"]}, "Done.")
+    result = (await tested.tool_results(session))[-1]
     reply.require(dig(result, "result"), "the new tool to work", f"the runtime did not reload: {result}")
 
 
-def _script_oauth(stage: ProfileUnderTest, flow: str) -> None:
+def _script_oauth(tested: ProfileUnderTest, flow: str) -> None:
     started = {"ok": True, "session_id": flow, "auth_url": "https://login.example/authorize", "flow": "pkce"}
     pending = {"ok": True, "status": "pending"}
     for step, result in {
@@ -111,15 +113,15 @@ def _script_oauth(stage: ProfileUnderTest, flow: str) -> None:
         "callback": {"ok": True},
         "cancel": {"ok": True},
     }.items():
-        stage.double.answer(f"mcp.servers.oauth.{step}", {"result": result})
+        tested.double.answer(f"mcp.servers.oauth.{step}", {"result": result})
 
 
-@suite.check("mcp.oauth", source=SOURCE, subjects=ACT)
+@check("mcp.oauth", source=SOURCE, subjects=ACT)
 async def oauth_flow_is_relayed(target: Target) -> None:
     """`begin_oauth` gives the flow's id and URL, and the later steps pass their fields to the runtime."""
-    stage, flow = await ProfileUnderTest.of(target), target.name("flow")
-    bound = await Bound.to(stage, auth="oauth")
-    _script_oauth(stage, flow)
+    tested, flow = await ProfileUnderTest.of(target), target.name("flow")
+    bound = await Bound.to(tested, auth="oauth")
+    _script_oauth(tested, flow)
     began = (await bound.act("begin_oauth", clientRedirectUri=bound.host.url)).expect(200)
     for needed in (flow, "login.example"):
         began.require(needed in began.text, f"a result with {needed}", "it is not there")
@@ -128,15 +130,17 @@ async def oauth_flow_is_relayed(target: Target) -> None:
         (began, "start", {"client_redirect_uri": bound.host.url}),
         (await bound.act("poll_oauth", sessionId=flow), "poll", {"session_id": flow}),
         (
-            await bound.act("complete_oauth", sessionId=flow, issuer=target.safe("an-issuer"), **answer),
+            await bound.act(
+                "complete_oauth", sessionId=flow, issuer=target.allow_literal("an-issuer"), **answer
+            ),
             "callback",
             answer | {"iss": "an-issuer"},
         ),
         (await bound.act("cancel_oauth", sessionId=flow), "cancel", {"session_id": flow}),
     ]
     for reply, step, expected in steps:
-        sent = stage.double.calls(f"mcp.servers.oauth.{step}")
-        arrived = any((expected | {"profile": stage.name}).items() <= params.items() for params in sent)
+        sent = tested.double.calls(f"mcp.servers.oauth.{step}")
+        arrived = any((expected | {"profile": tested.name}).items() <= params.items() for params in sent)
         reply.expect_ok().require(
             arrived, f"mcp.servers.oauth.{step} with {list(expected)}", str([*map(list, sent)])
         )
@@ -144,7 +148,7 @@ async def oauth_flow_is_relayed(target: Target) -> None:
     began.require(status != "ready", "a status other than ready, as no poll said approved", "ready")
 
 
-@suite.check("mcp.oauth.needs-flow", source=SOURCE, subjects=ACT)
+@check("mcp.oauth.needs-flow", source=SOURCE, subjects=ACT)
 async def flow_steps_need_their_id(target: Target) -> None:
     """`poll_oauth`, `complete_oauth` and `cancel_oauth` are refused without `sessionId`."""
     bound = await Bound.to(await ProfileUnderTest.of(target), auth="oauth")

@@ -6,73 +6,76 @@ from functools import partial
 
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
-from ...engine.check import SHOULD, Failed, Unsupported
+from ...engine.check import SHOULD, Failed, Unsupported, check
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import STARTING, acquire, act, members, pool_of, release, soon, tidy
 from ...resources.runtimes import offers_external
 from ...safety.fields import dig
-from ..contract_suite import suite
 
 CONTRACT = "control-plane contract: InstancePool"
 CREATE, UPDATE, DELETE = "createPool", "updatePool", "deletePool"
 
 
-async def settled(world: ResourceFactory, pool: Resource) -> list[Resource]:
+async def settled(factory: ResourceFactory, pool: Resource) -> list[Resource]:
     """The members, once the pool has stopped changing them."""
-    await world.until(pool, lambda doc: doc.get("status") != "reconciling")
-    return await members(world, pool)
+    await factory.until(pool, lambda doc: doc.get("status") != "reconciling")
+    return await members(factory, pool)
 
 
-async def has_size(world: ResourceFactory, pool: Resource, size: int, cause: HttpResponse) -> list[Resource]:
-    await world.until(pool, lambda doc: doc.get("status") != "reconciling")
+async def has_size(
+    factory: ResourceFactory, pool: Resource, size: int, cause: HttpResponse
+) -> list[Resource]:
+    await factory.until(pool, lambda doc: doc.get("status") != "reconciling")
     try:
-        return await soon(world.target, lambda: members(world, pool), lambda found: len(found) == size, "")
+        return await soon(
+            factory.target, lambda: members(factory, pool), lambda found: len(found) == size, ""
+        )
     except Failed:
-        raise cause.failure(f"{size} members", f"{len(await members(world, pool))}") from None
+        raise cause.failure(f"{size} members", f"{len(await members(factory, pool))}") from None
 
 
-@suite.check("pools.members", source=CONTRACT, subjects=[CREATE])
+@check("pools.members", source=CONTRACT, subjects=[CREATE])
 async def a_pool_gets_its_members(target: Target) -> None:
     """A pool gets `desiredSize` members, or else `minimumSize`, each made from its template."""
-    world = await ResourceFactory.of(target)
+    factory = await ResourceFactory.of(target)
     for sizes, size in (({"desiredSize": 2}, 2), ({"minimumSize": 1}, 1)):
-        draft = await world.request(CREATE)
-        template = draft.body["template"] | {"labels": {"tier": "warm"}}
-        draft = draft.but(body=draft.body | sizes | {"maximumSize": 3, "template": template})
-        reply = (await world.send(draft)).expect_ok("the sizes are in order")
-        pool = await world.made(draft, reply)
-        for member in await has_size(world, pool, size, reply):
+        template = await factory.request(CREATE)
+        wanted = template.body["template"] | {"labels": {"tier": "warm"}}
+        template = template.but(body=template.body | sizes | {"maximumSize": 3, "template": wanted})
+        reply = (await factory.send(template)).expect_ok("the sizes are in order")
+        pool = await factory.made(template, reply)
+        for member in await has_size(factory, pool, size, reply):
             made = dig(member.doc, "labels", "tier"), dig(member.doc, "runtime", "kind")
             reply.require(
-                made == ("warm", template["runtime"]["kind"]), "the template's labels and runtime", f"{made}"
+                made == ("warm", wanted["runtime"]["kind"]), "the template's labels and runtime", f"{made}"
             )
-        await world.remove(pool)
+        await factory.remove(pool)
 
 
-@suite.check("pools.bootstrap", source="control-plane contract: InstanceTemplate", subjects=[CREATE])
+@check("pools.bootstrap", source="control-plane contract: InstanceTemplate", subjects=[CREATE])
 @tidy
 async def members_are_bootstrapped(target: Target) -> None:
     """A member has the profile of the template's bootstrap."""
-    world, name = await ResourceFactory.of(target), target.name("profile")
-    await world.reachable()
-    template = {"runtime": world.runtime(), "bootstrap": {"profile": {"name": name}}}
-    _, (member,) = await pool_of(world, 1, template=template)
+    factory, name = await ResourceFactory.of(target), target.name("profile")
+    await factory.reachable()
+    template = {"runtime": factory.runtime(), "bootstrap": {"profile": {"name": name}}}
+    _, (member,) = await pool_of(factory, 1, template=template)
     reply = (await target.http.call("listProfiles", member.path)).need()
     listed = name in [item.get("name") for item in reply.items]
     reply.require(listed, "the template's profile on the member", "it is not listed", subject=CREATE)
 
 
-@suite.check("pools.counts", source=CONTRACT, subjects=["getPool", "listPools"])
+@check("pools.counts", source=CONTRACT, subjects=["getPool", "listPools"])
 @tidy
 async def the_counts_are_true(target: Target) -> None:
     """`currentSize` and `readySize` count the members, also after one is stopped and one deleted."""
-    world = await ResourceFactory.of(target)
-    pool, (first, second) = await pool_of(world, 2)
+    factory = await ResourceFactory.of(target)
+    pool, (first, second) = await pool_of(factory, 2)
 
     async def read(operation: str) -> tuple[tuple[object, object], tuple[int, int]]:
-        listed = await world.listed(operation) if operation == "listPools" else [await world.read(pool)]
+        listed = await factory.listed(operation) if operation == "listPools" else [await factory.read(pool)]
         shown = next((item for item in listed if item.get("id") == pool.id), {})
-        statuses = [member.doc.get("status") for member in await members(world, pool)]
+        statuses = [member.doc.get("status") for member in await members(factory, pool)]
         return (shown.get("currentSize"), shown.get("readySize")), (len(statuses), statuses.count("ready"))
 
     async def agree() -> None:
@@ -84,23 +87,23 @@ async def the_counts_are_true(target: Target) -> None:
                 raise Failed(f"currentSize and readySize {real}", f"{shown}", subject=operation) from None
 
     await agree()
-    if (await act(world, first, "stop")).ok:
-        await world.until(first, lambda doc: doc.get("status") != "draining")
-    await world.remove(second)
+    if (await act(factory, first, "stop")).ok:
+        await factory.until(first, lambda doc: doc.get("status") != "draining")
+    await factory.remove(second)
     await agree()
 
 
-@suite.check("pools.resize", source="control-plane contract: updatePool", subjects=[UPDATE])
+@check("pools.resize", source="control-plane contract: updatePool", subjects=[UPDATE])
 @tidy
 async def a_pool_grows_and_shrinks(target: Target) -> None:
     """A patch of `desiredSize` adds or removes members, and leaves the pool's other fields alone."""
-    world = await ResourceFactory.of(target)
-    pool, _ = await pool_of(world, 1, maximumSize=3, strategy="least_sessions")
-    before = dict(await world.read(pool))
+    factory = await ResourceFactory.of(target)
+    pool, _ = await pool_of(factory, 1, maximumSize=3, strategy="least_sessions")
+    before = dict(await factory.read(pool))
     for size in (3, 1, 0):
         reply = await target.http.call(UPDATE, pool.path, json={"desiredSize": size})
-        await has_size(world, pool, size, reply.expect_ok("the size is within the pool's bounds"))
-    after = await world.read(pool)
+        await has_size(factory, pool, size, reply.expect_ok("the size is within the pool's bounds"))
+    after = await factory.read(pool)
     moved = [
         key
         for key in ("name", "template", "maximumSize", "strategy", "createdAt")
@@ -109,43 +112,43 @@ async def a_pool_grows_and_shrinks(target: Target) -> None:
     reply.require(not moved, "other fields to stay", f"{', '.join(moved)} changed")
 
 
-@suite.check("pools.maximum", source=CONTRACT, each=lambda _: [CREATE, UPDATE])
+@check("pools.maximum", source=CONTRACT, each=lambda _: [CREATE, UPDATE])
 @tidy
 async def the_maximum_holds(target: Target, operation: str) -> None:
     """A `desiredSize` above `maximumSize` is refused, or gives no more members than the maximum."""
-    world = await ResourceFactory.of(target)
+    factory = await ResourceFactory.of(target)
     sizes = {"desiredSize": 2, "maximumSize": 1}
     if operation == CREATE:
-        draft = await world.request(CREATE)
-        draft = draft.but(body=draft.body | sizes)
-        if not (reply := await world.send(draft)).ok:
+        template = await factory.request(CREATE)
+        template = template.but(body=template.body | sizes)
+        if not (reply := await factory.send(template)).ok:
             return
-        pool = await world.made(draft, reply)
+        pool = await factory.made(template, reply)
     else:
-        pool, _ = await pool_of(world, 1)
+        pool, _ = await pool_of(factory, 1)
         reply = await target.http.call(UPDATE, pool.path, json={"desiredSize": 2})
-        desired = (await world.read(pool)).get("desiredSize")
+        desired = (await factory.read(pool)).get("desiredSize")
         reply.require(
             reply.ok or desired == 1, "a refused patch to change nothing", f"desiredSize is {desired}"
         )
-    count = len(await settled(world, pool))
-    await world.remove(pool)
+    count = len(await settled(factory, pool))
+    await factory.remove(pool)
     reply.require(count <= 1, "at most 1 member", f"{count}")
 
 
-@suite.check("pools.resize.race", source=CONTRACT, subjects=[UPDATE])
+@check("pools.resize.race", source=CONTRACT, subjects=[UPDATE])
 @tidy
 async def racing_patches_do_not_overshoot(target: Target) -> None:
     """Patches sent at once never give a pool more members than `maximumSize`."""
-    world = await ResourceFactory.of(target)
-    pool, _ = await pool_of(world, 0, maximumSize=2)
+    factory = await ResourceFactory.of(target)
+    pool, _ = await pool_of(factory, 0, maximumSize=2)
     replies = await asyncio.gather(
         *(target.http.call(UPDATE, pool.path, json={"desiredSize": 2}) for _ in range(4))
     )
     reply = max(replies, key=lambda reply: reply.ok).need()
-    await settled(world, pool)
+    await settled(factory, pool)
     found = await target.poll(
-        lambda: members(world, pool),
+        lambda: members(factory, pool),
         lambda found: not any(member.doc.get("status") in STARTING for member in found),
         "the members to start",
     )
@@ -154,59 +157,60 @@ async def racing_patches_do_not_overshoot(target: Target) -> None:
     )
 
 
-@suite.check("pools.shrink.leased", source="EDITH 0.4.0 docs: leases", subjects=[UPDATE])
+@check("pools.shrink.leased", source="EDITH 0.4.0 docs: leases", subjects=[UPDATE])
 @tidy
 async def shrinking_spares_a_leased_member(target: Target) -> None:
     """Shrinking a pool never removes a member that has a live lease."""
-    world = await ResourceFactory.of(target)
-    pool, _ = await pool_of(world, 3)
-    leases = [(await acquire(world, pool)).need() for _ in range(3)]
-    (await release(world, pool, leases.pop(1))).need()
+    factory = await ResourceFactory.of(target)
+    pool, _ = await pool_of(factory, 3)
+    leases = [(await acquire(factory, pool)).need() for _ in range(3)]
+    (await release(factory, pool, leases.pop(1))).need()
     for size in (2, 0):
         reply = await target.http.call(UPDATE, pool.path, json={"desiredSize": size})
         if reply.ok and size:
-            await settled(world, pool)
-        left = {member.id for member in await members(world, pool)}
+            await settled(factory, pool)
+        left = {member.id for member in await members(factory, pool)}
         reply.require(
             all(lease["instanceId"] in left for lease in leases), "leased members to stay", "one is gone"
         )
 
 
-@suite.check("pools.delete", source="control-plane contract: deletePool", level=SHOULD, subjects=[DELETE])
+@check("pools.delete", source="control-plane contract: deletePool", level=SHOULD, subjects=[DELETE])
 @tidy
 async def no_member_outlives_its_pool(target: Target) -> None:
     """A deleted pool leaves no instance that claims to be its member; a refused delete removes none."""
-    world = await ResourceFactory.of(target)
-    pool, _ = await pool_of(world, 2)
-    lease = (await acquire(world, pool)).need()
+    factory = await ResourceFactory.of(target)
+    pool, _ = await pool_of(factory, 2)
+    lease = (await acquire(factory, pool)).need()
     if not (reply := await target.http.call(DELETE, pool.path)).ok:
-        count = len(await members(world, pool))
+        count = len(await members(factory, pool))
         reply.require(count == 2, "a refused delete to remove no member", f"{count} of 2 are left")
-        (await release(world, pool, lease)).need()
+        (await release(factory, pool, lease)).need()
         reply = (await target.http.call(DELETE, pool.path)).expect_ok("the pool is idle")
     try:
-        await soon(target, lambda: members(world, pool), lambda found: not found, "")
+        await soon(target, lambda: members(factory, pool), lambda found: not found, "")
     except Failed:
         raise reply.failure("no member of a deleted pool", "some are still listed") from None
 
 
-@suite.check("pools.failed", source=CONTRACT, subjects=["getPool", DELETE])
+@check("pools.failed", source=CONTRACT, subjects=["getPool", DELETE])
 async def a_pool_of_failures_is_not_ready(target: Target) -> None:
     """A pool whose member cannot start does not call itself ready, leases nothing, and can be deleted."""
     if not offers_external(target):
         raise Unsupported("the target offers no external runtime, the only kind that fails harmlessly")
-    world = await ResourceFactory.of(target)
-    draft = await world.request(CREATE)
-    draft = draft.but(
-        body=draft.body | {"desiredSize": 1, "maximumSize": 1, "template": {"runtime": {"kind": "external"}}}
+    factory = await ResourceFactory.of(target)
+    template = await factory.request(CREATE)
+    template = template.but(
+        body=template.body
+        | {"desiredSize": 1, "maximumSize": 1, "template": {"runtime": {"kind": "external"}}}
     )
-    if not (reply := await world.send(draft)).ok:
+    if not (reply := await factory.send(template)).ok:
         return
-    pool = await world.made(draft, reply, wait=False)
+    pool = await factory.made(template, reply, wait=False)
 
     async def has_ended() -> bool:
-        failed = any(member.doc.get("status") == "failed" for member in await members(world, pool))
-        return failed or (await world.read(pool)).get("status") != "reconciling"
+        failed = any(member.doc.get("status") == "failed" for member in await members(factory, pool))
+        return failed or (await factory.read(pool)).get("status") != "reconciling"
 
     try:
         with suppress(Failed):  # it may go on trying
@@ -214,9 +218,9 @@ async def a_pool_of_failures_is_not_ready(target: Target) -> None:
         read = (await target.http.call("getPool", pool.path)).need()
         state = f"{read['status']}, with readySize {read['readySize']}"
         read.require(read["status"] != "ready" and not read["readySize"], "a pool that is not ready", state)
-        lease = await acquire(world, pool)
+        lease = await acquire(factory, pool)
         lease.require(not lease.ok, "no lease on a member that never started")
         deleted = await target.http.call(DELETE, pool.path)
         deleted.require(deleted.status < 500, "the pool to be deleted, or a refusal")
     finally:
-        await world.remove(pool)
+        await factory.remove(pool)

@@ -5,9 +5,9 @@ from typing import Any
 from ....mocks.core.messages import Response
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
+from ...engine.check import check
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest
-from ..contract_suite import suite
 
 CONTRACT = "provider-auth contract"
 # Providers of the double: one with a device-code login, one that needs an outside CLI, one with API keys.
@@ -15,60 +15,60 @@ DEVICE, CLI_ONLY, API_KEY = "nous", "qwen-oauth", "openrouter"
 CATALOG, POOL = "GET /api/providers/oauth$", "GET /api/credentials/pool$"
 
 
-async def ask(stage: ProfileUnderTest, operation: str, provider: str = DEVICE, **path: Any) -> HttpResponse:
+async def ask(tested: ProfileUnderTest, operation: str, provider: str = DEVICE, **path: Any) -> HttpResponse:
     """One provider operation. A 502 is a fair answer wherever a check has scripted the dashboard."""
-    return await stage.http.call(operation, stage.path | {"providerId": provider} | path)
+    return await tested.http.call(operation, tested.path | {"providerId": provider} | path)
 
 
-def _with_status(stage: ProfileUnderTest, **fields: Any) -> None:
+def _with_status(tested: ProfileUnderTest, **fields: Any) -> None:
     def change(catalog: Any) -> Any:
         return {"providers": [item | {"status": item["status"] | fields} for item in catalog["providers"]]}
 
-    stage.on_dashboard(CATALOG, change)
+    tested.on_dashboard(CATALOG, change)
 
 
-@suite.check("providers.discovered", source=f"{CONTRACT}: listAuthProviders", subjects=["listAuthProviders"])
+@check("providers.discovered", source=f"{CONTRACT}: listAuthProviders", subjects=["listAuthProviders"])
 async def catalog_comes_from_the_runtime(target: Target) -> None:
     """The providers are those that the runtime has now, new ones and CLI-only ones included."""
-    stage = await ProfileUnderTest.of(target)
-    (await ask(stage, "listAuthProviders")).need()
-    stage.on_dashboard(
+    tested = await ProfileUnderTest.of(target)
+    (await ask(tested, "listAuthProviders")).need()
+    tested.on_dashboard(
         CATALOG,
         lambda true: {"providers": [*true["providers"][1:], true["providers"][0] | {"id": "new.one"}]},
     )
-    reply = (await ask(stage, "listAuthProviders")).expect_ok()
+    reply = (await ask(tested, "listAuthProviders")).expect_ok()
     logins = {item.get("id"): item.get("loginSupported") for item in reply.items}
     seen = [logins.get(id) for id in ("new.one", CLI_ONLY, DEVICE)]
     reply.require(
         seen == [True, False, None], f"new.one with a login, {CLI_ONLY} without, no {DEVICE}", str(logins)
     )
-    (await ask(stage, "getAuthProvider", CLI_ONLY)).expect_ok("a provider with an outside login can be read")
+    (await ask(tested, "getAuthProvider", CLI_ONLY)).expect_ok("a provider with an outside login can be read")
 
 
-@suite.check("providers.status", source=f"{CONTRACT}: CredentialStatus", subjects=["getAuthProvider"])
+@check("providers.status", source=f"{CONTRACT}: CredentialStatus", subjects=["getAuthProvider"])
 async def status_says_what_the_runtime_knows(target: Target) -> None:
     """A stored credential is `authenticated`, of validity `unknown` until the runtime knows worse."""
-    stage = await ProfileUnderTest.of(target)
+    tested = await ProfileUnderTest.of(target)
     for native, expected in [
         ({"logged_in": False}, ["unauthenticated", "unknown"]),
         ({"logged_in": True, "expires_at": "2999-01-01T00:00:00+00:00"}, ["authenticated", "unknown"]),
         ({"logged_in": True, "expires_at": "2001-01-01T00:00:00+00:00"}, ["expired", "expired"]),
         ({"logged_in": True, "revoked": True}, ["revoked", "revoked"]),
     ]:
-        _with_status(stage, **native)
-        reply = (await ask(stage, "getAuthProvider")).expect_ok()
+        _with_status(tested, **native)
+        reply = (await ask(tested, "getAuthProvider")).expect_ok()
         seen = [reply.get("status", "state"), reply.get("status", "validity")]
         reply.require(seen == expected, f"state and validity {expected} for {native}", str(seen))
 
 
-@suite.check(
+@check(
     "providers.native-forms",
     source=f"{CONTRACT}: its schemas",
     subjects=["getAuthProvider", "listProviderAccounts"],
 )
 async def native_values_are_translated(target: Target) -> None:
     """Values in Hermes's own forms, such as epoch times and status words, give a reply in the contract's."""
-    stage = await ProfileUnderTest.of(target)
+    tested = await ProfileUnderTest.of(target)
 
     def require_valid(reply: HttpResponse, what: str) -> None:
         declared = reply.call and reply.call.operation.response(200)
@@ -78,96 +78,96 @@ async def native_values_are_translated(target: Target) -> None:
         )
 
     for expiry in (4_102_444_800, 4_102_444_800_000, "2100-01-01T00:00:00Z"):
-        _with_status(stage, logged_in=True, expires_at=expiry)
+        _with_status(tested, logged_in=True, expires_at=expiry)
         with keep_going():
-            require_valid(await ask(stage, "getAuthProvider"), f"the expiry {expiry!r}")
+            require_valid(await ask(tested, "getAuthProvider"), f"the expiry {expiry!r}")
     for status in ("ok", "exhausted", "dead"):
-        stage.double.dashboard.add_account(DEVICE, profile=stage.name, last_status=status)
-    require_valid(await ask(stage, "listProviderAccounts"), "accounts whose last status is a word")
+        tested.double.dashboard.add_account(DEVICE, profile=tested.name, last_status=status)
+    require_valid(await ask(tested, "listProviderAccounts"), "accounts whose last status is a word")
 
 
 _READS = ["listAuthProviders", "getAuthProvider", "listProviderAccounts"]
 
 
-@suite.check("providers.secrets", source="EDITH 0.4.0 docs: provider login", subjects=_READS)
+@check("providers.secrets", source="EDITH 0.4.0 docs: provider login", subjects=_READS)
 async def tokens_are_withheld(target: Target) -> None:
     """No token, part of one or native error text is in a provider or an account."""
-    stage, canary = await ProfileUnderTest.of(target), target.name("canary")
+    tested, canary = await ProfileUnderTest.of(target), target.name("canary")
     secrets = dict.fromkeys(("token_preview", "access_token", "refresh_token", "error"), canary)
-    stage.double.dashboard.add_account(DEVICE, profile=stage.name, **secrets)
-    _with_status(stage, **secrets)
+    tested.double.dashboard.add_account(DEVICE, profile=tested.name, **secrets)
+    _with_status(tested, **secrets)
     for operation in _READS:
         with keep_going():
-            reply = (await ask(stage, operation)).need()
+            reply = (await ask(tested, operation)).need()
             reply.require(canary not in reply.text, "no secret of the runtime's", "one is in the reply")
 
 
 _ALL = [*_READS, "startProviderLogin", "disconnectAuthProvider", "removeProviderAccount"]
 
 
-@suite.check("providers.errors.withheld", source="EDITH 0.4.0 docs: provider login", subjects=_ALL)
+@check("providers.errors.withheld", source="EDITH 0.4.0 docs: provider login", subjects=_ALL)
 async def native_errors_are_not_passed_on(target: Target) -> None:
     """When the runtime's dashboard fails, so does the request, with none of the runtime's response body."""
-    stage, canary = await ProfileUnderTest.of(target), target.name("canary")
+    tested, canary = await ProfileUnderTest.of(target), target.name("canary")
     for operation in _ALL:
         with keep_going():
             for status in (400, 401, 500):
-                stage.double.answer_http(lambda _, status=status: Response(status, {"detail": canary}))
-                reply = await ask(stage, operation, accountIndex=1)
+                tested.double.answer_http(lambda _, status=status: Response(status, {"detail": canary}))
+                reply = await ask(tested, operation, accountIndex=1)
                 reply.require(not reply.ok, f"an error, as the runtime answered {status}")
                 reply.require(
                     canary not in reply.text, "none of the runtime's error text", "it is in the reply"
                 )
 
 
-@suite.check("providers.confined", source="EDITH 0.4.0 docs: provider login", subjects=["getAuthProvider"])
+@check("providers.confined", source="EDITH 0.4.0 docs: provider login", subjects=["getAuthProvider"])
 async def credentials_belong_to_one_profile(target: Target) -> None:
     """A profile shows its own credentials, even if its name has capitals, and its neighbour shows none."""
-    stage = await ProfileUnderTest.of(target, name=target.name("Capital"))
-    other = await stage.neighbour()
-    stage.double.dashboard.add_account(DEVICE, profile=stage.name)
-    for each, expected in ((stage, True), (other, False)):
+    tested = await ProfileUnderTest.of(target, name=target.name("Capital"))
+    other = await tested.neighbour()
+    tested.double.dashboard.add_account(DEVICE, profile=tested.name)
+    for each, expected in ((tested, True), (other, False)):
         reply = (await ask(each, "getAuthProvider")).expect_ok()
         reply.require(reply.get("status", "loggedIn") is expected, f"loggedIn {expected}", "the opposite")
 
 
-@suite.check(
+@check(
     "providers.disconnect", source=f"{CONTRACT}: disconnectAuthProvider", subjects=["disconnectAuthProvider"]
 )
 async def disconnect_says_what_it_cleared(target: Target) -> None:
     """Disconnecting clears that provider in that profile, and `ok` says whether it cleared anything."""
-    stage = await ProfileUnderTest.of(target)
-    other = await stage.neighbour()
-    for each in (stage, other):
-        stage.double.dashboard.add_account(DEVICE, profile=each.name)
+    tested = await ProfileUnderTest.of(target)
+    other = await tested.neighbour()
+    for each in (tested, other):
+        tested.double.dashboard.add_account(DEVICE, profile=each.name)
     for expected in (True, False):
-        reply = (await ask(stage, "disconnectAuthProvider")).expect_ok()
+        reply = (await ask(tested, "disconnectAuthProvider")).expect_ok()
         reply.require(
             reply.get("ok") is expected, f"ok {expected}, as the runtime said", reply.show(reply.get("ok"))
         )
-    left = [(await ask(each, "getAuthProvider")).need().get("status", "loggedIn") for each in (stage, other)]
+    left = [(await ask(each, "getAuthProvider")).need().get("status", "loggedIn") for each in (tested, other)]
     reply.require(left == [False, True], "only this profile logged out", f"it and its neighbour: {left}")
 
 
-@suite.check(
+@check(
     "providers.accounts",
     source=f"{CONTRACT}: ProviderAccount",
     subjects=["listProviderAccounts", "removeProviderAccount"],
 )
 async def accounts_count_from_one(target: Target) -> None:
     """Accounts, of API-key providers too, are numbered from 1; removing one shifts those after it."""
-    stage = await ProfileUnderTest.of(target)
+    tested = await ProfileUnderTest.of(target)
     for provider, label in ((DEVICE, "other"), (API_KEY, "a"), (API_KEY, "b"), (API_KEY, "c")):
-        stage.double.dashboard.add_account(provider, profile=stage.name, label=label)
+        tested.double.dashboard.add_account(provider, profile=tested.name, label=label)
 
     async def accounts() -> tuple[HttpResponse, list[Any]]:
-        reply = (await ask(stage, "listProviderAccounts", API_KEY)).expect_ok()
+        reply = (await ask(tested, "listProviderAccounts", API_KEY)).expect_ok()
         return reply, [(item.get("index"), item.get("label")) for item in reply.items]
 
     reply, listed = await accounts()
     reply.require(listed == [(1, "a"), (2, "b"), (3, "c")], "a, b and c at 1, 2 and 3", str(listed))
-    reply = (await ask(stage, "removeProviderAccount", API_KEY, accountIndex=2)).expect_ok()
+    reply = (await ask(tested, "removeProviderAccount", API_KEY, accountIndex=2)).expect_ok()
     _, listed = await accounts()
     reply.require(listed == [(1, "a"), (2, "c")], "a and c at 1 and 2", str(listed))
-    beyond = await ask(stage, "removeProviderAccount", API_KEY, accountIndex=3)
+    beyond = await ask(tested, "removeProviderAccount", API_KEY, accountIndex=3)
     beyond.require(beyond.refused or beyond.get("ok") is False, "a refusal: there is no third account")

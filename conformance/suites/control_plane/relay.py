@@ -6,52 +6,51 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from websockets import InvalidHandshake, InvalidStatus
-
 from ...clients.gateway import GatewayClient
 from ...clients.http import HttpClient
 from ...clients.rpc_connection import Refused, RpcConnection, is_response
 from ...clients.target import Target
-from ...engine.check import SHOULD, Failed
+from ...engine.check import SHOULD, Failed, check
 from ...engine.omissions import if_possible
 from ...engine.runner import keep_going
 from ...resources import Resource
 from ...resources.bodies import BODIES
 from ...resources.profile_under_test import HOLD, ProfileUnderTest
 from ...safety.fields import dig
-from ..contract_suite import suite
 
 SOURCE = "EDITH 0.4.0 docs: the duplex gateway"
 
 
 @asynccontextmanager
-async def relay_to(stage: ProfileUnderTest, session: Resource | None = None) -> AsyncIterator[RpcConnection]:
+async def relay_to(tested: ProfileUnderTest, session: Resource | None = None) -> AsyncIterator[RpcConnection]:
     """An open relay. With a session, it gets that session's events and server requests."""
-    async with GatewayClient(stage.target, path=stage.path).connect() as relay:
+    async with GatewayClient(tested.target, path=tested.path).connect() as relay:
         await relay.wait(lambda _: True, "a first frame")
         if session:
             (await relay.call("client.capabilities", {"server_requests": True})).need()
             (
                 await relay.call(
-                    "session.activate", {"session_id": stage.target.safe(stage.live(session).id)}
+                    "session.activate", {"session_id": tested.target.allow_literal(tested.live(session).id)}
                 )
             ).need()
         yield relay
 
 
 async def ask_client(
-    stage: ProfileUnderTest, session: Resource, relay: RpcConnection, step: dict[str, Any], method: str
+    tested: ProfileUnderTest, session: Resource, relay: RpcConnection, step: dict[str, Any], method: str
 ) -> tuple[Resource, Any]:
     """Start a turn whose step sends a server request. Gives the turn, and the request as the relay got it.
 
     EDITH 0.4.0 drops its own socket when it sees such a request, and fails the calls in flight. So
     the request comes only after the turn is accepted, and the target is given time to reconnect.
     """
-    turn = await stage.submit(session, HOLD, step, "Over.")
-    stage.release()
+    turn = await tested.submit(session, HOLD, step, "Over.")
+    tested.release()
     request = await relay.wait(lambda frame: dig(frame, "method") == method, f"the request {method}")
-    ping = partial(stage.http.unwatched().call, "invokeHermesRpc", stage.path, json=BODIES["invokeHermesRpc"])
-    await stage.target.poll(ping, lambda reply: reply.status < 500, "the runtime to be reachable")
+    ping = partial(
+        tested.http.housekeeping().call, "invokeHermesRpc", tested.path, json=BODIES["invokeHermesRpc"]
+    )
+    await tested.target.poll(ping, lambda reply: reply.status < 500, "the runtime to be reachable")
     return turn, request
 
 
@@ -68,22 +67,19 @@ def _route(path: dict[str, str]) -> str:
 
 
 async def _expect_refused(http: HttpClient, route: str, why: str) -> None:
-    try:
-        async with http.websocket(route):
-            raise Failed(f"no upgrade for {why}", "the socket opened")
-    except InvalidStatus as refusal:
-        if refusal.response.status_code == 500:
-            raise Failed(f"a refusal for {why}", "500") from None
-    except (InvalidHandshake, OSError):
-        pass
+    status = await http.upgrade_status(route)
+    if status == 101:
+        raise Failed(f"no upgrade for {why}", "the socket opened")
+    if status == 500:
+        raise Failed(f"a refusal for {why}", "500")
 
 
-@suite.check("relay.ready", source=SOURCE)
+@check("relay.ready", source=SOURCE)
 async def first_frame_is_ready(target: Target) -> None:
     """The socket opens for the owner, and its first frame is the event `gateway.ready`."""
-    stage = await ProfileUnderTest.of(target)
+    tested = await ProfileUnderTest.of(target)
     try:
-        async with relay_to(stage) as relay:
+        async with relay_to(tested) as relay:
             first = relay.frames[0]
     except Refused as refused:
         raise Failed("an open socket", refused.reason) from None
@@ -92,52 +88,52 @@ async def first_frame_is_ready(target: Target) -> None:
         raise Failed("the notification event, of type gateway.ready", f"method and type {seen}")
 
 
-@suite.check("relay.admission", source=SOURCE)
+@check("relay.admission", source=SOURCE)
 async def refused_before_the_upgrade(target: Target) -> None:
     """Credentials, ownership, parentage and readiness are checked before the upgrade."""
-    stage, elsewhere = await ProfileUnderTest.of(target), await ProfileUnderTest.of(target)
-    route = _route(stage.path)
+    tested, elsewhere = await ProfileUnderTest.of(target), await ProfileUnderTest.of(target)
+    route = _route(tested.path)
     cases = [
-        (stage.http, _route(stage.path | {"profileId": target.unknown_id()}), "an unknown profile"),
+        (tested.http, _route(tested.path | {"profileId": target.unknown_id()}), "an unknown profile"),
         (
-            stage.http,
-            _route(stage.path | {"instanceId": elsewhere.instance.id}),
+            tested.http,
+            _route(tested.path | {"instanceId": elsewhere.instance.id}),
             "another instance's profile",
         ),
     ]
-    if token := target.credential.token:
+    if token := target.http.token:
         cases += [
             (target.anonymous, route, "no token"),
             (target.with_token("not-a-token"), route, "a bad token"),
         ]
         # A URL may be logged, so a real token goes there only on a target that holds nothing else.
-        with if_possible(target, "a token in the query"):
-            target.guard.require("junk", "a real token in a URL")
+        with if_possible("a token in the query"):
+            target.state.guard.require("junk", "a real token in a URL")
             cases.append((target.anonymous, f"{route}?token={quote(token, safe='')}", "a token in the query"))
     for case in cases:
         with keep_going():
             await _expect_refused(*case)
-    (await stage.http.call("changeInstanceState", elsewhere.path | {"action": "stop"})).need()
-    await stage.world.until(elsewhere.instance, lambda instance: instance.get("status") == "stopped")
-    await _expect_refused(stage.http, _route(elsewhere.path), "a stopped instance")
+    (await tested.http.call("changeInstanceState", elsewhere.path | {"action": "stop"})).need()
+    await tested.factory.until(elsewhere.instance, lambda instance: instance.get("status") == "stopped")
+    await _expect_refused(tested.http, _route(elsewhere.path), "a stopped instance")
 
 
-@suite.check("relay.private", source=SOURCE)
+@check("relay.private", source=SOURCE)
 async def refused_to_another_owner(target: Target) -> None:
     """Another owner cannot open a profile's socket."""
     other = target.other
     await _expect_refused(other, _route((await ProfileUnderTest.of(target)).path), "another owner")
 
 
-@suite.check("relay.lossless", source=SOURCE)
+@check("relay.lossless", source=SOURCE)
 async def frames_pass_unchanged(target: Target) -> None:
     """Replies keep the id of their request, and native errors come back intact and close nothing."""
-    stage, error = (
+    tested, error = (
         await ProfileUnderTest.of(target),
         {"code": 4242, "message": "Refused", "data": {"why": [1, None]}},
     )
-    stage.double.answer("tools.list", {"error": error})
-    async with relay_to(stage) as relay:
+    tested.double.answer("tools.list", {"error": error})
+    async with relay_to(tested) as relay:
         if dig(reply := await _reply_to(relay, "tools.list", {}), "error") != error:
             raise Failed(f"the error {error}", str(reply))
         for id in ("a string", 0, 2**40):
@@ -146,39 +142,39 @@ async def frames_pass_unchanged(target: Target) -> None:
                 raise Failed(f"the id {id!r} and the runtime's result", str(reply))
 
 
-@suite.check("relay.profile", source=SOURCE)
+@check("relay.profile", source=SOURCE)
 async def profile_is_injected(target: Target) -> None:
     """`profile` is set to the path's profile where a method takes it, and nowhere else."""
-    stage = await ProfileUnderTest.of(target)
-    async with relay_to(stage) as relay:
+    tested = await ProfileUnderTest.of(target)
+    async with relay_to(tested) as relay:
         for method, params, expected in [
-            ("session.list", {"profile": target.safe("default")}, stage.name),
-            ("session.list", {}, stage.name),
+            ("session.list", {"profile": target.allow_literal("default")}, tested.name),
+            ("session.list", {}, tested.name),
             ("ping", {}, None),
         ]:
             await _reply_to(relay, method, params)
-            arrived = [dig(params, "profile") for params in stage.double.calls(method)[-1:]]
+            arrived = [dig(params, "profile") for params in tested.double.calls(method)[-1:]]
             if arrived != [expected]:
                 raise Failed(f"{method} {params} to arrive with the profile {expected!r}", str(arrived))
 
 
-@suite.check("relay.duplex", source=SOURCE)
+@check("relay.duplex", source=SOURCE)
 async def server_requests_are_answered_by_the_client(target: Target) -> None:
     """Events and server requests reach the client, and its answer reaches the runtime."""
-    stage, answer = await ProfileUnderTest.of(target), target.name("answer")
-    session = await stage.session()
-    async with relay_to(stage, session) as relay:
-        _, request = await ask_client(stage, session, relay, {"clarify": "Which?"}, "clarify")
+    tested, answer = await ProfileUnderTest.of(target), target.name("answer")
+    session = await tested.session()
+    async with relay_to(tested, session) as relay:
+        _, request = await ask_client(tested, session, relay, {"clarify": "Which?"}, "clarify")
         await relay.respond(request, result={"answers": {"q0": answer}})
         await relay.event("message.complete")
-        if answer not in str(results := await stage.tool_results(session)):
+        if answer not in str(results := await tested.tool_results(session)):
             raise Failed("the client's answer on the runtime", str(results))
 
 
-@suite.check("relay.upstream-close", source=SOURCE, level=SHOULD)
+@check("relay.upstream-close", source=SOURCE, level=SHOULD)
 async def client_learns_of_a_lost_runtime(target: Target) -> None:
     """When the runtime closes the socket, the client's is closed too: nothing is replayed on a new one."""
-    stage = await ProfileUnderTest.of(target)
-    async with relay_to(stage) as relay:
-        await stage.double.drop()
-        await stage.wait(lambda: relay.closed, "the client's socket to close")
+    tested = await ProfileUnderTest.of(target)
+    async with relay_to(tested) as relay:
+        await tested.double.drop()
+        await tested.wait(lambda: relay.closed, "the client's socket to close")

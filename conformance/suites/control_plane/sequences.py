@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ...clients.target import Target
+from ...engine.check import check
 from ...resources import ResourceFactory
-from ..contract_suite import suite
 
 if TYPE_CHECKING:
     from ...generation.worker import Machine
@@ -20,7 +20,7 @@ async def _run(target: Target, make: "Callable[[], Machine]") -> None:
     await run_machine(make, seed=target.seed, examples=target.options.examples, steps=STEPS, shrinks=SHRINKS)
 
 
-@suite.check(
+@check(
     "instances.sequences",
     source="control-plane contract: instances and profiles; runtime contract: sessions",
     subjects=["updateInstance", "changeInstanceState", "deleteInstance", "listProfiles", "listSessions"],
@@ -29,12 +29,12 @@ async def instances_follow_their_model(target: Target) -> None:
     """After any sequence of patches, actions, creates and deletes, instances hold just what was put in."""
     from .state_machines.instances import Instances
 
-    world = await ResourceFactory.of(target)
-    await world.reachable()
-    await _run(target, lambda: Instances(world))
+    factory = await ResourceFactory.of(target)
+    await factory.reachable()
+    await _run(target, lambda: Instances(factory))
 
 
-@suite.check(
+@check(
     "leases.sequences",
     source="EDITH 0.4.0 docs: leases",
     subjects=["acquireInstanceLease", "releaseInstanceLease", "updatePool"],
@@ -43,6 +43,6 @@ async def leases_follow_their_model(target: Target) -> None:
     """After any sequence of leases, releases and resizes, a member is leased exactly if it is free."""
     from .state_machines.pools import Pool
 
-    world = await ResourceFactory.of(target)
-    await world.instances_work()
-    await _run(target, lambda: Pool(world))
+    factory = await ResourceFactory.of(target)
+    await factory.instances_work()
+    await _run(target, lambda: Pool(factory))

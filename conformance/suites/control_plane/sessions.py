@@ -2,20 +2,19 @@
 
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
-from ...engine.check import SHOULD, Blocked
+from ...engine.check import SHOULD, Blocked, check
 from ...resources import Resource, ResourceFactory
 from ...resources.profile_under_test import NATIVE_FAILURE, ProfileUnderTest, output_of
 from ...resources.readiness import id_of
-from ..contract_suite import suite
 
 CONTRACT = "runtime contract"
 ACTS = ["actOnSession"]
 
 
-async def _status(stage: ProfileUnderTest, session: Resource, *wanted: str) -> HttpResponse:
+async def _status(tested: ProfileUnderTest, session: Resource, *wanted: str) -> HttpResponse:
     """An action may answer 202, so its effect is awaited."""
-    return await stage.target.poll(
-        lambda: stage.http.call("getSession", session.path),
+    return await tested.target.poll(
+        lambda: tested.http.call("getSession", session.path),
         lambda reply: reply.get("status") in wanted,
         f"the status {' or '.join(wanted)}",
     )
@@ -27,58 +26,58 @@ def _session_in(reply: HttpResponse, profile: Resource) -> Resource:
     )
 
 
-@suite.check("sessions.create.applied", source=f"{CONTRACT}: createSession", subjects=["createSession"])
+@check("sessions.create.applied", source=f"{CONTRACT}: createSession", subjects=["createSession"])
 async def session_opens_in_its_profile(target: Target) -> None:
     """A session opens in the profile of its path, with its title and working directory."""
-    stage, title = await ProfileUnderTest.of(target), target.name("title")
-    directory = target.safe(f"/tmp/{target.run_id}")
+    tested, title = await ProfileUnderTest.of(target), target.name("title")
+    directory = target.allow_literal(f"/tmp/{target.run_id}")
     body = {"title": title, "workingDirectory": directory, "metadata": {"ticket": 7}}
-    reply = (await stage.http.call("createSession", stage.path, json=body)).expect_ok()
-    await stage.wait(lambda: stage.double.calls("session.create"), "session.create on the runtime")
-    sent = stage.double.calls("session.create")[-1]
-    for key, value in {"profile": stage.name, "title": title, "cwd": directory}.items():
+    reply = (await tested.http.call("createSession", tested.path, json=body)).expect_ok()
+    await tested.wait(lambda: tested.double.calls("session.create"), "session.create on the runtime")
+    sent = tested.double.calls("session.create")[-1]
+    for key, value in {"profile": tested.name, "title": title, "cwd": directory}.items():
         reply.require(sent.get(key) == value, f"{key}={value!r} in session.create", repr(sent.get(key)))
     native = reply.get("nativeSessionId")
-    known = [id for live in stage.double.gateway.sessions.values() for id in (live.id, live.stored.id)]
+    known = [id for live in tested.double.gateway.sessions.values() for id in (live.id, live.stored.id)]
     reply.require(native in (None, *known), "a nativeSessionId that the runtime knows", reply.show(native))
 
 
-@suite.check("sessions.create.confined", source=f"{CONTRACT}: createSession", subjects=["createSession"])
+@check("sessions.create.confined", source=f"{CONTRACT}: createSession", subjects=["createSession"])
 async def body_cannot_choose_the_profile(target: Target) -> None:
     """An extra `profile` key in the body does not open the session in another profile."""
-    stage = await ProfileUnderTest.of(target)
-    other = await stage.neighbour()
-    reply = await stage.http.call("createSession", stage.path, json={"profile": other.name})
-    homes = {live.profile.name for live in stage.double.gateway.sessions.values()}
+    tested = await ProfileUnderTest.of(target)
+    other = await tested.neighbour()
+    reply = await tested.http.call("createSession", tested.path, json={"profile": other.name})
+    homes = {live.profile.name for live in tested.double.gateway.sessions.values()}
     reply.require(
-        homes <= {stage.name}, "the session in the path's profile, or a refusal", f"it is in {homes}"
+        homes <= {tested.name}, "the session in the path's profile, or a refusal", f"it is in {homes}"
     )
 
 
-@suite.check("sessions.actions.confined", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
+@check("sessions.actions.confined", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
 async def body_cannot_choose_the_session(target: Target) -> None:
     """An extra `session_id` key in an action does not turn it on another session."""
-    stage = await ProfileUnderTest.of(target)
-    other = await stage.neighbour()
-    session, bystander = await stage.session(), await other.session()
+    tested = await ProfileUnderTest.of(target)
+    other = await tested.neighbour()
+    session, bystander = await tested.session(), await other.session()
     body = {"type": "close", "session_id": other.live(bystander).id, "profile": other.name}
-    reply = await stage.http.call("actOnSession", session.path, json=body)
+    reply = await tested.http.call("actOnSession", session.path, json=body)
     reply.require(other.is_live(bystander), "another profile's session to stay open", "it was closed")
 
 
-@suite.check("sessions.list.confined", source=f"{CONTRACT}: listSessions", subjects=["listSessions"])
+@check("sessions.list.confined", source=f"{CONTRACT}: listSessions", subjects=["listSessions"])
 async def list_has_one_profile(target: Target) -> None:
     """A profile lists its own sessions, and none of its neighbour's."""
-    stage = await ProfileUnderTest.of(target)
-    own, _ = await stage.session(), await (await stage.neighbour()).session()
-    reply = (await stage.http.call("listSessions", stage.path)).need()
+    tested = await ProfileUnderTest.of(target)
+    own, _ = await tested.session(), await (await tested.neighbour()).session()
+    reply = (await tested.http.call("listSessions", tested.path)).need()
     ids = [session.get("id") for session in reply.items]
     reply.require(
         ids == [own.id], f"only the session {own.id}", reply.show(ids), cause="other sessions are listed"
     )
 
 
-@suite.check("sessions.same-native-id", source=f"{CONTRACT}: listSessions", subjects=["createSession"])
+@check("sessions.same-native-id", source=f"{CONTRACT}: listSessions", subjects=["createSession"])
 async def native_ids_need_not_be_unique(target: Target) -> None:
     """Two instances whose runtimes choose the same native session id each keep their own session."""
     first, second = await ProfileUnderTest.of(target), await ProfileUnderTest.of(target)
@@ -92,111 +91,109 @@ async def native_ids_need_not_be_unique(target: Target) -> None:
     reply.require(same, "the first instance's session to stay", f"getSession then answers {kept.summary}")
 
 
-@suite.check("sessions.close-and-resume", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
+@check("sessions.close-and-resume", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
 async def closed_session_resumes(target: Target) -> None:
     """`close` closes the native session, and `resume` reopens it with its history, ready for a turn."""
-    stage = await ProfileUnderTest.of(target)
-    session = await stage.session()
-    await stage.run(session, "Before.")
-    reply = (await stage.act(session, "close")).expect_ok()
+    tested = await ProfileUnderTest.of(target)
+    session = await tested.session()
+    await tested.run(session, "Before.")
+    reply = (await tested.act(session, "close")).expect_ok()
     if reply.status == 200:
         reply.require(reply.get("status") == "closed", "the status closed", reply.show(reply.get("status")))
-        reply.require(not stage.is_live(session), "the native session closed", "it is still live")
-    await _status(stage, session, "closed")
-    reply = (await stage.act(session, "resume")).expect_ok()
+        reply.require(not tested.is_live(session), "the native session closed", "it is still live")
+    await _status(tested, session, "closed")
+    reply = (await tested.act(session, "resume")).expect_ok()
     if reply.status == 200:
         reply.require(reply.get("id") == session.id, "the same session", reply.show(reply.get("id")))
         reply.require(reply.get("status") != "closed", "an open session", "its status is closed")
-    await _status(stage, session, "idle")
-    submitted = await stage.http.call("submitTurn", session.path, json={"content": stage.script("After.")})
+    await _status(tested, session, "idle")
+    submitted = await tested.http.call("submitTurn", session.path, json={"content": tested.script("After.")})
     turn = Resource(
         "turn", id_of(submitted.expect_ok("a resumed session")), session.path | {"turnId": submitted["id"]}
     )
-    await stage.ended(turn)
+    await tested.ended(turn)
     said = [
-        message["text"] for message in stage.live(session).stored.messages if message["role"] == "assistant"
+        message["text"] for message in tested.live(session).stored.messages if message["role"] == "assistant"
     ]
     reply.require(said == ["Before.", "After."], "both turns in one conversation", str(said))
 
 
-@suite.check(
-    "sessions.resume.by-native-id", source=f"{CONTRACT}: CreateSessionRequest", subjects=["createSession"]
-)
+@check("sessions.resume.by-native-id", source=f"{CONTRACT}: CreateSessionRequest", subjects=["createSession"])
 async def native_session_is_adopted(target: Target) -> None:
     """`resumeNativeSessionId` continues a conversation that the runtime has stored, and starts no other."""
-    stage = await ProfileUnderTest.of(target)
-    session = await stage.session()
-    await stage.run(session, "Before.")
-    await stage.close(session)
-    for id in (session.doc.get("nativeSessionId"), stage.stored_id(session)):
-        target.ledger.add("stored", str(id), session.path)
-        reply = await stage.http.call("createSession", stage.path, json={"resumeNativeSessionId": str(id)})
+    tested = await ProfileUnderTest.of(target)
+    session = await tested.session()
+    await tested.run(session, "Before.")
+    await tested.close(session)
+    for id in (session.doc.get("nativeSessionId"), tested.stored_id(session)):
+        target.state.ledger.add("stored", str(id), session.path)
+        reply = await tested.http.call("createSession", tested.path, json={"resumeNativeSessionId": str(id)})
         if reply.ok:
             break
     reply.expect_ok("the session's nativeSessionId or its stored id")
-    reply.require(stage.is_live(session), "the stored conversation to be live again", "another was started")
+    reply.require(tested.is_live(session), "the stored conversation to be live again", "another was started")
 
 
-@suite.check("sessions.branch", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
+@check("sessions.branch", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
 async def branch_is_a_new_session(target: Target) -> None:
     """`branch` answers a new session of the same profile, and both it and the original can be used."""
-    world = await ResourceFactory.of(target)
-    session = await world.fresh("session")
-    await world.fresh("turn", session)
-    reply = (await world.http.call("actOnSession", session.path, json={"type": "branch"})).expect_ok()
+    factory = await ResourceFactory.of(target)
+    session = await factory.fresh("session")
+    await factory.fresh("turn", session)
+    reply = (await factory.http.call("actOnSession", session.path, json={"type": "branch"})).expect_ok()
     if reply.status != 200:
         raise Blocked("the branch was only accepted, so its id is not known")
     reply.require(reply["id"] != session.id, "a new session id", "the id of the original")
     for each in (session, _session_in(reply, session.up("profile"))):
-        read = await world.http.call("getSession", each.path)
+        read = await factory.http.call("getSession", each.path)
         reply.require(read.get("id") == each.id, "both sessions to be readable", f"one gives {read.summary}")
 
 
-@suite.check("sessions.branch.apart", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
+@check("sessions.branch.apart", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
 async def branch_has_its_own_life(target: Target) -> None:
     """A turn on a branch, and closing and deleting it, leave the original conversation alone."""
-    stage = await ProfileUnderTest.of(target)
-    session = await stage.session()
-    await stage.run(session, "Shared.")
-    reply = (await stage.act(session, "branch")).need()
-    branch = _session_in(reply, stage.profile)
-    turn = await stage.run(branch, "Only here.")
+    tested = await ProfileUnderTest.of(target)
+    session = await tested.session()
+    await tested.run(session, "Shared.")
+    reply = (await tested.act(session, "branch")).need()
+    branch = _session_in(reply, tested.profile)
+    turn = await tested.run(branch, "Only here.")
     turn.require("Only here." in output_of(turn), "the branch's answer", turn.show(turn.get("output")))
-    (await stage.act(branch, "close")).need()
-    await _status(stage, branch, "closed")
-    (await stage.http.call("deleteSession", branch.path)).expect_ok("a closed branch")
-    reply.require(stage.is_live(session), "the original to stay open", "it was closed with the branch")
-    count = len(stage.live(session).stored.messages)
+    (await tested.act(branch, "close")).need()
+    await _status(tested, branch, "closed")
+    (await tested.http.call("deleteSession", branch.path)).expect_ok("a closed branch")
+    reply.require(tested.is_live(session), "the original to stay open", "it was closed with the branch")
+    count = len(tested.live(session).stored.messages)
     reply.require(count == 2, "the original to keep its 2 messages", f"it has {count}")
 
 
-@suite.check("sessions.actions.applied", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
+@check("sessions.actions.applied", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
 async def actions_reach_the_runtime(target: Target) -> None:
     """`activate`, `undo`, `compress` and `interrupt` are each carried out on the native session."""
-    stage = await ProfileUnderTest.of(target)
-    session = await stage.session()
-    await stage.run(session, "Something to undo.")
-    live = stage.live(session).id
+    tested = await ProfileUnderTest.of(target)
+    session = await tested.session()
+    await tested.run(session, "Something to undo.")
+    live = tested.live(session).id
     for action in ("activate", "compress", "undo", "interrupt"):
-        before = len(stage.double.calls(f"session.{action}"))
-        reply = await stage.act(session, action)
+        before = len(tested.double.calls(f"session.{action}"))
+        reply = await tested.act(session, action)
         if reply.status == 200:
-            named = [params.get("session_id") for params in stage.double.calls(f"session.{action}")[before:]]
+            named = [params.get("session_id") for params in tested.double.calls(f"session.{action}")[before:]]
             reply.require(
                 live in named, f"session.{action} on the runtime", "it was not called for this session"
             )
             reply.require(reply.get("id") == session.id, "the same session", reply.show(reply.get("id")))
 
 
-@suite.check("sessions.actions.refused", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
+@check("sessions.actions.refused", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
 async def refused_action_changes_nothing(target: Target) -> None:
     """If the runtime fails to close a session, the target does not show it as closed."""
-    stage = await ProfileUnderTest.of(target)
-    session = await stage.session()
-    stage.double.answer("session.close", NATIVE_FAILURE)
-    reply = await stage.act(session, "close", upstream_fails=True)
-    stage.double.answer("session.close", None)
-    status = (await stage.world.read(session)).get("status")
+    tested = await ProfileUnderTest.of(target)
+    session = await tested.session()
+    tested.double.answer("session.close", NATIVE_FAILURE)
+    reply = await tested.act(session, "close", upstream_fails=True)
+    tested.double.answer("session.close", None)
+    status = (await tested.factory.read(session)).get("status")
     reply.require(
         reply.status != 200 and status != "closed",
         "an error and an open session",
@@ -204,23 +201,23 @@ async def refused_action_changes_nothing(target: Target) -> None:
     )
 
 
-@suite.check("sessions.delete.native", source=f"{CONTRACT}: deleteSession", subjects=["deleteSession"])
+@check("sessions.delete.native", source=f"{CONTRACT}: deleteSession", subjects=["deleteSession"])
 async def deletion_reaches_the_runtime(target: Target) -> None:
     """Deleting a closed session removes its conversation from the runtime, and its turns from the target."""
-    stage = await ProfileUnderTest.of(target)
-    session = await stage.session()
-    turn = await stage.submit(session, "Secret.")
-    await stage.ended(turn)
-    await stage.close(session)
-    reply = (await stage.http.call("deleteSession", session.path)).expect_ok()
+    tested = await ProfileUnderTest.of(target)
+    session = await tested.session()
+    turn = await tested.submit(session, "Secret.")
+    await tested.ended(turn)
+    await tested.close(session)
+    reply = (await tested.http.call("deleteSession", session.path)).expect_ok()
     reply.require(
-        not stage.is_stored(session), "the conversation gone from the runtime", "it is still stored"
+        not tested.is_stored(session), "the conversation gone from the runtime", "it is still stored"
     )
-    left = await stage.http.call("getTurn", turn.path)
+    left = await tested.http.call("getTurn", turn.path)
     reply.require(left.refused, "its turn to be gone", f"getTurn answers {left.summary}")
 
 
-@suite.check(
+@check(
     "sessions.delete.unprompted",
     source=f"{CONTRACT}: deleteSession",
     subjects=["deleteSession"],
@@ -228,7 +225,7 @@ async def deletion_reaches_the_runtime(target: Target) -> None:
 )
 async def unused_session_can_go(target: Target) -> None:
     """A session that never had a turn can be deleted, at the latest once it is closed."""
-    stage = await ProfileUnderTest.of(target)
-    session = await stage.session()
-    await stage.close(session)
-    (await stage.http.call("deleteSession", session.path)).expect_ok("nothing else can remove it")
+    tested = await ProfileUnderTest.of(target)
+    session = await tested.session()
+    await tested.close(session)
+    (await tested.http.call("deleteSession", session.path)).expect_ok("nothing else can remove it")

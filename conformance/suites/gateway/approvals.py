@@ -10,10 +10,9 @@ from ...clients.target import Target
 from ...engine.check import Blocked, Failed
 from ...engine.runner import keep_going
 from ...safety.fields import dig
-from ..contract_suite import suite
 from .scripted import ObservedTurn, script
 from .turns import playing, require_status
-from .under_test import PROTOCOL
+from .under_test import PROTOCOL, gateway_check
 
 SOURCE = f"{PROTOCOL}: server requests"
 # Hermes asks before any shell with `-c`.
@@ -67,7 +66,7 @@ async def _expect_blocked(target: Target, what: str, **outcome: Any) -> None:
         turn.require(not await _has_run(turn), f"{what} to block the command", "the command ran")
 
 
-@suite.check("native.approval.allow", source=SOURCE)
+@gateway_check("native.approval.allow", source=SOURCE)
 @_retried
 async def approval_lets_the_command_run(target: Target) -> None:
     """The choice `once` runs the command, that one time."""
@@ -83,13 +82,13 @@ async def approval_lets_the_command_run(target: Target) -> None:
         await second.end()
 
 
-@suite.check("native.approval.deny", source=SOURCE)
+@gateway_check("native.approval.deny", source=SOURCE)
 async def denial_blocks_the_command(target: Target) -> None:
     """The choice `deny` blocks the command."""
     await _expect_blocked(target, "the choice deny", result={"choice": "deny"})
 
 
-@suite.check("native.approval.fail-closed", source="gateway catalog: the choices of approval")
+@gateway_check("native.approval.fail-closed", source="gateway catalog: the choices of approval")
 async def unclear_answer_blocks_the_command(target: Target) -> None:
     """An answer that is none of the catalog's choices blocks the command."""
     for what, outcome in (
@@ -101,7 +100,7 @@ async def unclear_answer_blocks_the_command(target: Target) -> None:
             await _expect_blocked(target, what, **outcome)
 
 
-@suite.check("native.approval.opt-in", source=SOURCE, subjects=["client.capabilities"])
+@gateway_check("native.approval.opt-in", source=SOURCE, subjects=["client.capabilities"])
 @_retried
 async def requests_need_an_opt_in(target: Target) -> None:
     """A client that has not opted in is sent no request, and the command is blocked."""
@@ -112,7 +111,7 @@ async def requests_need_an_opt_in(target: Target) -> None:
         turn.require(not await _has_run(turn), "a command that nobody can approve to be blocked", "it ran")
 
 
-@suite.check("native.approval.interrupt", source=SOURCE, subjects=["session.interrupt"])
+@gateway_check("native.approval.interrupt", source=SOURCE, subjects=["session.interrupt"])
 async def interrupt_withdraws_the_request(target: Target) -> None:
     """An interrupt blocks the command that waits for approval, and withdraws its request."""
     async with playing(target, ASKS, opt_in=True) as turn:
@@ -125,7 +124,7 @@ async def interrupt_withdraws_the_request(target: Target) -> None:
         turn.require(request["id"] in withdrawn, "request.cancel with the request's id")
 
 
-@suite.check("native.approval.reconnect", source=SOURCE, subjects=["session.events.since"])
+@gateway_check("native.approval.reconnect", source=SOURCE, subjects=["session.events.since"])
 async def open_request_survives_a_reconnect(target: Target) -> None:
     """A client that comes back finds the open request, and can answer it."""
     try:
@@ -153,7 +152,7 @@ async def _come_back(target: Target) -> None:
             require_status(rest, await rest.end(), "complete")
 
 
-@suite.check("native.clarify", source=SOURCE)
+@gateway_check("native.clarify", source=SOURCE)
 async def clarify_answer_reaches_the_model(target: Target) -> None:
     """The answer to a `clarify` request becomes the tool's result."""
     word = target.name("answer")

@@ -10,9 +10,8 @@ from ...clients.rpc_response import Frame
 from ...clients.target import Target
 from ...engine.check import Blocked, Failed
 from ...engine.omissions import if_possible
-from ..contract_suite import suite
 from .scripted import ObservedTurn, learn_model, script
-from .under_test import PROTOCOL, socket_gateway, wait_for_agent, warm_up
+from .under_test import PROTOCOL, gateway_check, socket_gateway, wait_for_agent, warm_up
 
 SOURCE = f"{PROTOCOL}: events and reconnecting"
 REPLAY = "session.events.since"
@@ -21,7 +20,7 @@ REPLAY = "session.events.since"
 async def _stir(client: RpcConnection, session: RunSession) -> None:
     """Make a session send events: by a turn if the model is ours, and else by a new title."""
     gateway, start = client.gateway, len(client.frames)
-    with if_possible(gateway.target, "the events of a turn"):
+    with if_possible("the events of a turn"):
         if await learn_model(gateway.target):
             await (await ObservedTurn.submit(client, session, script("One, two, three."))).end()
             return
@@ -50,13 +49,13 @@ def _last_number(client: RpcConnection, session: RunSession) -> int:
     return max(numbers)
 
 
-@suite.check("gateway.seq", source=SOURCE)
+@gateway_check("gateway.seq", source=SOURCE)
 async def events_are_numbered(target: Target) -> None:
     """Each session numbers its events from 1, without gaps."""
     gateway = await socket_gateway(target)
     for _ in range(2):  # the second shows a count that is shared between sessions
         async with _built_session(gateway) as (client, session):
-            with if_possible(target, "events after a session's first"):
+            with if_possible("events after a session's first"):
                 await _stir(client, session)
             numbers = _numbers(client.events(session.id))
         if numbers != list(range(1, len(numbers) + 1)):
@@ -64,7 +63,7 @@ async def events_are_numbered(target: Target) -> None:
             raise Failed("seq 1, 2, 3 and so on", observed)
 
 
-@suite.check("gateway.replay", source=SOURCE, subjects=[REPLAY])
+@gateway_check("gateway.replay", source=SOURCE, subjects=[REPLAY])
 async def events_are_replayed(target: Target) -> None:
     """`session.events.since` gives exactly the events after `last_seen`, as they were sent."""
     async with _built_session(await socket_gateway(target)) as (client, session):
@@ -73,7 +72,9 @@ async def events_are_replayed(target: Target) -> None:
         sent = client.events(session.id)
         last = _last_number(client, session)
         for seen in sorted({0, 1, last}):
-            answer = (await client.call(REPLAY, session.ids | {"last_seen": target.safe(seen)})).expect_ok()
+            answer = (
+                await client.call(REPLAY, session.ids | {"last_seen": target.allow_literal(seen)})
+            ).expect_ok()
             replayed = answer.rows("events")
             wanted = [event for event in sent if event["seq"] > seen]
             numbers = _numbers(replayed)
@@ -84,7 +85,7 @@ async def events_are_replayed(target: Target) -> None:
             answer.require(not answer["truncated"], "a short history to be whole", "truncated: true")
 
 
-@suite.check("gateway.reconnect", source=SOURCE, subjects=["session.activate"])
+@gateway_check("gateway.reconnect", source=SOURCE, subjects=["session.activate"])
 async def session_outlives_its_connection(target: Target) -> None:
     """After its client is lost, a session is still there for a new one, and its numbers go on."""
     gateway = await socket_gateway(target)
@@ -101,7 +102,7 @@ async def session_outlives_its_connection(target: Target) -> None:
         raise Failed(f"seq to go on after {last}", f"seq {numbers[:30]}")
 
 
-@suite.check("gateway.clients", source=SOURCE, subjects=["session.activate"])
+@gateway_check("gateway.clients", source=SOURCE, subjects=["session.activate"])
 async def attached_clients_share_events(target: Target) -> None:
     """Every client that is attached to a session gets its events."""
     gateway = await socket_gateway(target)
@@ -116,14 +117,14 @@ async def attached_clients_share_events(target: Target) -> None:
         )
 
 
-@suite.check("gateway.clients.isolated", source=SOURCE)
+@gateway_check("gateway.clients.isolated", source=SOURCE)
 async def unattached_clients_get_nothing(target: Target) -> None:
     """A client gets no event of a session that it is not attached to."""
     gateway = await socket_gateway(target)
     async with gateway.connect() as bystander:
         await bystander.settle()
         async with _built_session(gateway) as (client, session):
-            with if_possible(target, "events after a session's first"):
+            with if_possible("events after a session's first"):
                 await _stir(client, session)
             await bystander.settle()
             if leaked := bystander.events(session.id):

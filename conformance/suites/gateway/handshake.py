@@ -10,13 +10,12 @@ from ...engine.check import SHOULD, Blocked, Failed, Unsupported
 from ...engine.runner import keep_going
 from ...safety.fields import dig
 from ...safety.rpc_policy import HEARTBEAT
-from ..contract_suite import suite
-from .under_test import PROTOCOL, direct_gateway, socket_gateway
+from .under_test import PROTOCOL, direct_gateway, gateway_check, socket_gateway
 
 SOURCE = f"{PROTOCOL}: connecting"
 
 
-@suite.check("gateway.ready", source=SOURCE)
+@gateway_check("gateway.ready", source=SOURCE)
 async def ready_comes_first(target: Target) -> None:
     """The first frame is the event `gateway.ready`, sent before the client says anything."""
     gateway = await socket_gateway(target)
@@ -28,7 +27,7 @@ async def ready_comes_first(target: Target) -> None:
         )
 
 
-@suite.check("gateway.token", source=SOURCE)
+@gateway_check("gateway.token", source=SOURCE)
 async def token_is_required(target: Target) -> None:
     """A client with a wrong token, a part of the right one, or none is not served."""
     gateway = await direct_gateway(target)
@@ -46,16 +45,16 @@ async def token_is_required(target: Target) -> None:
             await _expect_refusal(gateway, what, url=parts._replace(query=urlencode(query | wrong)).geturl())
 
 
-@suite.check("gateway.origin", source="RFC 6455 §10.2")
+@gateway_check("gateway.origin", source="RFC 6455 §10.2")
 async def foreign_origin_is_refused(target: Target) -> None:
     """A web page from another site is not served, even with the token."""
     gateway = await direct_gateway(target)
-    if any(name.lower() == "origin" for name in target.headers):
+    if any(name.lower() == "origin" for name in target.options.headers):
         raise Unsupported("--header sets the Origin")
     await _expect_refusal(gateway, "a foreign Origin", origin=f"https://{target.run_id}.invalid")
 
 
-@suite.check("gateway.heartbeat", source=f"{PROTOCOL}: heartbeat", level=SHOULD)
+@gateway_check("gateway.heartbeat", source=f"{PROTOCOL}: heartbeat", level=SHOULD)
 async def heartbeat_is_answered(target: Target) -> None:
     """A gateway that announces a heartbeat answers `gateway.ping`."""
     async with (await socket_gateway(target)).connect() as client:
@@ -67,7 +66,9 @@ async def heartbeat_is_answered(target: Target) -> None:
         raise Failed("the result {ok: true}", answer.summary, exchange=answer.exchange)
 
 
-@suite.check("gateway.capabilities", source=f"{PROTOCOL}: server requests", subjects=["client.capabilities"])
+@gateway_check(
+    "gateway.capabilities", source=f"{PROTOCOL}: server requests", subjects=["client.capabilities"]
+)
 async def capabilities_name_the_requests(target: Target) -> None:
     """Opting in to server requests gives the names of those in the catalog."""
     async with (await socket_gateway(target)).connect() as client:
@@ -78,10 +79,10 @@ async def capabilities_name_the_requests(target: Target) -> None:
 
 async def _expect_refusal(gateway: GatewayClient, what: str, **settings: Any) -> None:
     """It may refuse the upgrade, or accept it and close without a frame."""
-    await gateway.harmless()
+    await gateway.noop_method()
     try:
         async with gateway.connect(**settings) as client:
-            await client.send({"jsonrpc": "2.0", "id": "a", "method": await gateway.harmless()})
+            await client.send({"jsonrpc": "2.0", "id": "a", "method": await gateway.noop_method()})
             await client.wait(lambda frame: dig(frame, "result") is not None, "a result")
     except Refused as refusal:
         if refusal.http_status and refusal.http_status >= 500:
@@ -90,4 +91,4 @@ async def _expect_refusal(gateway: GatewayClient, what: str, **settings: Any) ->
         pass
     else:
         raise Failed(f"a client with {what} to be refused", "it was served")
-    (await gateway.call(await gateway.harmless())).need()  # a gateway that has died refuses everyone
+    (await gateway.call(await gateway.noop_method())).need()  # a gateway that has died refuses everyone

@@ -12,8 +12,7 @@ from ...clients.rpc_response import INVALID_PARAMS, INVALID_REQUEST, NO_SUCH_MET
 from ...clients.target import Target
 from ...engine.check import SHOULD, Failed
 from ...safety.fields import dig
-from ..contract_suite import suite
-from .under_test import direct_gateway, gateway_of
+from .under_test import direct_gateway, gateway_check, gateway_of
 
 
 @dataclass
@@ -63,12 +62,12 @@ def _spelled(frame: Any) -> str:
 @asynccontextmanager
 async def _line(target: Target) -> AsyncIterator[Line]:
     gateway = await direct_gateway(target)
-    method = await gateway.harmless()
+    method = await gateway.noop_method()
     async with gateway.connect() as client:
         yield Line(client, method)
 
 
-@suite.check("rpc.id.echo", source="JSON-RPC 2.0 §5")
+@gateway_check("rpc.id.echo", source="JSON-RPC 2.0 §5")
 async def id_is_echoed(target: Target) -> None:
     """A response has the id of its request, with its type."""
     async with _line(target) as line:
@@ -78,7 +77,7 @@ async def id_is_echoed(target: Target) -> None:
                 raise line.failure(f"the id {_spelled(id)}", line.request(id=id), response, "another id")
 
 
-@suite.check("rpc.id.type", source="JSON-RPC 2.0 §4", level=SHOULD)
+@gateway_check("rpc.id.type", source="JSON-RPC 2.0 §4", level=SHOULD)
 async def id_must_be_scalar(target: Target) -> None:
     """A request whose id is not a string, a number or null is invalid."""
     async with _line(target) as line:
@@ -86,7 +85,7 @@ async def id_must_be_scalar(target: Target) -> None:
             await line.expect_error(line.request(id=id), "an id of no allowed type", INVALID_REQUEST)
 
 
-@suite.check("rpc.version", source="JSON-RPC 2.0 §4", level=SHOULD)
+@gateway_check("rpc.version", source="JSON-RPC 2.0 §4", level=SHOULD)
 async def version_is_checked(target: Target) -> None:
     """A request whose `jsonrpc` is not "2.0" is invalid."""
     async with _line(target) as line:
@@ -94,7 +93,7 @@ async def version_is_checked(target: Target) -> None:
             await line.expect_error(frame, "a wrong or absent version", INVALID_REQUEST, ids=("a", None))
 
 
-@suite.check("rpc.parse-error", source="JSON-RPC 2.0 §5.1")
+@gateway_check("rpc.parse-error", source="JSON-RPC 2.0 §5.1")
 async def bad_json_is_a_parse_error(target: Target) -> None:
     """Text that is not JSON gets -32700 with the id null, and the connection goes on."""
     async with _line(target) as line:
@@ -103,7 +102,7 @@ async def bad_json_is_a_parse_error(target: Target) -> None:
         await line.response_to(line.request(id="after"))
 
 
-@suite.check("rpc.invalid-request", source="JSON-RPC 2.0 §5.1")
+@gateway_check("rpc.invalid-request", source="JSON-RPC 2.0 §5.1")
 async def non_request_is_invalid(target: Target) -> None:
     """JSON that is not a request gets -32600."""
     async with _line(target) as line:
@@ -115,7 +114,7 @@ async def non_request_is_invalid(target: Target) -> None:
             )
 
 
-@suite.check("rpc.unknown-method", source="JSON-RPC 2.0 §5.1")
+@gateway_check("rpc.unknown-method", source="JSON-RPC 2.0 §5.1")
 async def unknown_method_is_not_found(target: Target) -> None:
     """A method that does not exist gets -32601."""
     answer = await (await gateway_of(target)).call(target.name("method"))
@@ -123,7 +122,7 @@ async def unknown_method_is_not_found(target: Target) -> None:
         raise Failed(f"error {NO_SUCH_METHOD}", answer.summary, exchange=answer.exchange)
 
 
-@suite.check("rpc.params.optional", source="JSON-RPC 2.0 §4")
+@gateway_check("rpc.params.optional", source="JSON-RPC 2.0 §4")
 async def params_may_be_left_out(target: Target) -> None:
     """A method without required params can be called with no `params` member."""
     async with _line(target) as line:
@@ -132,7 +131,7 @@ async def params_may_be_left_out(target: Target) -> None:
             raise line.failure("a result", frame, response)
 
 
-@suite.check("rpc.params.structured", source="JSON-RPC 2.0 §4.2")
+@gateway_check("rpc.params.structured", source="JSON-RPC 2.0 §4.2")
 async def params_must_be_structured(target: Target) -> None:
     """`params` that is neither an object nor an array is refused."""
     async with _line(target) as line:
@@ -141,7 +140,7 @@ async def params_must_be_structured(target: Target) -> None:
             await line.expect_error(frame, "scalar params", INVALID_PARAMS, INVALID_REQUEST, ids=("a", None))
 
 
-@suite.check("rpc.notification.silent", source="JSON-RPC 2.0 §4.1")
+@gateway_check("rpc.notification.silent", source="JSON-RPC 2.0 §4.1")
 async def notification_is_silent(target: Target) -> None:
     """A request without an id is not answered, not even with an error."""
     async with _line(target) as line:
@@ -149,7 +148,7 @@ async def notification_is_silent(target: Target) -> None:
         await line.expect_silence(line.request(method=target.name("method")), "a notification that fails")
 
 
-@suite.check("rpc.stray-response", source="JSON-RPC 2.0 §5", level=SHOULD)
+@gateway_check("rpc.stray-response", source="JSON-RPC 2.0 §5", level=SHOULD)
 async def stray_response_is_dropped(target: Target) -> None:
     """A response to a server request that is not open, as after its timeout, is not answered."""
     async with _line(target) as line:
@@ -158,7 +157,7 @@ async def stray_response_is_dropped(target: Target) -> None:
         await line.expect_silence({"jsonrpc": "2.0", "id": target.unknown_id(), "result": {}}, "a response")
 
 
-@suite.check("rpc.batch", source="JSON-RPC 2.0 §6", level=SHOULD)
+@gateway_check("rpc.batch", source="JSON-RPC 2.0 §6", level=SHOULD)
 async def batch_is_answered(target: Target) -> None:
     """A batch gets an array with a response for each member that is not a notification."""
     async with _line(target) as line:
@@ -172,7 +171,7 @@ async def batch_is_answered(target: Target) -> None:
         await line.expect_silence([line.request()], "a batch of notifications")
 
 
-@suite.check("rpc.pipelining", source="JSON-RPC 2.0 §5")
+@gateway_check("rpc.pipelining", source="JSON-RPC 2.0 §5")
 async def calls_may_overlap(target: Target) -> None:
     """Calls that are sent without waiting are each answered once, in any order."""
     async with _line(target) as line:

@@ -46,7 +46,7 @@ class MethodSetup:
     async def __aenter__(self) -> Self:
         if (
             self.method.effect in ("write", "exec", "external", UNLABELLED)
-            and not self.gateway.rules.place.double
+            and not self.gateway.policy.trust.double
         ):
             await self._stack.enter_async_context(self.gateway.writing)
         try:
@@ -70,7 +70,7 @@ class MethodSetup:
 
     async def do(self, method: str, params: dict[str, Any]) -> Any:
         """A step of the set-up, whose params are a recipe's."""
-        self.gateway.rules.admit_method(method)
+        self.gateway.policy.admit_method(method)
         answer = (await self.call(method, await self.fill(params))).handled()
         excuse_host_refusal(answer, attached=self.client is not None)
         if not answer.ok:
@@ -88,7 +88,7 @@ class MethodSetup:
     async def params(self, method: Method | None = None) -> dict[str, Any]:
         """Valid params. What a recipe lacks or has too much of, as for another catalog, is put right."""
         method = method or self.method
-        self.gateway.rules.admit_method(method.name)
+        self.gateway.policy.admit_method(method.name)
         if method.name in STORING:
             await self.gateway.require_store()
         recipe, schema = self.recipes.get(method.name, Recipe()), method.params
@@ -102,9 +102,11 @@ class MethodSetup:
         params = await self.fill(wanted)
         if schema.is_valid(params):
             return params
-        if not self.gateway.rules.place.double:
+        if not self.gateway.policy.trust.double:
             raise Unsafe("the suite knows no harmless params that fit the method's schema")
-        return self.target.safe(sample(schema, self.target.seed, optional=False, direction="request"))
+        return self.target.allow_literal(
+            sample(schema, self.target.seed, optional=False, direction="request")
+        )
 
     async def params_for_nothing(self) -> dict[str, Any]:
         """Params that need no set-up: where the recipe has an object, they name one that is not there."""
@@ -112,18 +114,20 @@ class MethodSetup:
         plain = self._smallest(schema)
         literal = {key: self.name if callable(value) else value for key, value in recipe.params.items()}
         usable = {key: value for key, value in literal.items() if isinstance(value, str | int)}
-        return self.target.safe(plain | {key: usable[key] for key in usable.keys() & schema.properties})
+        return self.target.allow_literal(
+            plain | {key: usable[key] for key in usable.keys() & schema.properties}
+        )
 
     async def fill(self, value: Any) -> Any:
         if callable(value):
             if value not in self._values:
                 self._values[value] = await value(self)  # pyright: ignore[reportGeneralTypeIssues]
-            return self.target.safe(self._values[value])
+            return self.target.allow_literal(self._values[value])
         if isinstance(value, dict):
             return {key: await self.fill(child) for key, child in value.items()}
         if isinstance(value, list):
             return [await self.fill(child) for child in value]
-        return self.target.safe(value)
+        return self.target.allow_literal(value)
 
     async def session(self) -> RunSession:
         """A session of its own, unless the method only reads."""
@@ -149,28 +153,28 @@ async def _shared_session(target: Target) -> RunSession:
     return await _new_session(await gateway_of(target))
 
 
-async def name(scene: MethodSetup) -> str:
+async def name(setup: MethodSetup) -> str:
     """The scene's one name, which carries the run id."""
-    return scene.name
+    return setup.name
 
 
-async def live_id(scene: MethodSetup) -> str:
-    return (await scene.session()).id
+async def live_id(setup: MethodSetup) -> str:
+    return (await setup.session()).id
 
 
-async def stored_id(scene: MethodSetup) -> str:
-    return (await scene.session()).stored_id
+async def stored_id(setup: MethodSetup) -> str:
+    return (await setup.session()).stored_id
 
 
 def of(method: str, *keys: str) -> Placeholder:
     """A field in the result of another method's recipe."""
 
-    async def value(scene: MethodSetup) -> Any:
-        found = dig(await scene.result_of(method), *keys)
+    async def value(setup: MethodSetup) -> Any:
+        found = dig(await setup.result_of(method), *keys)
         if found is None:
             raise Blocked(f"the result of {method} has no {'.'.join(keys)}")
-        if scene.target.contracts.methods[method].effect != "read":  # so it is about what the scene made
-            scene.gateway.rules.own.add(str(found))
+        if setup.target.contracts.methods[method].effect != "read":  # so it is about what the scene made
+            setup.gateway.policy.own.add(str(found))
         return found
 
     return value
@@ -179,7 +183,7 @@ def of(method: str, *keys: str) -> Placeholder:
 def text(template: str) -> Placeholder:
     """Text with the scene's name in place of `{}`."""
 
-    async def value(scene: MethodSetup) -> str:
-        return template.format(scene.name)
+    async def value(setup: MethodSetup) -> str:
+        return template.format(setup.name)
 
     return value

@@ -6,12 +6,11 @@ from ...clients.rpc_response import NO_SUCH_METHOD, RpcResponse
 from ...clients.target import Target
 from ...engine.check import Blocked, Excluded
 from ...safety.rpc_policy import PROBE_KEY
-from ..contract_suite import suite
 from .host_refusals import excuse_host_refusal
 from .method_setup import MethodSetup
 from .recipes import RECIPES
 from .scripted import learn_model
-from .under_test import CATALOG, PROTOCOL, gateway_of
+from .under_test import CATALOG, PROTOCOL, gateway_check, gateway_of
 
 # These have an answer of their own for a session that is not there, such as `closed: false`.
 _TOLERATE_ANY_SESSION = ("session.close", "session.events.since", "session.set_hidden")
@@ -34,16 +33,16 @@ def session_methods(contracts: Contracts) -> list[str]:
     ]
 
 
-async def scene_for(target: Target, name: str) -> MethodSetup:
+async def setup_for(target: Target, name: str) -> MethodSetup:
     method = target.contracts.methods[name]
     if method.calls_model:
         await learn_model(target)
     gateway = await gateway_of(target)
-    gateway.rules.admit_method(name)
+    gateway.policy.admit_method(name)
     return MethodSetup(gateway, method, RECIPES)
 
 
-@suite.check("native.method.exists", source=CATALOG, each=every_method)
+@gateway_check("native.method.exists", source=CATALOG, each=every_method)
 async def method_exists(target: Target, name: str) -> None:
     """Every method of the catalog is served."""
     gateway = await gateway_of(target)
@@ -55,33 +54,33 @@ async def method_exists(target: Target, name: str) -> None:
         raise answer.failure("the method to be served", "-32601: no such method", cause="missing method")
 
 
-@suite.check("native.method.succeeds", source=CATALOG, each=every_method)
+@gateway_check("native.method.succeeds", source=CATALOG, each=every_method)
 async def method_succeeds(target: Target, name: str) -> None:
     """Every method gives a result when it has what it needs.
 
     The catalog declares no errors. A refusal fails unless Hermes gives it on a host that lacks something.
     """
-    async with await scene_for(target, name) as scene:
-        answer = (await scene.call(name, await scene.params())).handled()
+    async with await setup_for(target, name) as setup:
+        answer = (await setup.call(name, await setup.params())).handled()
     if answer.crashed:
         raise Blocked("its handler crashes")
-    excuse_host_refusal(answer, attached=scene.client is not None)
+    excuse_host_refusal(answer, attached=setup.client is not None)
     if not answer.ok and name not in pinned().methods:
         raise Blocked(f"the suite knows no working params for this new method, and got {answer.summary}")
     answer.expect_ok()
 
 
-@suite.check("native.params.unknown-key", source=f"{CATALOG}: additionalProperties", each=closed_methods)
+@gateway_check("native.params.unknown-key", source=f"{CATALOG}: additionalProperties", each=closed_methods)
 async def unknown_key_is_refused(target: Target, name: str) -> None:
     """A key that a method's schema forbids is refused by name."""
     gateway = await gateway_of(target)
-    is_witness = name == await gateway.harmless()
+    is_witness = name == await gateway.noop_method()
     answer = await gateway.unknown_key_proof() if is_witness else await _probe(gateway, name)
     observed = "a result" if answer.ok else f"{answer.summary}, which does not name it"
     answer.handled().require(answer.names(PROBE_KEY), "an error that names the unknown key", observed)
 
 
-@suite.check("native.session.unknown", source=f"{PROTOCOL}: sessions", each=session_methods)
+@gateway_check("native.session.unknown", source=f"{PROTOCOL}: sessions", each=session_methods)
 async def unknown_session_is_refused(target: Target, name: str) -> None:
     """A method that works on a session refuses an id that names none."""
     (await _ask_about_nothing(target, name)).expect_refusal("a session that does not exist")
@@ -99,5 +98,5 @@ async def _probes(_: Target) -> dict:
 
 async def _ask_about_nothing(target: Target, name: str) -> RpcResponse:
     """Call a method that may run, with names of nothing for its session and its other objects."""
-    async with await scene_for(target, name) as scene:
-        return await scene.call(name, await scene.params_for_nothing())
+    async with await setup_for(target, name) as setup:
+        return await setup.call(name, await setup.params_for_nothing())

@@ -13,10 +13,9 @@ from ...engine.omissions import if_possible
 from ...engine.runner import keep_going
 from ...safety.fields import GATEWAY_ACTS_ON, KEPT_ON, is_fuzzable_param
 from ...safety.rpc_policy import TITLES
-from ..contract_suite import suite
 from .method_setup import MethodSetup
-from .methods import scene_for
-from .under_test import CATALOG
+from .methods import setup_for
+from .under_test import CATALOG, gateway_check
 
 Change = dict[str, Any]
 
@@ -51,17 +50,17 @@ def with_typed(contracts: Contracts) -> list[str]:
     return [method.name for method in methods if _mistyped(method, "x")]
 
 
-@suite.check("native.params.valid", source=CATALOG, each=with_options, kind="property")
+@gateway_check("native.params.valid", source=CATALOG, each=with_options, kind="property")
 async def valid_params_are_taken(target: Target, name: str) -> None:
     """Params that fit the schema, nulls included, are not refused as invalid and crash nothing."""
-    async with await scene_for(target, name) as scene:
-        method, base = scene.method, await scene.params()
+    async with await setup_for(target, name) as setup:
+        method, base = setup.method, await setup.params()
 
         async def attempt(change: Change) -> RpcResponse:
             params = base | change
             if (title := TITLES.get(name)) in change:
                 params[title] = f"{target.name('title')} {change[title]}"
-            answer = (await scene.call(name, params)).handled()
+            answer = (await setup.call(name, params)).handled()
             # A handler may insist on one of several optional fields, such as those of its recipe.
             is_taken = answer.code != INVALID_PARAMS or change.keys() & base.keys()
             return answer.require(is_taken, "valid params to be taken as valid")
@@ -77,49 +76,51 @@ async def valid_params_are_taken(target: Target, name: str) -> None:
             raise Blocked("its handler crashes")
         harmless = [field for field in nullable if not (await attempt({field: None})).crashed]
         if "messages" in method.params.properties:
-            with if_possible(target, "generated messages"):
-                await scene.gateway.require_store()
-        fields = _variety(method, harmless, await scene.gateway.may_store())
+            with if_possible("generated messages"):
+                await setup.gateway.require_store()
+        fields = _variety(method, harmless, await setup.gateway.may_store())
         if any(node != {"type": "null"} for node in fields.values()):
-            target.safe(_SIZES)
+            target.allow_literal(_SIZES)
             await _search(target, fields, holds, valid=True)
 
 
-@suite.check("native.params.required", source=f"{CATALOG}: required", level=SHOULD, each=with_required)
+@gateway_check("native.params.required", source=f"{CATALOG}: required", level=SHOULD, each=with_required)
 async def required_params_are_enforced(target: Target, name: str) -> None:
     """A call without one of its required params is refused."""
-    async with await _scene_for_junk(target, name) as scene:
-        base = await scene.params()
-        for field in _omissible(scene.method):
+    async with await _setup_for_junk(target, name) as setup:
+        base = await setup.params()
+        for field in _omissible(setup.method):
             with keep_going():
                 params = {key: value for key, value in base.items() if key != field}
-                _expect_refusal(await scene.call(name, params), f"a call without {field}", "missing")
+                _expect_refusal(await setup.call(name, params), f"a call without {field}", "missing")
 
 
-@suite.check("native.params.types", source=f"{CATALOG}: type", level=SHOULD, each=with_typed, kind="property")
+@gateway_check(
+    "native.params.types", source=f"{CATALOG}: type", level=SHOULD, each=with_typed, kind="property"
+)
 async def param_types_are_enforced(target: Target, name: str) -> None:
     """A param of the wrong type is refused."""
-    async with await _scene_for_junk(target, name) as scene:
-        method, base = scene.method, await scene.params()
+    async with await _setup_for_junk(target, name) as setup:
+        method, base = setup.method, await setup.params()
 
         async def holds(change: Change) -> None:
             if not method.params.is_valid(base | change):
-                _expect_refusal(await scene.call(name, base | change), "a mistyped param", "mistyped")
+                _expect_refusal(await setup.call(name, base | change), "a mistyped param", "mistyped")
 
-        for field, value in _mistyped(method, scene.name).items():
-            answer = await scene.call(name, base | {field: value})
+        for field, value in _mistyped(method, setup.name).items():
+            answer = await setup.call(name, base | {field: value})
             if answer.ok and name in _SETTINGS:
-                await scene.call(name, base)
+                await setup.call(name, base)
             _expect_refusal(answer, f"a mistyped {field}", "mistyped")
-        inert = {
+        fuzzable = {
             field: node
             for field, node in method.params.properties.items()
             if is_fuzzable_param(method, field)
             and field not in (TITLES.get(name), "messages")
             and "anyOf" in node
         }
-        if inert:
-            await _search(target, inert, holds, valid=False)
+        if fuzzable:
+            await _search(target, fuzzable, holds, valid=False)
 
 
 async def _search(
@@ -157,11 +158,11 @@ async def _search(
         raise failure from None
 
 
-async def _scene_for_junk(target: Target, name: str) -> MethodSetup:
-    scene = await scene_for(target, name)
-    if scene.method.effect == "write" and not scene.gateway.rules.place.private:
-        scene.gateway.rules.require("junk")
-    return scene
+async def _setup_for_junk(target: Target, name: str) -> MethodSetup:
+    setup = await setup_for(target, name)
+    if setup.method.effect == "write" and not setup.gateway.policy.trust.private:
+        setup.gateway.policy.require("junk")
+    return setup
 
 
 def _expect_refusal(answer: RpcResponse, what: str, fault: str) -> None:

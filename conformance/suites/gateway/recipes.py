@@ -25,49 +25,49 @@ AGENT_BUILT = ("approval.pending",)  # it waits for the session's agent
 SERVER = ("mcp.servers.add",)
 
 
-async def _closed_session(scene: MethodSetup) -> str:
-    await scene.gateway.require_store()
-    await scene.do("session.close", {"session_id": live_id})
-    return await stored_id(scene)
+async def _closed_session(setup: MethodSetup) -> str:
+    await setup.gateway.require_store()
+    await setup.do("session.close", {"session_id": live_id})
+    return await stored_id(setup)
 
 
-async def _busy_mode(scene: MethodSetup) -> Any:
-    return dig(await scene.result_of("config.get"), "value")
+async def _busy_mode(setup: MethodSetup) -> Any:
+    return dig(await setup.result_of("config.get"), "value")
 
 
-async def _is_paused(scene: MethodSetup) -> bool:
-    return bool(dig(await scene.result_of("delegation.status"), "paused"))
+async def _is_paused(setup: MethodSetup) -> bool:
+    return bool(dig(await setup.result_of("delegation.status"), "paused"))
 
 
-async def _oauth_state(scene: MethodSetup) -> str:
-    address = await of("mcp.servers.oauth.start", "auth_url")(scene)
+async def _oauth_state(setup: MethodSetup) -> str:
+    address = await of("mcp.servers.oauth.start", "auth_url")(setup)
     return parse_qs(urlsplit(str(address)).query).get("state", [""])[0]
 
 
-async def _foreign_id(scene: MethodSetup) -> Any:
-    listed = dig(await scene.result_of("session.foreign.list"), "sessions")
+async def _foreign_id(setup: MethodSetup) -> Any:
+    listed = dig(await setup.result_of("session.foreign.list"), "sessions")
     if not (isinstance(listed, list) and listed):
         raise Unsupported("the host has no other agent's transcript")
     return dig(listed[0], "id")
 
 
-async def _mcp_config(scene: MethodSetup) -> dict[str, str]:
+async def _mcp_config(setup: MethodSetup) -> dict[str, str]:
     """An address that is reserved never to resolve."""
-    return {"url": f"https://{scene.name}.invalid/mcp"}
+    return {"url": f"https://{setup.name}.invalid/mcp"}
 
 
 def _on_double(real: Any) -> Any:
     """The name of something that the user may have set up. Only a double is asked to change it."""
 
-    async def value(scene: MethodSetup) -> Any:
-        return real if scene.gateway.rules.place.double else scene.name
+    async def value(setup: MethodSetup) -> Any:
+        return real if setup.gateway.policy.trust.double else setup.name
 
     return value
 
 
-async def _save_key_on_double(scene: MethodSetup) -> None:
-    if scene.gateway.rules.place.double:
-        await scene.result_of("model.save_key")
+async def _save_key_on_double(setup: MethodSetup) -> None:
+    if setup.gateway.policy.trust.double:
+        await setup.result_of("model.save_key")
 
 
 _MANAGER = {"name": _on_double("bitwarden")}

@@ -24,29 +24,29 @@ def _message(words: str) -> dict[str, Any]:
     return ROOM | {"event_id": text("{}-message"), "payload": {"text": words, "thread_id": name}}
 
 
-async def _pending_action(scene: MethodSetup) -> Any:
+async def _pending_action(setup: MethodSetup) -> Any:
     async def look() -> Any:
-        return dig(await scene.do("groups.state", ROOM), "driver_status", "pending_actions")
+        return dig(await setup.do("groups.state", ROOM), "driver_status", "pending_actions")
 
     try:
-        return (await scene.target.poll(look, seconds=min(scene.target.timeout, 3)))[0]
+        return (await setup.target.poll(look, seconds=min(setup.target.timeout, 3)))[0]
     except Failed:
         # On real Hermes none does within this time, which is no fault of its own.
-        ending = Blocked if scene.gateway.rules.place.double else Excluded
+        ending = Blocked if setup.gateway.policy.trust.double else Excluded
         raise ending("no member's turn came to wait for the user") from None
 
 
-async def _ask_for_approval(scene: MethodSetup) -> None:
-    if not scene.gateway.rules.place.double:
+async def _ask_for_approval(setup: MethodSetup) -> None:
+    if not setup.gateway.policy.trust.double:
         raise Unsafe("a member's turn would leave a session that the run cannot delete")
-    await scene.result_of("groups.create")
-    await scene.do("groups.send", _message("@near " + script({"approval": "sh -c 'echo hermes-testkit'"})))
+    await setup.result_of("groups.create")
+    await setup.do("groups.send", _message("@near " + script({"approval": "sh -c 'echo hermes-testkit'"})))
 
 
 def _pending(key: str) -> Placeholder:
-    async def value(scene: MethodSetup) -> Any:
-        found = dig(await scene.fill(_pending_action), key)
-        scene.gateway.rules.own.add(str(found))  # it is in the scene's own room
+    async def value(setup: MethodSetup) -> Any:
+        found = dig(await setup.fill(_pending_action), key)
+        setup.gateway.policy.own.add(str(found))  # it is in the scene's own room
         return found
 
     return value

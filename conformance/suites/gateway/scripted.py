@@ -36,7 +36,7 @@ class ObservedTurn:
     @classmethod
     async def submit(cls, client: RpcConnection, session: RunSession, prompt: str) -> "ObservedTurn":
         turn = cls(client, session, len(client.frames))
-        text = client.gateway.target.safe(prompt)
+        text = client.gateway.target.allow_literal(prompt)
         (await client.call("prompt.submit", session.ids | {"text": text})).need()
         return turn
 
@@ -90,7 +90,7 @@ async def learn_model(target: Target) -> bool:
 async def turn_gateway(target: Target) -> GatewayClient:
     """A gateway that may be prompted, whatever its model."""
     gateway = await socket_gateway(target)
-    if not (await learn_model(target) or gateway.rules.allows("model")):
+    if not (await learn_model(target) or gateway.policy.allows("model")):
         raise Excluded("a turn spends tokens and runs tools", f"{UNLOCK}, or --allow model")
     return gateway
 
@@ -104,21 +104,21 @@ async def scripted_gateway(target: Target) -> GatewayClient:
 
 async def _learn(target: Target) -> bool:
     gateway = await gateway_of(target)
-    rules = gateway.rules
-    if rules.place.scripted:
+    rules = gateway.policy
+    if rules.trust.scripted:
         return True
     if target.options.model_listen:
         await _host_model(gateway, *target.options.model_listen)
     elif not rules.allows("model"):
         return False
-    before, rules.place = rules.place, replace(rules.place, scripted=True)
+    before, rules.trust = rules.trust, replace(rules.trust, scripted=True)
     proven = False
     try:
         proven = await _plays_scripts(await socket_gateway(target))
     finally:
-        rules.place = replace(before, scripted=proven)
+        rules.trust = replace(before, scripted=proven)
     if proven and gateway.path:
-        target.guard.scripted.add(gateway.path["instanceId"])
+        target.state.guard.scripted.add(gateway.path["instanceId"])
     if target.options.model_listen and not proven:
         raise Blocked("the gateway knows the scripted model, but a prompt did not reach it")
     return proven
@@ -155,7 +155,7 @@ async def _host_model(gateway: GatewayClient, host: str, port: int) -> None:
             return await super().handle(request)
 
     key = os.environ.get(KEY_VARIABLE)
-    target.redactor.add(key)
+    target.state.redactor.add(key)
     stack = AsyncExitStack()
     target.defer(stack.aclose)
     try:

@@ -2,14 +2,13 @@
 
 from ...clients.target import Target
 from ...engine.check import Unsupported
-from ..contract_suite import suite
 from .method_setup import CONVERSATION
-from .under_test import PROTOCOL, direct_gateway, gateway_of
+from .under_test import PROTOCOL, direct_gateway, gateway_check, gateway_of
 
 SOURCE = f"{PROTOCOL}: sessions"
 
 
-@suite.check("native.session.ids", source=SOURCE, subjects=["session.resume", "session.history"])
+@gateway_check("native.session.ids", source=SOURCE, subjects=["session.resume", "session.history"])
 async def live_and_stored_ids_differ(target: Target) -> None:
     """A live id is for a running session and a stored id for resuming; neither stands in for the other."""
     gateway = await gateway_of(target)
@@ -22,7 +21,7 @@ async def live_and_stored_ids_differ(target: Target) -> None:
         resumed.require(resumed["session_id"] == session.id, "the live session to be reused", "a second one")
 
 
-@suite.check("native.session.delete-live", source=SOURCE, subjects=["session.delete"])
+@gateway_check("native.session.delete-live", source=SOURCE, subjects=["session.delete"])
 async def live_session_is_not_deleted(target: Target) -> None:
     """A session cannot be deleted while it is live."""
     gateway = await gateway_of(target)
@@ -30,7 +29,7 @@ async def live_session_is_not_deleted(target: Target) -> None:
         (await gateway.call("session.delete", session.stored_ids)).expect_refusal("a live session")
 
 
-@suite.check("native.session.profile", source=f"{PROTOCOL}: profiles", subjects=["session.create"])
+@gateway_check("native.session.profile", source=f"{PROTOCOL}: profiles", subjects=["session.create"])
 async def unknown_profile_is_refused(target: Target) -> None:
     """A session is not made in the default profile when the one asked for does not exist."""
     gateway = await direct_gateway(target)
@@ -38,7 +37,7 @@ async def unknown_profile_is_refused(target: Target) -> None:
     (await gateway.call("session.create", params)).expect_refusal("a profile that does not exist")
 
 
-@suite.check("native.session.machine", source=SOURCE, kind="model")
+@gateway_check("native.session.machine", source=SOURCE, kind="model")
 async def sessions_follow_the_model(target: Target) -> None:
     """Any sequence of create, rename, undo, branch, close, resume and delete does what it says."""
     from ...generation.worker import run_machine

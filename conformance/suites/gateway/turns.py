@@ -7,9 +7,8 @@ from ...clients.gateway import GatewayClient
 from ...clients.target import Target
 from ...engine.check import Blocked, Failed
 from ...safety.fields import dig
-from ..contract_suite import suite
 from .scripted import ObservedTurn, learn_model, script, scripted_gateway, turn_gateway
-from .under_test import PROTOCOL, warm_up
+from .under_test import PROTOCOL, gateway_check, warm_up
 
 SOURCE = f"{PROTOCOL}: turns"
 SUBMIT = ["prompt.submit"]
@@ -44,7 +43,7 @@ def require_status(turn: ObservedTurn, ending: object, status: str) -> None:
     turn.require(dig(ending, "status") == status, f"a turn that ends as {status}", f"the status {observed}")
 
 
-@suite.check("native.turn.order", source=SOURCE, subjects=SUBMIT)
+@gateway_check("native.turn.order", source=SOURCE, subjects=SUBMIT)
 async def turn_events_are_in_order(target: Target) -> None:
     """A turn is one `message.start`, its deltas, and one `message.complete`."""
     async with playing(target, "Reply with the word OK, and use no tool.", find=turn_gateway) as turn:
@@ -60,7 +59,7 @@ async def turn_events_are_in_order(target: Target) -> None:
         turn.require((text[0], text[-1]) == ("message.start", "message.complete"), "every delta between them")
 
 
-@suite.check("native.turn.text", source=SOURCE, subjects=SUBMIT)
+@gateway_check("native.turn.text", source=SOURCE, subjects=SUBMIT)
 async def turn_carries_the_text(target: Target) -> None:
     """The deltas add up to the model's text, which the last event has in full."""
     async with playing(target, script({"text": PIECES})) as turn:
@@ -71,7 +70,7 @@ async def turn_carries_the_text(target: Target) -> None:
         turn.require(deltas.strip() in ("", said), "deltas that add up to the text", "other deltas")
 
 
-@suite.check("native.turn.history", source=SOURCE, subjects=["session.history"])
+@gateway_check("native.turn.history", source=SOURCE, subjects=["session.history"])
 async def turn_is_remembered(target: Target) -> None:
     """After a turn, the history has the prompt and then the answer."""
     prompt = script("Remembered.")
@@ -83,7 +82,7 @@ async def turn_is_remembered(target: Target) -> None:
         answer.require(said == wanted, "the prompt and the answer", f"{len(said)} messages that differ")
 
 
-@suite.check("native.turn.tool", source=SOURCE, subjects=SUBMIT)
+@gateway_check("native.turn.tool", source=SOURCE, subjects=SUBMIT)
 async def tool_events_pair_up(target: Target) -> None:
     """A tool call is a `tool.start` and a `tool.complete` with one id, inside the turn."""
     call = {"tool": "terminal", "arguments": {"command": "echo hermes-testkit"}}
@@ -94,14 +93,14 @@ async def tool_events_pair_up(target: Target) -> None:
         turn.require(started and started == ended, "one tool_id in both events", "two ids")
 
 
-@suite.check("native.turn.model-error", source=SOURCE, subjects=SUBMIT)
+@gateway_check("native.turn.model-error", source=SOURCE, subjects=SUBMIT)
 async def model_error_ends_the_turn(target: Target) -> None:
     """When the model refuses the request, the turn ends with the status `error`."""
     async with playing(target, script({"error": 400})) as turn:
         require_status(turn, await turn.end(), "error")
 
 
-@suite.check("native.turn.interrupt", source=SOURCE, subjects=["session.interrupt"])
+@gateway_check("native.turn.interrupt", source=SOURCE, subjects=["session.interrupt"])
 async def interrupt_ends_the_turn(target: Target) -> None:
     """`session.interrupt` ends a running turn with the status `interrupted`."""
     async with playing(target, script(*STALL)) as turn:
@@ -110,12 +109,12 @@ async def interrupt_ends_the_turn(target: Target) -> None:
         require_status(turn, await turn.end(), "interrupted")
 
 
-@suite.check("native.turn.queue", source=SOURCE, subjects=SUBMIT)
+@gateway_check("native.turn.queue", source=SOURCE, subjects=SUBMIT)
 async def queued_prompt_runs_next(target: Target) -> None:
     """A prompt that is queued during a turn gets a turn of its own afterwards."""
     async with playing(target, script({"clarify": "Go on?"}, "First."), opt_in=True) as turn:
         client, question = turn.client, await turn.needed_request("clarify")
-        queued = turn.session.ids | {"text": target.safe(script("Second.")), "queued": True}
+        queued = turn.session.ids | {"text": target.allow_literal(script("Second.")), "queued": True}
         answer = (await client.call("prompt.submit", queued)).expect_ok()
         answer.require(answer.get("status") == "queued", "the status queued", "another status")
         await client.respond(question, result={"answers": {"q0": "Yes"}})

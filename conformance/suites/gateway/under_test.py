@@ -1,15 +1,18 @@
 """Which gateway the native checks are about."""
 
 from contextlib import suppress
+from functools import partial
 
 from ...clients.gateway import GatewayClient, RunSession
 from ...clients.rpc_connection import RpcConnection
 from ...clients.target import Target
-from ...engine.check import Blocked, Failed, NotRun, Unsupported
+from ...engine.check import Blocked, Failed, NotRun, Unsupported, check
 
 CATALOG = "gateway catalog"
 PROTOCOL = "Hermes 0.21.4 gateway protocol"
 _BUILD_DEADLINES = 5
+
+gateway_check = partial(check, applies_to="gateway")
 
 
 async def gateway_of(target: Target) -> GatewayClient:
@@ -20,7 +23,7 @@ async def gateway_of(target: Target) -> GatewayClient:
 async def socket_gateway(target: Target) -> GatewayClient:
     """For checks that need events."""
     gateway = await gateway_of(target)
-    await gateway.harmless()
+    await gateway.noop_method()
     if not gateway.use_socket:
         raise Blocked("the relay does not open, and /rpc carries no events")
     return gateway
@@ -28,7 +31,7 @@ async def socket_gateway(target: Target) -> GatewayClient:
 
 async def direct_gateway(target: Target) -> GatewayClient:
     """For checks of the handshake and of raw frames, which a relay would answer in the gateway's place."""
-    if target.gateway_url is None:
+    if target.state.gateway_url is None:
         raise Unsupported("a gateway's own socket is checked by its ws:// URL")
     return await gateway_of(target)
 
@@ -59,18 +62,18 @@ async def _build_first_agent(target: Target) -> None:
 
 
 async def _find(target: Target) -> GatewayClient:
-    if target.gateway_url:
-        return GatewayClient(target, url=target.gateway_url)
+    if target.state.gateway_url:
+        return GatewayClient(target, url=target.state.gateway_url)
     from ...resources import ResourceFactory
 
-    world = await ResourceFactory.of(target)
-    if world.named:
-        instance = await world.named.shared("instance")
+    factory = await ResourceFactory.of(target)
+    if factory.named:
+        instance = await factory.named.shared("instance")
     else:
-        await world.reachable()
-        instance = await world.fresh("instance")
+        await factory.reachable()
+        instance = await factory.fresh("instance")
         target.components["gateway"] = "a double of the suite's own, behind the target's relay"
         target.notes.append(
             "The suite's own mock gateway answered the native methods: this shows the relay, not Hermes."
         )
-    return GatewayClient(target, path=(await world.first_profile(instance)).path)
+    return GatewayClient(target, path=(await factory.first_profile(instance)).path)

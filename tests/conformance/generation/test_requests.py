@@ -3,8 +3,8 @@
 import pytest
 
 from hermes_testkit.conformance.generation.examples import Examples
-from hermes_testkit.conformance.generation.fuzzable import inert_schema, overlay
-from hermes_testkit.conformance.generation.fuzzing import inert_parts
+from hermes_testkit.conformance.generation.fuzzable import fuzzable_schema, overlay
+from hermes_testkit.conformance.generation.fuzzing import fuzzed_parts
 from hermes_testkit.conformance.generation.violations import body_violations, parameter_violations
 from hermes_testkit.conformance.generation.worker import for_all
 from hermes_testkit.conformance.resources.bodies import BODIES
@@ -45,7 +45,7 @@ def test_a_count_is_pushed_below_its_bounds_but_never_above():
     assert not [value for value in sent if isinstance(value, int | float) and value > 2]
 
 
-def test_unknown_fields_get_harmless_values_by_their_names():
+def test_unknown_fields_get_safe_values_by_their_names():
     examples = Examples(JOB)
     options = {spot.field: spot.value for spot in examples.options(BODY, examples.covered([BODY]))}
     assert options["startScript"] == "true"
@@ -54,8 +54,8 @@ def test_unknown_fields_get_harmless_values_by_their_names():
     assert "serial" not in options
 
 
-def test_only_fields_known_to_be_inert_are_generated():
-    assert list(inert_schema(JOB, BODY).properties) == ["description"]
+def test_only_fuzzable_fields_are_generated():
+    assert list(fuzzable_schema(JOB, BODY).properties) == ["description"]
 
 
 def test_a_recursive_schema_ends():
@@ -77,12 +77,12 @@ def test_parameter_violations_are_invalid_as_text():
 @pytest.mark.parametrize("id", ["createPool", "submitTurn", "createToolBundle", "createImageRecipe"])
 async def test_generated_values_reach_no_field_that_a_target_acts_on(id, valid):
     body = BODIES[id]
-    part, bodies = inert_schema(OPERATIONS[id].body, body), []
+    part, bodies = fuzzable_schema(OPERATIONS[id].body, body), []
 
     async def keep(value):
         bodies.append(overlay(part.json, body, value))
 
-    await for_all(inert_parts(part, valid=valid), keep, seed=0, examples=30)
+    await for_all(fuzzed_parts(part, valid=valid), keep, seed=0, examples=30)
     assert any(made != body for made in bodies)
     for made in bodies:
         assert list(sensitive_fields(made)) == list(sensitive_fields(body))

@@ -13,18 +13,18 @@ from hermes_testkit.contracts import Schema
 
 
 @pytest.fixture
-async def world():
+async def factory():
     async with open_target(Options()) as target:
         yield await ResourceFactory.of(target)
-    assert target.leftovers == []
+    assert target.state.leftovers == []
 
 
-async def test_every_kind_of_object_can_be_built(world):
+async def test_every_kind_of_object_can_be_built(factory):
     for kind in KINDS.values():
-        thing = await world.fresh(kind.name)
-        assert thing.path[kind.parameter] == thing.id
+        resource = await factory.fresh(kind.name)
+        assert resource.path[kind.parameter] == resource.id
         if kind.read:
-            assert (await world.read(thing))["id"] == thing.id
+            assert (await factory.read(resource))["id"] == resource.id
 
 
 def parts(examples, node, values, path=()):
@@ -43,31 +43,33 @@ def parts(examples, node, values, path=()):
             yield from parts(examples, branch["items"], [item for value in fitting for item in value], path)
 
 
-async def test_the_variations_are_valid_and_cover_every_field_and_branch(world):
+async def test_the_variations_are_valid_and_cover_every_field_and_branch(factory):
     missed = set()
-    for id, operation in world.target.contracts.operations.items():
+    for id, operation in factory.target.contracts.operations.items():
         if operation.body:
-            plain = await world.request(id)
-            bodies = [(await world.fill(draft)).body for draft in [plain, *variations(world, plain)]]
+            plain = await factory.request(id)
+            bodies = [
+                (await factory.fill(template)).body for template in [plain, *variations(factory, plain)]
+            ]
             assert [problem for body in bodies for problem in operation.body.problems(body)] == [], id
             covered = parts(Examples(operation.body), operation.body.json, bodies)
             missed |= {f"{id} {'.'.join(path)}" for path, seen in covered if not seen}
     assert not missed, "\n".join(sorted(missed))
 
 
-async def test_a_double_records_calls_and_can_be_scripted(world):
-    instance = await world.fresh("instance")
-    profile = await world.fresh("profile", instance)
+async def test_a_double_records_calls_and_can_be_scripted(factory):
+    instance = await factory.fresh("instance")
+    profile = await factory.fresh("profile", instance)
     assert [params["name"] for params in instance.double.calls("profiles.create")] == [profile.doc["name"]]
     instance.double.answer("ping", {"result": {"pong": "scripted"}})
-    ping = await world.request("invokeHermesRpc", profile)
-    assert (await world.send(ping))["result"] == {"pong": "scripted"}
+    ping = await factory.request("invokeHermesRpc", profile)
+    assert (await factory.send(ping))["result"] == {"pong": "scripted"}
     instance.double.answer("ping", None)
-    assert (await world.send(ping))["result"] == {"pong": True}
+    assert (await factory.send(ping))["result"] == {"pong": True}
 
 
-async def test_the_doubles_need_their_tokens(world):
-    origin, host = world.doubles.origin, await world.tool_host()
+async def test_the_doubles_need_their_tokens(factory):
+    origin, host = factory.doubles.origin, await factory.tool_host()
     async with aiohttp.ClientSession() as session:
         for path in ("/api/providers/oauth", f"/double-{'0' * 32}/callback"):
             assert (await session.post(origin + path, json={})).status == 401
@@ -79,16 +81,16 @@ async def test_the_doubles_need_their_tokens(world):
 
 async def test_doubles_that_the_target_cannot_reach_block():
     async with open_target(Options(advertise="http://unreachable.invalid")) as target:
-        world = await ResourceFactory.of(target)
+        factory = await ResourceFactory.of(target)
         with pytest.raises(Blocked) as blocked:
-            await world.shared("session")
+            await factory.shared("session")
         assert "--advertise" in blocked.value.unlock
-        assert (await world.fresh("bundle")).id
-    assert not [record for record in target.results.records() if record.status == "failed"]
+        assert (await factory.fresh("bundle")).id
+    assert not [record for record in target.state.results.records() if record.status == "failed"]
 
 
-async def test_a_double_answers_a_call_that_holds_half_a_surrogate_pair(world):
-    double = (await world.fresh("instance")).double
+async def test_a_double_answers_a_call_that_holds_half_a_surrogate_pair(factory):
+    double = (await factory.fresh("instance")).double
     async with aiohttp.ClientSession() as client:
         socket = await client.ws_connect(double.endpoint, params={"token": double.token})
         await socket.receive_json()

@@ -7,12 +7,11 @@ import orjson
 
 from .....contracts import Operation
 from ....clients.target import Target
-from ....engine.check import Unsupported
+from ....engine.check import Unsupported, check
 from ....engine.omissions import if_possible
 from ....engine.runner import keep_going
 from ....resources import Resource, ResourceFactory
 from ....safety.fields import dig
-from ...contract_suite import suite
 from .common import (
     CONTRACT,
     Findings,
@@ -30,24 +29,24 @@ from .ids import aimed, must_miss
 SOURCE = "EDITH 0.4.0 docs: authentication and ownership"
 
 
-@suite.check("http.auth.required", source=SOURCE, each=where(lambda _: True))
+@check("http.auth.required", source=SOURCE, each=where(lambda _: True))
 async def a_good_token_is_required(target: Target, id: str) -> None:
     """Where there is authentication, a request with no token or a bad one is refused."""
-    if target.capabilities.get("authentication") == "none" or not target.credential.token:
+    if target.capabilities.get("authentication") == "none" or not target.http.token:
         raise Unsupported("the target has no authentication")
-    world, draft = await aimed(target, id)
+    factory, template = await aimed(target, id)
     claimed = {}
     # These headers name the principal only where nothing else does.
-    with if_possible(target, "claiming the owner in headers"):
+    with if_possible("claiming the owner in headers"):
         claimed = _identity_headers(target)
     callers = {"no token": target.anonymous, "a bad token": target.with_token(target.unknown_id())}
     if id == "getControlPlaneCapabilities":  # one piece of code reads every operation's token
         callers["a token outside ASCII"] = target.with_token(f"{target.unknown_id()}é")
     with Findings() as findings:
         for case, http in callers.items():
-            reply = await probe(world, draft.but(headers=draft.headers | claimed), http=http)
-            await world.undo(draft, reply)
-            if draft.subject or not id_parameters(draft.operation):
+            reply = await probe(factory, template.but(headers=template.headers | claimed), http=http)
+            await factory.undo(template, reply)
+            if template.subject or not id_parameters(template.operation):
                 findings.unless_refused(reply, f"the request has {case}", case)
             elif reply.status not in (401, 403):  # it names nothing, so only the status can tell
                 findings.add(f"the request has {case}", "401 or 403", reply, case)
@@ -61,21 +60,23 @@ def _names_an_object(operation: Operation) -> bool:
     return bool(id_parameters(operation)) or operation.id in ("createToolBinding", "executeToolCall")
 
 
-@suite.check("http.owner.private", source=SOURCE, each=where(_names_an_object))
+@check("http.owner.private", source=SOURCE, each=where(_names_an_object))
 async def objects_are_private(target: Target, id: str) -> None:
     """Another owner can neither read an object nor act on it."""
     other = target.other
-    world, draft = await untouched(target, id)
-    if draft.operation.method == "GET" and (kind := kind_with(world, "list", id)) and kind.create:
-        await world.shared(kind.name)
+    factory, template = await untouched(target, id)
+    if template.operation.method == "GET" and (kind := kind_with(factory, "list", id)) and kind.create:
+        await factory.shared(kind.name)
     if target.capabilities.get("authentication") != "none":
-        draft = draft.but(headers=draft.headers | _identity_headers(target))
+        template = template.but(headers=template.headers | _identity_headers(target))
     with Findings() as findings:
         cause = "the object is another owner's"
-        await must_miss(world, findings, draft, cause, "another owner", spared=draft.subject, http=other)
+        await must_miss(
+            factory, findings, template, cause, "another owner", spared=template.subject, http=other
+        )
 
 
-@suite.check(
+@check(
     "http.owner.lists",
     source=SOURCE,
     each=lambda contracts: [
@@ -84,31 +85,31 @@ async def objects_are_private(target: Target, id: str) -> None:
 )
 async def lists_hold_only_the_callers_objects(target: Target, id: str) -> None:
     """A list holds nothing of another owner's, even when its filter names that owner."""
-    other, world = target.other, await ResourceFactory.of(target)
-    kind = kind_with(world, "list", id)
+    other, factory = target.other, await ResourceFactory.of(target)
+    kind = kind_with(factory, "list", id)
     assert kind
-    thing = await world.shared(kind.name)
+    resource = await factory.shared(kind.name)
     by_owner = target.contracts.operations[id].parameter("ownerId")
     for query in [{}, *({"ownerId": half} for half in (target.owner.values() if by_owner else ()))]:
         (reply := await other.call(id, query=query)).need()
-        leaked = any(item.get("id") == thing.id for item in await world.listed(id, query=query, http=other))
+        leaked = any(
+            item.get("id") == resource.id for item in await factory.listed(id, query=query, http=other)
+        )
         reply.require(not leaked, "only the caller's own objects", f"it lists another owner's {kind.name}")
 
 
-@suite.check(
-    "http.owner.claimed", source=SOURCE, each=where(lambda op: op.body and "owner" in op.body.properties)
-)
+@check("http.owner.claimed", source=SOURCE, each=where(lambda op: op.body and "owner" in op.body.properties))
 async def an_owner_cannot_be_claimed(target: Target, id: str) -> None:
     """Nothing is created in the name of another tenant or subject."""
-    world, plain = await working(target, id)
+    factory, plain = await working(target, id)
     for half in ("tenantId", "subjectId"):
-        draft = plain.but(body=plain.body | {"owner": target.owner | {half: target.unknown_id()}})
-        reply = await world.send(draft)
+        template = plain.but(body=plain.body | {"owner": target.owner | {half: target.unknown_id()}})
+        reply = await factory.send(template)
         if reply.ok:  # a server may also put the caller in the owner's place
             try:
-                owner = reply.get("owner") or (await written(world, draft, reply)).doc.get("owner")
+                owner = reply.get("owner") or (await written(factory, template, reply)).doc.get("owner")
             finally:
-                await world.undo(draft, reply)
+                await factory.undo(template, reply)
             with keep_going():
                 kept = dig(owner, half) == target.owner[half]
                 reply.require(kept, "a refusal, or the caller as the owner", f"it took another {half}")
@@ -119,21 +120,21 @@ def _could_echo(operation: Operation) -> bool:
     return b'"writeOnly":true' in orjson.dumps(schemas) or operation.id == "getControlPlaneCapabilities"
 
 
-@suite.check("http.secrets.echo", source=f"{CONTRACT}: writeOnly", each=where(_could_echo))
+@check("http.secrets.echo", source=f"{CONTRACT}: writeOnly", each=where(_could_echo))
 async def secrets_are_not_echoed(target: Target, id: str) -> None:
     """No reply shows a runtime's write-only token or password, or the caller's own token."""
-    world = await ResourceFactory.of(target)
+    factory = await ResourceFactory.of(target)
     password, subject = f"password-{target.name('secret')}", None
-    target.redactor.add(password)
-    if kind := kind_with(world, "list", id):
-        await world.shared(kind.name)
+    target.state.redactor.add(password)
+    if kind := kind_with(factory, "list", id):
+        await factory.shared(kind.name)
     if id in ("getInstance", "updateInstance", "getInstanceConnection"):
-        subject = await _with_password(world, password)
-    draft = await world.request(id, subject)
-    reply = (await world.send(draft)).need()
-    await world.undo(draft, reply)
-    secrets = {"the runtime's password": [password], "the runtime's token": list(world.doubles.gateways)}
-    secrets["the caller's token"] = [token] if len(token := target.credential.token or "") >= 12 else []
+        subject = await _with_password(factory, password)
+    template = await factory.request(id, subject)
+    reply = (await factory.send(template)).need()
+    await factory.undo(template, reply)
+    secrets = {"the runtime's password": [password], "the runtime's token": list(factory.doubles.gateways)}
+    secrets["the caller's token"] = [token] if len(token := target.http.token or "") >= 12 else []
     for what, values in secrets.items():
         with keep_going():
             present = [value for value in values if value in reply.text]
@@ -146,11 +147,11 @@ async def secrets_are_not_echoed(target: Target, id: str) -> None:
             )
 
 
-async def _with_password(world: ResourceFactory, password: str) -> Resource | None:
-    runtime = world.runtime()
+async def _with_password(factory: ResourceFactory, password: str) -> Resource | None:
+    runtime = factory.runtime()
     runtime["authorization"] = runtime.get("authorization", {}) | {"username": "tester", "password": password}
     with keep_going():
-        return await world.fresh("instance", runtime=runtime)
+        return await factory.fresh("instance", runtime=runtime)
     return None
 
 

@@ -33,8 +33,8 @@ def in_role(role: str, *, needs: str = "") -> Callable[[Contracts], list[str]]:
     return operations
 
 
-def kind_with(world: ResourceFactory, role: str, id: str) -> Kind | None:
-    return next((kind for kind in world.kinds.values() if getattr(kind, role) == id), None)
+def kind_with(factory: ResourceFactory, role: str, id: str) -> Kind | None:
+    return next((kind for kind in factory.kinds.values() if getattr(kind, role) == id), None)
 
 
 def id_parameters(operation: Operation) -> list[str]:
@@ -48,29 +48,29 @@ def is_update(operation: Operation) -> bool:
 
 
 async def working(target: Target, id: str) -> tuple[ResourceFactory, RequestTemplate]:
-    world = await ResourceFactory.of(target)
-    return world, await world.request(id)
+    factory = await ResourceFactory.of(target)
+    return factory, await factory.request(id)
 
 
 async def untouched(target: Target, id: str) -> tuple[ResourceFactory, RequestTemplate]:
     """A working request that checks only ever send in ways that must have no effect, and so can share."""
-    world = await ResourceFactory.of(target)
-    draft = await world.once(("untouched", id), partial(world.request, id))
-    thing = draft.subject
-    read = thing and draft.operation.method == "DELETE" and world.kinds[thing.kind].read
-    if thing and read and not (await world.http.call(read, thing.path)).ok:
-        draft = await world.request(id)  # a fault has deleted it, which is not the next check's finding
-    return world, draft
+    factory = await ResourceFactory.of(target)
+    template = await factory.once(("untouched", id), partial(factory.request, id))
+    resource = template.subject
+    read = resource and template.operation.method == "DELETE" and factory.kinds[resource.kind].read
+    if resource and read and not (await factory.http.call(read, resource.path)).ok:
+        template = await factory.request(id)  # a fault has deleted it, which is not the next check's finding
+    return factory, template
 
 
-async def confirm(world: ResourceFactory, draft: RequestTemplate) -> None:
+async def confirm(factory: ResourceFactory, template: RequestTemplate) -> None:
     """Block unless the plain request succeeds, since only then does a refusal say something."""
-    await world.undo(draft, (await world.send(draft)).need())
+    await factory.undo(template, (await factory.send(template)).need())
 
 
-async def probe(world: ResourceFactory, draft: RequestTemplate, **more: Any) -> HttpResponse:
+async def probe(factory: ResourceFactory, template: RequestTemplate, **more: Any) -> HttpResponse:
     """Send bad input. The caller judges a 5xx itself, as only it can name the input that caused it."""
-    return await world.send(draft, upstream_fails=True, **more)
+    return await factory.send(template, upstream_fails=True, **more)
 
 
 def declined_in_band(reply: HttpResponse) -> bool:
@@ -79,35 +79,37 @@ def declined_in_band(reply: HttpResponse) -> bool:
     return bool(reply.ok and own_error and reply.get(own_error))
 
 
-async def discard(world: ResourceFactory, draft: RequestTemplate, reply: HttpResponse) -> None:
+async def discard(factory: ResourceFactory, template: RequestTemplate, reply: HttpResponse) -> None:
     """Remove what bad input created, without reading it: it may be in any shape."""
-    kind, id = world.creates(draft), reply.get("id")
+    kind, id = factory.creates(template), reply.get("id")
     if reply.ok and kind and isinstance(id, str) and kind.name not in ("profile", "session", "turn"):
         name = "job" if kind.name == "instance" else kind.name
-        await world.remove(Resource(name, id, draft.path | {kind.parameter: id}))
+        await factory.remove(Resource(name, id, template.path | {kind.parameter: id}))
 
 
-async def written(world: ResourceFactory, draft: RequestTemplate, reply: HttpResponse) -> Resource:
+async def written(factory: ResourceFactory, template: RequestTemplate, reply: HttpResponse) -> Resource:
     """The object that a successful create or update wrote, as it reads now."""
-    thing = await world.made(draft, reply) if world.creates(draft) else draft.subject
-    assert thing
-    if world.kinds[thing.kind].read:
-        await world.read(thing)
-    return thing
+    resource = await factory.made(template, reply) if factory.creates(template) else template.subject
+    assert resource
+    if factory.kinds[resource.kind].read:
+        await factory.read(resource)
+    return resource
 
 
-async def dialled_if_needed(world: ResourceFactory, draft: RequestTemplate) -> None:
+async def dialled_if_needed(factory: ResourceFactory, template: RequestTemplate) -> None:
     """Setting up a profile takes a runtime that answers, which making a record does not."""
-    if any(dig(draft.body, *path) for path in (["bootstrap"], ["profile"], ["template", "bootstrap"])):
-        await world.reachable()
+    if any(dig(template.body, *path) for path in (["bootstrap"], ["profile"], ["template", "bootstrap"])):
+        await factory.reachable()
 
 
-def need_service(world: ResourceFactory, draft: RequestTemplate, reply: HttpResponse) -> None:
+def need_service(factory: ResourceFactory, template: RequestTemplate, reply: HttpResponse) -> None:
     """Inference, tool callbacks and a real runtime's way out may be lacking, which a 5xx then says."""
     optional = reply.subject in ("createChatCompletion", "createCompletion", "createToolBinding")
-    instance = draft.path.get("instanceId")
+    instance = template.path.get("instanceId")
     goes_out = (
-        draft.operation.effect == "external" and instance and not world.target.guard.place(instance).double
+        template.operation.effect == "external"
+        and instance
+        and not factory.target.state.guard.trust_in(instance).double
     )
     if (optional or goes_out) and reply.status in NOT_SET_UP:
         raise Blocked(f"{reply.subject} answered {reply.summary}: the target is not set up for it")

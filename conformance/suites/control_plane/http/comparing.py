@@ -15,8 +15,8 @@ _NOT_COMPARED = {"authorization", "headers", "environment", "secretRefs", "secre
 _ABSENT = object()
 
 
-def read_schema(world: ResourceFactory, kind: str) -> Schema:
-    operation = world.target.contracts.operations[world.kinds[kind].read or ""]
+def read_schema(factory: ResourceFactory, kind: str) -> Schema:
+    operation = factory.target.contracts.operations[factory.kinds[kind].read or ""]
     spec = operation.response(operation.success_statuses[0])
     return spec.schema if spec and spec.schema else Schema({})
 
@@ -55,10 +55,10 @@ def _alike(sent: Any, read: Any) -> bool:
 
 
 def require_read_back(
-    world: ResourceFactory, thing: Resource, sent: Any, reply: HttpResponse, expected: str = ""
+    factory: ResourceFactory, resource: Resource, sent: Any, reply: HttpResponse, expected: str = ""
 ) -> None:
     """Fail on the first field of `sent` that `thing.doc` does not show. `reply` is that to the write."""
-    for field, ours, theirs in differences(read_schema(world, thing.kind), sent, thing.doc):
+    for field, ours, theirs in differences(read_schema(factory, resource.kind), sent, resource.doc):
         raise reply.failure(
             expected or f"{field} to read back as {ours!r:.80}",
             f"{field} is {'absent' if theirs is None else repr(theirs):.120}",

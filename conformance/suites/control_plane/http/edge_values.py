@@ -6,13 +6,13 @@ from typing import Any
 from .....contracts import Operation
 from ....clients.http_response import HttpResponse
 from ....clients.target import Target
+from ....engine.check import check
 from ....engine.runner import keep_going
 from ....generation.examples import Examples
 from ....generation.fixed_values import is_count, named
 from ....resources import RequestTemplate
 from ....resources.bodies import BODIES
 from ....safety.fields import FUZZABLE
-from ...contract_suite import suite
 from .common import NOT_SET_UP, Findings, is_update, probe, untouched, where
 from .junk import JUNK, Junk, has_json_body
 
@@ -24,14 +24,14 @@ _TEXT_FIELDS = 2  # the same code stores them all
 
 def _bodies(junk: Junk) -> Iterator[tuple[str, str, Any]]:
     """Cause, case and body."""
-    draft = junk.draft
+    template = junk.template
     # A server may store this and then fail to show it, or any list that holds it. It is sent only
     # to an object whose id is already known, and which can therefore still be deleted.
-    texts = TEXTS | ({"half a surrogate pair": "a\ud800b"} if is_update(draft.operation) else {})
-    assert draft.operation.body
+    texts = TEXTS | ({"half a surrogate pair": "a\ud800b"} if is_update(template.operation) else {})
+    assert template.operation.body
     spots = [
         spot
-        for spot in Examples(draft.operation.body).spots(draft.body, set())
+        for spot in Examples(template.operation.body).spots(template.body, set())
         if spot.path and junk.may_break(spot.field)
     ]
     free = [
@@ -47,7 +47,7 @@ def _bodies(junk: Junk) -> Iterator[tuple[str, str, Any]]:
         if len(spot.path) == 1 and unbounded and not is_count(spot.path):
             yield "a huge number", f"{spot.field} of {HUGE:.0e}", spot.put(HUGE)
         # Nulls are how a merge patch removes a field, and what many clients send for "not set".
-        if len(spot.path) == 1 and spot.path[0] not in draft.operation.body.required:
+        if len(spot.path) == 1 and spot.path[0] not in template.operation.body.required:
             yield "a null", f"a null {spot.field}", spot.put(None)
 
 
@@ -56,25 +56,25 @@ def judge(findings: Findings, reply: HttpResponse, cause: str, case: str) -> Non
         findings.add(f"server error on {cause}", "success or a refusal (4xx)", reply, case)
 
 
-def _has_awkward_bodies(operation: Operation) -> bool:
+def _has_edge_bodies(operation: Operation) -> bool:
     """Not builds, which cannot be deleted, nor actions, which have only enums and ids."""
     return has_json_body(operation) and not operation.id.startswith(("startImageBuild", "actOn"))
 
 
-@suite.check("http.body.awkward", source=SOURCE, each=where(_has_awkward_bodies), **JUNK)
-async def awkward_bodies_cause_no_server_error(target: Target, id: str) -> None:
+@check("http.body.awkward", source=SOURCE, each=where(_has_edge_bodies), **JUNK)
+async def edge_bodies_cause_no_server_error(target: Target, id: str) -> None:
     """NUL characters, half surrogate pairs, long texts, huge numbers and nulls cause no server error."""
     junk = await Junk.start(target, id)
     with Findings() as findings:
         for cause, case, body in _bodies(junk):
             with keep_going():
-                judge(findings, await junk.send(body=target.safe(body)), cause, case)
+                judge(findings, await junk.send(body=target.allow_literal(body)), cause, case)
 
 
-def _nulls(draft: RequestTemplate) -> Iterator[tuple[str, Any]]:
+def _nulls(template: RequestTemplate) -> Iterator[tuple[str, Any]]:
     """For each text that a working patch sets: its field, and the patch with a null in its place."""
-    assert draft.operation.body
-    for spot in Examples(draft.operation.body).spots(draft.body):
+    assert template.operation.body
+    for spot in Examples(template.operation.body).spots(template.body):
         if isinstance(spot.value, str):
             yield spot.field, spot.put(None)
 
@@ -84,13 +84,13 @@ def _patches_text(operation: Operation) -> bool:
     return bool(body and any(_nulls(RequestTemplate(operation, body=body))))
 
 
-@suite.check("http.patch-null", source="RFC 7396 §2", each=where(_patches_text), **JUNK)
+@check("http.patch-null", source="RFC 7396 §2", each=where(_patches_text), **JUNK)
 async def a_null_in_a_patch_removes(target: Target, id: str) -> None:
     """A null in a merge patch removes the field, or is refused, since the schemas allow none."""
     junk = await Junk.start(target, id)
-    world, draft = junk.world, junk.draft
-    field, body = next(_nulls(draft))
-    (await world.send(draft)).need()
+    factory, template = junk.factory, junk.template
+    field, body = next(_nulls(template))
+    (await factory.send(template)).need()
     reply = await junk.send(body=body)
     *parents, name = field.split(".")
     holder = reply.get(*parents)
@@ -103,10 +103,10 @@ def _free_parameters(operation: Operation) -> list[str]:
     return [item.name for item in free if item.schema.json == {"type": "string"}]
 
 
-@suite.check("http.parameters.awkward", source=SOURCE, each=where(_free_parameters))
-async def awkward_parameters_cause_no_server_error(target: Target, id: str) -> None:
+@check("http.parameters.awkward", source=SOURCE, each=where(_free_parameters))
+async def edge_parameters_cause_no_server_error(target: Target, id: str) -> None:
     """No text in a filter or a cursor causes a server error or breaks a stream."""
-    world, plain = await untouched(target, id)
+    factory, plain = await untouched(target, id)
     texts = {
         "a NUL character": "a\0b",
         "a word": "é'%",
@@ -116,8 +116,8 @@ async def awkward_parameters_cause_no_server_error(target: Target, id: str) -> N
     with Findings() as findings:
         for name in _free_parameters(plain.operation):
             for what, text in texts.items():
-                draft = plain.with_parameter(name, text)
-                judge(findings, reply := await probe(world, draft), what, f"{what} in {name}")
+                template = plain.with_parameter(name, text)
+                judge(findings, reply := await probe(factory, template), what, f"{what} in {name}")
                 if reply.ok and id == "streamImageBuildLogs":  # its build has ended, so the stream does
-                    async with world.http.stream(id, draft.path, query=draft.query) as stream:
+                    async with factory.http.stream(id, template.path, query=template.query) as stream:
                         await stream.rest()

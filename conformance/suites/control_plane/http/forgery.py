@@ -5,11 +5,11 @@ from typing import Any
 from .....contracts import Schema
 from ....clients.http_response import HttpResponse
 from ....clients.target import Target
+from ....engine.check import check
 from ....engine.omissions import if_possible
 from ....generation.fixed_values import NOWHERE
 from ....resources import RequestTemplate, ResourceFactory
 from ....safety.fields import dig
-from ...contract_suite import suite
 from .common import CONTRACT, Findings, discard, is_update, probe
 from .comparing import read_schema
 from .ids import decoy
@@ -20,9 +20,9 @@ from .writes import readable_writes
 _UNLIKELY = ("draining", "degraded", "disabled", "needs_auth", "waiting_for_input")
 
 
-async def _forged(world: ResourceFactory, request: Schema, stored: Schema) -> list[dict[str, Any]]:
+async def _forged(factory: ResourceFactory, request: Schema, stored: Schema) -> list[dict[str, Any]]:
     """Sets of fields that can be read but not written, with values that the server would never pick."""
-    target, plain, apart = world.target, {}, []
+    target, plain, apart = factory.target, {}, []
     for name, node in stored.properties.items():
         node = stored.flatten(node)
         if name in request.properties or (name == "poolId" and "runtime" in request.properties):
@@ -32,7 +32,7 @@ async def _forged(world: ResourceFactory, request: Schema, stored: Schema) -> li
         elif name == "owner":
             apart.append({name: target.owner | {"subjectId": target.unknown_id()}})
         elif name in ("instanceId", "profileId"):
-            apart.append({name: (await decoy(world, name.removesuffix("Id"))).id})
+            apart.append({name: (await decoy(factory, name.removesuffix("Id"))).id})
         elif name == "revision":
             plain[name] = "777"
         elif node.get("format") == "date-time":
@@ -42,36 +42,43 @@ async def _forged(world: ResourceFactory, request: Schema, stored: Schema) -> li
         elif node.get("type") == "integer":
             plain[name] = 7
         elif node.get("type") == "string":
-            plain[name] = target.safe(NOWHERE) if name == "path" else target.name("forged")
+            plain[name] = target.allow_literal(NOWHERE) if name == "path" else target.name("forged")
     return [plain, *apart]
 
 
-@suite.check("http.fields.server-owned", source=CONTRACT, each=readable_writes, **JUNK)
+@check("http.fields.server-owned", source=CONTRACT, each=readable_writes, **JUNK)
 async def server_owned_fields_cannot_be_set(target: Target, id: str) -> None:
     """An id, owner, parent, status, revision or timestamp in a body is refused or ignored."""
     junk = await Junk.start(target, id)
-    world, operation = junk.world, junk.draft.operation
-    kind = world.creates(junk.draft) or world.kinds[junk.draft.subject.kind if junk.draft.subject else ""]
+    factory, operation = junk.factory, junk.template.operation
+    kind = (
+        factory.creates(junk.template)
+        or factory.kinds[junk.template.subject.kind if junk.template.subject else ""]
+    )
     assert operation.body
     with Findings() as findings:
-        for fields in await _forged(world, operation.body, read_schema(world, kind.name)):
+        for fields in await _forged(factory, operation.body, read_schema(factory, kind.name)):
             await _forge(junk, fields, findings)
 
 
 async def _forge(junk: Junk, fields: dict[str, Any], findings: Findings) -> None:
-    world, draft = junk.world, junk.draft.but(body=junk.draft.body | fields)
-    before = dict(await world.read(draft.subject)) if is_update(draft.operation) and draft.subject else None
-    reply = await probe(world, draft, junk=True)
+    factory, template = junk.factory, junk.template.but(body=junk.template.body | fields)
+    before = (
+        dict(await factory.read(template.subject))
+        if is_update(template.operation) and template.subject
+        else None
+    )
+    reply = await probe(factory, template, junk=True)
     if not reply.ok:
         return findings.unless_refused(reply, "", f"the fields {', '.join(fields)}")
-    shown = [reply.json, await _stored(world, draft, reply)]
+    shown = [reply.json, await _stored(factory, template, reply)]
     taken = [name for name in fields if any(_took(dig(document, name), fields[name]) for document in shown)]
-    await discard(world, draft, reply)
+    await discard(factory, template, reply)
     if taken:
         expected = "fields that the server owns to be refused or ignored"
         findings.add("server-owned fields are taken", expected, reply, f"a body that set {', '.join(taken)}")
     if taken and before:
-        with if_possible(world.target, "undoing a forgery"):
+        with if_possible("undoing a forgery"):
             await _repair(junk, {name: before[name] for name in taken if name in before}, reply, fields)
         await junk.renew()
 
@@ -82,19 +89,19 @@ async def _repair(junk: Junk, truth: dict[str, Any], reply: HttpResponse, forged
     A server that files a record under the id in it makes a twin at each write after the forgery, and no
     cascade may find that. So what holds nothing else is first deleted as it is.
     """
-    world, draft = junk.world, junk.draft
-    assert draft.subject
-    http, kind = world.http.unwatched(), world.kinds[draft.subject.kind]
+    factory, template = junk.factory, junk.template
+    assert template.subject
+    http, kind = factory.http.housekeeping(), factory.kinds[template.subject.kind]
     delete = kind.delete if "id" in truth else None
     if delete and kind.name not in ("instance", "pool"):
-        await http.call(delete, draft.path)
-    rest = draft.body if draft.operation.method == "PUT" else {}
-    revision = {"If-Match": str(reply.get("revision"))} if draft.headers else {}
-    with if_possible(world.target, "undoing a forgery"):
-        restoring = draft.but(body=rest | world.target.safe(truth), headers=revision)
-        await probe(world, restoring, http=http, junk=True)
+        await http.call(delete, template.path)
+    rest = template.body if template.operation.method == "PUT" else {}
+    revision = {"If-Match": str(reply.get("revision"))} if template.headers else {}
+    with if_possible("undoing a forgery"):
+        restoring = template.but(body=rest | factory.target.allow_literal(truth), headers=revision)
+        await probe(factory, restoring, http=http, junk=True)
     if delete:
-        await http.call(delete, draft.path | {kind.parameter: forged["id"]})
+        await http.call(delete, template.path | {kind.parameter: forged["id"]})
 
 
 def _took(found: Any, forged: Any) -> bool:
@@ -102,9 +109,13 @@ def _took(found: Any, forged: Any) -> bool:
     return found == forged or (str(forged).startswith("2001-") and str(found).startswith("2001-"))
 
 
-async def _stored(world: ResourceFactory, draft: RequestTemplate, reply: HttpResponse) -> Any:
-    with if_possible(world.target, "reading a forged object back"):
-        thing = await world.made(draft, reply, wait=False) if world.creates(draft) else draft.subject
-        assert thing
-        return (await world.http.unwatched().call(world.kinds[thing.kind].read or "", thing.path)).json
+async def _stored(factory: ResourceFactory, template: RequestTemplate, reply: HttpResponse) -> Any:
+    with if_possible("reading a forged object back"):
+        resource = (
+            await factory.made(template, reply, wait=False) if factory.creates(template) else template.subject
+        )
+        assert resource
+        return (
+            await factory.http.housekeeping().call(factory.kinds[resource.kind].read or "", resource.path)
+        ).json
     return None

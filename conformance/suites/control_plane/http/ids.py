@@ -7,14 +7,13 @@ from .....contracts import Operation
 from ....clients.http import HttpClient
 from ....clients.http_response import HttpResponse
 from ....clients.target import Target
-from ....engine.check import SHOULD, Blocked, NotRun, Stopped
+from ....engine.check import SHOULD, Blocked, NotRun, Stopped, check
 from ....engine.omissions import if_possible, leave_out
 from ....engine.runner import keep_going
 from ....generation.examples import Examples
 from ....resources import RequestTemplate, Resource, ResourceFactory
-from ....resources.templates import draft_in, variations
+from ....resources.templates import template_in, variations
 from ....safety.guard import Unsafe
-from ...contract_suite import suite
 from .common import (
     CONTRACT,
     Findings,
@@ -32,31 +31,31 @@ _DECOYS = ("instance", "job", "profile", "session", "pool", "bundle", "server", 
 _ODD_ENDINGS = {"a NUL character": "\0", "quotes and accents": "é'\"%", "2,000 characters": "x" * 2000}
 
 
-async def decoy(world: ResourceFactory, kind: str) -> Resource:
+async def decoy(factory: ResourceFactory, kind: str) -> Resource:
     """An object whose id is sent where it does not belong. A fault may destroy it, so it is not shared."""
-    return await world.once(("decoy", kind), partial(world.fresh, kind))
+    return await factory.once(("decoy", kind), partial(factory.fresh, kind))
 
 
 async def aimed(target: Target, id: str) -> tuple[ResourceFactory, RequestTemplate]:
     """A working request, with something in each list. Where none can be built, one that names nothing."""
-    world = await ResourceFactory.of(target)
+    factory = await ResourceFactory.of(target)
     try:
-        if (kind := kind_with(world, "list", id)) and kind.name == "session":
-            await world.shared("session")
+        if (kind := kind_with(factory, "list", id)) and kind.name == "session":
+            await factory.shared("session")
         return await untouched(target, id)
     except Stopped:
         raise
     except NotRun as why:
         if len(names := id_parameters(target.contracts.operations[id])) != 1:
             raise
-        leave_out(target, "a request about a real object", why)
-        return world, draft_in(world, id, None).with_parameter(names[0], target.unknown_id())
+        leave_out("a request about a real object", why)
+        return factory, template_in(factory, id, None).with_parameter(names[0], target.unknown_id())
 
 
 async def must_miss(
-    world: ResourceFactory,
+    factory: ResourceFactory,
     findings: Findings,
-    draft: RequestTemplate,
+    template: RequestTemplate,
     cause: str,
     case: str,
     *,
@@ -64,22 +63,24 @@ async def must_miss(
     http: HttpClient | None = None,
 ) -> None:
     """Send a request that names nothing. An empty list will do, and so will a delete that spares `spared`."""
-    reply = await probe(world, draft, http=http)
+    reply = await probe(factory, template, http=http)
     if reply.ok and (reply.get("items") == [] or declined_in_band(reply)):
         return
-    if reply.ok and draft.operation.method == "DELETE" and await _survives(world, spared, reply):
+    if reply.ok and template.operation.method == "DELETE" and await _survives(factory, spared, reply):
         return
     findings.unless_refused(reply, cause, case)
 
 
-async def _survives(world: ResourceFactory, thing: Resource | None, reply: HttpResponse) -> bool:
+async def _survives(factory: ResourceFactory, resource: Resource | None, reply: HttpResponse) -> bool:
     if reply.get("ok") or reply.get("instanceId") or reply.get("id"):  # it says that it did something
         return False
-    if thing and thing.kind == "lease" and thing.parent:  # then the one member of its pool is still held
-        with if_possible(world.target, "seeing that the lease is still held"):
-            return not (await world.send(await world.request("acquireInstanceLease", thing.parent))).ok
-    read = thing and world.kinds[thing.kind].read
-    return not (thing and read) or (await world.http.call(read, thing.path)).ok
+    if (
+        resource and resource.kind == "lease" and resource.parent
+    ):  # then the one member of its pool is still held
+        with if_possible("seeing that the lease is still held"):
+            return not (await factory.send(await factory.request("acquireInstanceLease", resource.parent))).ok
+    read = resource and factory.kinds[resource.kind].read
+    return not (resource and read) or (await factory.http.call(read, resource.path)).ok
 
 
 def _named_parameters(operation: Operation) -> list[str]:
@@ -91,10 +92,10 @@ def _named_parameters(operation: Operation) -> list[str]:
     ]
 
 
-@suite.check("http.ids.unknown", source=SOURCE, each=where(_named_parameters))
+@check("http.ids.unknown", source=SOURCE, each=where(_named_parameters))
 async def unknown_ids_are_refused(target: Target, id: str) -> None:
     """An unknown id anywhere in a path is refused, however odd, and causes no server error."""
-    world, plain = await aimed(target, id)
+    factory, plain = await aimed(target, id)
     names = _named_parameters(plain.operation)
     with Findings() as findings:
         for name in names:
@@ -106,9 +107,11 @@ async def unknown_ids_are_refused(target: Target, id: str) -> None:
             elif name in (names[0], names[-1]):
                 ids |= {f"{what} in {name}": target.unknown_id() + end for what, end in _ODD_ENDINGS.items()}
             for case, value in ids.items():
-                draft = plain.with_parameter(name, value)
+                template = plain.with_parameter(name, value)
                 with keep_going():
-                    await must_miss(world, findings, draft, "the id is unknown", case, spared=plain.subject)
+                    await must_miss(
+                        factory, findings, template, "the id is unknown", case, spared=plain.subject
+                    )
 
 
 def _lists_children(operation: Operation) -> bool:
@@ -116,76 +119,83 @@ def _lists_children(operation: Operation) -> bool:
     return bool(id_parameters(operation) and spec and spec.schema and "items" in spec.schema.properties)
 
 
-@suite.check("http.ids.list-parent", level=SHOULD, source="RFC 9110 §15.5.5", each=where(_lists_children))
+@check("http.ids.list-parent", level=SHOULD, source="RFC 9110 §15.5.5", each=where(_lists_children))
 async def a_list_needs_its_parent(target: Target, id: str) -> None:
     """A list under a parent that does not exist is refused, so that it is not taken for an empty one."""
-    world, plain = await aimed(target, id)
+    factory, plain = await aimed(target, id)
     with Findings() as findings:
         for name in id_parameters(plain.operation):
-            if (reply := await probe(world, plain.with_parameter(name, target.unknown_id()))).ok:
+            if (reply := await probe(factory, plain.with_parameter(name, target.unknown_id()))).ok:
                 findings.unless_refused(reply, "the parent is unknown", f"an unknown {name}")
 
 
-@suite.check("http.ids.other-kind", source=SOURCE, each=where(id_parameters))
+@check("http.ids.other-kind", source=SOURCE, each=where(id_parameters))
 async def ids_of_another_kind_are_refused(target: Target, id: str) -> None:
     """The id of an object of another kind names nothing."""
-    world, plain = await aimed(target, id)
+    factory, plain = await aimed(target, id)
     name = id_parameters(plain.operation)[-1]
     kind, tried = name.removesuffix("Id"), 0
     with Findings() as findings:
         for other in _DECOYS:
-            with if_possible(target, f"the id of a {other}"):
-                thing = await decoy(world, other)
+            with if_possible(f"the id of a {other}"):
+                resource = await decoy(factory, other)
                 # Where ids count up, one can well name two objects.
-                if not target.ledger.owns(thing.id, kind) and thing.id not in target.guard.foreign:
-                    draft, case = plain.with_parameter(name, thing.id), f"the id of a {other} as {name}"
-                    await must_miss(world, findings, draft, "the id is of another kind", case, spared=thing)
+                if (
+                    not target.state.ledger.owns(resource.id, kind)
+                    and resource.id not in target.state.guard.foreign
+                ):
+                    template, case = plain.with_parameter(name, resource.id), f"the id of a {other} as {name}"
+                    await must_miss(
+                        factory, findings, template, "the id is of another kind", case, spared=resource
+                    )
                     tried += 1
     if not tried:
-        await decoy(world, "bundle")  # says why none could be made
+        await decoy(factory, "bundle")  # says why none could be made
 
 
-@suite.check("http.ids.other-parent", source=SOURCE, each=where(lambda op: len(id_parameters(op)) > 1))
+@check("http.ids.other-parent", source=SOURCE, each=where(lambda op: len(id_parameters(op)) > 1))
 async def ids_under_another_parent_are_refused(target: Target, id: str) -> None:
     """An object cannot be reached through a parent that is not its own."""
-    world, plain = await aimed(target, id)
+    factory, plain = await aimed(target, id)
     with Findings() as findings:
         for name in id_parameters(plain.operation)[:-1]:
-            stranger = await decoy(world, name.removesuffix("Id"))
-            draft, case = plain.with_parameter(name, stranger.id), f"another {stranger.kind}'s {name}"
-            await must_miss(world, findings, draft, "the parent is not its own", case, spared=plain.subject)
+            stranger = await decoy(factory, name.removesuffix("Id"))
+            template, case = plain.with_parameter(name, stranger.id), f"another {stranger.kind}'s {name}"
+            await must_miss(
+                factory, findings, template, "the parent is not its own", case, spared=plain.subject
+            )
 
 
-@suite.check("http.ids.path-wins", source=CONTRACT, each=where(id_parameters))
+@check("http.ids.path-wins", source=CONTRACT, each=where(id_parameters))
 async def only_the_path_names_the_object(target: Target, id: str) -> None:
     """A query parameter or a body field of the same name cannot replace an id in the path."""
-    world, plain = await aimed(target, id)
+    factory, plain = await aimed(target, id)
     if plain.subject is None:
-        await world.request(id)  # says why there is no object
+        await factory.request(id)  # says why there is no object
     tried = False
     with Findings() as findings:
         for name in id_parameters(plain.operation):
             real = {name: plain.path[name]}
-            if not target.ledger.owns(real[name]):
+            if not target.state.ledger.owns(real[name]):
                 # The guard would judge the request by the unknown id in its path.
-                leave_out(target, f"the {name}", Unsafe("it is not the run's own"))
+                leave_out(f"the {name}", Unsafe("it is not the run's own"))
                 continue
             blind = plain.with_parameter(name, target.unknown_id())
-            alone = await probe(world, blind)
+            alone = await probe(factory, blind)
             if not alone.refused and alone.get("items") != [] and plain.operation.method != "DELETE":
                 # That is another check's finding.
-                leave_out(target, f"the {name}", Blocked("an unknown one is not refused"))
+                leave_out(f"the {name}", Blocked("an unknown one is not refused"))
                 continue
             tries = {"query": blind.but(query=real)}
             if plain.operation.method != "GET":
                 tries["body"] = blind.but(body=(plain.body or {}) | real)
-            for place, draft in tries.items():
+            for place, template in tries.items():
                 cause, case = (
                     f"the {place} overrides the path",
                     f"an unknown {name} with a real one in the {place}",
                 )
-                with if_possible(target, case):
-                    await must_miss(world, findings, draft, cause, case, spared=plain.subject)
+                with if_possible(case):
+                    await must_miss(factory, findings, template, cause, case, spared=plain.subject)
                     tried = True
     if not tried:
         raise Blocked("no id in its path could be put to the test")
@@ -203,29 +213,29 @@ _REFERRING = (
 _REFERRING += ("createToolBundle", "replaceToolBundle", "startImageBuild", "actOnSession")
 
 
-def _references(world: ResourceFactory, plain: RequestTemplate) -> Iterator[tuple[str, RequestTemplate]]:
+def _references(factory: ResourceFactory, plain: RequestTemplate) -> Iterator[tuple[str, RequestTemplate]]:
     """For each field that names another object, a request in which it names none."""
     assert plain.operation.body
     examples, seen = Examples(plain.operation.body), set()
-    for draft in [plain, *variations(world, plain)]:
-        for spot in examples.spots(draft.body):
+    for template in [plain, *variations(factory, plain)]:
+        for spot in examples.spots(template.body):
             names_one = str(spot.value).startswith(("<shared ", "<fresh ", "<its ", "<member ", "<stored "))
             if names_one and spot.field not in seen:
                 seen.add(spot.field)
-                yield f"an unknown {spot.field}", draft.but(body=spot.put("<unknown id>"))
+                yield f"an unknown {spot.field}", template.but(body=spot.put("<unknown id>"))
                 if spot.value == "<its instance>":
-                    yield f"another instance as {spot.field}", draft.but(body=spot.put("<fresh instance>"))
+                    yield f"another instance as {spot.field}", template.but(body=spot.put("<fresh instance>"))
 
 
-@suite.check("http.ids.in-body", source=SOURCE, each=where(lambda op: op.id in _REFERRING))
+@check("http.ids.in-body", source=SOURCE, each=where(lambda op: op.id in _REFERRING))
 async def unknown_ids_in_bodies_are_handled(target: Target, id: str) -> None:
     """An unknown id in a body causes no server error, and binds, leases or calls nothing."""
-    world, plain = await working(target, id)
+    factory, plain = await working(target, id)
     with Findings() as findings:
-        for case, draft in _references(world, plain):
+        for case, template in _references(factory, plain):
             with keep_going():
-                reply = await probe(world, draft)
+                reply = await probe(factory, template)
                 given_up = reply.get("status") in ("failed", "pending") or declined_in_band(reply)
                 if not reply.ok or (id in _NEED_THEIR_REFERENCES and not given_up):
                     findings.unless_refused(reply, "an id in the body names nothing", case)
-                await world.undo(draft, reply)
+                await factory.undo(template, reply)

@@ -25,60 +25,62 @@ def has_json_body(operation: Operation) -> bool:
 class Junk:
     """Sends invalid requests of one operation, and replaces whatever one of them may have spoiled."""
 
-    def __init__(self, world: ResourceFactory, draft: RequestTemplate, *, spare_runtime: bool) -> None:
-        self.world, self.draft = world, draft
+    def __init__(self, factory: ResourceFactory, template: RequestTemplate, *, spare_runtime: bool) -> None:
+        self.factory, self.template = factory, template
         # An instance that is stored with a broken runtime may be beyond both repair and deletion.
         self.spare_runtime = spare_runtime
 
     @classmethod
     async def start(cls, target: Target, id: str) -> "Junk":
-        world, parent = await ResourceFactory.of(target), None
-        target.guard.require("junk", f"an invalid body for {id}")
+        factory, parent = await ResourceFactory.of(target), None
+        target.state.guard.require("junk", f"an invalid body for {id}")
         if id in _OWN_PARENT:  # these cannot all be deleted one by one, so they go with a double
-            await world.reachable()
-            parent = await world.fresh(_OWN_PARENT[id])
-        draft = await world.request(id, parent)
-        await confirm(world, draft)
-        lax = id in _SET_A_RUNTIME and not await world.once(
-            ("strict", id), partial(_checks_runtime, world, id)
+            await factory.reachable()
+            parent = await factory.fresh(_OWN_PARENT[id])
+        template = await factory.request(id, parent)
+        await confirm(factory, template)
+        lax = id in _SET_A_RUNTIME and not await factory.once(
+            ("strict", id), partial(_checks_runtime, factory, id)
         )
-        junk = cls(world, draft, spare_runtime=lax)
+        junk = cls(factory, template, spare_runtime=lax)
         await junk.renew()
         return junk
 
     async def send(self, **changes: Any) -> HttpResponse:
-        draft = self.draft.but(**changes)
-        reply = await probe(self.world, draft, junk=True)
-        await discard(self.world, draft, reply)
-        if reply.status >= 500 or (reply.ok and not self.world.creates(draft)):
+        template = self.template.but(**changes)
+        reply = await probe(self.factory, template, junk=True)
+        await discard(self.factory, template, reply)
+        if reply.status >= 500 or (reply.ok and not self.factory.creates(template)):
             await self.renew()
         return reply
 
     async def renew(self) -> None:
         """Move on to a new object, if the operation changes or holds the one that it is about."""
-        operation, subject = self.draft.operation, self.draft.subject
+        operation, subject = self.template.operation, self.template.subject
         if is_update(operation) and subject:
-            await self.world.remove(subject)
+            await self.factory.remove(subject)
         if is_update(operation) or is_single_use(operation) or operation.id == "acquireInstanceLease":
-            self.draft = await self.world.request(operation.id)
+            self.template = await self.factory.request(operation.id)
 
     def may_break(self, field: str) -> bool:
         return not (self.spare_runtime and field.partition(".")[0] == "runtime")
 
     def violations(self) -> list[InvalidRequest]:
-        assert self.draft.operation.body
-        bodies = [draft.body for draft in branches(self.world, self.draft)]
-        found = body_violations(self.draft.operation.body, bodies)
-        self.world.target.safe([violation.value for violation in found])
+        assert self.template.operation.body
+        bodies = [template.body for template in branches(self.factory, self.template)]
+        found = body_violations(self.template.operation.body, bodies)
+        self.factory.target.allow_literal([violation.value for violation in found])
         return [violation for violation in found if self.may_break(violation.field)]
 
 
-async def _checks_runtime(world: ResourceFactory, id: str) -> bool:
+async def _checks_runtime(factory: ResourceFactory, id: str) -> bool:
     """Whether an operation refuses the one mistake in a runtime that does no harm if it is stored."""
-    draft = await world.request(id)
-    draft = draft.but(body=draft.body | {"runtime": world.runtime() | {"skipReadinessCheck": "seven"}})
-    reply = await probe(world, draft)
-    await discard(world, draft, reply)
-    if draft.subject:
-        await world.remove(draft.subject)
+    template = await factory.request(id)
+    template = template.but(
+        body=template.body | {"runtime": factory.runtime() | {"skipReadinessCheck": "seven"}}
+    )
+    reply = await probe(factory, template)
+    await discard(factory, template, reply)
+    if template.subject:
+        await factory.remove(template.subject)
     return reply.refused

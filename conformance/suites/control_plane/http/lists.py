@@ -5,12 +5,11 @@ from typing import Any
 
 from .....contracts import Contracts, Operation
 from ....clients.target import Target
-from ....engine.check import SHOULD, Blocked
+from ....engine.check import SHOULD, Blocked, check
 from ....engine.omissions import if_possible
 from ....engine.runner import keep_going
 from ....resources import Resource, ResourceFactory
 from ....safety.fields import dig
-from ...contract_suite import suite
 from .common import CONTRACT, in_role, kind_with
 
 _PAGING = ("cursor", "limit")
@@ -29,77 +28,77 @@ def _stored_lists(contracts: Contracts) -> list[str]:
     return [id for id in in_role("list")(contracts) if contracts.operations[id].document != "providers"]
 
 
-async def _listed_thing(target: Target, id: str) -> tuple[ResourceFactory, Resource]:
-    world = await ResourceFactory.of(target)
-    kind = kind_with(world, "list", id)
+async def _listed_resource(target: Target, id: str) -> tuple[ResourceFactory, Resource]:
+    factory = await ResourceFactory.of(target)
+    kind = kind_with(factory, "list", id)
     assert kind
-    thing = await world.shared(kind.name)
+    resource = await factory.shared(kind.name)
     if kind.read:
-        await world.read(thing)
-    return world, thing
+        await factory.read(resource)
+    return factory, resource
 
 
 async def _expect(
-    world: ResourceFactory, id: str, thing: Resource, query: dict[str, Any], wanted: bool, cause: str
+    factory: ResourceFactory, id: str, resource: Resource, query: dict[str, Any], wanted: bool, cause: str
 ) -> None:
-    if await _holds(world, id, thing, query) != wanted:
-        reply = await world.http.call(id, thing.path, query=query)
-        expected = f"a list {'with' if wanted else 'without'} the {thing.kind} {thing.id}"
+    if await _holds(factory, id, resource, query) != wanted:
+        reply = await factory.http.call(id, resource.path, query=query)
+        expected = f"a list {'with' if wanted else 'without'} the {resource.kind} {resource.id}"
         raise reply.failure(expected, f"it is {'missing' if wanted else 'there'}", cause=cause)
 
 
-async def _holds(world: ResourceFactory, id: str, thing: Resource, query: dict[str, Any]) -> bool:
-    return any(item.get("id") == thing.id for item in await world.listed(id, thing.path, query))
+async def _holds(factory: ResourceFactory, id: str, resource: Resource, query: dict[str, Any]) -> bool:
+    return any(item.get("id") == resource.id for item in await factory.listed(id, resource.path, query))
 
 
-@suite.check("http.lists.contents", source=CONTRACT, each=_stored_lists)
+@check("http.lists.contents", source=CONTRACT, each=_stored_lists)
 async def a_list_holds_its_own(target: Target, id: str) -> None:
     """A list holds an object that was created in it, and none that belongs to another parent."""
-    world, thing = await _listed_thing(target, id)
-    await _expect(world, id, thing, {}, True, "an object is not listed")
-    if thing.parent and "{" in target.contracts.operations[id].path:
-        with if_possible(target, "another parent's object"):
-            stranger = await world.fresh(thing.kind, await world.fresh(thing.parent.kind))
-            elsewhere = Resource(thing.kind, stranger.id, thing.path)
-            await _expect(world, id, elsewhere, {}, False, "another parent's object is listed")
+    factory, resource = await _listed_resource(target, id)
+    await _expect(factory, id, resource, {}, True, "an object is not listed")
+    if resource.parent and "{" in target.contracts.operations[id].path:
+        with if_possible("another parent's object"):
+            stranger = await factory.fresh(resource.kind, await factory.fresh(resource.parent.kind))
+            elsewhere = Resource(resource.kind, stranger.id, resource.path)
+            await _expect(factory, id, elsewhere, {}, False, "another parent's object is listed")
 
 
-@suite.check(
+@check(
     "http.lists.filters",
     source=CONTRACT,
     each=lambda contracts: [id for id in _stored_lists(contracts) if _filters(contracts.operations[id])],
 )
 async def each_filter_narrows_its_list(target: Target, id: str) -> None:
     """Each declared filter keeps the objects that match it and drops those that do not."""
-    world, thing = await _listed_thing(target, id)
-    if not await _holds(world, id, thing, {}):
+    factory, resource = await _listed_resource(target, id)
+    if not await _holds(factory, id, resource, {}):
         raise Blocked("the list lacks the object even without a filter")
     for name in _filters(target.contracts.operations[id]):
         with keep_going():
-            await _filter_works(world, id, thing, name)
+            await _filter_works(factory, id, resource, name)
 
 
-async def _filter_works(world: ResourceFactory, id: str, thing: Resource, name: str) -> None:
-    target, parameter = world.target, world.target.contracts.operations[id].parameter(name)
+async def _filter_works(factory: ResourceFactory, id: str, resource: Resource, name: str) -> None:
+    target, parameter = factory.target, factory.target.contracts.operations[id].parameter(name)
     assert parameter
     node, ignored, drops = parameter.schema.json, f"{name} is ignored", f"{name} drops what matches it"
     if node.get("type") == "boolean":  # `usable`, whose false may fairly mean "do not narrow"
-        passed = dig(thing.doc, "verification", "status") == "passed"
-        return await _expect(world, id, thing, {name: True}, True, drops) if passed else None
-    own = thing.doc.get(name) or dig(thing.doc, "scope", name)
+        passed = dig(resource.doc, "verification", "status") == "passed"
+        return await _expect(factory, id, resource, {name: True}, True, drops) if passed else None
+    own = resource.doc.get(name) or dig(resource.doc, "scope", name)
     other = next((value for value in node.get("enum", ()) if value != own), None) or target.unknown_id()
-    await _expect(world, id, thing, {name: other}, False, ignored)
+    await _expect(factory, id, resource, {name: other}, False, ignored)
     if name == "ownerId":  # the contract does not say which half of an owner it is
         tenant, subject = target.owner["tenantId"], target.owner["subjectId"]
-        own = tenant if await _holds(world, id, thing, {name: tenant}) else subject
+        own = tenant if await _holds(factory, id, resource, {name: tenant}) else subject
     if name == "poolId":
-        own = (await world.shared("pool")).id
-        members = [item["id"] for item in await world.listed(id) if item.get(name) == own and "id" in item]
-        await _expect(world, id, thing, {name: own}, False, ignored)
-        thing = Resource(thing.kind, members[0], {}) if members else thing
+        own = (await factory.shared("pool")).id
+        members = [item["id"] for item in await factory.listed(id) if item.get(name) == own and "id" in item]
+        await _expect(factory, id, resource, {name: own}, False, ignored)
+        resource = Resource(resource.kind, members[0], {}) if members else resource
         own = own if members else None
     if own:
-        await _expect(world, id, thing, {name: own}, True, drops)
+        await _expect(factory, id, resource, {name: own}, True, drops)
 
 
 def _switches(operation: Operation) -> list[str]:
@@ -107,7 +106,7 @@ def _switches(operation: Operation) -> list[str]:
     return [name for name in _filters(operation) if name in boolean]
 
 
-@suite.check(
+@check(
     "http.lists.switches",
     source=CONTRACT,
     level=SHOULD,  # false may be read as "do not narrow"
@@ -115,28 +114,28 @@ def _switches(operation: Operation) -> list[str]:
 )
 async def a_boolean_filter_divides_its_list(target: Target, id: str) -> None:
     """No object is listed under both values of a boolean filter."""
-    world, thing = await _listed_thing(target, id)
+    factory, resource = await _listed_resource(target, id)
     for name in _switches(target.contracts.operations[id]):
-        if await _holds(world, id, thing, {name: True}):
-            await _expect(world, id, thing, {name: False}, False, f"{name} is ignored")
+        if await _holds(factory, id, resource, {name: True}):
+            await _expect(factory, id, resource, {name: False}, False, f"{name} is ignored")
 
 
 def _paged_lists(contracts: Contracts) -> list[str]:
     return [id for id in _stored_lists(contracts) if contracts.operations[id].parameter("cursor")]
 
 
-@suite.check("http.lists.cursor", source=CONTRACT, level=SHOULD, each=_paged_lists)
+@check("http.lists.cursor", source=CONTRACT, level=SHOULD, each=_paged_lists)
 async def a_cursor_is_not_ignored(target: Target, id: str) -> None:
     """A cursor that the server never gave is refused, or moves the page: it does not start the list anew."""
-    world, thing = await _listed_thing(target, id)
-    first = (await world.http.call(id, thing.path)).need().items[:1]
+    factory, resource = await _listed_resource(target, id)
+    first = (await factory.http.call(id, resource.path)).need().items[:1]
     # Where a cursor is the last id seen, a made-up one is a fair position: this one sorts after all ids.
-    reply = await world.http.call(id, thing.path, query={"cursor": f"zz{target.unknown_id()}"})
+    reply = await factory.http.call(id, resource.path, query={"cursor": f"zz{target.unknown_id()}"})
     anew = reply.ok and first and [item.get("id") for item in reply.items[:1]] == [first[0].get("id")]
     reply.require(not anew, "a refusal, or another page", "the first page", cause="cursor is ignored")
 
 
-@suite.check(
+@check(
     "http.lists.paging",
     source=CONTRACT,
     each=_paged_lists,
@@ -144,18 +143,18 @@ async def a_cursor_is_not_ignored(target: Target, id: str) -> None:
 )
 async def pages_cover_a_list_once(target: Target, id: str) -> None:
     """No page is longer than its limit, and following the cursors gives each object once."""
-    world = await ResourceFactory.of(target)
-    kind = kind_with(world, "list", id)
+    factory = await ResourceFactory.of(target)
+    kind = kind_with(factory, "list", id)
     assert kind
-    parent = await world.parent_for(kind.name)
-    ours = [await world.fresh(kind.name, parent) for _ in range(_FEW)]
+    parent = await factory.parent_for(kind.name)
+    ours = [await factory.fresh(kind.name, parent) for _ in range(_FEW)]
     query: dict[str, Any] = {}
     if limit := target.contracts.operations[id].parameter("limit"):
-        total = len(await world.listed(id, ours[0].path))
+        total = len(await factory.listed(id, ours[0].path))
         query["limit"] = min(max(total // _FEW, 1), limit.schema.json.get("maximum", total))
     seen: Counter[str] = Counter()
     for _ in range(_MOST_PAGES):
-        reply = await world.http.call(id, ours[0].path, query=query)
+        reply = await factory.http.call(id, ours[0].path, query=query)
         (reply.expect_ok("the cursor is one that it gave") if "cursor" in query else reply).need()
         size = len(reply.items)
         within = size <= query.get("limit", size)
@@ -164,7 +163,7 @@ async def pages_cover_a_list_once(target: Target, id: str) -> None:
         twice = max(seen.values(), default=0) > 1
         reply.require(not twice, "each object once", "one is on two pages", cause="pages overlap")
         if not (cursor := reply.get("nextCursor")):
-            missing = sum(thing.id not in seen for thing in ours)
+            missing = sum(resource.id not in seen for resource in ours)
             reply.require(
                 not missing, "every object on some page", f"{missing} on none", cause="pages leave gaps"
             )

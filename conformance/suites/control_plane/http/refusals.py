@@ -6,11 +6,10 @@ import orjson
 
 from .....contracts import Operation
 from ....clients.target import Target
-from ....engine.check import Blocked
+from ....engine.check import Blocked, check
 from ....engine.omissions import if_possible
 from ....resources import RequestTemplate, ResourceFactory
 from ....safety.fields import dig
-from ...contract_suite import suite
 from .common import Findings, discard, is_update, probe, where
 from .invalid import parameter_cases
 from .junk import JUNK, Junk, has_json_body
@@ -38,33 +37,34 @@ def _writes(operation: Operation) -> bool:
 
 def _cases(junk: Junk) -> list[tuple[str, dict[str, Any]]]:
     """Each way to be refused, as changes to the working request."""
-    draft, operation = junk.draft, junk.draft.operation
+    template, operation = junk.template, junk.template.operation
     by_field = {violation.field: violation for violation in junk.violations()}
     cases = [(str(found), {"body": found.value}) for found in list(by_field.values())[:_SHALLOW_VIOLATIONS]]
     cases += [
-        (f"the fields {late}", {"body": draft.body | late}) for late in _LATE_REFUSALS.get(operation.id, ())
+        (f"the fields {late}", {"body": template.body | late})
+        for late in _LATE_REFUSALS.get(operation.id, ())
     ]
-    for name, case, text in parameter_cases(operation, junk.world.target.run_id):
-        cases.append((case, {"headers": draft.with_parameter(name, text).headers}))
+    for name, case, text in parameter_cases(operation, junk.factory.target.run_id):
+        cases.append((case, {"headers": template.with_parameter(name, text).headers}))
     if operation.parameter("If-Match"):
-        cases.append(("a stale If-Match", {"headers": {"If-Match": junk.world.target.unknown_id()}}))
+        cases.append(("a stale If-Match", {"headers": {"If-Match": junk.factory.target.unknown_id()}}))
     return cases
 
 
-@suite.check("http.refusal.no-effect", source="RFC 9110 §15.5", each=where(_writes), **JUNK)
+@check("http.refusal.no-effect", source="RFC 9110 §15.5", each=where(_writes), **JUNK)
 async def a_refused_request_has_no_effect(target: Target, id: str) -> None:
     """A write that is answered with an error stores nothing, changes nothing and holds nothing."""
     junk = await Junk.start(target, id)
     tried = False
     with Findings() as findings:
         for case, changes in _cases(junk):
-            with if_possible(target, case):
-                draft = await junk.world.fill(junk.draft.but(**changes))
-                before = await _traces(junk.world, draft)
-                reply = await probe(junk.world, draft, junk=True)
-                await discard(junk.world, draft, reply)
+            with if_possible(case):
+                template = await junk.factory.fill(junk.template.but(**changes))
+                before = await _traces(junk.factory, template)
+                reply = await probe(junk.factory, template, junk=True)
+                await discard(junk.factory, template, reply)
                 tried = True
-                changed = reply.ok or await _traces(junk.world, draft) != before
+                changed = reply.ok or await _traces(junk.factory, template) != before
                 if changed and not reply.ok:
                     effect = "a refused request took effect"
                     findings.add(effect, "an error to leave everything as it was", reply, case)
@@ -74,21 +74,25 @@ async def a_refused_request_has_no_effect(target: Target, id: str) -> None:
         raise Blocked("no request that it should refuse could be sent")
 
 
-async def _traces(world: ResourceFactory, draft: RequestTemplate) -> Any:
+async def _traces(factory: ResourceFactory, template: RequestTemplate) -> Any:
     """Whatever the request would change, and that no other check is changing."""
-    http, kind, subject = world.http.unwatched(), world.creates(draft), draft.subject
-    if kind is None and subject and (read := world.kinds[subject.kind].read):
+    http, kind, subject = factory.http.housekeeping(), factory.creates(template), template.subject
+    if kind is None and subject and (read := factory.kinds[subject.kind].read):
         document = (await http.call(read, subject.path)).json
         return (
             {k: v for k, v in document.items() if k not in _RESTLESS} if isinstance(document, dict) else None
         )
     if kind and kind.name == "lease":  # the pool has one member, and it is free
-        reply = await probe(world, plain := draft.but(body={}, headers={}))
-        await discard(world, plain, reply)
+        reply = await probe(factory, plain := template.but(body={}, headers={}))
+        await discard(factory, plain, reply)
         return reply.ok
-    marks = [dig(draft.body, "name"), dig(draft.body, "title"), dig(draft.body, "scope", "profileId")]
+    marks = [
+        dig(template.body, "name"),
+        dig(template.body, "title"),
+        dig(template.body, "scope", "profileId"),
+    ]
     mark = next((mark for mark in marks if isinstance(mark, str) and len(mark) > 7), None)
     if kind and kind.list and mark:
-        items = await world.listed(kind.list, draft.path, http=http)
+        items = await factory.listed(kind.list, template.path, http=http)
         return sum(orjson.dumps(mark) in orjson.dumps(item) for item in items)
     return None

@@ -17,7 +17,7 @@ LABELS = st.dictionaries(st.sampled_from("abc"), st.sampled_from("12"), min_size
 
 @dataclass
 class ExpectedInstance:
-    thing: Resource
+    resource: Resource
     profile_ids: set[Any]
     status: str = "ready"
     labels: dict[str, str] = field(default_factory=dict)
@@ -28,21 +28,21 @@ class ExpectedInstance:
 class Instances(Machine):
     """A step that makes no sense in the present state does nothing."""
 
-    def __init__(self, world: ResourceFactory) -> None:
+    def __init__(self, factory: ResourceFactory) -> None:
         super().__init__()
-        self.world, self.http = world, world.http
+        self.factory, self.http = factory, factory.http
         self.instances: dict[int, ExpectedInstance] = {}
         self.last = "provisionUserInstance"  # the operation to blame for a wrong state
 
     async def _instance(self, which: int) -> ExpectedInstance:
         if which not in self.instances:
-            thing = await self.world.fresh("instance")
-            listed = await self.world.listed("listProfiles", thing.path)
-            self.instances[which] = ExpectedInstance(thing, {item.get("id") for item in listed})
+            resource = await self.factory.fresh("instance")
+            listed = await self.factory.listed("listProfiles", resource.path)
+            self.instances[which] = ExpectedInstance(resource, {item.get("id") for item in listed})
         return self.instances[which]
 
     async def _add_profile(self, instance: ExpectedInstance) -> Resource:
-        profile = await self.world.fresh("profile", instance.thing)
+        profile = await self.factory.fresh("profile", instance.resource)
         instance.profile_ids.add(profile.id)
         instance.sessions[profile] = set()
         return profile
@@ -56,14 +56,14 @@ class Instances(Machine):
     @step
     async def label(self, which: int, labels: dict[str, str]) -> None:
         instance, self.last = await self._instance(which), "updateInstance"
-        revision = (await self.world.read(instance.thing)).get("revision")
-        (await patch(self.world, instance.thing, {"labels": labels}, revision)).expect_ok(
+        revision = (await self.factory.read(instance.resource)).get("revision")
+        (await patch(self.factory, instance.resource, {"labels": labels}, revision)).expect_ok(
             "If-Match is current"
         )
         instance.labels |= labels
         instance.spent_revisions.append(revision)
         stale = await patch(
-            self.world, instance.thing, {"labels": {"a": "stale"}}, instance.spent_revisions[0]
+            self.factory, instance.resource, {"labels": {"a": "stale"}}, instance.spent_revisions[0]
         )
         stale.expect_refusal("If-Match is an earlier revision")
 
@@ -72,9 +72,9 @@ class Instances(Machine):
     async def act(self, which: int, action: str) -> None:
         instance, self.last = await self._instance(which), "changeInstanceState"
         if (instance.status == "stopped") == (action == "start"):
-            (await act(self.world, instance.thing, action)).expect_ok(f"it is {instance.status}")
+            (await act(self.factory, instance.resource, action)).expect_ok(f"it is {instance.status}")
             instance.status = "stopped" if action == "stop" else "ready"
-            await becomes(self.world, instance.thing, instance.status, self.last)
+            await becomes(self.factory, instance.resource, instance.status, self.last)
 
     @rule(which=WHICH)
     @step
@@ -89,7 +89,7 @@ class Instances(Machine):
         instance, self.last = await self._instance(which), "createSession"
         if instance.status == "ready":
             profile = next(iter(instance.sessions), None) or await self._add_profile(instance)
-            instance.sessions[profile].add((await self.world.fresh("session", profile)).id)
+            instance.sessions[profile].add((await self.factory.fresh("session", profile)).id)
 
     @rule(which=WHICH)
     @step
@@ -106,27 +106,27 @@ class Instances(Machine):
     async def delete(self, which: int) -> None:
         if instance := self.instances.pop(which, None):
             self.last = "deleteInstance"
-            (await self.http.call(self.last, instance.thing.path)).expect_ok(f"it is {instance.status}")
-            await becomes(self.world, instance.thing, None, self.last)
+            (await self.http.call(self.last, instance.resource.path)).expect_ok(f"it is {instance.status}")
+            await becomes(self.factory, instance.resource, None, self.last)
 
     @invariant()
     @blocking
     async def everything_reads_back(self) -> None:
         for instance in self.instances.values():
-            read = await self.http.call("getInstance", instance.thing.path)
+            read = await self.http.call("getInstance", instance.resource.path)
             labels = {key: value for key, value in (read.get("labels") or {}).items() if key in tuple("abc")}
             seen, wanted = (read.get("status"), labels), (instance.status, instance.labels)
             read.require(seen == wanted, f"status and labels {wanted}", f"{seen}", subject=self.last)
-            await self._lists("listProfiles", instance.thing, instance.profile_ids)
+            await self._lists("listProfiles", instance.resource, instance.profile_ids)
             for profile, ids in instance.sessions.items():
                 await self._lists("listSessions", profile, ids)
 
     async def _lists(self, operation: str, parent: Resource, ids: set[Any]) -> None:
-        listed = [item.get("id") for item in await self.world.listed(operation, parent.path)]
+        listed = [item.get("id") for item in await self.factory.listed(operation, parent.path)]
         if len(listed) != len(ids) or set(listed) != ids:
             seen = f"{len(listed)}, of which {len(ids.intersection(listed))} are those"
             raise Failed(f"{operation} to give the {len(ids)} that were made", seen, subject=self.last)
 
     async def close(self) -> None:
         for instance in self.instances.values():
-            await self.world.remove(instance.thing)
+            await self.factory.remove(instance.resource)

@@ -16,9 +16,9 @@ MAXIMUM = 3
 class Pool(Machine):
     pool: Resource
 
-    def __init__(self, world: ResourceFactory) -> None:
+    def __init__(self, factory: ResourceFactory) -> None:
         super().__init__()
-        self.world = world
+        self.factory = factory
         self.members: set[str] = set()
         self.leases: list[HttpResponse] = []  # all that were ever granted
         self.held: dict[str, HttpResponse] = {}  # the live lease of each member that has one
@@ -29,13 +29,13 @@ class Pool(Machine):
     )
     @step
     async def create(self, strategy: str) -> None:
-        self.pool, found = await pool_of(self.world, 2, maximumSize=MAXIMUM, strategy=strategy)
+        self.pool, found = await pool_of(self.factory, 2, maximumSize=MAXIMUM, strategy=strategy)
         self.members = {member.id for member in found}
         await self._acquire(None)
 
     async def _acquire(self, key: str | None) -> None:
         free = self.members - self.held.keys()
-        lease = await acquire(self.world, self.pool, **({"stickyKey": key} if key else {}))
+        lease = await acquire(self.factory, self.pool, **({"stickyKey": key} if key else {}))
         if lease.ok:
             lease.require(lease["instanceId"] in free, "a lease on a free member", "one on a held member")
             self.leases.append(lease)
@@ -56,7 +56,7 @@ class Pool(Machine):
         await self._release(self.leases[age % len(self.leases)])
 
     async def _release(self, lease: HttpResponse) -> None:
-        reply = await release(self.world, self.pool, lease)
+        reply = await release(self.factory, self.pool, lease)
         if self.held.get(lease["instanceId"]) is lease:
             reply.expect_ok("the lease is live")
             del self.held[lease["instanceId"]]
@@ -66,14 +66,14 @@ class Pool(Machine):
     async def resize(self, size: int) -> None:
         """Never below the live leases, where a target may either refuse or wait."""
         size, self.last = max(size, len(self.held)), "updatePool"
-        reply = await self.world.http.call(self.last, self.pool.path, json={"desiredSize": size})
-        found = await has_size(self.world, self.pool, size, reply.expect_ok("enough members are free"))
+        reply = await self.factory.http.call(self.last, self.pool.path, json={"desiredSize": size})
+        found = await has_size(self.factory, self.pool, size, reply.expect_ok("enough members are free"))
         self.members = {member.id for member in found}
 
     @invariant()
     @blocking
     async def all_members_stay(self) -> None:
-        listed = {member.id for member in await members(self.world, self.pool)}
+        listed = {member.id for member in await members(self.factory, self.pool)}
         if not self.held.keys() <= listed:
             raise Failed("every leased member to be in the pool", "one is gone", subject=self.last)
         if listed != self.members:
@@ -94,5 +94,5 @@ class Pool(Machine):
     async def close(self) -> None:
         if hasattr(self, "pool"):
             for lease in self.held.values():
-                await release(self.world, self.pool, lease)
-            await self.world.remove(self.pool)
+                await release(self.factory, self.pool, lease)
+            await self.factory.remove(self.pool)

@@ -8,16 +8,12 @@ FAMILIES = ("native", "rpc", "gateway")
 
 
 def native_checks():
-    """The checks with a body in `suites/gateway`, and the watches of the gateway client."""
+    """The checks of a gateway, and the invariants of the gateway client."""
     from hermes_testkit.conformance.clients import rpc_invariants
     from hermes_testkit.conformance.engine.check import Check
 
-    active = {id for id, check in load_suite().checks.items() if ".suites.gateway." in str(module_of(check))}
+    active = {id for id, check in load_suite().checks.items() if check.applies_to == "gateway"}
     return active | {value.id for value in vars(rpc_invariants).values() if isinstance(value, Check)}
-
-
-def module_of(check):
-    return check.body and check.body.__module__
 
 
 async def run_native(**options):

@@ -2,12 +2,12 @@
 
 import pytest
 
-from hermes_testkit.mocks.core.registry import overrides
+from hermes_testkit.mocks.personalities import all_overrides
 from tests.conformance.suites.gateway.helpers import findings, native_checks, outcomes, run_native
 
 DEFECTS = {
     name: override.found_by[0]
-    for name, override in overrides().items()
+    for name, override in all_overrides().items()
     if override.kind == "defect" and ".native_" in override.wrappers[0][1].__module__
 }
 # A watch has no traffic of its own, and a check of every method is only needed for one.

@@ -8,7 +8,7 @@ from tests.conformance.suites.gateway.recorder import calls_in, recording
 
 
 async def run_on(mock, *only):
-    return await run_check(Options(url=mock.url, token="sesame", owner="acme/alice", only=only))
+    return await run_check(Options(url=mock.env.url, token="sesame", owner="acme/alice", only=only))
 
 
 def evidence(report, id):

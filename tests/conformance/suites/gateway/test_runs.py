@@ -29,7 +29,9 @@ async def test_embedded_mock_passes_with_every_method_succeeded(options):
 
 async def test_relay_carries_the_checks_to_a_double(start_mock):
     mock, _ = await start_mock()
-    report = await run_native(url=mock.url, token="sesame", owner="acme/alice", allow=EVERYTHING, examples=2)
+    report = await run_native(
+        url=mock.env.url, token="sesame", owner="acme/alice", allow=EVERYTHING, examples=2
+    )
     assert statuses(report) == {"passed", "unsupported"}
     assert Counter(report.coverage.methods.values()) == {"succeeded": 219}
     assert "rpc.batch" in outcomes(report, "unsupported")
@@ -39,13 +41,13 @@ async def test_relay_carries_the_checks_to_a_double(start_mock):
 @pytest.mark.parametrize("like", ["contract", "edith-0.4"])
 async def test_rpc_operation_stands_in_for_the_socket(start_mock, like):
     mock, _ = await start_mock(like=like)
-    async with open_target(Options(url=mock.url, token="sesame", owner="acme/alice")) as target:
+    async with open_target(Options(url=mock.env.url, token="sesame", owner="acme/alice")) as target:
         gateway = GatewayClient(target, path=(await gateway_of(target)).path, use_socket=False)
         async with gateway.session() as session:
             assert (await gateway.call("session.history", session.ids))["count"] == 0
         assert (await gateway.call("session.history", session.ids)).code == 4001
         assert (await gateway.probe("shell.exec")).code == 4000
-        assert target.coverage.operations["invokeHermesRpc"] == "succeeded"
+        assert target.state.coverage.operations["invokeHermesRpc"] == "succeeded"
 
 
 async def test_method_added_to_the_catalog_is_checked(tmp_path):

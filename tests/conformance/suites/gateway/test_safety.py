@@ -101,8 +101,8 @@ async def test_leftovers_are_found_by_the_run_id_alone(start_mock):
     await client.call("projects.create", {"name": f"{run_id}-3"})
     async with reach(Options(url=url, run_id=run_id)) as target:
         await leftovers.find(target)
-        assert len(target.ledger.alive()) == 3
-        for entry in target.ledger.alive():
+        assert len(target.state.ledger.alive()) == 3
+        for entry in target.state.ledger.alive():
             await leftovers.remove(target, entry)
     assert await belongings(mock) == before
 
@@ -136,8 +136,8 @@ async def test_no_flag_lets_these_out(start_mock, frame):
         recording(url) as (proxied, sent),
         open_target(Options(url=proxied, allow=frozenset(UNLOCKABLE))) as target,
     ):
-        target.safe(["full", "0badc0de", "theirs"])
-        async with GatewayClient(target, url=target.gateway_url).connect() as client:
+        target.allow_literal(["full", "0badc0de", "theirs"])
+        async with GatewayClient(target, url=target.state.gateway_url).connect() as client:
             with pytest.raises(Excluded, match="never sent"):
                 await client.send(frame)
             with pytest.raises(Excluded, match="never sent"):
@@ -163,5 +163,5 @@ async def test_held_back_method_names_its_flag(start_mock, method, allow, unlock
     _, url = await start_mock()
     async with open_target(Options(url=url, allow=frozenset(allow))) as target:
         with pytest.raises(Excluded) as held:
-            await GatewayClient(target, url=target.gateway_url).call(method)
+            await GatewayClient(target, url=target.state.gateway_url).call(method)
     assert held.value.unlock == unlock

@@ -48,7 +48,7 @@ async def test_unlabelled_method_is_called_only_with_both(start_mock, newer, all
 
 async def test_unlabelled_operation_is_held_back_on_a_disposable_target(start_mock, newer):
     mock, _ = await start_mock(contracts=load(newer))
-    options = Options(url=mock.url, token="sesame", owner="acme/alice", contracts=newer, allow=DISPOSABLE)
+    options = Options(url=mock.env.url, token="sesame", owner="acme/alice", contracts=newer, allow=DISPOSABLE)
     async with open_target(options) as target:
         with pytest.raises(Excluded) as held:
             await target.http.call(OPERATION, {"accountId": target.unknown_id()})
