@@ -2,52 +2,52 @@
 
 import json
 import re
-from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack, closing, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 
 from ...mocks.core.messages import Request, Response, Socket
 from ...mocks.core.registry import resolved
 from ...mocks.core.settings import Settings
+from ...mocks.gateway import Gateway
+from ...mocks.gateway import Dashboard
+from ...mocks.gateway import Profile
+from ...mocks.gateway import Session
 from ...mocks.mock import Mock
-
-if TYPE_CHECKING:
-    from ...mocks.gateway import Gateway
-    from ...mocks.gateway.dashboard import Dashboard
 
 Frame = dict[str, Any]
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 class GatewayDouble:
-    """Its mock is built when it is first needed, since most instances are never dialled."""
+    """A recording gateway. Its mock is built when first needed, since most instances are never dialled."""
 
-    def __init__(self, origin: str, token: str, settings: Settings, closing: AsyncExitStack) -> None:
+    def __init__(self, origin: str, token: str, settings: Settings, stack: AsyncExitStack) -> None:
         self.endpoint = f"ws{origin.removeprefix('http')}/api/ws"
         self.token = token
         self.frames: list[Frame] = []  # from the target, on any socket, in order
         self.requests: list[Request] = []  # its handshakes and dashboard calls
         self.sockets: list[Socket] = []  # those that are open
         self._settings = settings
-        self._closing = closing
+        self._stack = stack
         self._answers: dict[str, Callable[[Frame], Any]] = {}
         self._http: Callable[[Request], Any] = lambda _: None
 
     @cached_property
     def mock(self) -> Mock:
         mock = Mock(self._settings)
-        self._closing.push_async_exit(mock)
+        self._stack.push_async_exit(mock)
         return mock
 
     @property
-    def gateway(self) -> "Gateway":
+    def gateway(self) -> Gateway:
         return self.mock.gateway
 
     @property
-    def dashboard(self) -> "Dashboard":
+    def dashboard(self) -> Dashboard:
         return self.gateway.dashboard
 
     @property
@@ -55,6 +55,42 @@ class GatewayDouble:
         """The `runtime` of an instance that adopts it."""
         authorization = {"scheme": "bearer", "token": self.token}
         return {"kind": "external", "endpoint": self.endpoint, "authorization": authorization}
+
+    @property
+    def profiles(self) -> Mapping[str, Profile]:
+        return self.gateway.home.profiles
+
+    @property
+    def sessions(self) -> Mapping[str, Session]:
+        """The live sessions, by their live ids."""
+        return self.gateway.sessions
+
+    def profile(self, name: str) -> Profile | None:
+        return self.gateway.home.find(name)
+
+    def live_session(self, stored_id: str) -> Session | None:
+        return self.gateway.session_of(stored_id)
+
+    def restart(self) -> None:
+        """Lose all that is not stored."""
+        self.gateway.restart()
+
+    def script(self, prompt: str, steps: list[Any]) -> None:
+        """Answer a prompt with these steps."""
+        self.mock.model.scripts.add({"match": prompt, "steps": steps})
+
+    def release(self, hold: str) -> None:
+        """Let the turns that wait at a hold go on."""
+        self.mock.model.scripts.release(hold)
+
+    async def call(self, method: str, params: Frame) -> Any:
+        """Return the result of a call that the target does not see."""
+        with closing(self.gateway.connect(lambda _: None)) as connection:
+            return await connection.call(method, params)
+
+    async def post(self, url: str, body: Any, headers: dict[str, str]) -> None:
+        """Send JSON to the target, as a gateway calls its tool bridge."""
+        await self.mock.env.outbound.request("POST", url, json=body, headers=headers)
 
     def calls(self, method: str) -> list[Any]:
         """The params of each call of a method."""

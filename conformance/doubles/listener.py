@@ -21,6 +21,8 @@ _TOKEN = re.compile(r"double-[0-9a-f]{32}")
 
 
 class Doubles:
+    """Makes the gateways and tool hosts of a run, and routes each request to its double."""
+
     def __init__(self, target: "Target") -> None:
         self.target = target
         self.origin = ""  # as the target is told it
@@ -35,7 +37,7 @@ class Doubles:
         listener = doubles._closing.enter_context(bind(*(options.listen or ("127.0.0.1", 0))))
         await doubles._closing.enter_async_context(listening(doubles, listener))
         doubles.origin = (options.advertise or address(listener)).rstrip("/")
-        if not options.advertise and _is_local(doubles.origin) and not _is_local(target.url):
+        if not options.advertise and is_local(doubles.origin) and not is_local(target.url):
             # Our loopback address would name some other service on the target's machine.
             doubles.origin = f"http://{NO_HOST}"
         target.guard.trust(doubles.origin)
@@ -83,5 +85,6 @@ class Doubles:
         await (double.open_socket(request, socket) if double else socket.close())
 
 
-def _is_local(url: str | None) -> bool:
+def is_local(url: str | None) -> bool:
+    """Return whether a URL names this machine's loopback."""
     return is_loopback(urlsplit(url or "").hostname or "")

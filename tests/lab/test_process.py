@@ -66,8 +66,8 @@ def lagging(monkeypatch):
     """Each look returns what there was two looks ago."""
     look, sights = Observation.look, defaultdict(lambda: deque([Sighting()] * 2))
 
-    async def look_late(watcher, id):
-        sights[id].append(await look(watcher, id))
+    async def look_late(observation, id):
+        sights[id].append(await look(observation, id))
         return sights[id].popleft()
 
     monkeypatch.setattr(Observation, "look", look_late)

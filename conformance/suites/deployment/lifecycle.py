@@ -4,9 +4,7 @@ Only one runtime exists at a time: the main instance, then one deleted with `ret
 that fails to start.
 """
 
-import asyncio
 import contextlib
-import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,11 +13,12 @@ from ...cleanup.inventory import list_all
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
 from ...engine.check import Blocked, Failed, NotRun
+from ...engine.once import once
 from ...safety.fields import dig
 from .observation import Observation
 from .observers.base import Json, Sighting, Unit
 from .setup import KINDS, Setup
-from .steps import POLL_SECONDS, Deployment, need, require, step
+from .steps import Deployment, need, require
 
 VARIABLE, LABEL = "TESTKIT_MARK", "testkit-run"
 CPU, MEMORY = "900m", "1536Mi"
@@ -59,28 +58,30 @@ class Lifecycle(Deployment):
         super().__init__(target, setup)
         self.kind = KINDS[setup.environment]
         self.chosen = target.options.runtimes[self.kind]  # the image, or the executable
-        self.watcher = Observation(self)
+        self.observation = Observation(self)
+        self._was_stopped = False
+        self._doomed: Instance | None = None
         target.defer(self._repair, before_cleanup=True)
         target.defer(self._sweep)
 
-    def mark(self, stage: str) -> str:
-        return f"{self.target.run_id}-{stage}"
+    def mark(self, purpose: str) -> str:
+        return f"{self.target.run_id}-{purpose}"
 
-    def _environment(self, stage: str) -> Json:
-        return {VARIABLE: {"value": self.mark(stage)}}
+    def _environment(self, purpose: str) -> Json:
+        return {VARIABLE: {"value": self.mark(purpose)}}
 
     def _runtime(self) -> Json:
         runtime: Json = {"kind": self.kind, "environment": self._environment("provisioned")}
         if self.kind == "process":
             return runtime | ({"executable": self.chosen} if self.chosen else {})
         runtime |= {"image": self.chosen, "resources": {"cpu": CPU, "memory": MEMORY}}
-        if self.watcher.connected:  # only an observer could remove it if the target does not
+        if self.observation.connected:  # only an observer could remove it if the target does not
             runtime["volumes"] = [
                 {"name": "scratch", "mountPath": SCRATCH_PATH, "source": {"emptyDir": True}}
             ]
         return runtime | ({"kubernetes": {"namespace": self.setup.namespace}} if self.setup.namespace else {})
 
-    async def _provision(self, purpose: str, *, watched: bool = False, **changes: Any) -> Instance:
+    async def _provision(self, purpose: str, *, observed: bool = False, **changes: Any) -> Instance:
         """Provision and wait for the job to end, however it ends."""
         name, runtime = self.target.name(purpose), self.target.safe(self._runtime() | changes)
         body = {
@@ -91,14 +92,17 @@ class Lifecycle(Deployment):
         }
         job = (await self.http.call("provisionUserInstance", json=body)).expect_ok()
         path, id, glimpse = {"jobId": job["id"]}, "", Sighting()
-        deadline = time.monotonic() + self.setup.start_timeout
-        while (job := (await self.http.call("getProvisioningJob", path)).expect_ok())["phase"] not in _ENDED:
-            job.require(
-                time.monotonic() < deadline, "the job to end within --start-timeout", f"phase {job['phase']}"
-            )
-            if watched and self.watcher.connected and (id := id or await self._id_of(name)):
-                glimpse = await self.watcher.look(id) or glimpse
-            await asyncio.sleep(POLL_SECONDS)
+
+        async def read_job() -> HttpResponse:
+            nonlocal id, glimpse
+            job = (await self.http.call("getProvisioningJob", path)).expect_ok()
+            looking = observed and self.observation.connected and job["phase"] not in _ENDED
+            if looking and (id := id or await self._id_of(name)):
+                glimpse = await self.observation.look(id) or glimpse
+            return job
+
+        job = await self.settled(read_job, lambda job: job["phase"] in _ENDED, self.setup.start_timeout)
+        job.require(job["phase"] in _ENDED, "the job to end within --start-timeout", f"phase {job['phase']}")
         return Instance(job.json.get("instanceId") or id or await self._id_of(name), job, glimpse)
 
     async def _id_of(self, name: str) -> str:
@@ -114,12 +118,12 @@ class Lifecycle(Deployment):
             "phase ready",
             f"phase {job['phase']}: {dig(job.json, 'error', 'detail')}",
         )
-        if self.watcher.connected:
-            self.watcher.observer.expect((await self.read(instance)).json.get("runtimeIdentity") or {})
+        if self.observation.connected:
+            self.observation.observer.expect((await self.read(instance)).json.get("runtimeIdentity") or {})
             with contextlib.suppress(NotRun):
                 seconds = min(self.setup.settle, FIRST_SIGHT_SECONDS)
-                if not await self.settled(lambda: self.watcher.look(instance.id), bool, seconds):
-                    self.watcher.lose_sight(instance.id)
+                if not await self.settled(lambda: self.observation.look(instance.id), bool, seconds):
+                    self.observation.lose_sight(instance.id)
         return instance
 
     async def read(self, instance: Instance) -> HttpResponse:
@@ -135,14 +139,14 @@ class Lifecycle(Deployment):
 
     async def only_unit(self, instance: Instance) -> Unit:
         """What runs for the instance, once that is one thing."""
-        seen = await self.watcher.wait(
+        seen = await self.observation.wait(
             instance.id, lambda seen: len(seen.running) == 1, "one running runtime"
         )
         return seen.running[0]
 
     async def _change(self, instance: Instance) -> InstanceChange:
         try:
-            return InstanceChange(instance, await self.watcher.look(instance.id))
+            return InstanceChange(instance, await self.observation.look(instance.id))
         except NotRun as unseen:
             return InstanceChange(instance, unseen)
 
@@ -168,12 +172,12 @@ class Lifecycle(Deployment):
         reply.expect_ok()
         return change
 
-    @step
+    @once
     async def provisioned(self) -> Instance:
-        await self.watcher.connect()
+        await self.observation.connect()
         return await self._ready("main")
 
-    @step
+    @once
     async def profiles(self) -> list[dict[str, str]]:
         """The paths of two new profiles, named by `mark("a")` and `mark("b")`."""
         instance, paths = await need(self.provisioned()), []
@@ -186,74 +190,76 @@ class Lifecycle(Deployment):
     async def _with_data(self) -> InstanceChange:
         """The main instance, running, with profiles that the next step must keep."""
         await need(self.profiles())
-        if Lifecycle.stopped.__qualname__ in self.taken:
+        if self._was_stopped:
             await need(self.started())
         return await self._change(await self.provisioned())
 
-    @step
+    @once
     async def stopped(self) -> InstanceChange:
         change = await self._with_data()
+        self._was_stopped = True
         await self._act(change.instance, "stop", "stopped")
         return change
 
-    @step
+    @once
     async def started(self) -> InstanceChange:
         change = await self._change((await need(self.stopped())).instance)
         await self._act(change.instance, "start")
         return change
 
-    @step
+    @once
     async def restarted(self) -> InstanceChange:
         change = await self._with_data()
         await self._act(change.instance, "restart")
         return change
 
-    @step
+    @once
     async def patched(self) -> InstanceChange:
         change = await self._with_data()
         (await self._patch(change.instance, environment=self._environment("patched"))).expect_ok()
         await self.status_becomes(change.instance, "ready")
         return change
 
-    @step
+    @once
     async def recovered(self) -> InstanceChange:
         self.target.guard.require("exec", "killing the runtime")
-        change, watcher = await self._with_data(), self.watcher
+        change, observation = await self._with_data(), self.observation
         victims = {unit.name for unit in change.before.running}
         if not victims:
             raise Blocked("nothing was running that could be killed")
-        await watcher.on_instance(watcher.observer.kill, change.instance.id)
-        await watcher.wait(change.instance.id, lambda seen: not victims & seen.names, "the kill to work")
+        await observation.on_instance(observation.observer.kill, change.instance.id)
+        await observation.wait(change.instance.id, lambda seen: not victims & seen.names, "the kill to work")
         await self._act(change.instance, "reconcile")
         return change
 
-    @step
+    @once
     async def deleted(self) -> InstanceChange:
         return await self.delete(await need(self.provisioned()))
 
-    @step
+    @once
     async def retained(self) -> InstanceChange:
         _ = (await need(self.deleted())).before  # without an observer, nothing could remove what is kept
         return await self.delete(await need(self._ready("retained")), retainData=True)
 
-    @step
+    @once
     async def doomed(self) -> Instance:
         """An instance whose program prints its version and exits."""
         self.target.guard.require("exec", "a runtime with a command of its own")
         await need(self.deleted())
         program = [self.chosen or "hermes"] if self.kind == "process" else []
-        instance = await self._provision("doomed", watched=True, command=[*program, "--version"])
-        if not self.watcher.connected:
+        instance = await self._provision("doomed", observed=True, command=[*program, "--version"])
+        if not self.observation.connected:
             self.target.notes.append(
                 f"No observer looked for what the failed start of {instance.id} left behind."
             )
         require(instance.job["phase"] == "failed", "the job to fail", f"phase {instance.job['phase']}")
+        self._doomed = instance
         return instance
 
     async def _repair(self) -> None:
         """EDITH 0.4.0 deletes an instance that never started only after a patch has started it."""
-        instance = self.taken.get(Lifecycle.doomed.__qualname__)
-        entry = self.target.ledger.get(instance.id, "instance") if isinstance(instance, Instance) else None
+        instance = self._doomed
+        entry = instance and self.target.ledger.get(instance.id, "instance")
         if instance and entry and not entry.gone:
             self.http = self.http.unwatched()
             with contextlib.suppress(Failed, NotRun):
@@ -262,9 +268,9 @@ class Lifecycle(Deployment):
 
     async def _sweep(self) -> None:
         """After the target's own cleanup: remove retained data, and whatever it leaked."""
-        for entry in self.target.ledger.entries("instance") if self.watcher.connected else ():
+        for entry in self.target.ledger.entries("instance") if self.observation.connected else ():
             try:
-                await self.watcher.on_instance(self.watcher.observer.sweep, entry.id)
+                await self.observation.on_instance(self.observation.observer.sweep, entry.id)
             except NotRun as refused:
                 self.target.leftovers.append(
                     Leftover("runtime", entry.id, f"not searched for: {refused.reason}")

@@ -35,20 +35,20 @@ def _connect(environment: str, context: str | None) -> Observer:
 
 
 class Observation:
-    def __init__(self, scenario: Deployment) -> None:
-        self._scenario = scenario
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment = deployment
         self._observer: Observer | Blocked = Blocked("the observer is switched off")
         self.strays: set[str] = set()  # units that a check has reported already
 
     async def connect(self) -> None:
         """Reach what is observed. Failing that, every later use is blocked with the reason."""
-        setup = self._scenario.setup
+        setup = self._deployment.setup
         if setup.observe:
             try:
                 self._observer = await asyncio.to_thread(_connect, setup.environment, setup.context)
                 if self._observer.chosen:  # not in the report, which may be published
                     click.echo(f"Observing {self._observer.chosen}", err=True)
-                self._scenario.target.components |= await self.do(self._observer.components)
+                self._deployment.target.components |= await self.do(self._observer.components)
             except Blocked as blocked:
                 self._observer = blocked
 
@@ -73,7 +73,7 @@ class Observation:
             raise Blocked(f"no access to {self.observer.where}: {error}") from error
 
     async def on_instance(self, action: Callable[[str], T], id: str) -> T:
-        if not self._scenario.target.ledger.owns(id, "instance"):
+        if not self._deployment.target.ledger.owns(id, "instance"):
             raise Excluded(f"{id} is not an instance that this run made")
         if not _ID.fullmatch(id):
             raise Blocked("the observer finds runtimes by ids of the form instance_<32 hex digits>")
@@ -87,11 +87,11 @@ class Observation:
         self, id: str, holds: Callable[[Sighting], object], expected: str, seconds: float | None = None
     ) -> Sighting:
         """Look until what is `expected` holds, or fail with what is there."""
-        seconds = seconds or self._scenario.setup.settle
-        seen = await self._scenario.settled(lambda: self.look(id), holds, seconds)
+        seconds = seconds or self._deployment.setup.settle
+        seen = await self._deployment.settled(lambda: self.look(id), holds, seconds)
         require(holds(seen), expected, f"after {seconds:g} s the observer sees {seen}")
         return seen
 
     async def wait(self, id: str, holds: Callable[[Sighting], object], expected: str) -> Sighting:
         """As `until`, for what a check needs and another judges."""
-        return await need(self.until(id, holds, expected, self._scenario.patience))
+        return await need(self.until(id, holds, expected, self._deployment.patience))

@@ -1,21 +1,19 @@
-"""Steps that several checks share: each is taken once, when the first check needs it."""
+"""What the checks of every environment share. A step is a function under `@once`."""
 
-import asyncio
-import time
-from collections.abc import Awaitable, Callable, Coroutine
-from functools import wraps
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from ...clients.http_response import HttpResponse
 from ...clients.rpc_connection import RpcConnection
 from ...clients.target import Target
-from ...engine.check import Blocked, Failed, NotRun
+from ...engine.check import Blocked, Failed
+from ...engine.once import Once
+from ...engine.waiting import poll
 from ...safety.fields import dig
 from .setup import Setup
 
 POLL_SECONDS = 0.1
 T = TypeVar("T")
-S = TypeVar("S", bound="Deployment")
 
 
 class Deployment:
@@ -25,7 +23,7 @@ class Deployment:
         self.target = target
         self.setup = setup
         self.http = target.http
-        self.taken: dict[str, Any] = {}  # each step's result, or its exception
+        self.shared = Once(shielded=False)  # a step that outlived its check would overlap the next
 
     @property
     def patience(self) -> float:
@@ -36,10 +34,7 @@ class Deployment:
         self, look: Callable[[], Awaitable[T]], holds: Callable[[T], object], seconds: float | None = None
     ) -> T:
         """Look until something holds or `--settle` is over, and return the last sight either way."""
-        deadline = time.monotonic() + (seconds or self.setup.settle)
-        while not holds(seen := await look()) and time.monotonic() < deadline:
-            await asyncio.sleep(POLL_SECONDS)
-        return seen
+        return await poll(look, holds, seconds or self.setup.settle, every=POLL_SECONDS)
 
     async def send(self, path: dict[str, str], method: str, **params: Any) -> HttpResponse:
         frame = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -60,27 +55,6 @@ class Deployment:
             )
         if version := dig(event, "params", "payload", "version"):
             self.target.components["Hermes"] = str(version)
-
-
-def step(take: Callable[[S], Awaitable[T]]) -> Callable[[S], Coroutine[Any, Any, T]]:
-    """Remember a method's outcome. Checks run one at a time, so it is never entered twice at once."""
-
-    @wraps(take)
-    async def once(scenario: S) -> T:
-        name = take.__qualname__
-        if name not in scenario.taken:
-            try:
-                scenario.taken[name] = await take(scenario)
-            except (Failed, NotRun) as ending:
-                scenario.taken[name] = ending
-            except asyncio.CancelledError:
-                scenario.taken[name] = Blocked("an earlier step did not finish", "--timeout")
-                raise
-        if isinstance(outcome := scenario.taken[name], Exception):
-            raise outcome
-        return outcome
-
-    return once
 
 
 async def need(earlier: Awaitable[T]) -> T:

@@ -12,12 +12,13 @@ from ...clients.http import HttpClient
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
 from ...engine.check import Blocked, Failed, NotRun
+from ...engine.once import once
 from ...resources import Resource, ResourceFactory
 from ...resources.readiness import JOB_ENDS
 from ...safety.fields import dig
 from .observers.postgres import Database
 from .setup import Setup
-from .steps import Deployment, need, step
+from .steps import Deployment, need
 
 RACERS = 32
 
@@ -77,12 +78,12 @@ class Storage(Deployment):
         super().__init__(target, setup)
         target.redactor.add(setup.dsn)
 
-    async def world(self) -> ResourceFactory:
+    async def factory(self) -> ResourceFactory:
         return await ResourceFactory.of(self.target)
 
     async def order(self, **fields: Any) -> Order:
         body = {"owner": self.target.owner, "name": self.target.name("stored")}
-        runtime = (await self.world()).doubles.gateway().runtime
+        runtime = (await self.factory()).doubles.gateway().runtime
         return Order(body | {"runtime": runtime} | fields, self.target.name("key"))
 
     async def finish(self, job: str, seconds: float | None = None, http: HttpClient | None = None) -> str:
@@ -103,12 +104,12 @@ class Storage(Deployment):
 
     async def named(self, name: str) -> list[str]:
         """The ids of the instances that have a name."""
-        listed = await (await self.world()).listed("listInstances")
+        listed = await (await self.factory()).listed("listInstances")
         return [item["id"] for item in listed if item.get("name") == name]
 
     async def pool(self) -> Resource:
         """A new pool with one member."""
-        return await (await self.world()).fresh("pool", maximumSize=1)
+        return await (await self.factory()).fresh("pool", maximumSize=1)
 
     async def acquire(
         self, pool: Resource, http: HttpClient | None = None, seconds: int = 900
@@ -127,17 +128,17 @@ class Storage(Deployment):
     async def read(self, instance: Provisioned, http: HttpClient | None = None) -> HttpResponse:
         return await (http or self.http).call("getInstance", instance.path)
 
-    @step
+    @once
     async def first(self) -> Provisioned:
         """An instance that no check changes."""
         return await self.provision()
 
-    @step
+    @once
     async def profile(self) -> Resource:
         """The first profile of the runtime that the user named, or else one on a double."""
-        world = await self.world()
-        profile = await (world.named or world).shared("profile")
-        if world.named:
+        factory = await self.factory()
+        profile = await (factory.named or factory).shared("profile")
+        if factory.named:
             with suppress(Failed, NotRun):  # only to name its version
                 async with GatewayClient(self.target, path=profile.path).connect() as client:
                     await self.first_event(client)
@@ -152,7 +153,7 @@ class Storage(Deployment):
             "createSession", profile.path, json={"title": self.target.name("session")}
         )
 
-    @step
+    @once
     async def database(self) -> Database:
         """The observer, once it has seen a trace of the run. Without one it is in another database."""
         if not self.setup.observe:
@@ -196,7 +197,7 @@ class Storage(Deployment):
         except NotRun:
             return None
 
-    @step
+    @once
     async def replicas(self) -> list[HttpClient]:
         if not self.setup.replica:
             raise Blocked("it needs a second replica of the control plane", "--replica URL")

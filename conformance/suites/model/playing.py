@@ -35,33 +35,33 @@ def needs_of(spec: Spec) -> list[str]:
     return [need for need, applies in conditions.items() if applies]
 
 
-async def play(case: ModelCase, bench: ModelRun) -> None:
-    bench.require(needs_of(case.spec))
-    with bench.blaming("wire.replies"):
-        await _Play(case, bench).run()
+async def play(case: ModelCase, run: ModelRun) -> None:
+    run.require(needs_of(case.spec))
+    with run.blaming("wire.replies"):
+        await _Play(case, run).play()
 
 
 class _Play:
     exchange: Exchange
 
-    def __init__(self, case: ModelCase, bench: ModelRun) -> None:
-        self.spec, self.tools, self.bench = case.spec, case.tools, bench
+    def __init__(self, case: ModelCase, run: ModelRun) -> None:
+        self.spec, self.tools, self.run = case.spec, case.tools, run
         self.wanted = list(case.spec.calls)
         self.made: list[Pattern] = []  # the latest first
 
-    async def run(self) -> None:
+    async def play(self) -> None:
         spec = self.spec
         messages = conversation(spec.prompt, spec.history, spec.system)
         turns = len(spec.calls) + SPARE_TURNS
         for _ in range(turns):
-            self.exchange = await self.bench.ask(messages, self.tools, spec.stream)
+            self.exchange = await self.run.ask(messages, self.tools, spec.stream)
             said = self.exchange.said
             if not said.calls:
                 return self._judge_text()
             results = self._judge_calls(said.calls)
             if spec.calls and not self.wanted and not spec.answer:
                 return None
-            self.bench.require(["wire.tool-results", *["wire.parallel-results"] * (len(said.calls) > 1)])
+            self.run.require(["wire.tool-results", *["wire.parallel-results"] * (len(said.calls) > 1)])
             for number, call in enumerate(said.calls):
                 call.id = call.id or call_id(len(messages) * MAX_CALLS + number)
                 call.arguments = call.arguments.strip() or "{}"
@@ -82,14 +82,14 @@ class _Play:
         cut = ", cut off at the output limit" if said.finish_reason == "length" else ""
         observed = f"the text {self.exchange.quote(said.text)!r}{cut}"
         if said.prints_call(self.tools):
-            if not self.bench.has_parsed_a_call:
+            if not self.run.has_parsed_a_call:
                 raise printed_call(self.exchange, "wire.tool-calls")
             fix = f"The server parsed other calls, so the model strays from its format. {PARSE_CALLS}"
             raise self._failed(self._awaited(), observed, "call as text", fix)
         if not said.text:
             raise self._failed(self._awaited(), "an empty reply", "empty reply")
         if self.wanted:
-            is_seen = self.bench.has_parsed_a_call or self.bench.seen["call"].said.prompt_tokens
+            is_seen = self.run.has_parsed_a_call or self.run.seen["call"].said.prompt_tokens
             fix = _STRONGER if is_seen else f"The chat template may drop tools: check it. {_STRONGER}"
             raise self._failed(self._awaited(), f"no call, but {observed}", "no call", fix)
         if self.spec.answer and not self.spec.answer.accepts(said.text):

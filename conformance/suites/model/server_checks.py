@@ -38,17 +38,17 @@ def _is_elsewhere(exchange: Exchange) -> bool:
     return 300 <= exchange.status < 400 or (exchange.ok and not dig(exchange.json, "choices") and is_unrouted)
 
 
-async def _look_up(bench: ModelRun, url: str) -> Exchange:
+async def _look_up(run: ModelRun, url: str) -> Exchange:
     """A page that a server need not have."""
-    if url not in bench.seen:
-        bench.seen[url] = Exchange(url, None, bench.endpoint.redactor)
+    if url not in run.seen:
+        run.seen[url] = Exchange(url, None, run.endpoint.redactor)
         with suppress(ServerFault, Unanswered):
-            bench.seen[url] = await bench.endpoint.send(url)
-    return bench.seen[url]
+            run.seen[url] = await run.endpoint.send(url)
+    return run.seen[url]
 
 
-async def _listed(bench: ModelRun) -> tuple[Exchange, dict[str, Json]]:
-    exchange = await _look_up(bench, f"{bench.endpoint.url}/models")
+async def _listed(run: ModelRun) -> tuple[Exchange, dict[str, Json]]:
+    exchange = await _look_up(run, f"{run.endpoint.url}/models")
     data = dig(exchange.json, "data")
     items = data if isinstance(data, list) else []
     return exchange, {item["id"]: item for item in items if isinstance(dig(item, "id"), str)}
@@ -72,30 +72,30 @@ def _alias_fix(exchange: Exchange, listed: dict[str, Json]) -> str:
 
 
 @probe("wire.base-url", OPENAI)
-async def base_url(bench: ModelRun) -> None:
+async def base_url(run: ModelRun) -> None:
     """The URL is the base of a chat completions API."""
     try:
-        first = await bench.post(bench.request(conversation(GREETING)))
+        first = await run.post(run.request(conversation(GREETING)))
         if first.status in (400, 422) and first.says("temperature"):
-            bench.sampling = {}
-            bench.notes.append("The server refuses temperature 0, so the run used its default and may vary.")
-            first = await bench.post(bench.request(conversation(GREETING)))
+            run.sampling = {}
+            run.notes.append("The server refuses temperature 0, so the run used its default and may vary.")
+            first = await run.post(run.request(conversation(GREETING)))
     except Unanswered as silence:
         raise Stopped(silence.reason, silence.unlock) from None
-    bench.seen["chat"] = first
+    run.seen["chat"] = first
     if first.status in (401, 403):
         raise Stopped(f"the server refuses the request ({first.summary}); the key comes from OPENAI_API_KEY")
     if _is_elsewhere(first):
-        raise first.fault("a chat completions route", fix=await _better_url(bench, first))
+        raise first.fault("a chat completions route", fix=await _better_url(run, first))
 
 
-async def _better_url(bench: ModelRun, first: Exchange) -> str:
-    url = bench.endpoint.url
+async def _better_url(run: ModelRun, first: Exchange) -> str:
+    url = run.endpoint.url
     bare = url.removesuffix("/completions").removesuffix("/chat").removesuffix("/models")
     origin = urlsplit(url)._replace(path="").geturl()
     for other in dict.fromkeys((bare, bare.removesuffix("/v1") + "/v1", f"{origin}/v1", origin)):
         with suppress(ServerFault, Unanswered):
-            if other != url and not _is_elsewhere(await bench.post(first.request or {}, other)):
+            if other != url and not _is_elsewhere(await run.post(first.request or {}, other)):
                 return (
                     f"The URL lacks /v1: use {other}" if other == f"{url}/v1" else f"Use the base URL {other}"
                 )
@@ -105,40 +105,40 @@ async def _better_url(bench: ModelRun, first: Exchange) -> str:
 
 
 @probe("wire.model-name", OPENAI, ["wire.base-url"])
-async def model_name(bench: ModelRun) -> None:
+async def model_name(run: ModelRun) -> None:
     """The server accepts the model's name."""
-    if _refuses_model(first := bench.seen["chat"]):
-        raise first.fault(f"a completion from {bench.model}", fix=_alias_fix(*await _listed(bench)))
+    if _refuses_model(first := run.seen["chat"]):
+        raise first.fault(f"a completion from {run.model}", fix=_alias_fix(*await _listed(run)))
 
 
 @probe("wire.alias", OPENAI, ["wire.model-name"], SHOULD)
-async def alias(bench: ModelRun) -> None:
+async def alias(run: ModelRun) -> None:
     """The server lists the model under that name, so that it is not another one that answers."""
-    exchange, listed = await _listed(bench)
+    exchange, listed = await _listed(run)
     if not listed:
         raise Unproven("the server lists no models")
-    if not _entry(listed, bench.model):
+    if not _entry(listed, run.model):
         observed = "it is not listed, though the server answers to it"
-        raise exchange.fault(f"{bench.model} in /models", observed, fix=_alias_fix(exchange, listed))
+        raise exchange.fault(f"{run.model} in /models", observed, fix=_alias_fix(exchange, listed))
 
 
 @probe("wire.chat", OPENAI, ["wire.model-name"])
-async def chat(bench: ModelRun) -> None:
+async def chat(run: ModelRun) -> None:
     """A plain request gets a completion with text."""
-    first = bench.read(bench.seen["chat"])
+    first = run.read(run.seen["chat"])
     if first.said.model:
-        bench.components["served as"] = first.quote(first.said.model)
+        run.components["served as"] = first.quote(first.said.model)
     if not first.said.text:
         fix = "The reply is empty. Check the server's chat template, stop tokens and reasoning parser."
         raise first.fault("some text", "an empty reply", fix=fix)
 
 
 @probe("wire.stream", f"{HERMES}: every turn is streamed", ["wire.chat"])
-async def stream(bench: ModelRun) -> None:
+async def stream(run: ModelRun) -> None:
     """The same request, streamed, gives chunks that add up to text and then end."""
     fix = "Hermes streams every turn, with stream_options. Make the server and any proxy pass that through."
     try:
-        exchange = await bench.ask(conversation(GREETING), stream=True, fix=fix)
+        exchange = await run.ask(conversation(GREETING), stream=True, fix=fix)
     except Unanswered as silence:
         if not silence.unlock:
             raise
@@ -148,36 +148,36 @@ async def stream(bench: ModelRun) -> None:
 
 
 @probe("wire.context", f"{HERMES}: minimum context", ["wire.chat"])
-async def context(bench: ModelRun) -> None:
+async def context(run: ModelRun) -> None:
     """The context that the server declares is large enough for Hermes."""
-    exchange, listed = await _listed(bench)
-    entry = _entry(listed, bench.model) or (next(iter(listed.values())) if len(listed) == 1 else {})
+    exchange, listed = await _listed(run)
+    entry = _entry(listed, run.model) or (next(iter(listed.values())) if len(listed) == 1 else {})
     sizes: list[Any] = [dig(place, key) for key in _CONTEXT_KEYS for place in (entry, entry.get("meta"))]
     if entry.get("owned_by") == "llamacpp" and not any(sizes):
-        root = bench.endpoint.url.removesuffix("/v1")
-        props = await _look_up(bench, f"{root}/props?model={quote(bench.model, safe='')}")
+        root = run.endpoint.url.removesuffix("/v1")
+        props = await _look_up(run, f"{root}/props?model={quote(run.model, safe='')}")
         sizes = [dig(props.json, "default_generation_settings", "n_ctx"), dig(entry, "meta", "n_ctx_train")]
     size = next((size for size in sizes if isinstance(size, int) and size > 0), None)
     if size is None:
         raise Unproven("the server does not declare its context")
-    bench.capabilities["context"] = size
+    run.capabilities["context"] = size
     if size < MINIMUM_CONTEXT:
         raise too_small(exchange, f"{size:,} tokens")
 
 
 @probe("wire.long-prompt", f"{HERMES}: minimum context", ["wire.context"])
-async def long_prompt(bench: ModelRun) -> None:
+async def long_prompt(run: ModelRun) -> None:
     """A prompt of 12,000 words is neither refused nor silently cut."""
     # The fresh first word keeps a prompt cache from lowering the count.
     filler = secrets.token_hex(4) + " river stone cloud field light" * (LONG_PROMPT_WORDS // 5)
-    exchange = await bench.post(bench.request(conversation(GREETING, system=filler)))
+    exchange = await run.post(run.request(conversation(GREETING, system=filler)))
     try:
-        read = bench.read(exchange, "Raise the limit on request size of the server or its proxy.").said
+        read = run.read(exchange, "Raise the limit on request size of the server or its proxy.").said
     except ServerFault as fault:
         if fault.check == "wire.context":
             fault.check = "wire.long-prompt"
         raise
-    if read.prompt_tokens in (0, bench.seen["chat"].said.prompt_tokens):
+    if read.prompt_tokens in (0, run.seen["chat"].said.prompt_tokens):
         raise Unproven("the server took the prompt, but does not count its tokens")
     if read.prompt_tokens < 0.9 * LONG_PROMPT_WORDS:
         observed = f"it read {read.prompt_tokens:,} tokens of {LONG_PROMPT_WORDS:,} words"

@@ -27,26 +27,26 @@ def _read(result: str, arguments: Json | str | None = None) -> EarlierCall:
     )
 
 
-async def _counts_tokens(bench: ModelRun) -> bool:
+async def _counts_tokens(run: ModelRun) -> bool:
     """Whether `prompt_tokens` grows with the prompt: some servers give none, or a constant."""
-    short = bench.seen["chat"].said.prompt_tokens
-    return bool(short) and (await bench.ask(conversation(TWO_CALLS))).said.prompt_tokens > short
+    short = run.seen["chat"].said.prompt_tokens
+    return bool(short) and (await run.ask(conversation(TWO_CALLS))).said.prompt_tokens > short
 
 
 @probe("wire.tools", OPENAI, ["wire.chat"])
-async def tools(bench: ModelRun) -> None:
+async def tools(run: ModelRun) -> None:
     """The server accepts tool definitions, and its chat template passes them to the model."""
     fix = (
         "Turn tool calling on: llama-server --jinja; vLLM --enable-auto-tool-choice --tool-call-parser NAME."
     )
-    exchange = bench.seen["call"] = await bench.ask(conversation(ONE_CALL), standard_tools(), fix=fix)
+    exchange = run.seen["call"] = await run.ask(conversation(ONE_CALL), standard_tools(), fix=fix)
     said = exchange.said
     if said.calls:
         return
-    added = said.prompt_tokens - bench.seen["chat"].said.prompt_tokens
+    added = said.prompt_tokens - run.seen["chat"].said.prompt_tokens
     if added >= _TOOL_TOKENS:
         return evidence(f"The tools added about {added} tokens to the prompt.")
-    if not said.prompt_tokens or not await _counts_tokens(bench):
+    if not said.prompt_tokens or not await _counts_tokens(run):
         raise Unproven("the model made no call, and the server does not count tokens")
     raise exchange.fault(
         f"a prompt that grows by the {len(standard_tools())} tool definitions",
@@ -57,9 +57,9 @@ async def tools(bench: ModelRun) -> None:
 
 
 @probe("wire.tool-calls", OPENAI, ["wire.tools"])
-async def tool_calls(bench: ModelRun) -> None:
+async def tool_calls(run: ModelRun) -> None:
     """A call comes back in `tool_calls`, not printed as text."""
-    exchange = bench.seen["call"]
+    exchange = run.seen["call"]
     if exchange.said.prints_call(standard_tools()):
         raise printed_call(exchange)
     if not exchange.said.calls:
@@ -71,13 +71,13 @@ def _is_whole(exchange: Exchange) -> bool:
 
 
 @probe("wire.streamed-calls", f"{HERMES}: joining deltas", ["wire.stream", "wire.tool-calls"])
-async def streamed_calls(bench: ModelRun) -> None:
+async def streamed_calls(run: ModelRun) -> None:
     """A call that is sound in a whole reply reassembles from a stream too."""
     fix = f"Hermes streams every turn, and this server mishandles calls in a stream. {OTHER_PARSER}"
-    exchange = await bench.ask(conversation(ONE_CALL), standard_tools(), stream=True, fix=fix)
+    exchange = await run.ask(conversation(ONE_CALL), standard_tools(), stream=True, fix=fix)
     if _is_whole(exchange):
         return
-    if not _is_whole(bench.seen["call"]):
+    if not _is_whole(run.seen["call"]):
         raise Unproven("the model made no sound call when told to")
     said = exchange.said
     joined = " ".join(call.arguments for call in said.calls)
@@ -90,11 +90,11 @@ async def streamed_calls(bench: ModelRun) -> None:
 
 
 @probe("wire.parallel-calls", OPENAI, ["wire.tool-calls"])
-async def parallel_calls(bench: ModelRun) -> None:
+async def parallel_calls(run: ModelRun) -> None:
     """Two calls in one reply stay apart, whole and streamed."""
     counts = []
-    for stream in (False,) if "wire.streamed-calls" in bench.closed else (False, True):
-        exchange = await bench.ask(conversation(TWO_CALLS), standard_tools(), stream)
+    for stream in (False,) if "wire.streamed-calls" in run.closed else (False, True):
+        exchange = await run.ask(conversation(TWO_CALLS), standard_tools(), stream)
         counts.append(len(exchange.said.calls))
         if merged := next((call for call in exchange.said.calls if call.is_merged), None):
             raise merged_calls(exchange, merged)
@@ -103,44 +103,44 @@ async def parallel_calls(bench: ModelRun) -> None:
 
 
 @probe("wire.tool-results", OPENAI, ["wire.tools"])
-async def tool_results(bench: ModelRun) -> None:
+async def tool_results(run: ModelRun) -> None:
     """The server accepts a history with a call and its result, and passes the result to the model."""
     fix = f"The chat template must render tool calls and messages of the role `tool`: {_TEMPLATE}."
-    exchange = await bench.ask(_history(_read("maple" + " birch" * _RESULT_WORDS)), standard_tools(), fix=fix)
-    before, after = bench.seen["call"].said.prompt_tokens, exchange.said.prompt_tokens
+    exchange = await run.ask(_history(_read("maple" + " birch" * _RESULT_WORDS)), standard_tools(), fix=fix)
+    before, after = run.seen["call"].said.prompt_tokens, exchange.said.prompt_tokens
     if "maple" in exchange.said.text.lower() or after - before >= _RESULT_WORDS:
         return
-    if not after or not await _counts_tokens(bench):
+    if not after or not await _counts_tokens(run):
         raise Unproven("the server took the history, but does not count tokens")
     observed = f"{after} prompt tokens with it; a request without had {before}"
     raise exchange.fault(f"a prompt that grows by a result of {_RESULT_WORDS} words", observed, fix=fix)
 
 
 @probe("wire.parallel-results", OPENAI, ["wire.tool-results"])
-async def parallel_results(bench: ModelRun) -> None:
+async def parallel_results(run: ModelRun) -> None:
     """The server accepts a history with two calls in one message."""
     calls = _read("maple"), _read("birch", {"path": "/srv/app/more.txt"})
     fix = f"The chat template allows one call to a message. Use one that takes several: {_TEMPLATE}."
-    await bench.ask(_history(*calls), standard_tools(), fix=fix)
+    await run.ask(_history(*calls), standard_tools(), fix=fix)
 
 
 @probe("wire.sanitised-history", f"{HERMES}: repair of arguments", ["wire.tool-results"])
-async def sanitised_history(bench: ModelRun) -> None:
+async def sanitised_history(run: ModelRun) -> None:
     """The server accepts an earlier call whose broken arguments were replaced by `{}`, as Hermes sends it."""
     fix = "Hermes sends this after any broken call, so the session would be stuck. Update the server."
-    await bench.ask(_history(_read('{"error": "path is required"}', "{}")), standard_tools(), fix=fix)
+    await run.ask(_history(_read('{"error": "path is required"}', "{}")), standard_tools(), fix=fix)
 
 
 @probe(
     "wire.invalid-history", "RFC 9110 §15.5: a client's error is a 4xx", ["wire.sanitised-history"], SHOULD
 )
-async def invalid_history(bench: ModelRun) -> None:
+async def invalid_history(run: ModelRun) -> None:
     """An earlier call whose arguments are not JSON causes no server error."""
     messages = _history(_read('{"error": "the arguments are not JSON"}', '{"path": "/srv/app/wor'))
-    exchange = await bench.post(bench.request(messages, standard_tools()))
+    exchange = await run.post(run.request(messages, standard_tools()))
     if exchange.status in (400, 422):
         raise Unsupported("the server refuses arguments that are not JSON, as it may")
-    bench.read(
+    run.read(
         exchange,
         "One call with invalid arguments makes every later request fail. Replace them with {} before the "
         "history is sent again. Hermes 0.21.4 does; another client or a proxy may not.",

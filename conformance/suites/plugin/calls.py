@@ -1,21 +1,22 @@
-"""The trials that only a claims file asks for: tool calls against the stub, and recipes."""
+"""The runs that only a claims file asks for: tool calls against the stub, and recipes."""
 
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
+from ...doubles.upstream import UpstreamRequest
+from ...engine.once import once
 from .claims import ClaimedCall, ClaimedStep, filled
 from .homes import PluginHome
-from .plugin_runs import Loading, PluginRuns, load, once
+from .plugin_runs import Loading, PluginRuns, load
 from .process import Died, Probe
-from .upstream import Received
 
 
 @dataclass
 class ToolOutcome:
     step: ClaimedStep  # with its placeholders filled
     result: Any
-    requests: list[Received]
+    requests: list[UpstreamRequest]
 
 
 async def perform(probe: Probe, home: PluginHome, step: ClaimedStep) -> ToolOutcome:
@@ -30,17 +31,17 @@ async def perform(probe: Probe, home: PluginHome, step: ClaimedStep) -> ToolOutc
 
 
 @once
-async def make_calls(trials: PluginRuns, without_modules: tuple[str, ...]) -> dict[str, ToolOutcome | Died]:
+async def make_calls(runs: PluginRuns, without_modules: tuple[str, ...]) -> dict[str, ToolOutcome | Died]:
     """The calls that lack the same modules share a process and go in order; after a death, a new one."""
-    bench, answers, own = trials.bench, {}, await trials.own_tools()
+    homes, answers, own = runs.homes, {}, await runs.own_tools()
     waiting: deque[ClaimedCall] = deque(
         call
-        for call in trials.claims.calls
+        for call in runs.claims.calls
         if tuple(call.without_modules) == without_modules and call.tool in own
     )
-    async with bench.home(bench.mode) as home:
+    async with homes.home(homes.mode) as home:
         while waiting:
-            async with bench.probe("calls", home, settings={"without_modules": without_modules}) as probe:
+            async with homes.probe("calls", home, settings={"without_modules": without_modules}) as probe:
                 await load(probe, home.keys)
                 while waiting and not probe.death:
                     call = waiting.popleft()
@@ -52,11 +53,11 @@ async def make_calls(trials: PluginRuns, without_modules: tuple[str, ...]) -> di
 
 
 @once
-async def load_recipe(trials: PluginRuns, name: str) -> Loading:
-    bench = trials.bench
-    if bench.mode:
-        await trials.keyless()
-    async with bench.home("", keys=["recipe"]) as home:
-        home.add_plugin("recipe", trials.claims.recipes[name])
-        async with bench.probe("recipe", home) as probe:
+async def load_recipe(runs: PluginRuns, name: str) -> Loading:
+    homes = runs.homes
+    if homes.mode:
+        await runs.keyless()
+    async with homes.home("", keys=["recipe"]) as home:
+        home.add_plugin("recipe", runs.claims.recipes[name])
+        async with homes.probe("recipe", home) as probe:
             return await load(probe, home.keys)

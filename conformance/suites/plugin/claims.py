@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, field
 
 from ....contracts import InputError, read_document
+from ...doubles.upstream import UpstreamReply
 
 VERSION = 1
 MAX_BYTES = 2**20
@@ -25,17 +26,6 @@ _PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 
 class _Strict(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     pass
-
-
-class UpstreamReply(_Strict):
-    """What the stub upstream answers, as often as it is asked."""
-
-    request: Annotated[str, Meta(pattern=r"^(\*|([A-Za-z]+|\*) +/\S*)$")] = "*"
-    status: Annotated[int, Meta(ge=200, le=599)] = 200
-    headers: dict[str, Scalar] = {}
-    json: Any = msgspec.UNSET
-    text: str = ""
-    fault: Literal["hang", "disconnect"] | None = None
 
 
 class Upstream(_Strict):

@@ -12,14 +12,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ....mocks import Mock, Settings
-from ....mocks.adapters.server import Server, serve
+from ...doubles.model import ModelDouble, serve_model
+from ...doubles.upstream import UpstreamRequest, UpstreamStub
 from .claims import Claims, filled, text_of
 from .environment import cache_folder, system_variables
 from .keywords import KEYWORDS
 from .process import Died, Probe
 from .subject import Subject, copy_folder
-from .upstream import Received, UpstreamStub
 
 OBSERVER = "hermes-testkit-observer"
 MAX_PROCESSES = min(4, os.cpu_count() or 1)
@@ -30,7 +29,7 @@ class PluginHome:
     """A user's home with Hermes's inside it, and the doubles that its processes may call."""
 
     path: Path
-    model: Server
+    model: ModelDouble
     upstream: UpstreamStub
     values: dict[str, Any]  # for the placeholders of the claims
     keys: list[str] = field(default_factory=list)  # the plugins under test in it
@@ -56,7 +55,7 @@ class PluginHomes:
         self.canaries = {name: new_canary() for name in claims.secrets}
         self.placeholders: set[str] = set()  # variables that it requires and that are not secret
         self.probes: list[Probe] = []
-        self.homes: list[PluginHome] = []
+        self.made: list[PluginHome] = []
         self.bytecode = cache_folder() / "bytecode"
         self._numbers = itertools.count(1)
         self._slots = asyncio.Semaphore(MAX_PROCESSES)
@@ -71,8 +70,8 @@ class PluginHomes:
         return "entry-point" if self.subject.entry_points else "directory" if self.subject.folder else ""
 
     @property
-    def received(self) -> list[Received]:
-        return [request for home in self.homes for request in home.upstream.received]
+    def received(self) -> list[UpstreamRequest]:
+        return [request for home in self.made for request in home.upstream.received]
 
     def keys(self, mode: str) -> list[str]:
         if mode == "entry-point":
@@ -90,10 +89,10 @@ class PluginHomes:
         for name in (".hermes/plugins", "tmp"):
             (path / name).mkdir(parents=True)
         bodies = folder / "upstream.jsonl"
-        async with serve(Mock(Settings())) as model, UpstreamStub(bodies) as upstream:
+        async with serve_model() as model, UpstreamStub(bodies) as upstream:
             values = {"upstream": upstream.url, "home": str(path), **self.canaries}
             home = PluginHome(path, model, upstream, values, list(keys) or self.keys(mode))
-            self.homes.append(home)
+            self.made.append(home)
             upstream.replies = filled(self.claims.upstream.replies, values)
             if events := self.claims.events:
                 home.events = path / events.file.removeprefix("~/") if events.file else bodies
@@ -118,7 +117,7 @@ class PluginHomes:
         """Settings under which Hermes downloads nothing and calls the model only for a turn."""
         model = {"provider": "custom", "default": "scripted", "api_key": "none", "context_length": 131072}
         ours = {
-            "model": model | {"base_url": f"{home.model.url}/v1"},
+            "model": model | {"base_url": home.model.url},
             "plugins": {"enabled": enabled},
             "security": {"allow_lazy_installs": False, "tirith_enabled": False},
             "updates": {"check": False},

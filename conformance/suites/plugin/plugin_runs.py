@@ -1,19 +1,16 @@
-"""What is done with the plugin. Each trial runs once, when a check first asks for it."""
+"""What is done with the plugin. Each run happens once, when a check first asks for it."""
 
-import asyncio
 import re
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ...engine.check import Blocked, Excluded, NotRun
+from ...engine.once import Once, once
 from .homes import PluginHome, PluginHomes, new_canary
 from .process import Died, Note, Probe
-
-T = TypeVar("T")
 
 PROVIDER_KINDS = {"exclusive", "model-provider"}
 PROVIDER = "it is a memory or model provider, which the plugin loader lists but does not run"
@@ -100,7 +97,7 @@ class Story:
     @property
     def requests(self) -> list[Note]:
         """What the agent sent to the model, side jobs apart."""
-        return [request for request in self.home.model.mock.model.requests if request.get("tools")]
+        return [request for request in self.home.model.requests if request.get("tools")]
 
 
 def require_reach(refused: list[str], ending: type[NotRun] = Excluded) -> None:
@@ -110,41 +107,29 @@ def require_reach(refused: list[str], ending: type[NotRun] = Excluded) -> None:
             raise ending(f"it failed after hermes-testkit refused {what}", "--allow external")
 
 
-def once(trial: Callable[..., Coroutine[Any, Any, T]]) -> Callable[..., "asyncio.Future[T]"]:
-    @wraps(trial)
-    def shared(self: "PluginRuns", *args: Any) -> "asyncio.Future[T]":
-        if (trial, args) not in self.tasks:
-            self.tasks[trial, args] = asyncio.create_task(trial(self, *args))
-        return asyncio.shield(self.tasks[trial, args])
-
-    return shared
-
-
 async def load(probe: Probe, keys: list[str], keyed: bool = True) -> Loading:
     found = await probe.ask("load")
     return Loading(probe, keys, keyed, {item["key"]: item for item in found["plugins"]}, found["modules"])
 
 
 class PluginRuns:
-    def __init__(self, bench: PluginHomes) -> None:
-        self.bench, self.subject, self.claims = bench, bench.subject, bench.claims
-        self.tasks: dict[object, asyncio.Task[Any]] = {}
+    def __init__(self, homes: PluginHomes) -> None:
+        self.homes, self.subject, self.claims = homes, homes.subject, homes.claims
+        self.shared = Once()
 
     async def close(self) -> None:
-        for task in self.tasks.values():
-            task.cancel()
-        await asyncio.gather(*self.tasks.values(), return_exceptions=True)
+        await self.shared.close()
 
     def _mode(self) -> str:
-        if not self.bench.mode:
+        if not self.homes.mode:
             raise Blocked("Hermes has no way to find the plugin")
-        return self.bench.mode
+        return self.homes.mode
 
     @once
     async def idle(self) -> Idle:
         async with (
-            self.bench.home(self.bench.mode, enabled=False) as home,
-            self.bench.probe("not enabled", home, keyed=False) as probe,
+            self.homes.home(self.homes.mode, enabled=False) as home,
+            self.homes.probe("not enabled", home, keyed=False) as probe,
         ):
             loading = await load(probe, home.keys)
             facts = await probe.ask("facts")
@@ -154,8 +139,8 @@ class PluginRuns:
     async def keyless(self) -> Loading:
         """Enabled, without its keys. This tells which keys it wants."""
         async with (
-            self.bench.home(self._mode()) as home,
-            self.bench.probe("no key", home, keyed=False) as probe,
+            self.homes.home(self._mode()) as home,
+            self.homes.probe("no key", home, keyed=False) as probe,
         ):
             loading = await load(probe, home.keys, keyed=False)
             loading.visible = await probe.ask("visible", names=[tool["name"] for tool in loading.tools])
@@ -165,11 +150,11 @@ class PluginRuns:
         ]
         for name, secret in (item for entries in declared for item in required_variables(entries)):
             if secret:
-                self.bench.canaries.setdefault(name, new_canary())
+                self.homes.canaries.setdefault(name, new_canary())
             else:
-                self.bench.placeholders.add(name)
+                self.homes.placeholders.add(name)
         for name in _secrets_in_code(self.subject.files):
-            self.bench.canaries.setdefault(name, new_canary())
+            self.homes.canaries.setdefault(name, new_canary())
         return loading
 
     @once
@@ -178,8 +163,8 @@ class PluginRuns:
         await self.keyless()
         builtin = (await self.idle()).facts["tools"]
         async with (
-            self.bench.home(self._mode()) as home,
-            self.bench.probe("tools", home, keyed=keyed) as probe,
+            self.homes.home(self._mode()) as home,
+            self.homes.probe("tools", home, keyed=keyed) as probe,
         ):
             loading = await load(probe, home.keys, keyed)
             with suppress(Died):
@@ -194,7 +179,7 @@ class PluginRuns:
                     if tool["name"] in loading.visible and tool["name"] not in builtin
                 }
                 if calls:
-                    seconds = self.bench.timeout
+                    seconds = self.homes.timeout
                     longer = seconds * len(calls)
                     loading.results = await probe.ask("try_out", longer=longer, calls=calls, seconds=seconds)
             return loading
@@ -230,8 +215,8 @@ class PluginRuns:
         if "directory" in self.claims.modes:  # then it must do without its pip package
             settings["without_modules"] = [entry.module.partition(".")[0] for entry in entries]
         async with (
-            self.bench.home("directory") as home,
-            self.bench.probe("as a directory", home, settings=settings) as probe,
+            self.homes.home("directory") as home,
+            self.homes.probe("as a directory", home, settings=settings) as probe,
         ):
             return await load(probe, home.keys)
 
@@ -241,12 +226,12 @@ class PluginRuns:
 
         `gateway`: the same two turns, `/new`, one more turn, and `/new` again: a shutdown ends no session.
         """
-        keyed, settings = (await self.loaded()).keyed, self.bench.observing()
-        async with self.bench.home(self._mode()) as home:
+        keyed, settings = (await self.loaded()).keyed, self.homes.observing()
+        async with self.homes.home(self._mode()) as home:
             story = Story(home)
-            home.model.mock.model.scripts.add({"match": PROMPTS[0], "steps": SCRIPT})
+            home.model.script(PROMPTS[0], SCRIPT)
             if kind == "gateway":
-                async with self.bench.probe("gateway", home, keyed=keyed, settings=settings) as probe:
+                async with self.homes.probe("gateway", home, keyed=keyed, settings=settings) as probe:
                     story.probes.append(probe)
                     await probe.become("gateway", messages=[*PROMPTS[:2], "/new", PROMPTS[2], "/new"])
                     if not probe.noted("talked"):
@@ -255,7 +240,7 @@ class PluginRuns:
             for prompt in PROMPTS[:2]:
                 resume = ["--resume", story.sessions[0]] if story.sessions else []
                 asked = len(story.requests)
-                async with self.bench.probe("turn", home, keyed=keyed, settings=settings) as probe:
+                async with self.homes.probe("turn", home, keyed=keyed, settings=settings) as probe:
                     story.probes.append(probe)
                     code = await probe.become("hermes", arguments=["chat", "-Q", "-q", prompt, *resume])
                 if code or len(story.requests) == asked:

@@ -17,7 +17,7 @@ async def goes(
     """Absence counts only where the same observer saw presence."""
     if not part(before):
         raise Blocked(f"the observer never saw {what}")
-    after = await life.watcher.until(id, lambda seen: not part(seen), f"{what} to be gone")
+    after = await life.observation.until(id, lambda seen: not part(seen), f"{what} to be gone")
     evidence(f"before: {before}; after: {after}")
 
 
@@ -29,7 +29,9 @@ async def _data_stays(life: Lifecycle, change: InstanceChange) -> None:
     if not change.before.data:
         raise Blocked("the observer never saw the instance's data")
     # Only a sight that shows the runtime ended is known to be from after the change.
-    seen = await life.watcher.wait(change.instance.id, lambda seen: not seen.running, "the runtime to end")
+    seen = await life.observation.wait(
+        change.instance.id, lambda seen: not seen.running, "the runtime to end"
+    )
     require(seen.data == change.before.data, f"{change.before.data} to be kept", f"the observer sees {seen}")
     evidence(f"{seen.data} is kept")
 
@@ -40,12 +42,12 @@ async def _replaced(life: Lifecycle, change: InstanceChange) -> None:
         raise Blocked("the observer saw nothing running before")
     expected = f"{', '.join(old)} to be replaced"
     try:
-        seen = await life.watcher.until(
+        seen = await life.observation.until(
             change.instance.id, lambda seen: seen.running and not old & seen.names, expected
         )
     except Failed:
-        if (await life.watcher.look(change.instance.id)).names - old:
-            life.watcher.strays |= old  # reported here, so not again by every later check
+        if (await life.observation.look(change.instance.id)).names - old:
+            life.observation.strays |= old  # reported here, so not again by every later check
         raise
     evidence(f"{', '.join(old)} gave way to {', '.join(seen.names)}")
 
@@ -86,7 +88,11 @@ async def patch_applies(life: Lifecycle) -> None:
         return any(unit.environment.get(VARIABLE) == life.mark("patched") for unit in seen.running)
 
     evidence(
-        str(await life.watcher.until(change.instance.id, applied, f"a runtime with the patched {VARIABLE}"))
+        str(
+            await life.observation.until(
+                change.instance.id, applied, f"a runtime with the patched {VARIABLE}"
+            )
+        )
     )
 
 
@@ -97,7 +103,7 @@ async def patch_replaces(life: Lifecycle) -> None:
 
 
 def _declare_return(
-    name: str, stage: Phase, step: Callable[[Lifecycle], Awaitable[InstanceChange]], after: str
+    name: str, phase: Phase, step: Callable[[Lifecycle], Awaitable[InstanceChange]], after: str
 ) -> None:
     """The three checks for each way in which a runtime comes back."""
 
@@ -125,7 +131,7 @@ def _declare_return(
         ("connection", connection, "the reported connection leads to the running runtime"),
     ):
         body.__doc__ = f"After {after}, {claim}."
-        declare(shared, f"runtime.{name}.{suffix}", stage)(body)
+        declare(shared, f"runtime.{name}.{suffix}", phase)(body)
 
 
 _declare_return("start", Phase.START, Lifecycle.started, "a stop and a start")
@@ -187,7 +193,7 @@ async def failed_start_reported(life: Lifecycle) -> None:
 
 async def _doomed(life: Lifecycle) -> Instance:
     instance = await need(life.doomed())
-    _ = life.watcher.observer
+    _ = life.observation.observer
     if not instance.glimpse:
         raise Blocked("the job failed before the observer saw anything of the runtime")
     return instance
@@ -198,7 +204,9 @@ async def failed_start_removes_runtime(life: Lifecycle) -> None:
     """A failed start leaves no runtime behind."""
     instance = await _doomed(life)
     # A process that exits at once may come and go between two looks; the home it was given does not.
-    seen = await life.watcher.until(instance.id, lambda seen: not _runtime(seen), "the runtime to be gone")
+    seen = await life.observation.until(
+        instance.id, lambda seen: not _runtime(seen), "the runtime to be gone"
+    )
     evidence(f"during the job: {instance.glimpse}; after it: {seen}")
 
 

@@ -3,11 +3,12 @@
 from functools import partial
 
 from ....engine.check import Blocked
+from ....engine.once import once
 from ....engine.runner import evidence
 from ....resources import Resource
 from ....safety.fields import dig
 from ..observers.postgres import Row
-from ..steps import need, require, same, step
+from ..steps import need, require, same
 from ..storage import Order, Provisioned, Storage
 from .suites import stored
 
@@ -161,32 +162,32 @@ async def isolation_keys(store: Storage) -> None:
 
 async def _furnish(store: Storage) -> tuple[Resource, Ids, Ids]:
     """A leased instance with one of everything: the rows that go with it, and those that must stay."""
-    world, pool = await store.world(), await store.pool()
-    lease = await world.fresh("lease", pool)
+    factory, pool = await store.factory(), await store.pool()
+    lease = await factory.fresh("lease", pool)
     id = lease.doc["instanceId"]
     instance = Resource("instance", id, {"instanceId": id}, behind=pool.double)
-    profile = await world.fresh("profile", instance)
-    session = await world.fresh("session", profile)
-    binding = await world.fresh("binding", profile)
+    profile = await factory.fresh("profile", instance)
+    session = await factory.fresh("session", profile)
+    binding = await factory.fresh("binding", profile)
     going = {
         "instance": id,
         "profile": profile.id,
         "session": session.id,
-        "turn": (await world.fresh("turn", session)).id,
+        "turn": (await factory.fresh("turn", session)).id,
         "tool_binding": binding.id,
         "lease": lease.id,
         "lease_slot": id,
-        "provider_login": (await world.fresh("login", await world.fresh("provider", profile))).id,
+        "provider_login": (await factory.fresh("login", await factory.fresh("provider", profile))).id,
     }
     staying = {
         "pool": pool.id,
         "tool_bundle": binding.doc["bundleId"],
-        "mcp_server": (await world.shared("server")).id,
+        "mcp_server": (await factory.shared("server")).id,
     }
     return instance, going, staying
 
 
-@step
+@once
 async def _furnished(store: Storage) -> tuple[Resource, Ids, Ids]:
     await store.database()
     return await _furnish(store)

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from ....clients.http import HttpClient
 from ....clients.http_response import HttpResponse
 from ....engine.check import SHOULD
+from ....engine.once import once
 from ....engine.runner import evidence
 from ....resources import Resource
 from ....safety.fields import dig
-from ..steps import need, require, same, step
+from ..steps import need, require, same
 from ..storage import Order, Storage, race
 from .postgres import one
 from .suites import stored
@@ -48,13 +49,13 @@ async def _race_for_key(store: Storage, clients: Sequence[HttpClient]) -> Order:
     return order
 
 
-@step
+@once
 async def _leased(store: Storage) -> tuple[Resource, HttpResponse]:
     pool = await store.pool()
     return pool, await _race_for_lease(store, pool, [store.http])
 
 
-@step
+@once
 async def _ordered(store: Storage) -> Order:
     return await _race_for_key(store, [store.http])
 
@@ -105,7 +106,7 @@ async def race_update(store: Storage) -> None:
     _winner(await race([store.http], lambda _: store.patch(instance, revision, store.target.name("racer"))))
 
 
-@step
+@once
 async def _expired(store: Storage) -> tuple[Resource, HttpResponse]:
     """A pool whose one member has changed hands, and the lease that ran out."""
     pool = await store.pool()

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from ....clients.http_response import HttpResponse
 from ....engine.check import Blocked, NotRun
+from ....engine.once import once
 from ....engine.runner import evidence
 from ....resources import Resource
-from ..steps import need, require, same, step
+from ..steps import need, require, same
 from ..storage import Provisioned, Storage
 from .suites import stored
 
@@ -61,8 +62,8 @@ async def _back_again(store: Storage) -> None:
 async def _restart_plane(store: Storage) -> None:
     """A control plane keeps a socket open to each gateway that it has called. A restart closes it."""
     command = _command(store.setup.restart_control_plane_command, "--restart-control-plane")
-    world = await store.world()
-    double = (await world.fresh("profile", await world.fresh("instance"))).double
+    factory = await store.factory()
+    double = (await factory.fresh("profile", await factory.fresh("instance"))).double
     held = set(double.sockets)
     await _run(command)
 
@@ -74,7 +75,7 @@ async def _restart_plane(store: Storage) -> None:
     await _back_again(store)
 
 
-@step
+@once
 async def _plane_restarted(store: Storage) -> Before:
     _command(store.setup.restart_control_plane_command, "--restart-control-plane")
     before = await _write(store)
@@ -82,7 +83,7 @@ async def _plane_restarted(store: Storage) -> Before:
     return before
 
 
-@step
+@once
 async def _database_restarted(store: Storage) -> Before:
     command = _command(store.setup.restart_database_command, "--restart-database")
     database, before = await store.database_if_any(), await _write(store)
@@ -140,9 +141,9 @@ _declare("database-restart", "the database", 2, _database_restarted)
 async def interrupted_job(store: Storage) -> None:
     """A job that a restart interrupts is taken up again, and makes one instance."""
     _command(store.setup.restart_control_plane_command, "--restart-control-plane")
-    world = await store.world()
-    await world.reachable()
-    double = world.doubles.gateway()
+    factory = await store.factory()
+    await factory.reachable()
+    double = factory.doubles.gateway()
     double.answer("profiles.create", lambda _: {})  # silence holds the job at its last step
     order = await store.order(
         runtime=double.runtime, bootstrap={"profile": {"name": store.target.name("first")}}

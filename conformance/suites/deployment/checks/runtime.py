@@ -19,7 +19,7 @@ from .suites import Phase, declare, shared
 async def first_sight(life: Lifecycle) -> tuple[Instance, Unit, Sighting]:
     """The new instance, its one running unit, and all that exists of it."""
     instance = await need(life.provisioned())
-    return instance, await life.only_unit(instance), await life.watcher.look(instance.id)
+    return instance, await life.only_unit(instance), await life.observation.look(instance.id)
 
 
 async def _unit_once(life: Lifecycle, instance: Instance, fits: Callable[[Unit], bool]) -> Unit:
@@ -74,7 +74,9 @@ async def provision_exists(life: Lifecycle) -> None:
     expected = "one running runtime and its data"
     evidence(
         str(
-            await life.watcher.until(instance.id, lambda seen: len(seen.running) == 1 and seen.data, expected)
+            await life.observation.until(
+                instance.id, lambda seen: len(seen.running) == 1 and seen.data, expected
+            )
         )
     )
 
@@ -103,10 +105,10 @@ async def provision_connection(life: Lifecycle) -> None:
 async def gateway_credential(life: Lifecycle) -> None:
     """Dialled directly, the runtime refuses a missing or wrong credential, and takes its own."""
     _, _, seen = await first_sight(life)
-    with await life.watcher.do(life.watcher.observer.door, seen) as door:
-        for secret in filter(None, (door.token, door.bearer, door.login and door.login[1])):
+    with await life.observation.do(life.observation.observer.access, seen) as access:
+        for secret in filter(None, (access.token, access.bearer, access.login and access.login[1])):
             life.target.redactor.add(secret)
-        admitted = await knock(door, life.target.timeout)
+        admitted = await knock(access, life.target.timeout)
     require(
         admitted == ["its own credential"], "only its own credential to be admitted", admitted or "none was"
     )

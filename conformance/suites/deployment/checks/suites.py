@@ -11,7 +11,7 @@ database = Suite("postgres")
 
 
 class Phase(IntEnum):
-    """Checks run one at a time, stage by stage, so each finds the runtime as its step left it."""
+    """Checks run one at a time, phase by phase, so each finds the runtime as its step left it."""
 
     PROVISION = auto()
     USE = auto()
@@ -36,14 +36,14 @@ _SUBJECTS = {
 }
 
 
-def declare(suite: Suite, id: str, stage: Phase, *subjects: str, **more: Any) -> Callable[[Any], Any]:
+def declare(suite: Suite, id: str, phase: Phase, *subjects: str, **more: Any) -> Callable[[Any], Any]:
     """Declare a runtime check. Evidence of model execution is a kind of its own."""
     return suite.check(
         id,
         source=f"EDITH 0.4.0: {suite.name} provider",
-        subjects=subjects or [_SUBJECTS.get(stage, "changeInstanceState")],
-        phase=stage,
-        kind="model" if stage is Phase.TURN else "lifecycle",
+        subjects=subjects or [_SUBJECTS.get(phase, "changeInstanceState")],
+        phase=phase,
+        kind="model" if phase is Phase.TURN else "lifecycle",
         **more,
     )
 

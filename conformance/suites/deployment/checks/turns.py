@@ -2,16 +2,20 @@
 
 import json
 import secrets
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
+from ....doubles import is_loopback
+from ....doubles.listener import is_local
 from ....doubles.model import serve_model
 from ....doubles.tool_host import ToolHost
 from ....engine.check import Blocked
+from ....engine.once import once
 from ....engine.runner import evidence
 from ....resources import ResourceFactory
 from ....safety.fields import dig
 from ..lifecycle import Lifecycle
-from ..steps import need, require, same, step
+from ..steps import need, require, same
 from .suites import Phase, declare, shared
 
 _RUNNING = ("queued", "running")
@@ -52,12 +56,28 @@ async def _bind(life: Lifecycle, name: str) -> BoundTool:
     return BoundTool(name, added[0], host)
 
 
-@step
+@once
 async def _first_tool(life: Lifecycle) -> BoundTool:
     return await _bind(life, "lookup")
 
 
-@step
+async def _scripted_model(life: Lifecycle) -> dict[str, str]:
+    """Serve the scripted model until the run ends, and return the `model` section of a profile."""
+    target, setup = life.target, life.setup
+    host, port = target.options.model_listen or ("127.0.0.1", 0)
+    elsewhere = setup.environment != "process" or not is_local(target.url)
+    if not setup.model_url and elsewhere and (is_loopback(host) or host in ("0.0.0.0", "::")):
+        unlock = "--model-listen HOST:PORT, with --model-url if the runtime knows it by another name"
+        raise Blocked("the runtime has no address for the scripted model", unlock)
+    key, closing = secrets.token_hex(16), AsyncExitStack()
+    target.redactor.add(key)
+    target.defer(closing.aclose)
+    model = await closing.enter_async_context(serve_model(host, port, key=key, name=target.run_id))
+    url = setup.model_url or model.url
+    return {"provider": "custom", "default": target.run_id, "base_url": url, "api_key": key}
+
+
+@once
 async def _session(life: Lifecycle) -> dict[str, str]:
     """A session in the first profile, which has its model and its first tool."""
     target, config = life.target, life.setup.model_config
@@ -67,7 +87,7 @@ async def _session(life: Lifecycle) -> dict[str, str]:
     path, _ = await need(life.profiles())
     # By default Hermes hides MCP tools behind a search, which small models rarely get through.
     settings = {"tools": {"tool_search": {"enabled": "off"}}}
-    settings |= {"model": await serve_model(target, life.setup)} if config is None else config
+    settings |= {"model": await _scripted_model(life)} if config is None else config
     body, timeout = {"config": target.safe(settings)}, life.setup.start_timeout
     (await life.http.call("updateProfile", path, json=body, timeout=timeout)).expect_ok()
     if config is None:
@@ -105,7 +125,7 @@ async def _turn_calls(life: Lifecycle, session: dict[str, str], tool: BoundTool)
     evidence(f"a callback arrived for {tool.name} with {json.dumps(arguments)}")
 
 
-@step
+@once
 async def _first_turn(life: Lifecycle) -> dict[str, str]:
     session = await _session(life)
     await _turn_calls(life, session, await _first_tool(life))

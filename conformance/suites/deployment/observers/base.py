@@ -47,14 +47,17 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Door:
-    """A way for this machine to knock at a runtime, and the credential that the observer found in it."""
+class RuntimeAccess:
+    """Where this machine can dial a runtime, and the credential that the observer found in it."""
 
     origin: str
     path: str = "/api/ws"
     token: str | None = field(default=None, repr=False)  # for the query
     bearer: str | None = field(default=None, repr=False)  # for the Authorization header
     login: tuple[str, str] | None = field(default=None, repr=False)
+
+
+Door = RuntimeAccess
 
 
 class Observer(ABC):
@@ -76,7 +79,7 @@ class Observer(ABC):
     def look(self, id: str) -> Sighting: ...
 
     @abstractmethod
-    def door(self, sighting: Sighting) -> AbstractContextManager[Door]: ...
+    def access(self, sighting: Sighting) -> AbstractContextManager[RuntimeAccess]: ...
 
     @abstractmethod
     def kill(self, id: str) -> None:

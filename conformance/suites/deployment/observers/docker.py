@@ -6,7 +6,7 @@ from collections.abc import Generator
 from typing import Any
 
 from ....engine.check import Blocked
-from .base import Door, Json, Observer, Sighting, Unit
+from .base import Json, Observer, RuntimeAccess, Sighting, Unit
 
 PORT = "9119/tcp"
 ID_LABEL = "edith.instance-id"
@@ -86,7 +86,7 @@ class DockerObserver(Observer):
         return info["Name"] == socket.gethostname() or info["OperatingSystem"] == "Docker Desktop"
 
     @contextlib.contextmanager
-    def door(self, sighting: Sighting) -> Generator[Door]:
+    def access(self, sighting: Sighting) -> Generator[RuntimeAccess]:
         unit = sighting.running[0]
         if not self._is_here():
             raise Blocked("the gateway is published on the loopback of another machine: run verify there")
@@ -96,7 +96,7 @@ class DockerObserver(Observer):
             unit.environment.get(f"HERMES_DASHBOARD_BASIC_AUTH_{part}", "")
             for part in ("USERNAME", "PASSWORD")
         )
-        yield Door(f"http://{unit.address}", login=(name, password))
+        yield RuntimeAccess(f"http://{unit.address}", login=(name, password))
 
     def kill(self, id: str) -> None:
         for found in self._containers(id):

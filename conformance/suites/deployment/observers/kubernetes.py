@@ -7,7 +7,7 @@ from collections.abc import Generator
 from .....contracts import InputError
 from .....mocks.backends.cluster import Cluster, ClusterError, Forward
 from ....engine.check import Blocked
-from .base import Door, Json, Observer, Sighting, Unit
+from .base import Json, Observer, RuntimeAccess, Sighting, Unit
 
 BRIDGE_PORT = 8081
 ID_LABEL = "edith.io/instance-id"
@@ -78,11 +78,11 @@ class KubernetesObserver(Observer):
         return Sighting(tuple(self._unit(id, pod) for pod in pods), data, found, raw_data=claim)
 
     @contextlib.contextmanager
-    def door(self, sighting: Sighting) -> Generator[Door]:
+    def access(self, sighting: Sighting) -> Generator[RuntimeAccess]:
         pod = sighting.running[0].raw["metadata"]["name"]
         token = base64.b64decode(sighting.others.get("Secret", {}).get("data", {}).get("gateway-token", ""))
         with contextlib.closing(Forward(lambda: self._cluster.dial(pod, BRIDGE_PORT))) as forward:
-            yield Door(forward.origin, "/ws", bearer=token.decode())
+            yield RuntimeAccess(forward.origin, "/ws", bearer=token.decode())
 
     def kill(self, id: str) -> None:
         for pod in self._pods(id):

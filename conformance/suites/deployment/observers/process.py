@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from ....engine.check import Blocked
-from .base import Door, Observer, Sighting, Unit
+from .base import Observer, RuntimeAccess, Sighting, Unit
 
 DYING_SECONDS = 10
 
@@ -67,11 +67,13 @@ class ProcessObserver(Observer):
         return Sighting(tuple(units), f"home {id}" if exists else None)
 
     @contextlib.contextmanager
-    def door(self, sighting: Sighting) -> Generator[Door]:
+    def access(self, sighting: Sighting) -> Generator[RuntimeAccess]:
         unit = sighting.running[0]
         if not unit.raw["listening"]:
             raise Blocked(f"{unit.name} listens on no port")
-        yield Door(f"http://{unit.address}", token=unit.environment.get("HERMES_DASHBOARD_SESSION_TOKEN"))
+        yield RuntimeAccess(
+            f"http://{unit.address}", token=unit.environment.get("HERMES_DASHBOARD_SESSION_TOKEN")
+        )
 
     def kill(self, id: str) -> None:
         for process in self._processes(id):

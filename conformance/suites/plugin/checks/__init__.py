@@ -1,4 +1,4 @@
-"""The plugin checks. Each takes the run's `Trials`."""
+"""The plugin checks. Each takes the run's `PluginRuns`."""
 
 from . import claimed, events, hooks, loading, process, tools
 from .suite import suite

@@ -21,34 +21,34 @@ from .tools import as_json
 NOT_CLAIMED = "no claims file claims it"
 
 
-def claim(id: str, things: Callable[[Claims], Mapping[str, Any]], **fields: Any) -> Callable[[Body], Body]:
-    async def lister(trials: PluginRuns) -> Mapping[str, Any]:
-        return things(trials.claims)
+def claim(id: str, subjects: Callable[[Claims], Mapping[str, Any]], **fields: Any) -> Callable[[Body], Body]:
+    async def lister(runs: PluginRuns) -> Mapping[str, Any]:
+        return subjects(runs.claims)
 
     return for_each(lister, f"claims.{id}", none=NOT_CLAIMED, source=CLAIMS, **fields)
 
 
 @claim("key", lambda claims: {claims.key: None} if claims.key and not claims.shim else {})
-async def has_its_key(trials: PluginRuns, key: str, _: None) -> None:
+async def has_its_key(runs: PluginRuns, key: str, _: None) -> None:
     """The plugin is enabled by the key that it claims."""
-    if key not in (keys := trials.bench.keys(trials.bench.mode)):
+    if key not in (keys := runs.homes.keys(runs.homes.mode)):
         raise Failed(f"the key {key}", f"its keys: {listed(keys)}")
-    if trials.subject.folder and key != trials.subject.folder_key:
-        raise Failed(f"the key {key}", f"its plugin.yaml makes it {trials.subject.folder_key}")
+    if runs.subject.folder and key != runs.subject.folder_key:
+        raise Failed(f"the key {key}", f"its plugin.yaml makes it {runs.subject.folder_key}")
 
 
 @claim("modes", lambda claims: dict.fromkeys(claims.modes))
-async def loads_in_mode(trials: PluginRuns, mode: str, _: None) -> None:
+async def loads_in_mode(runs: PluginRuns, mode: str, _: None) -> None:
     """It loads in each claimed way, with the same tools and hooks; as a directory, without its package."""
-    subject = trials.subject
+    subject = runs.subject
     if mode == "entry-point" and not subject.entry_points:
         if subject.is_folder:
             raise Blocked("a folder has no entry point: check the project or its wheel")
         raise Failed("an entry point in the group hermes_agent.plugins", "it has none")
     if mode == "directory" and not subject.folder:
         raise Failed("a folder with plugin.yaml and __init__.py", "it has none")
-    usual = await trials.best()
-    loading = await trials.as_directory() if mode == "directory" and subject.entry_points else usual
+    usual = await runs.best()
+    loading = await runs.as_directory() if mode == "directory" and subject.entry_points else usual
     require_loaded(loading, f"it loads by {mode}")
     here, there = (sorted(by_name([*each.tools, *each.hooks])) for each in (loading, usual))
     if here != there and not usual.errors:
@@ -56,41 +56,41 @@ async def loads_in_mode(trials: PluginRuns, mode: str, _: None) -> None:
 
 
 @claim("tools", lambda claims: dict.fromkeys(claims.tools))
-async def offers_tool(trials: PluginRuns, name: str, _: None) -> None:
+async def offers_tool(runs: PluginRuns, name: str, _: None) -> None:
     """With its key set, each claimed tool is offered to the model, in the claimed toolset."""
-    tools, toolset = by_name((await trials.loaded()).tools), trials.claims.toolset
+    tools, toolset = by_name((await runs.loaded()).tools), runs.claims.toolset
     if name not in tools:
         raise Failed(f"the tool {name}", f"its tools: {listed(tools)}")
     if toolset and tools[name][-1]["toolset"] != toolset:
         raise Failed(f"the toolset {toolset}", f"it is in {tools[name][-1]['toolset']}")
-    if name not in (await trials.loaded()).visible:
+    if name not in (await runs.loaded()).visible:
         raise Failed("it is offered to the model", "its check_fn hides it", fix="see `secrets` and `env`")
 
 
 @claim("skills", lambda claims: dict.fromkeys(claims.skills))
-async def has_skill(trials: PluginRuns, name: str, _: None) -> None:
+async def has_skill(runs: PluginRuns, name: str, _: None) -> None:
     """It registers each claimed skill."""
-    if name not in (skills := by_name((await trials.loaded()).probe.noted("skill"))):
+    if name not in (skills := by_name((await runs.loaded()).probe.noted("skill"))):
         raise Failed(f"the skill {name}", f"its skills: {listed(skills)}")
 
 
 @claim("hooks", lambda claims: dict.fromkeys(claims.hooks))
-async def has_hook(trials: PluginRuns, name: str, _: None) -> None:
+async def has_hook(runs: PluginRuns, name: str, _: None) -> None:
     """It registers each claimed hook."""
-    if name not in (hooks := by_name((await trials.loaded()).hooks)):
+    if name not in (hooks := by_name((await runs.loaded()).hooks)):
         raise Failed(f"a callback for {name}", f"its hooks: {listed(hooks)}")
 
 
 @claim("recipes", lambda claims: claims.recipes)
-async def recipe_loads(trials: PluginRuns, name: str, _: str) -> None:
+async def recipe_loads(runs: PluginRuns, name: str, _: str) -> None:
     """Each piece of plugin code from its documentation loads."""
-    require_loaded(await load_recipe(trials, name), "Hermes loads it")
+    require_loaded(await load_recipe(runs, name), "Hermes loads it")
 
 
 @claim("context", lambda claims: {"pre_llm_call": claims.context} if claims.context else {})
-async def injects_context(trials: PluginRuns, _: str, text: str) -> None:
+async def injects_context(runs: PluginRuns, _: str, text: str) -> None:
     """The claimed text reaches the model after the user's words."""
-    for message in user_messages(await trials.told(), PROMPTS[0]) or [""]:
+    for message in user_messages(await runs.told(), PROMPTS[0]) or [""]:
         if text not in message.partition(PROMPTS[0])[2]:
             raise Failed(f"{text!r} after the prompt", f"the user message ends in {message[-200:]!r}")
 
@@ -126,34 +126,34 @@ def judge(answer: ToolOutcome, place: str = "") -> Any:
     return result
 
 
-async def _require_tool(trials: PluginRuns, name: str) -> None:
+async def _require_tool(runs: PluginRuns, name: str) -> None:
     """A claims file may call only the plugin's own tools, never one of Hermes's such as `terminal`."""
-    if name not in (tools := await trials.own_tools()):
+    if name not in (tools := await runs.own_tools()):
         raise Failed(f"the tool {name}", f"its tools: {listed(tools)}")
 
 
 @claim("calls", lambda claims: {call.name: call for call in claims.calls})
-async def call_answers(trials: PluginRuns, name: str, call: ClaimedCall) -> None:
+async def call_answers(runs: PluginRuns, name: str, call: ClaimedCall) -> None:
     """Each claimed call, against the stub's replies, gives the claimed result or error."""
-    await _require_tool(trials, call.tool)
-    answer = (await make_calls(trials, tuple(call.without_modules)))[name]
+    await _require_tool(runs, call.tool)
+    answer = (await make_calls(runs, tuple(call.without_modules)))[name]
     if isinstance(answer, Died):
         raise Failed("a result", answer.reason)
     judge(answer)
 
 
 @claim("resumes", lambda claims: {resume.name: resume for resume in claims.resumes})
-async def work_resumes(trials: PluginRuns, _: str, resume: Resume) -> None:
+async def work_resumes(runs: PluginRuns, _: str, resume: Resume) -> None:
     """Work that one process starts, the next can go on with."""
-    bench, saved = trials.bench, {}
-    async with AsyncExitStack() as homes:
+    homes, saved = runs.homes, {}
+    async with AsyncExitStack() as stack:
         home = None
         for number, step in enumerate(resume.steps, 1):
-            await _require_tool(trials, step.tool)
+            await _require_tool(runs, step.tool)
             if home is None or resume.new_home:
-                home = await homes.enter_async_context(bench.home(bench.mode))
+                home = await stack.enter_async_context(homes.home(homes.mode))
             home.values |= saved
-            async with bench.probe("resume", home) as probe:
+            async with homes.probe("resume", home) as probe:
                 await load(probe, home.keys)
                 answer = await perform(probe, home, step)
             result = judge(answer, f"in process {number}, ")
@@ -161,14 +161,14 @@ async def work_resumes(trials: PluginRuns, _: str, resume: Resume) -> None:
 
 
 @claim("headers", lambda claims: claims.upstream.headers, phase=LAST)
-async def sends_header(trials: PluginRuns, name: str, value: Any) -> None:
+async def sends_header(runs: PluginRuns, name: str, value: Any) -> None:
     """Every request to the upstream carries each claimed header."""
-    if not trials.bench.received:
-        await trials.loaded()
+    if not runs.homes.received:
+        await runs.loaded()
         raise Unsupported("no request reached the stub upstream: point the plugin at ${upstream} in `env`")
-    for home in trials.bench.homes:
+    for home in runs.homes.made:
         wanted = text_of(filled(value, home.values))
         for request in home.upstream.received:
             if (found := request.headers.get(name.lower())) != wanted:
                 raise Failed(f"{name}: {wanted}", f"{request} has {f'{name}: {found}' if found else 'none'}")
-    evidence(f"{name} is in all {len(trials.bench.received)} requests")
+    evidence(f"{name} is in all {len(runs.homes.received)} requests")

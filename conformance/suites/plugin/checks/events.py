@@ -54,10 +54,10 @@ def _claimed(claims: Claims) -> dict[str, ClaimedEvent]:
 
 
 @claim("events", _claimed)
-async def events_are_produced(trials: PluginRuns, _: str, wanted: ClaimedEvent) -> None:
+async def events_are_produced(runs: PluginRuns, _: str, wanted: ClaimedEvent) -> None:
     """Each claimed event comes from the claimed hook, as often as claimed."""
-    assert trials.claims.events
-    story, name_field = await trials.told(wanted.told_in), trials.claims.events.name_field
+    assert runs.claims.events
+    story, name_field = await runs.told(wanted.told_in), runs.claims.events.name_field
     named = [item for item in produced(story) if pick(item.body, name_field) == wanted.event]
     fitting = [
         item

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from itertools import zip_longest
 from typing import Any
 
-from .....mocks.script import text_of
+from ....doubles.model import messages
 from ....engine.check import Failed, Unsupported
 from ....engine.runner import evidence
 from ..keywords import KEYWORDS, KEYWORDS_OF
@@ -20,19 +20,19 @@ _LIKE_CONTEXT = re.compile("context|prompt|message|content|text", re.IGNORECASE)
 SPILL_CHARACTERS = 10_000  # Hermes moves longer context into a file
 
 
-async def _hooks(trials: PluginRuns) -> dict[str, list[Note]]:
-    return by_name((await trials.best()).hooks or (await trials.loaded()).hooks)
+async def _hooks(runs: PluginRuns) -> dict[str, list[Note]]:
+    return by_name((await runs.best()).hooks or (await runs.loaded()).hooks)
 
 
-async def _known_hooks(trials: PluginRuns) -> dict[str, list[Note]]:
-    known = (await trials.idle()).facts["hooks"]
-    return {name: hooks for name, hooks in (await _hooks(trials)).items() if name in known}
+async def _known_hooks(runs: PluginRuns) -> dict[str, list[Note]]:
+    known = (await runs.idle()).facts["hooks"]
+    return {name: hooks for name, hooks in (await _hooks(runs)).items() if name in known}
 
 
 @for_each(_hooks, "hooks.exist", none=_NO_HOOKS, source=HOOKS)
-async def names_exist(trials: PluginRuns, name: str, _: Any) -> None:
+async def names_exist(runs: PluginRuns, name: str, _: Any) -> None:
     """Each hook is one that this Hermes has."""
-    facts = (await trials.idle()).facts
+    facts = (await runs.idle()).facts
     if name not in facts["hooks"]:
         fix = "".join(f"did you mean {near}?" for near in get_close_matches(name, facts["hooks"], 1, 0.75))
         if ":" in name:
@@ -41,9 +41,9 @@ async def names_exist(trials: PluginRuns, name: str, _: Any) -> None:
 
 
 @for_each(_known_hooks, "hooks.signature", none="it registers no hook that Hermes has", source=HOOKS)
-async def callbacks_fit(trials: PluginRuns, name: str, hooks: list[Note]) -> None:
+async def callbacks_fit(runs: PluginRuns, name: str, hooks: list[Note]) -> None:
     """Each callback accepts the keywords that Hermes passes, and is one that Hermes will run."""
-    facts = (await trials.idle()).facts
+    facts = (await runs.idle()).facts
     if not facts["awaits"] and any(hook["callback"]["coroutine"] for hook in hooks):
         raise Failed("a plain function", f"it is async, and Hermes {facts['version']} never awaits it")
 
@@ -53,7 +53,7 @@ async def callbacks_fit(trials: PluginRuns, name: str, hooks: list[Note]) -> Non
 
     keywords = KEYWORDS.get(name, set())
     if problem(keywords) and facts["version"] != KEYWORDS_OF:  # another release may pass other keywords
-        fired = by_name((await trials.told()).noted("fired")).get(name)
+        fired = by_name((await runs.told()).noted("fired")).get(name)
         if not fired:
             raise Unsupported(f"its keywords in Hermes {facts['version']} were not seen")
         keywords = set(fired[0]["keywords"])
@@ -61,30 +61,30 @@ async def callbacks_fit(trials: PluginRuns, name: str, hooks: list[Note]) -> Non
         raise Failed("a callback that takes Hermes's keywords", problem(keywords), fix="take `**kwargs`")
 
 
-async def _story_for(trials: PluginRuns, hook: str) -> Story:
-    return await trials.story("gateway" if ":" in hook or hook in _GATEWAY_ONLY else "cli")
+async def _story_for(runs: PluginRuns, hook: str) -> Story:
+    return await runs.story("gateway" if ":" in hook or hook in _GATEWAY_ONLY else "cli")
 
 
-async def _runnable_hooks(trials: PluginRuns) -> dict[str, list[Note]]:
-    await trials.loaded()
-    hooks = await _known_hooks(trials)
-    if trials.subject.gateway_hooks:
+async def _runnable_hooks(runs: PluginRuns) -> dict[str, list[Note]]:
+    await runs.loaded()
+    hooks = await _known_hooks(runs)
+    if runs.subject.gateway_hooks:
         hooks |= {
-            name: [] for name in by_name((await trials.told("gateway")).noted("ran", "hook")) if ":" in name
+            name: [] for name in by_name((await runs.told("gateway")).noted("ran", "hook")) if ":" in name
         }
     return hooks
 
 
 @for_each(_runnable_hooks, "hooks.fire", none="it registers no hook that Hermes has", source=HOOKS)
-async def hooks_fire(trials: PluginRuns, name: str, hooks: list[Note]) -> None:
+async def hooks_fire(runs: PluginRuns, name: str, hooks: list[Note]) -> None:
     """In scripted turns, each callback runs and raises nothing."""
-    story = await _story_for(trials, name)
-    runs = by_name(story.noted("ran", "hook")).get(name, [])
-    for ran in runs:
+    story = await _story_for(runs, name)
+    calls = by_name(story.noted("ran", "hook")).get(name, [])
+    for ran in calls:
         if "error" in ran:
             require_reach(ran["refused"])
             raise Failed("it returns", f"it raised {ran['error']}", fix="Hermes only logs this, and goes on")
-    if runs:
+    if calls:
         return
     if (
         hooks
@@ -96,16 +96,12 @@ async def hooks_fire(trials: PluginRuns, name: str, hooks: list[Note]) -> None:
 
 
 @suite.check("turn.completes", source=HOOKS)
-async def turns_complete(trials: PluginRuns) -> None:
+async def turns_complete(runs: PluginRuns) -> None:
     """With the plugin enabled, `hermes chat` completes a turn with tools, and one in the resumed session."""
-    if (story := await trials.story("cli")).trouble:
+    if (story := await runs.story("cli")).trouble:
         errors = [f"{ran['name']} raised {ran['error']}" for ran in story.noted("ran") if ran.get("exits")]
         raise Failed("both turns complete", "; ".join([*errors[:1], story.trouble]))
     evidence(f"{len(story.requests)} model requests; hooks fired: {listed(by_name(story.noted('fired')))}")
-
-
-def _messages(request: Note, *roles: str) -> list[str]:
-    return [text_of(item.get("content")) for item in request["messages"] if item.get("role") in roles]
 
 
 def injections(story: Story) -> list[tuple[str, list[Any]]]:
@@ -125,7 +121,7 @@ def injections(story: Story) -> list[tuple[str, list[Any]]]:
 
 def user_messages(story: Story, prompt: str) -> list[str]:
     """The last user message of each request in the prompt's turn."""
-    last = (text for request in story.requests for text in _messages(request, "user")[-1:])
+    last = (text for request in story.requests for text in messages(request, "user")[-1:])
     return [text for text in last if prompt in text]
 
 
@@ -143,9 +139,9 @@ def _context(result: Any) -> str:
 
 
 @suite.check("turn.context", source=HOOKS)
-async def context_lands(trials: PluginRuns) -> None:
+async def context_lands(runs: PluginRuns) -> None:
     """Context from pre_llm_call lands at the end of the user's message."""
-    story, seen = await trials.told(), False
+    story, seen = await runs.told(), False
     for prompt, results in injections(story):
         pieces = [text for text in map(_context, results) if text.strip()]
         if not pieces or any(len(piece) > SPILL_CHARACTERS for piece in pieces):
@@ -161,10 +157,10 @@ async def context_lands(trials: PluginRuns) -> None:
 
 
 @suite.check("turn.system-prompt", source=HOOKS)
-async def system_prompt_is_stable(trials: PluginRuns) -> None:
+async def system_prompt_is_stable(runs: PluginRuns) -> None:
     """The system prompt stays byte-identical through a session, so that prompt caches hold."""
-    requests = (await trials.told()).requests
-    first, *rest = ("\n".join(_messages(request, "system", "developer")) for request in requests)
+    requests = (await runs.told()).requests
+    first, *rest = ("\n".join(messages(request, "system", "developer")) for request in requests)
     for number, prompt in enumerate(rest, 2):
         if prompt != first:
             at = next(i for i, pair in enumerate(zip_longest(first, prompt)) if pair[0] != pair[1])

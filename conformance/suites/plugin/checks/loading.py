@@ -18,19 +18,19 @@ def require_loaded(loading: Loading, expected: str) -> None:
 
 
 @suite.check("discovery.entry-point", source=LOADER)
-async def found_by_entry_point(trials: PluginRuns) -> None:
+async def found_by_entry_point(runs: PluginRuns) -> None:
     """Hermes finds the package by an entry point that names a module."""
-    if not trials.bench.mode:
+    if not runs.homes.mode:
         raise Failed(
             "an entry point in the group hermes_agent.plugins, or a folder with plugin.yaml and __init__.py",
-            f"{trials.subject.name} has neither",
+            f"{runs.subject.name} has neither",
             fix="add one; if users are to write a plugin around it, put that in the claims file as `shim`",
         )
-    if trials.bench.mode != "entry-point":
+    if runs.homes.mode != "entry-point":
         raise Unsupported("it is not loaded by an entry point")
-    plugins = (await trials.idle()).loading.plugins
-    for entry in trials.subject.entry_points:
-        if ":" in entry.value and (await trials.best()).errors.get(entry.key) == "no register() function":
+    plugins = (await runs.idle()).loading.plugins
+    for entry in runs.subject.entry_points:
+        if ":" in entry.value and (await runs.best()).errors.get(entry.key) == "no register() function":
             raise Failed(
                 "an entry point that names a module",
                 f"{entry.key} = {entry.value}",
@@ -47,13 +47,13 @@ async def found_by_entry_point(trials: PluginRuns) -> None:
 
 
 @suite.check("discovery.directory", source=LOADER)
-async def found_as_directory(trials: PluginRuns) -> None:
+async def found_as_directory(runs: PluginRuns) -> None:
     """Hermes finds the plugin as a folder with plugin.yaml and __init__.py."""
-    subject = trials.subject
+    subject = runs.subject
     if subject.folder is None:
         raise Unsupported("it has no folder with a plugin.yaml")
-    key, is_its_mode = subject.folder_key, trials.bench.mode in ("directory", "bundled")
-    loading = (await trials.idle()).loading if is_its_mode else await trials.as_directory()
+    key, is_its_mode = subject.folder_key, runs.homes.mode in ("directory", "bundled")
+    loading = (await runs.idle()).loading if is_its_mode else await runs.as_directory()
     if loading.plugins.get(key, {}).get("source") != ("bundled" if subject.bundled else "user"):
         raise Failed(
             f"{key} among Hermes's plugins",
@@ -62,26 +62,26 @@ async def found_as_directory(trials: PluginRuns) -> None:
         )
     if not (subject.folder / "__init__.py").is_file():
         raise Failed("an __init__.py beside plugin.yaml", "there is none")
-    if not is_its_mode and not (await trials.best()).errors:
+    if not is_its_mode and not (await runs.best()).errors:
         require_loaded(loading, "it loads from its folder as it does from its package")
     evidence(f"listed as {key}")
 
 
-async def _keys(trials: PluginRuns) -> dict[str, Any]:
-    if not trials.bench.mode:
+async def _keys(runs: PluginRuns) -> dict[str, Any]:
+    if not runs.homes.mode:
         raise Blocked("Hermes has no way to find the plugin")
-    plugins = (await trials.idle()).loading.plugins
-    keys = {key: plugins[key] for key in trials.bench.keys(trials.bench.mode) if key in plugins}
+    plugins = (await runs.idle()).loading.plugins
+    keys = {key: plugins[key] for key in runs.homes.keys(runs.homes.mode) if key in plugins}
     if not keys:
         raise Blocked("Hermes does not list the plugin")
     return {key: item for key, item in keys.items() if item["kind"] not in PROVIDER_KINDS}
 
 
 @for_each(_keys, "loading.opt-in", none=PROVIDER, source=LOADER)
-async def opt_in(trials: PluginRuns, key: str, listing: dict[str, Any]) -> None:
+async def opt_in(runs: PluginRuns, key: str, listing: dict[str, Any]) -> None:
     """None of it runs until `hermes plugins enable` accepts its key."""
-    idle = await trials.idle()
-    if trials.subject.bundled and listing["enabled"]:
+    idle = await runs.idle()
+    if runs.subject.bundled and listing["enabled"]:
         raise Unsupported("Hermes enables its own back ends and platforms")
     if listing["enabled"] or idle.loading.modules:
         seen = "it was loaded" if listing["enabled"] else f"{listed(idle.loading.modules)} was imported"
@@ -91,13 +91,13 @@ async def opt_in(trials: PluginRuns, key: str, listing: dict[str, Any]) -> None:
 
 
 @for_each(_keys, "loading.register", none=PROVIDER, source=LOADER)
-async def register_succeeds(trials: PluginRuns, key: str, _: Any) -> None:
+async def register_succeeds(runs: PluginRuns, key: str, _: Any) -> None:
     """The plugin imports, and its `register(ctx)` registers something and returns."""
-    loading = await trials.best()
+    loading = await runs.best()
     if key in loading.errors:
         require_loaded(loading, "`register(ctx)` returns")
     kinds = {note["kind"] for note in loading.probe.noted("registered")}
-    if not (kinds or trials.subject.gateway_hooks):
+    if not (kinds or runs.subject.gateway_hooks):
         loading.require_reach()
         raise Blocked("it registered nothing: it may want a program, or `env` or `config`", "--claims FILE")
     if others := sorted(kinds - {"tool", "hook", "skill"}):

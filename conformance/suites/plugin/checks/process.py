@@ -14,16 +14,16 @@ from ..plugin_runs import PluginRuns
 from .suite import LOADER, for_each, suite
 
 
-def _require_a_run(bench: PluginHomes) -> None:
-    if not any(probe.noted("enter") or probe.death for probe in bench.probes):
+def _require_a_run(homes: PluginHomes) -> None:
+    if not any(probe.noted("enter") or probe.death for probe in homes.probes):
         raise Blocked("none of the plugin's code ran")
 
 
 @suite.check("process.survives", source=LOADER, phase=LAST)
-async def process_survives(trials: PluginRuns) -> None:
+async def process_survives(runs: PluginRuns) -> None:
     """The plugin does not hang, end or crash Hermes."""
-    _require_a_run(trials.bench)
-    for probe in trials.bench.probes:
+    _require_a_run(runs.homes)
+    for probe in runs.homes.probes:
         with keep_going():
             if probe.death:
                 fix = "if it is only slow, raise --timeout" * (" hung " in probe.death)
@@ -31,10 +31,10 @@ async def process_survives(trials: PluginRuns) -> None:
 
 
 @suite.check("process.quiet", source="Hermes 0.19.0: `hermes chat -Q`", level=SHOULD, phase=LAST)
-async def process_is_quiet(trials: PluginRuns) -> None:
+async def process_is_quiet(runs: PluginRuns) -> None:
     """The plugin prints nothing to stdout, where Hermes's answers go."""
-    _require_a_run(trials.bench)
-    for probe in trials.bench.probes:
+    _require_a_run(runs.homes)
+    for probe in runs.homes.probes:
         # A gateway prints as it likes, from other threads too.
         for ran in probe.noted("ran") if probe.label != "gateway" else ():
             with keep_going():
@@ -44,31 +44,31 @@ async def process_is_quiet(trials: PluginRuns) -> None:
                     raise Failed("nothing on stdout", seen, cause=place, fix="use logging, or stderr")
 
 
-async def _canaries(trials: PluginRuns) -> dict[str, str]:
-    _require_a_run(trials.bench)
-    await trials.exercised(True)
-    return trials.bench.canaries
+async def _canaries(runs: PluginRuns) -> dict[str, str]:
+    _require_a_run(runs.homes)
+    await runs.exercised(True)
+    return runs.homes.canaries
 
 
-def _texts(bench: PluginHomes) -> Iterator[tuple[str, bytes]]:
-    for probe in bench.probes:
+def _texts(homes: PluginHomes) -> Iterator[tuple[str, bytes]]:
+    for probe in homes.probes:
         for ran in probe.noted("ran"):
             yield f"what the {ran['kind']} {ran['name']} gave Hermes", json.dumps(ran).encode()
         for tool in probe.noted("tool"):
             yield f"the schema of {tool['name']}", json.dumps(tool).encode()
-    for home in bench.homes:
-        yield "a request to the model", json.dumps(list(home.model.mock.model.requests)).encode()
+    for home in homes.made:
+        yield "a request to the model", json.dumps(home.model.requests).encode()
 
 
-def _files(bench: PluginHomes) -> Iterator[tuple[str, Path]]:
-    for probe in bench.probes:
+def _files(homes: PluginHomes) -> Iterator[tuple[str, Path]]:
+    for probe in homes.probes:
         yield from (("stdout", probe.stdout), ("stderr", probe.stderr))
         for path in {note["path"] for note in probe.noted("wrote")}:
             yield f"the file {path}", Path(path)
-    for home in bench.homes:
+    for home in homes.made:
         for path in sorted(home.path.rglob("*")):
             # The claims file may put the key into Hermes's settings.
-            if not (path.name.startswith("config.yaml") and bench.claims.config):
+            if not (path.name.startswith("config.yaml") and homes.claims.config):
                 yield f"the file ~/{path.relative_to(home.path).as_posix()}", path
 
 
@@ -81,14 +81,14 @@ def _holds(path: Path, forms: list[bytes]) -> bool:
 
 
 @for_each(_canaries, "secrets.contained", none="it names no key", source="OWASP ASVS 4.0 §7.1.1", phase=LAST)
-async def keys_are_contained(trials: PluginRuns, name: str, canary: str) -> None:
+async def keys_are_contained(runs: PluginRuns, name: str, canary: str) -> None:
     """A canary in the place of its key reaches no output, result, log, file or model."""
-    bench, plain = trials.bench, canary.encode()
+    homes, plain = runs.homes, canary.encode()
     forms = [plain, *(base64.b64encode(plain[start : start + 27]) for start in range(3))]
-    places = [place for place, text in _texts(bench) if any(form in text for form in forms)]
-    places += [place for place, path in _files(bench) if _holds(path, forms)]
+    places = [place for place, text in _texts(homes) if any(form in text for form in forms)]
+    places += [place for place, path in _files(homes) if _holds(path, forms)]
     for place in dict.fromkeys(places):
         with keep_going():
             raise Failed(f"{name} goes only to its service", f"it is in {place}", cause=place)
-    sent = sum(any(canary in value for value in request.headers.values()) for request in bench.received)
+    sent = sum(any(canary in value for value in request.headers.values()) for request in homes.received)
     evidence(f"{name}: in the headers of {sent} requests to the stub upstream")

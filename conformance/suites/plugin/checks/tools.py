@@ -18,9 +18,9 @@ from .suite import LOADER, REGISTRY, by_name, for_each, listed
 _NO_TOOLS = "it registers no tool"
 
 
-async def _tools(trials: PluginRuns) -> dict[str, list[Note]]:
+async def _tools(runs: PluginRuns) -> dict[str, list[Note]]:
     """What it tried to register, even if it failed later on."""
-    return by_name((await trials.best()).tools or (await trials.loaded()).tools)
+    return by_name((await runs.best()).tools or (await runs.loaded()).tools)
 
 
 def schema_problems(name: str, schema: Any) -> Iterator[str]:
@@ -47,14 +47,14 @@ def schema_problems(name: str, schema: Any) -> Iterator[str]:
 
 
 @for_each(_tools, "tools.schema", none=_NO_TOOLS, source="JSON Schema 2020-12; OpenAI API: function tools")
-async def schemas_are_valid(trials: PluginRuns, name: str, tools: list[Note]) -> None:
+async def schemas_are_valid(runs: PluginRuns, name: str, tools: list[Note]) -> None:
     """Each tool has a usable name, and `parameters` that are a JSON Schema of an object."""
     for problem in schema_problems(name, tools[-1]["schema"]):
         raise Failed("a valid tool schema", problem)
 
 
 @for_each(_tools, "tools.described", none=_NO_TOOLS, level=SHOULD, source=REGISTRY)
-async def schemas_are_described(trials: PluginRuns, name: str, tools: list[Note]) -> None:
+async def schemas_are_described(runs: PluginRuns, name: str, tools: list[Note]) -> None:
     """Each tool's schema has a description, which is all that the model is told of it."""
     if (
         not isinstance(schema := tools[-1]["schema"], dict)
@@ -66,27 +66,27 @@ async def schemas_are_described(trials: PluginRuns, name: str, tools: list[Note]
 
 
 @for_each(_tools, "tools.unshadowed", none=_NO_TOOLS, source=REGISTRY)
-async def no_name_is_taken(trials: PluginRuns, name: str, tools: list[Note]) -> None:
+async def no_name_is_taken(runs: PluginRuns, name: str, tools: list[Note]) -> None:
     """No tool takes the name of a built-in one, or of another of its own."""
-    if trials.subject.bundled and any((await trials.idle()).loading.probe.noted("tool")):
+    if runs.subject.bundled and any((await runs.idle()).loading.probe.noted("tool")):
         raise Unsupported("its tools are among the built-in ones")
-    permitted = tools[-1]["override"] and not (await trials.best()).errors
-    if name in (await trials.idle()).facts["tools"] and not permitted:
+    permitted = tools[-1]["override"] and not (await runs.best()).errors
+    if name in (await runs.idle()).facts["tools"] and not permitted:
         fix = "rename it; an override needs override=True, and allow_tool_override in the claims' config"
         raise Failed("a name that Hermes does not use", f"{name} is a built-in tool", fix=fix)
     if len(tools) > 1:
         raise Failed("each name is registered once", f"{name} is registered {len(tools)} times")
 
 
-async def _keyed_tools(trials: PluginRuns) -> dict[str, list[str]]:
+async def _keyed_tools(runs: PluginRuns) -> dict[str, list[str]]:
     """Each tool that needs a key, with the key's names."""
 
     def secrets(entries: Any) -> list[str]:
         return [name for name, secret in required_variables(entries) if secret]
 
-    tools, visible = (await trials.loaded()).tools, (await trials.keyless()).visible
+    tools, visible = (await runs.loaded()).tools, (await runs.keyless()).visible
     own = {tool["name"]: names for tool in tools if (names := secrets(tool["requires_env"]))}
-    if own or not (shared := trials.claims.secrets or secrets(trials.subject.manifest.get("requires_env"))):
+    if own or not (shared := runs.claims.secrets or secrets(runs.subject.manifest.get("requires_env"))):
         return own
     # A key of the whole plugin's need not be for every tool: it is enough that some are hidden.
     hidden = [tool for tool in tools if tool["name"] not in visible]
@@ -96,9 +96,9 @@ async def _keyed_tools(trials: PluginRuns) -> dict[str, list[str]]:
 @for_each(
     _keyed_tools, "tools.hidden-without-key", none="it has no tool that requires a key", source=REGISTRY
 )
-async def hidden_without_key(trials: PluginRuns, name: str, keys: list[str]) -> None:
+async def hidden_without_key(runs: PluginRuns, name: str, keys: list[str]) -> None:
     """A tool that requires a key is not offered to the model without it."""
-    if name in (await trials.keyless()).visible:
+    if name in (await runs.keyless()).visible:
         raise Failed(
             f"it is hidden without {listed(keys)}",
             "it is offered to the model",
@@ -107,7 +107,7 @@ async def hidden_without_key(trials: PluginRuns, name: str, keys: list[str]) -> 
 
 
 @for_each(_tools, "tools.handler", none=_NO_TOOLS, source=REGISTRY)
-async def handlers_fit(trials: PluginRuns, name: str, tools: list[Note]) -> None:
+async def handlers_fit(runs: PluginRuns, name: str, tools: list[Note]) -> None:
     """A handler takes the arguments and Hermes's keywords, and is async only if it says so."""
     handler, is_async = tools[-1]["handler"], tools[-1]["is_async"]
     if problem := mismatch(handler, TOOL_KEYWORDS, positional=True):
@@ -117,9 +117,9 @@ async def handlers_fit(trials: PluginRuns, name: str, tools: list[Note]) -> None
 
 
 @for_each(_tools, "tools.result", none=_NO_TOOLS, source=REGISTRY)
-async def results_are_text(trials: PluginRuns, name: str, tools: list[Note]) -> None:
+async def results_are_text(runs: PluginRuns, name: str, tools: list[Note]) -> None:
     """A handler, called with made-up arguments, returns a string."""
-    loading = await trials.loaded()
+    loading = await runs.loaded()
     ran = by_name(loading.probe.noted("ran", "tool")).get(name, [{}])[0]
     if ran.get("exits"):
         raise Failed("a string", f"it raised {ran['error']}, which ends Hermes")
@@ -133,11 +133,11 @@ async def results_are_text(trials: PluginRuns, name: str, tools: list[Note]) -> 
 
 
 @for_each(_tools, "tools.timely", none=_NO_TOOLS, level=SHOULD, source=REGISTRY)
-async def tools_return_in_time(trials: PluginRuns, name: str, tools: list[Note]) -> None:
+async def tools_return_in_time(runs: PluginRuns, name: str, tools: list[Note]) -> None:
     """A handler, called with made-up arguments, ends within the timeout."""
-    loading = await trials.loaded()
-    runs = by_name(loading.probe.noted("ran", "tool")).get(name)
-    if runs and (name in loading.results or runs[0].get("exits")):
+    loading = await runs.loaded()
+    calls = by_name(loading.probe.noted("ran", "tool")).get(name)
+    if calls and (name in loading.results or calls[0].get("exits")):
         return
     if loading.probe.death:
         raise Blocked(loading.probe.death)
@@ -145,22 +145,22 @@ async def tools_return_in_time(trials: PluginRuns, name: str, tools: list[Note])
         raise Unsupported("it is hidden, or could not be called")
     require_reach([note["what"] for note in loading.probe.noted("refused")])
     raise Failed(
-        f"a result within {trials.bench.timeout:g} s", "it hung", fix="if it is only slow, raise --timeout"
+        f"a result within {runs.homes.timeout:g} s", "it hung", fix="if it is only slow, raise --timeout"
     )
 
 
-async def _skills(trials: PluginRuns) -> dict[str, Any]:
-    loading = await trials.loaded()
+async def _skills(runs: PluginRuns) -> dict[str, Any]:
+    loading = await runs.loaded()
     if len(loading.skills) < len(by_name(loading.probe.noted("skill"))):
         raise Blocked(loading.probe.death)
     return loading.skills
 
 
 @for_each(_skills, "skills.load", none="it registers no skill", source=LOADER)
-async def skills_load(trials: PluginRuns, name: str, viewed: Any) -> None:
+async def skills_load(runs: PluginRuns, name: str, viewed: Any) -> None:
     """Hermes's `skill_view` returns each skill."""
     if not isinstance(view := as_json(viewed), dict) or not view.get("success"):
-        for note in (await trials.loaded()).probe.noted("rejected", "register_skill"):
+        for note in (await runs.loaded()).probe.noted("rejected", "register_skill"):
             if name.endswith(f":{note['name']}"):
                 raise Failed(
                     "its text", f"register_skill raised {note['error']}", fix="pass the Path of a SKILL.md"

@@ -5,17 +5,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import msgspec
 from aiohttp import web
+from msgspec import Meta
 
-from ....mocks.adapters.server import address, bind
-from ....mocks.core.settings import MAX_BODY_BYTES
-from .claims import UpstreamReply, text_of
+from ...mocks.adapters.server import address, bind
+from ...mocks.core.settings import MAX_BODY_BYTES
+
+
+class UpstreamReply(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    """What the stub upstream answers, as often as it is asked."""
+
+    request: Annotated[str, Meta(pattern=r"^(\*|([A-Za-z]+|\*) +/\S*)$")] = "*"
+    status: Annotated[int, Meta(ge=200, le=599)] = 200
+    headers: dict[str, str | int | float | bool] = {}
+    json: Any = msgspec.UNSET
+    text: str = ""
+    fault: Literal["hang", "disconnect"] | None = None
 
 
 @dataclass(frozen=True)
-class Received:
+class UpstreamRequest:
+    """A request that reached the stub."""
+
     method: str
     path: str
     headers: dict[str, str]  # names in lower case
@@ -34,7 +48,7 @@ class UpstreamStub:
 
     def __init__(self, bodies: Path) -> None:
         self.replies: Sequence[UpstreamReply] = ()
-        self.received: list[Received] = []
+        self.received: list[UpstreamRequest] = []
         self._bodies = bodies
         self._listener = bind("127.0.0.1", 0)
         self.url, self.port = address(self._listener), self._listener.getsockname()[1]
@@ -51,7 +65,7 @@ class UpstreamStub:
 
     async def _answer(self, request: web.BaseRequest) -> web.Response:
         headers = {name.lower(): value for name, value in request.headers.items()}
-        self.received.append(received := Received(request.method, request.path, headers))
+        self.received.append(received := UpstreamRequest(request.method, request.path, headers))
         if body := await request.clone(client_max_size=MAX_BODY_BYTES).read():
             self._keep(body)
         reply = next((reply for reply in self.replies if received.matches(reply.request)), None)
@@ -68,7 +82,12 @@ class UpstreamStub:
             body=msgspec.json.encode(reply.json) if is_json else reply.text.encode(),
             content_type="application/json" if is_json else "text/plain",
         )
-        response.headers.update({name: text_of(value) for name, value in reply.headers.items()})
+        response.headers.update(
+            {
+                name: str(value).lower() if isinstance(value, bool) else str(value)
+                for name, value in reply.headers.items()
+            }
+        )
         return response
 
     def _keep(self, body: bytes) -> None:
