@@ -12,10 +12,7 @@ import orjson
 from ...mocks.core.messages import Request, Response, Socket
 from ...mocks.core.registry import resolved
 from ...mocks.core.settings import Settings
-from ...mocks.gateway import Gateway
-from ...mocks.gateway import Dashboard
-from ...mocks.gateway import Profile
-from ...mocks.gateway import Session
+from ...mocks.gateway import Dashboard, Gateway, Profile, Session
 from ...mocks.mock import Mock
 
 Frame = dict[str, Any]

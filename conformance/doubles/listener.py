@@ -40,7 +40,7 @@ class Doubles:
         if not options.advertise and is_local(doubles.origin) and not is_local(target.url):
             # Our loopback address would name some other service on the target's machine.
             doubles.origin = f"http://{NO_HOST}"
-        target.guard.trust(doubles.origin)
+        target.state.guard.add_double(doubles.origin)
         return doubles
 
     @property
@@ -65,7 +65,7 @@ class Doubles:
 
     def _token(self) -> str:
         token = f"double-{secrets.token_hex(16)}"
-        self.target.redactor.add(token)
+        self.target.state.redactor.add(token)
         return token
 
     def _gateway_for(self, request: Request) -> GatewayDouble | None:

@@ -14,9 +14,9 @@ from hermes_testkit.conformance.suites.deployment.run import run_verify
 from hermes_testkit.conformance.suites.deployment.setup import KINDS, Setup
 from hermes_testkit.mocks.adapters.server import serve
 from hermes_testkit.mocks.backends.options import build_providers
-from hermes_testkit.mocks.core.registry import overrides
 from hermes_testkit.mocks.core.settings import Settings
 from hermes_testkit.mocks.mock import Mock
+from hermes_testkit.mocks.personalities import all_overrides
 from hermes_testkit.reports import read_report
 from lab import images, plane, publish, sandbox
 
@@ -32,7 +32,7 @@ def host_address():
 
 
 def defects(*suites):
-    return sorted(name for name, item in overrides().items() if item.suite in suites)
+    return sorted(name for name, item in all_overrides().items() if item.suite in suites)
 
 
 def selected(request):
@@ -60,7 +60,7 @@ def assert_all_passed(report, environment):
 
 
 def assert_caught(report, name):
-    assert report.failed == set(overrides()[name].found_by), "\n".join(trouble(report))
+    assert report.failed == set(all_overrides()[name].found_by), "\n".join(trouble(report))
     # A wait that ran out on something already on its way would show only that the wait was short.
     assert not [
         line for line in trouble(report) if f"after {DEFECT_SETTLE} s" in line and "(terminating)" in line
@@ -107,7 +107,7 @@ class Bench:
             chosen = "hermes" if self.environment == "process" else self.real
             runtime = f"--runtime={KINDS[self.environment]}={chosen}"
             addresses = [f"--listen={self.host}:0", f"--model-listen={self.host}:0"]
-            code, report = verify_command(self.environment, mock.url, runtime, "--allow=exec", *addresses)
+            code, report = verify_command(self.environment, mock.env.url, runtime, "--allow=exec", *addresses)
         assert_all_passed(report, self.environment)
         assert code == 0
         publish.record(report, self.components)
@@ -148,7 +148,9 @@ class Bench:
 
         async def run(name, turns):
             async with turns:
-                return await self.verify_quick(name, only=overrides()[name].found_by, settle=DEFECT_SETTLE)
+                return await self.verify_quick(
+                    name, only=all_overrides()[name].found_by, settle=DEFECT_SETTLE
+                )
 
         async def run_all():
             turns = asyncio.Semaphore(at_once)

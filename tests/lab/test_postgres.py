@@ -12,7 +12,7 @@ from hermes_testkit.conformance.engine.options import Options
 from hermes_testkit.conformance.suites.deployment.observers.postgres import Database
 from hermes_testkit.conformance.suites.deployment.run import run_verify
 from hermes_testkit.conformance.suites.deployment.setup import Setup
-from hermes_testkit.mocks.core.registry import overrides
+from hermes_testkit.mocks.personalities import all_overrides
 from lab import hermes, plane, publish
 from lab.postgres import postgres
 from tests.lab.helpers import (
@@ -58,7 +58,7 @@ def deployment(server, *options, replica=True):
 
 
 def seen_in_rows(defect):
-    return [check for check in overrides()[defect].found_by if "rows" in check or ".delete." in check]
+    return [check for check in all_overrides()[defect].found_by if "rows" in check or ".delete." in check]
 
 
 async def verify(url, told, *only):
@@ -92,7 +92,7 @@ def test_every_check_passes_with_real_hermes(server):
 
 @pytest.mark.parametrize("name", defects("postgres"))
 async def test_finds(server, name):
-    checks = overrides()[name].found_by
+    checks = all_overrides()[name].found_by
     replica = any(".replicas." in check for check in checks)
     with deployment(server, f"--defect={name}", replica=replica) as (url, told):
         assert_caught(await verify(url, told, *checks), name)

@@ -11,8 +11,8 @@ import pytest
 from hermes_testkit.conformance.suites.deployment.observation import Observation
 from hermes_testkit.conformance.suites.deployment.observers.base import Sighting
 from hermes_testkit.mocks.adapters.server import serve
-from hermes_testkit.mocks.core.registry import overrides
 from hermes_testkit.mocks.mock import Mock
+from hermes_testkit.mocks.personalities import all_overrides
 from lab import images
 from lab.isolated import require_isolation
 from tests.lab.helpers import (
@@ -82,7 +82,7 @@ async def test_an_observer_that_lags_fails_nothing(bench, lagging):
 async def test_what_edith_is_thought_to_get_wrong_fails_only_should_checks(bench):
     quirks = ("runtime-identity-stale", "process-doubled", "runtime-failed-start-keeps-data")
     report = await bench.verify_quick(*quirks, like="edith-0.4", settle=DEFECT_SETTLE)
-    found = {check for name in quirks for check in overrides()[name].found_by}
+    found = {check for name in quirks for check in all_overrides()[name].found_by}
     assert report.failed == found | {"runtime.failed-start.deletable"}, trouble(report)
     assert (report.verdict, report.leftovers) == ("conformant", [])
     assert not [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]

@@ -83,7 +83,7 @@ class Lifecycle(Deployment):
 
     async def _provision(self, purpose: str, *, observed: bool = False, **changes: Any) -> Instance:
         """Provision and wait for the job to end, however it ends."""
-        name, runtime = self.target.name(purpose), self.target.safe(self._runtime() | changes)
+        name, runtime = self.target.name(purpose), self.target.allow_literal(self._runtime() | changes)
         body = {
             "owner": self.target.owner,
             "name": name,
@@ -157,7 +157,7 @@ class Lifecycle(Deployment):
         await self.status_becomes(instance, status)
 
     async def _patch(self, instance: Instance, **runtime: Any) -> HttpResponse:
-        body = {"runtime": self.target.safe({"kind": self.kind, **runtime})}
+        body = {"runtime": self.target.allow_literal({"kind": self.kind, **runtime})}
         headers: dict[str, str | None] = {"If-Match": (await self.read(instance))["revision"]}
         timeout = self.setup.start_timeout
         return await self.http.call(
@@ -222,7 +222,7 @@ class Lifecycle(Deployment):
 
     @once
     async def recovered(self) -> InstanceChange:
-        self.target.guard.require("exec", "killing the runtime")
+        self.target.state.guard.require("exec", "killing the runtime")
         change, observation = await self._with_data(), self.observation
         victims = {unit.name for unit in change.before.running}
         if not victims:
@@ -244,7 +244,7 @@ class Lifecycle(Deployment):
     @once
     async def doomed(self) -> Instance:
         """An instance whose program prints its version and exits."""
-        self.target.guard.require("exec", "a runtime with a command of its own")
+        self.target.state.guard.require("exec", "a runtime with a command of its own")
         await need(self.deleted())
         program = [self.chosen or "hermes"] if self.kind == "process" else []
         instance = await self._provision("doomed", observed=True, command=[*program, "--version"])
@@ -259,19 +259,19 @@ class Lifecycle(Deployment):
     async def _repair(self) -> None:
         """EDITH 0.4.0 deletes an instance that never started only after a patch has started it."""
         instance = self._doomed
-        entry = instance and self.target.ledger.get(instance.id, "instance")
+        entry = instance and self.target.state.ledger.get(instance.id, "instance")
         if instance and entry and not entry.gone:
-            self.http = self.http.unwatched()
+            self.http = self.http.housekeeping()
             with contextlib.suppress(Failed, NotRun):
                 if not (await self.http.call("deleteInstance", instance.path)).ok:
                     await self._patch(instance, command=[])
 
     async def _sweep(self) -> None:
         """After the target's own cleanup: remove retained data, and whatever it leaked."""
-        for entry in self.target.ledger.entries("instance") if self.observation.connected else ():
+        for entry in self.target.state.ledger.entries("instance") if self.observation.connected else ():
             try:
                 await self.observation.on_instance(self.observation.observer.sweep, entry.id)
             except NotRun as refused:
-                self.target.leftovers.append(
+                self.target.state.leftovers.append(
                     Leftover("runtime", entry.id, f"not searched for: {refused.reason}")
                 )

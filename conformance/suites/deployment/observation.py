@@ -73,7 +73,7 @@ class Observation:
             raise Blocked(f"no access to {self.observer.where}: {error}") from error
 
     async def on_instance(self, action: Callable[[str], T], id: str) -> T:
-        if not self._deployment.target.ledger.owns(id, "instance"):
+        if not self._deployment.target.state.ledger.owns(id, "instance"):
             raise Excluded(f"{id} is not an instance that this run made")
         if not _ID.fullmatch(id):
             raise Blocked("the observer finds runtimes by ids of the form instance_<32 hex digits>")

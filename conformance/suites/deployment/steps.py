@@ -44,7 +44,7 @@ class Deployment:
         """The result of a native call in a profile."""
         reply = (await self.send(path, method, **params)).expect_ok()
         reply.require(isinstance(dig(reply.json, "result"), dict), f"a result of {method}", reply.text)
-        self.target.coverage.method(method, True)
+        self.target.state.coverage.method(method, True)
         return reply["result"]
 
     async def first_event(self, client: RpcConnection) -> None:

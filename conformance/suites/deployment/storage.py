@@ -23,17 +23,6 @@ from .steps import Deployment, need
 RACERS = 32
 
 
-class Replica(HttpClient):
-    """The same caller, ledger and guard, at another replica's URL."""
-
-    def __init__(self, first: HttpClient, url: str) -> None:
-        super().__init__(first.target, first.credential)
-        self.identity, self.url = first.identity, url.rstrip("/")
-
-    def _url(self, path: str) -> str:
-        return self.url + super()._url(path).removeprefix(str(self.target.url))
-
-
 @dataclass(frozen=True)
 class Order:
     """A provisioning request with its idempotency key, to be sent any number of times."""
@@ -76,7 +65,7 @@ async def _has_trace(database: Database, instance: Provisioned) -> bool:
 class Storage(Deployment):
     def __init__(self, target: Target, setup: Setup) -> None:
         super().__init__(target, setup)
-        target.redactor.add(setup.dsn)
+        target.state.redactor.add(setup.dsn)
 
     async def factory(self) -> ResourceFactory:
         return await ResourceFactory.of(self.target)
@@ -201,6 +190,6 @@ class Storage(Deployment):
     async def replicas(self) -> list[HttpClient]:
         if not self.setup.replica:
             raise Blocked("it needs a second replica of the control plane", "--replica URL")
-        replica = Replica(self.http, self.setup.replica)
-        (await replica.unwatched().call("getControlPlaneCapabilities")).need()
+        replica = self.http.at(self.setup.replica)
+        (await replica.housekeeping().call("getControlPlaneCapabilities")).need()
         return [self.http, replica]

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ....contracts import Schema
+from ....contracts.sampling import smallest
 from ...engine.check import Blocked, Excluded, NotRun
 from ...engine.once import Once, once
 from .homes import PluginHome, PluginHomes, new_canary
@@ -172,9 +174,7 @@ class PluginRuns:
                 for skill in probe.noted("skill"):
                     loading.skills[skill["name"]] = await probe.ask("skill", name=skill["name"])
                 calls = {
-                    tool["name"]: made_up(tool["schema"].get("parameters"))
-                    if isinstance(tool["schema"], dict)
-                    else {}
+                    tool["name"]: _made_up_arguments(tool["schema"])
                     for tool in loading.tools
                     if tool["name"] in loading.visible and tool["name"] not in builtin
                 }
@@ -265,22 +265,12 @@ def required_variables(entries: Any) -> Iterator[tuple[str, bool]]:
             yield name, bool(entry.get("secret") or entry.get("password") or _SECRET.search(name))
 
 
+def _made_up_arguments(schema: Any) -> Any:
+    parameters = schema.get("parameters") if isinstance(schema, dict) else None
+    return smallest(Schema(parameters), "hermes-testkit") if isinstance(parameters, dict) else {}
+
+
 def _secrets_in_code(files: list[Path]) -> list[str]:
     code = (file.read_bytes() for file in files if file.suffix == ".py" and file.is_file())
     names = {name.decode() for text in code for name in _SECRET_IN_CODE.findall(text)}
     return sorted(name for name in names if not name.startswith(_HERMES_OWN))
-
-
-def made_up(schema: Any) -> Any:
-    """The least that a schema asks for, in values that name nothing real."""
-    if not isinstance(schema, dict):
-        return {}
-    if isinstance(choices := schema.get("enum"), list) and choices:
-        return choices[0]
-    if schema.get("type") == "object" or "properties" in schema:
-        properties, required = schema.get("properties"), schema.get("required")
-        if not (isinstance(properties, dict) and isinstance(required, list)):
-            return {}
-        return {name: made_up(item) for name, item in properties.items() if name in required}
-    by_type = {"array": [], "boolean": False, "integer": 1, "number": 1}
-    return by_type.get(str(schema.get("type")), "hermes-testkit")

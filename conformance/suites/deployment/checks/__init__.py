@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ....engine.check import SHOULD, Suite
+from ....engine.check import SHOULD, Suite, checks_in
 from . import (
     changes,
     docker,
@@ -14,18 +14,16 @@ from . import (
     runtime,
     turns,
 )
-from .suites import database, shared
-
-__all__ = ["changes", "postgres", "postgres_races", "postgres_restarts", "runtime", "suite_for", "turns"]
 
 _RUNTIMES = {"process": process, "docker": docker, "kubernetes": kubernetes}
 
 
 def suite_for(environment: str) -> Suite:
-    """A runtime has the shared checks and its own. What EDITH 0.4.0 seems to break there is `should`."""
+    """Return an environment's checks. What EDITH 0.4.0 seems to break in a runtime is `should` there."""
     if environment == "postgres":
-        return database
-    module, suite = _RUNTIMES[environment], Suite(environment)
-    for check in (*shared.checks.values(), *module.suite.checks.values()):
-        suite.add(replace(check, level=SHOULD) if check.id in module.LENIENT else check)
-    return suite
+        return Suite("verify", checks_in(postgres, postgres_races, postgres_restarts))
+    own = _RUNTIMES[environment]
+    checks = checks_in(runtime, changes, turns, own)
+    return Suite(
+        "verify", (replace(each, level=SHOULD) if each.id in own.LENIENT else each for each in checks)
+    )

@@ -2,13 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 
-from ....engine.check import SHOULD, Blocked, Failed
+from ....engine.check import SHOULD, Blocked, Check, Failed
 from ....engine.runner import evidence
 from ..lifecycle import VARIABLE, Instance, InstanceChange, Lifecycle
 from ..observers.base import Sighting
 from ..steps import need, require
+from .declare import Phase, declare
 from .runtime import connection_is_true, identity_is_true, profile_names
-from .suites import Phase, declare, shared
 
 
 async def goes(
@@ -52,7 +52,7 @@ async def _replaced(life: Lifecycle, change: InstanceChange) -> None:
     evidence(f"{', '.join(old)} gave way to {', '.join(seen.names)}")
 
 
-@declare(shared, "runtime.stop.reported", Phase.STOP)
+@declare("runtime.stop.reported", Phase.STOP)
 async def stop_reported(life: Lifecycle) -> None:
     """A stopped instance says so, and takes no calls."""
     instance = (await life.stopped()).instance
@@ -60,26 +60,26 @@ async def stop_reported(life: Lifecycle) -> None:
     reply.require(not reply.ok, "a call to a stopped instance to be refused", f"HTTP {reply.status}")
 
 
-@declare(shared, "runtime.stop.stops", Phase.STOP)
+@declare("runtime.stop.stops", Phase.STOP)
 async def stop_stops(life: Lifecycle) -> None:
     """After a stop, nothing is running."""
     change = await need(life.stopped())
     await goes(life, change.instance.id, change.before, lambda seen: seen.running, "the running runtime")
 
 
-@declare(shared, "runtime.stop.keeps-data", Phase.STOP)
+@declare("runtime.stop.keeps-data", Phase.STOP)
 async def stop_keeps_data(life: Lifecycle) -> None:
     """A stop keeps the home, volume or claim."""
     await _data_stays(life, await need(life.stopped()))
 
 
-@declare(shared, "runtime.restart.replaces", Phase.RESTART)
+@declare("runtime.restart.replaces", Phase.RESTART)
 async def restart_replaces(life: Lifecycle) -> None:
     """A restart ends the program and starts it again."""
     await _replaced(life, await need(life.restarted()))
 
 
-@declare(shared, "runtime.patch.applies", Phase.PATCH)
+@declare("runtime.patch.applies", Phase.PATCH)
 async def patch_applies(life: Lifecycle) -> None:
     """After a runtime patch, a runtime with the new variable is running."""
     change = await need(life.patched())
@@ -96,16 +96,16 @@ async def patch_applies(life: Lifecycle) -> None:
     )
 
 
-@declare(shared, "runtime.patch.replaces", Phase.PATCH)
+@declare("runtime.patch.replaces", Phase.PATCH)
 async def patch_replaces(life: Lifecycle) -> None:
     """A runtime patch ends the runtime that it replaces."""
     await _replaced(life, await need(life.patched()))
 
 
-def _declare_return(
+def _checks_after(
     name: str, phase: Phase, step: Callable[[Lifecycle], Awaitable[InstanceChange]], after: str
-) -> None:
-    """The three checks for each way in which a runtime comes back."""
+) -> list[Check]:
+    """Return the three checks for each way in which a runtime comes back."""
 
     async def keeps_data(life: Lifecycle) -> None:
         instance = (await step(life)).instance
@@ -125,19 +125,23 @@ def _declare_return(
     async def connection(life: Lifecycle) -> None:
         await connection_is_true(life, (await need(step(life))).instance)
 
+    checks = []
     for suffix, body, claim in (
         ("keeps-data", keeps_data, "the runtime answers and still has its profiles"),
         ("identity", identity, "the reported identity is that of the running runtime"),
         ("connection", connection, "the reported connection leads to the running runtime"),
     ):
         body.__doc__ = f"After {after}, {claim}."
-        declare(shared, f"runtime.{name}.{suffix}", phase)(body)
+        checks.append(declare(f"runtime.{name}.{suffix}", phase)(body))
+    return checks
 
 
-_declare_return("start", Phase.START, Lifecycle.started, "a stop and a start")
-_declare_return("restart", Phase.RESTART, Lifecycle.restarted, "a restart")
-_declare_return("patch", Phase.PATCH, Lifecycle.patched, "a runtime patch")
-_declare_return("recover", Phase.RECOVER, Lifecycle.recovered, "a kill from outside and a reconcile")
+after_start = _checks_after("start", Phase.START, Lifecycle.started, "a stop and a start")
+after_restart = _checks_after("restart", Phase.RESTART, Lifecycle.restarted, "a restart")
+after_patch = _checks_after("patch", Phase.PATCH, Lifecycle.patched, "a runtime patch")
+after_recover = _checks_after(
+    "recover", Phase.RECOVER, Lifecycle.recovered, "a kill from outside and a reconcile"
+)
 
 
 async def _is_forgotten(life: Lifecycle, instance: Instance) -> None:
@@ -149,34 +153,34 @@ async def _is_forgotten(life: Lifecycle, instance: Instance) -> None:
     )
 
 
-@declare(shared, "runtime.delete.reported", Phase.DELETE)
+@declare("runtime.delete.reported", Phase.DELETE)
 async def delete_reported(life: Lifecycle) -> None:
     """A deleted instance is unknown to the API."""
     await _is_forgotten(life, (await life.deleted()).instance)
 
 
-@declare(shared, "runtime.delete.removes-runtime", Phase.DELETE)
+@declare("runtime.delete.removes-runtime", Phase.DELETE)
 async def delete_removes_runtime(life: Lifecycle) -> None:
     """A delete removes the runtime and the objects around it."""
     change = await need(life.deleted())
     await goes(life, change.instance.id, change.before, _runtime, "the runtime")
 
 
-@declare(shared, "runtime.delete.removes-data", Phase.DELETE)
+@declare("runtime.delete.removes-data", Phase.DELETE)
 async def delete_removes_data(life: Lifecycle) -> None:
     """A delete removes the home, volume or claim."""
     change = await need(life.deleted())
     await goes(life, change.instance.id, change.before, lambda seen: seen.data, "the data")
 
 
-@declare(shared, "runtime.retain.removes-runtime", Phase.RETAIN)
+@declare("runtime.retain.removes-runtime", Phase.RETAIN)
 async def retain_removes_runtime(life: Lifecycle) -> None:
     """A delete with retainData still removes the runtime and the objects around it."""
     change = await life.retained()
     await goes(life, change.instance.id, change.before, _runtime, "the runtime")
 
 
-@declare(shared, "runtime.retain.keeps-data", Phase.RETAIN)
+@declare("runtime.retain.keeps-data", Phase.RETAIN)
 async def retain_keeps_data(life: Lifecycle) -> None:
     """A delete with retainData keeps the home, volume or claim."""
     change = await need(life.retained())
@@ -185,7 +189,7 @@ async def retain_keeps_data(life: Lifecycle) -> None:
     await _data_stays(life, change)
 
 
-@declare(shared, "runtime.failed-start.reported", Phase.FAILED_START)
+@declare("runtime.failed-start.reported", Phase.FAILED_START)
 async def failed_start_reported(life: Lifecycle) -> None:
     """A runtime that exits at once fails its job."""
     await life.doomed()
@@ -199,7 +203,7 @@ async def _doomed(life: Lifecycle) -> Instance:
     return instance
 
 
-@declare(shared, "runtime.failed-start.removes-runtime", Phase.FAILED_START)
+@declare("runtime.failed-start.removes-runtime", Phase.FAILED_START)
 async def failed_start_removes_runtime(life: Lifecycle) -> None:
     """A failed start leaves no runtime behind."""
     instance = await _doomed(life)
@@ -210,14 +214,14 @@ async def failed_start_removes_runtime(life: Lifecycle) -> None:
     evidence(f"during the job: {instance.glimpse}; after it: {seen}")
 
 
-@declare(shared, "runtime.failed-start.removes-data", Phase.FAILED_START, level=SHOULD)
+@declare("runtime.failed-start.removes-data", Phase.FAILED_START, level=SHOULD)
 async def failed_start_removes_data(life: Lifecycle) -> None:
     """A failed start leaves no home, volume or claim behind."""
     instance = await _doomed(life)
     await goes(life, instance.id, instance.glimpse, lambda seen: seen.data or seen.scratch, "the data")
 
 
-@declare(shared, "runtime.failed-start.deletable", Phase.FAILED_START, "deleteInstance", level=SHOULD)
+@declare("runtime.failed-start.deletable", Phase.FAILED_START, "deleteInstance", level=SHOULD)
 async def failed_start_deletable(life: Lifecycle) -> None:
     """An instance that never started can be deleted."""
     instance = await need(life.doomed())

@@ -1,19 +1,18 @@
 """What is particular to a runtime that is a Docker container."""
 
-from ....engine.check import SHOULD, Suite
+from ....engine.check import SHOULD
 from ....engine.runner import evidence
 from ..lifecycle import CPU, LABEL, MEMORY, SCRATCH_PATH, Lifecycle
 from ..observers.docker import ID_LABEL, PORT, container_name
 from ..steps import need, require, same
 from .changes import goes
+from .declare import Phase, declare
 from .runtime import first_sight
-from .suites import Phase, declare
 
-suite = Suite("docker")
 LENIENT: set[str] = set()
 
 
-@declare(suite, "docker.image", Phase.PROVISION)
+@declare("docker.image", Phase.PROVISION)
 async def image(life: Lifecycle) -> None:
     """The container runs the image of the request."""
     _, unit, _ = await first_sight(life)
@@ -21,14 +20,14 @@ async def image(life: Lifecycle) -> None:
     evidence(f"{life.chosen} is {unit.raw['Image']}")
 
 
-@declare(suite, "docker.command", Phase.PROVISION)
+@declare("docker.command", Phase.PROVISION)
 async def command(life: Lifecycle) -> None:
     """The container serves the gateway on port 9119."""
     _, unit, _ = await first_sight(life)
     same("the command", ["serve", "--host", "0.0.0.0", "--port", "9119"], unit.raw["Config"]["Cmd"])
 
 
-@declare(suite, "docker.labels", Phase.PROVISION)
+@declare("docker.labels", Phase.PROVISION)
 async def labels(life: Lifecycle) -> None:
     """The container is named and labelled by its instance, and has the labels of the request."""
     instance, unit, _ = await first_sight(life)
@@ -37,7 +36,7 @@ async def labels(life: Lifecycle) -> None:
         same(f"the label {name}", value, unit.raw["Config"]["Labels"].get(name))
 
 
-@declare(suite, "docker.limits", Phase.PROVISION)
+@declare("docker.limits", Phase.PROVISION)
 async def limits(life: Lifecycle) -> None:
     """The container has the CPU and memory limits of the request."""
     _, unit, _ = await first_sight(life)
@@ -45,7 +44,7 @@ async def limits(life: Lifecycle) -> None:
     same("Memory", int(MEMORY.removesuffix("Mi")) * 2**20, unit.raw["HostConfig"]["Memory"])
 
 
-@declare(suite, "docker.volumes", Phase.PROVISION)
+@declare("docker.volumes", Phase.PROVISION)
 async def volumes(life: Lifecycle) -> None:
     """Its home is the data volume, the emptyDir of the request is a volume, and no host path is mounted."""
     instance, unit, _ = await first_sight(life)
@@ -60,7 +59,7 @@ async def volumes(life: Lifecycle) -> None:
     same("the host paths mounted", [], [path for path, mount in mounts.items() if mount["Type"] == "bind"])
 
 
-@declare(suite, "docker.loopback", Phase.PROVISION)
+@declare("docker.loopback", Phase.PROVISION)
 async def loopback(life: Lifecycle) -> None:
     """Only the gateway's port is published, and only on loopback."""
     _, unit, _ = await first_sight(life)
@@ -69,7 +68,7 @@ async def loopback(life: Lifecycle) -> None:
     same("the published ports", [f"{PORT} on 127.0.0.1"], published)
 
 
-@declare(suite, "docker.unprivileged", Phase.PROVISION)
+@declare("docker.unprivileged", Phase.PROVISION)
 async def unprivileged(life: Lifecycle) -> None:
     """The container has no privilege, added capability, device or namespace of the host."""
     _, unit, _ = await first_sight(life)
@@ -79,14 +78,14 @@ async def unprivileged(life: Lifecycle) -> None:
     require(not granted, "no rights beyond Docker's defaults", ", ".join(granted))
 
 
-@declare(suite, "docker.restart-policy", Phase.PROVISION)
+@declare("docker.restart-policy", Phase.PROVISION)
 async def restart_policy(life: Lifecycle) -> None:
     """The engine restarts the container unless it was stopped."""
     _, unit, _ = await first_sight(life)
     same("the restart policy", "unless-stopped", unit.raw["HostConfig"]["RestartPolicy"]["Name"])
 
 
-@declare(suite, "docker.delete.removes-scratch", Phase.DELETE, level=SHOULD)
+@declare("docker.delete.removes-scratch", Phase.DELETE, level=SHOULD)
 async def delete_removes_scratch(life: Lifecycle) -> None:
     """A delete removes the volumes that stood for an emptyDir."""
     change = await need(life.deleted())

@@ -4,17 +4,15 @@ import base64
 
 import orjson
 
-from ....engine.check import Suite
 from ....engine.runner import evidence
 from ....safety.fields import dig
 from ..lifecycle import CPU, LABEL, MEMORY, SCRATCH_PATH, Lifecycle
 from ..observers.base import Json
 from ..observers.kubernetes import BRIDGE_PORT, CLAIM, ID_LABEL, SUFFIXES, named, workload_name
 from ..steps import need, require, same
+from .declare import Phase, declare
 from .runtime import first_sight
-from .suites import Phase, declare
 
-suite = Suite("kubernetes")
 LENIENT = {
     "runtime.start.identity",
     "runtime.restart.identity",
@@ -42,7 +40,7 @@ async def _pod(life: Lifecycle) -> tuple[Json, Json]:
     return spec, named(spec["containers"], "hermes")
 
 
-@declare(suite, "kubernetes.labels", Phase.PROVISION)
+@declare("kubernetes.labels", Phase.PROVISION)
 async def labels(life: Lifecycle) -> None:
     """All four objects exist, and they and the pod are labelled by the instance."""
     objects = await _objects(life)
@@ -53,7 +51,7 @@ async def labels(life: Lifecycle) -> None:
     same("the Service's selector", own, dig(objects["Service"], "spec", "selector"))
 
 
-@declare(suite, "kubernetes.image", Phase.PROVISION)
+@declare("kubernetes.image", Phase.PROVISION)
 async def image(life: Lifecycle) -> None:
     """The pod runs the image of the request."""
     spec, hermes = await _pod(life)
@@ -61,7 +59,7 @@ async def image(life: Lifecycle) -> None:
     evidence(", ".join(f"{each['name']} runs {each['image']}" for each in spec["containers"]))
 
 
-@declare(suite, "kubernetes.command", Phase.PROVISION)
+@declare("kubernetes.command", Phase.PROVISION)
 async def command(life: Lifecycle) -> None:
     """Hermes serves only the pod's loopback, so that the bridge is the one way in."""
     _, hermes = await _pod(life)
@@ -69,7 +67,7 @@ async def command(life: Lifecycle) -> None:
     same("the command", wanted, hermes.get("command", []) + hermes.get("args", []))
 
 
-@declare(suite, "kubernetes.limits", Phase.PROVISION)
+@declare("kubernetes.limits", Phase.PROVISION)
 async def limits(life: Lifecycle) -> None:
     """The CPU and memory of the request are Hermes's requests and its limits."""
     _, hermes = await _pod(life)
@@ -78,7 +76,7 @@ async def limits(life: Lifecycle) -> None:
             same(f"{bound}.{resource}", amount, dig(hermes, "resources", bound, resource))
 
 
-@declare(suite, "kubernetes.volumes", Phase.PROVISION)
+@declare("kubernetes.volumes", Phase.PROVISION)
 async def volumes(life: Lifecycle) -> None:
     """Its home is the claim, the emptyDir of the request is mounted, and no host path is."""
     spec, hermes = await _pod(life)
@@ -92,7 +90,7 @@ async def volumes(life: Lifecycle) -> None:
     same("the host paths mounted", [], [each["name"] for each in spec["volumes"] if "hostPath" in each])
 
 
-@declare(suite, "kubernetes.single-writer", Phase.PROVISION)
+@declare("kubernetes.single-writer", Phase.PROVISION)
 async def single_writer(life: Lifecycle) -> None:
     """One replica is recreated, never rolled, so that two gateways do not share a home."""
     objects = await need(_objects(life))
@@ -101,7 +99,7 @@ async def single_writer(life: Lifecycle) -> None:
     same("the claim's access modes", ["ReadWriteOnce"], dig(objects[CLAIM], "spec", "accessModes"))
 
 
-@declare(suite, "kubernetes.unprivileged", Phase.PROVISION)
+@declare("kubernetes.unprivileged", Phase.PROVISION)
 async def unprivileged(life: Lifecycle) -> None:
     """Each container has its own non-root user, no capability, and the default seccomp profile."""
     spec, _ = await _pod(life)
@@ -118,14 +116,14 @@ async def unprivileged(life: Lifecycle) -> None:
             same(f"{key} of {name}", value, context.get(key))
 
 
-@declare(suite, "kubernetes.no-api-token", Phase.PROVISION)
+@declare("kubernetes.no-api-token", Phase.PROVISION)
 async def no_api_token(life: Lifecycle) -> None:
     """The pod gets no token for the Kubernetes API."""
     spec, _ = await _pod(life)
     same("automountServiceAccountToken", False, spec.get("automountServiceAccountToken"))
 
 
-@declare(suite, "kubernetes.secret", Phase.PROVISION)
+@declare("kubernetes.secret", Phase.PROVISION)
 async def secret(life: Lifecycle) -> None:
     """The gateway's token lives in the Secret, and its value is in no other object."""
     objects = await need(_objects(life))
@@ -135,7 +133,7 @@ async def secret(life: Lifecycle) -> None:
     same("the other objects that hold the token", [], holders)
 
 
-@declare(suite, "kubernetes.exposure", Phase.PROVISION)
+@declare("kubernetes.exposure", Phase.PROVISION)
 async def exposure(life: Lifecycle) -> None:
     """Only the bridge's port is served, and only inside the cluster."""
     objects = await need(_objects(life))
@@ -146,7 +144,7 @@ async def exposure(life: Lifecycle) -> None:
     same("the host ports", [], [port["hostPort"] for port in ports if "hostPort" in port])
 
 
-@declare(suite, "kubernetes.readiness", Phase.PROVISION)
+@declare("kubernetes.readiness", Phase.PROVISION)
 async def readiness(life: Lifecycle) -> None:
     """The pod counts as ready only when the bridge has reached the gateway."""
     spec, _ = await _pod(life)

@@ -10,7 +10,7 @@ from ....safety.fields import dig
 from ..observers.postgres import Row
 from ..steps import need, require, same
 from ..storage import Order, Provisioned, Storage
-from .suites import stored
+from .declare import stored
 
 PRIMARY_KEYS = {
     "resources": {"kind", "resource_id", "tenant_id", "subject_id"},

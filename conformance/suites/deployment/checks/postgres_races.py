@@ -14,8 +14,8 @@ from ....resources import Resource
 from ....safety.fields import dig
 from ..steps import need, require, same
 from ..storage import Order, Storage, race
+from .declare import stored
 from .postgres import one
-from .suites import stored
 
 JOBS = 8
 SHORT_LEASE = 1  # seconds

@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from ....clients.http_response import HttpResponse
-from ....engine.check import Blocked, NotRun
+from ....engine.check import Blocked, Check, NotRun
 from ....engine.once import once
 from ....engine.runner import evidence
 from ....resources import Resource
 from ..steps import need, require, same
 from ..storage import Provisioned, Storage
-from .suites import stored
+from .declare import stored
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ async def _back_again(store: Storage) -> None:
 
     async def answers() -> bool:
         try:
-            return (await store.http.unwatched().call("listInstances", query={"limit": 1})).ok
+            return (await store.http.housekeeping().call("listInstances", query={"limit": 1})).ok
         except NotRun:
-            store.target.wire.revive()
+            store.target.state.revive()
             return False
 
     await store.target.poll(answers, what="the API to work again", seconds=store.setup.start_timeout)
@@ -96,7 +96,9 @@ async def _database_restarted(store: Storage) -> Before:
     return before
 
 
-def _declare(name: str, what: str, phase: int, restarted: Callable[[Storage], Awaitable[Before]]) -> None:
+def _checks_after(
+    name: str, what: str, phase: int, restarted: Callable[[Storage], Awaitable[Before]]
+) -> list[Check]:
     async def resources(store: Storage) -> None:
         before = await restarted(store)
         after = (await store.read(before.instance)).expect_ok("the instance was there before")
@@ -123,6 +125,7 @@ def _declare(name: str, what: str, phase: int, restarted: Callable[[Storage], Aw
         same("the session's title", made.get("title"), kept.expect_ok("it was there before").get("title"))
         (await store.open_session(profile)).expect_ok("the runtime took a session before")
 
+    checks = []
     for body, subject, claim in (
         (resources, "getInstance", "an instance, its last update and its job are as they were"),
         (lease, "acquireInstanceLease", "a live lease still holds"),
@@ -130,11 +133,12 @@ def _declare(name: str, what: str, phase: int, restarted: Callable[[Storage], Aw
         (session, "createSession", "a session is still there, and its runtime is still reached"),
     ):
         body.__doc__ = f"After a restart of {what}, {claim}."
-        stored(f"postgres.{name}.{body.__name__}", subject, phase=phase)(body)
+        checks.append(stored(f"postgres.{name}.{body.__name__}", subject, phase=phase)(body))
+    return checks
 
 
-_declare("plane-restart", "the control plane", 1, _plane_restarted)
-_declare("database-restart", "the database", 2, _database_restarted)
+after_plane_restart = _checks_after("plane-restart", "the control plane", 1, _plane_restarted)
+after_database_restart = _checks_after("database-restart", "the database", 2, _database_restarted)
 
 
 @stored("postgres.plane-restart.job", "provisionUserInstance", phase=1)

@@ -2,14 +2,12 @@
 
 from ipaddress import ip_address
 
-from ....engine.check import Suite
 from ....engine.runner import evidence
 from ..lifecycle import Lifecycle
 from ..steps import require
+from .declare import Phase, declare
 from .runtime import first_sight
-from .suites import Phase, declare
 
-suite = Suite("process")
 LENIENT = {
     "runtime.start.identity",
     "runtime.restart.identity",
@@ -18,7 +16,7 @@ LENIENT = {
 }
 
 
-@declare(suite, "process.command", Phase.PROVISION)
+@declare("process.command", Phase.PROVISION)
 async def command(life: Lifecycle) -> None:
     """The process is `serve`, on the port that it listens on."""
     _, unit, _ = await first_sight(life)
@@ -27,7 +25,7 @@ async def command(life: Lifecycle) -> None:
     require(argv[-len(wanted) :] == wanted, f"a command that ends in {wanted}", argv[-len(wanted) :])
 
 
-@declare(suite, "process.loopback", Phase.PROVISION)
+@declare("process.loopback", Phase.PROVISION)
 async def loopback(life: Lifecycle) -> None:
     """The process listens only on loopback."""
     _, unit, _ = await first_sight(life)
@@ -38,7 +36,7 @@ async def loopback(life: Lifecycle) -> None:
     evidence(f"{unit.name} listens on {', '.join(hosts)}")
 
 
-@declare(suite, "process.home", Phase.PROVISION)
+@declare("process.home", Phase.PROVISION)
 async def home(life: Lifecycle) -> None:
     """The process has a home of its own, named by the instance, which holds its output."""
     instance, unit, _ = await first_sight(life)

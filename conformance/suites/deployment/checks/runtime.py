@@ -13,7 +13,7 @@ from ..accepted_credentials import knock
 from ..lifecycle import VARIABLE, Instance, Lifecycle
 from ..observers.base import Sighting, Unit
 from ..steps import need, require
-from .suites import Phase, declare, shared
+from .declare import Phase, declare
 
 
 async def first_sight(life: Lifecycle) -> tuple[Instance, Unit, Sighting]:
@@ -57,7 +57,7 @@ def profile_names(listing: Any) -> set[str]:
     return {str(dig(profile, "name")) for profile in dig(listing, "profiles") or ()}
 
 
-@declare(shared, "runtime.provision.ready", Phase.PROVISION)
+@declare("runtime.provision.ready", Phase.PROVISION)
 async def provision_ready(life: Lifecycle) -> None:
     """The job ends in a ready instance of the kind asked for, whose gateway answers."""
     instance = await life.provisioned()
@@ -67,7 +67,7 @@ async def provision_ready(life: Lifecycle) -> None:
     await life.rpc(instance.path, "ping")
 
 
-@declare(shared, "runtime.provision.exists", Phase.PROVISION)
+@declare("runtime.provision.exists", Phase.PROVISION)
 async def provision_exists(life: Lifecycle) -> None:
     """Exactly one runtime is running for the instance, and it has a place for its data."""
     instance = await need(life.provisioned())
@@ -81,7 +81,7 @@ async def provision_exists(life: Lifecycle) -> None:
     )
 
 
-@declare(shared, "runtime.provision.environment", Phase.PROVISION)
+@declare("runtime.provision.environment", Phase.PROVISION)
 async def provision_environment(life: Lifecycle) -> None:
     """The runtime has the variable of the request."""
     _, unit, _ = await first_sight(life)
@@ -89,32 +89,32 @@ async def provision_environment(life: Lifecycle) -> None:
     require(value == life.mark("provisioned"), f"{VARIABLE} as in the request", f"{value!r} in {unit.name}")
 
 
-@declare(shared, "runtime.provision.identity", Phase.PROVISION, "getInstance")
+@declare("runtime.provision.identity", Phase.PROVISION, "getInstance")
 async def provision_identity(life: Lifecycle) -> None:
     """The reported identity is that of the running runtime."""
     await identity_is_true(life, await need(life.provisioned()))
 
 
-@declare(shared, "runtime.provision.connection", Phase.PROVISION, "getInstanceConnection")
+@declare("runtime.provision.connection", Phase.PROVISION, "getInstanceConnection")
 async def provision_connection(life: Lifecycle) -> None:
     """The reported connection leads to the running runtime."""
     await connection_is_true(life, await need(life.provisioned()))
 
 
-@declare(shared, "runtime.gateway.credential", Phase.PROVISION)
+@declare("runtime.gateway.credential", Phase.PROVISION)
 async def gateway_credential(life: Lifecycle) -> None:
     """Dialled directly, the runtime refuses a missing or wrong credential, and takes its own."""
     _, _, seen = await first_sight(life)
     with await life.observation.do(life.observation.observer.access, seen) as access:
         for secret in filter(None, (access.token, access.bearer, access.login and access.login[1])):
-            life.target.redactor.add(secret)
+            life.target.state.redactor.add(secret)
         admitted = await knock(access, life.target.timeout)
     require(
         admitted == ["its own credential"], "only its own credential to be admitted", admitted or "none was"
     )
 
 
-@declare(shared, "runtime.profiles.native", Phase.USE, "createProfile")
+@declare("runtime.profiles.native", Phase.USE, "createProfile")
 async def profiles_native(life: Lifecycle) -> None:
     """Profiles made through the API exist in the runtime."""
     await life.profiles()
@@ -122,7 +122,7 @@ async def profiles_native(life: Lifecycle) -> None:
     require(names >= {life.mark("a"), life.mark("b")}, "both new profiles in profiles.list", sorted(names))
 
 
-@declare(shared, "runtime.profiles.apart", Phase.USE, "updateProfile", "invokeHermesRpc")
+@declare("runtime.profiles.apart", Phase.USE, "updateProfile", "invokeHermesRpc")
 async def profiles_apart(life: Lifecycle) -> None:
     """What is set in one profile shows there, and not in the other."""
     paths = await need(life.profiles())
@@ -137,7 +137,7 @@ async def profiles_apart(life: Lifecycle) -> None:
     require(found == wanted, f"each profile's own soul and setting: {wanted}", found)
 
 
-@declare(shared, "runtime.sessions.live", Phase.USE, "createSession")
+@declare("runtime.sessions.live", Phase.USE, "createSession")
 async def sessions_live(life: Lifecycle) -> None:
     """A session made in each profile is live in the runtime."""
     for path in await need(life.profiles()):
@@ -151,7 +151,7 @@ async def sessions_live(life: Lifecycle) -> None:
         await life.http.call("actOnSession", path | {"sessionId": session["id"]}, json={"type": "close"})
 
 
-@declare(shared, "runtime.duplex.calls", Phase.USE, "session.create")
+@declare("runtime.duplex.calls", Phase.USE, "session.create")
 async def duplex_calls(life: Lifecycle) -> None:
     """The profile's WebSocket carries calls to the runtime, and its events back."""
     path, _ = await need(life.profiles())
@@ -165,7 +165,7 @@ async def duplex_calls(life: Lifecycle) -> None:
         raise Failed("the WebSocket to open", refusal.reason) from refusal
 
 
-@declare(shared, "runtime.dashboard.reachable", Phase.USE, "listAuthProviders")
+@declare("runtime.dashboard.reachable", Phase.USE, "listAuthProviders")
 async def dashboard_reachable(life: Lifecycle) -> None:
     """The control plane reaches the runtime's dashboard, which lists the providers that it can log in to."""
     path, _ = await need(life.profiles())

@@ -16,7 +16,7 @@ from ....resources import ResourceFactory
 from ....safety.fields import dig
 from ..lifecycle import Lifecycle
 from ..steps import need, require, same
-from .suites import Phase, declare, shared
+from .declare import Phase, declare
 
 _RUNNING = ("queued", "running")
 
@@ -70,7 +70,7 @@ async def _scripted_model(life: Lifecycle) -> dict[str, str]:
         unlock = "--model-listen HOST:PORT, with --model-url if the runtime knows it by another name"
         raise Blocked("the runtime has no address for the scripted model", unlock)
     key, closing = secrets.token_hex(16), AsyncExitStack()
-    target.redactor.add(key)
+    target.state.redactor.add(key)
     target.defer(closing.aclose)
     model = await closing.enter_async_context(serve_model(host, port, key=key, name=target.run_id))
     url = setup.model_url or model.url
@@ -82,18 +82,18 @@ async def _session(life: Lifecycle) -> dict[str, str]:
     """A session in the first profile, which has its model and its first tool."""
     target, config = life.target, life.setup.model_config
     if config is not None:
-        target.guard.require("model", "a turn with your own model")
-        target.redactor.learn(config)
+        target.state.guard.require("model", "a turn with your own model")
+        target.state.redactor.learn(config)
     path, _ = await need(life.profiles())
     # By default Hermes hides MCP tools behind a search, which small models rarely get through.
     settings = {"tools": {"tool_search": {"enabled": "off"}}}
     settings |= {"model": await _scripted_model(life)} if config is None else config
-    body, timeout = {"config": target.safe(settings)}, life.setup.start_timeout
+    body, timeout = {"config": target.allow_literal(settings)}, life.setup.start_timeout
     (await life.http.call("updateProfile", path, json=body, timeout=timeout)).expect_ok()
     if config is None:
         described = await life.rpc(path, "profiles.describe", name=life.mark("a"))
         same("the profile's model", target.run_id, dig(described, "model", "default"))
-        target.guard.scripted.add(path["instanceId"])
+        target.state.guard.scripted.add(path["instanceId"])
     life.target.notes.append(
         f"The model was {'the scripted one of hermes-testkit' if config is None else 'a real one'}."
     )
@@ -132,20 +132,20 @@ async def _first_turn(life: Lifecycle) -> dict[str, str]:
     return session
 
 
-@declare(shared, "runtime.turn.tool", Phase.TURN)
+@declare("runtime.turn.tool", Phase.TURN)
 async def turn_calls_tool(life: Lifecycle) -> None:
     """A turn calls a Python tool of its profile."""
     await _first_turn(life)
 
 
-@declare(shared, "runtime.turn.added-tool", Phase.TURN)
+@declare("runtime.turn.added-tool", Phase.TURN)
 async def turn_calls_added_tool(life: Lifecycle) -> None:
     """A turn calls a tool that was added to the running session."""
     session = await need(_first_turn(life))
     await _turn_calls(life, session, await _bind(life, "spell"))
 
 
-@declare(shared, "runtime.tools.apart", Phase.USE, "createToolBinding")
+@declare("runtime.tools.apart", Phase.USE, "createToolBinding")
 async def tools_apart(life: Lifecycle) -> None:
     """A tool bound to one profile is an MCP server there, and is not in the other."""
     tool = await _first_tool(life)

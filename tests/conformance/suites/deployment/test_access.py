@@ -10,8 +10,8 @@ from hermes_testkit.conformance.suites.deployment.checks import suite_for
 from hermes_testkit.conformance.suites.deployment.run import run_verify
 from hermes_testkit.conformance.suites.deployment.setup import ENVIRONMENTS, KINDS, Setup
 from hermes_testkit.mocks.adapters.server import serve
-from hermes_testkit.mocks.core.registry import overrides
 from hermes_testkit.mocks.mock import Mock
+from hermes_testkit.mocks.personalities import all_overrides
 
 API_SIDE = {
     "runtime.provision.ready",
@@ -124,6 +124,6 @@ def test_each_environment_lists_its_checks_and_has_defects_for_them(environment)
         >= 24
     )
     suites = (environment, "runtime") if environment in KINDS else (environment,)
-    seeded = [item for item in overrides().values() if item.suite in suites]
+    seeded = [item for item in all_overrides().values() if item.suite in suites]
     assert len(seeded) >= 5
     assert {id for item in seeded for id in item.found_by} <= checks.keys()

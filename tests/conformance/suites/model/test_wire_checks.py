@@ -11,7 +11,7 @@ from hermes_testkit.conformance.engine.outcome import exit_code
 from hermes_testkit.conformance.suites.model.probes import wire
 from hermes_testkit.conformance.suites.model.run import ModelOptions, run_model
 from hermes_testkit.mocks.controls.handle import HermesServer
-from hermes_testkit.mocks.core.registry import overrides
+from hermes_testkit.mocks.personalities import all_overrides
 from tests.conformance.suites.model.servers import GOOD, events, findings, front, plan, refusal, run, serving
 
 # The wire check that fails, and words of its fix.
@@ -180,7 +180,7 @@ async def test_a_wire_fault_is_reported_once(fault):
 
 def test_every_wire_check_and_misbehaviour_is_covered():
     assert {check for check, _ in (*WIRE_MISBEHAVIOURS.values(), *FAULTS.values())} == set(wire.checks)
-    misbehaviours = {name for name, override in overrides().items() if override.kind == "misbehaviour"}
+    misbehaviours = {name for name, override in all_overrides().items() if override.kind == "misbehaviour"}
     assert misbehaviours == {*WIRE_MISBEHAVIOURS, *MODEL_MISBEHAVIOURS}
 
 

@@ -1,13 +1,10 @@
-"""The suites that several modules fill, and the order in which their checks run."""
+"""Declaring deployment checks, and the order in which they run."""
 
 from collections.abc import Callable
 from enum import IntEnum, auto
 from typing import Any
 
-from ....engine.check import Suite
-
-shared = Suite("runtime")
-database = Suite("postgres")
+from ....engine.check import Body, Check, check
 
 
 class Phase(IntEnum):
@@ -36,11 +33,11 @@ _SUBJECTS = {
 }
 
 
-def declare(suite: Suite, id: str, phase: Phase, *subjects: str, **more: Any) -> Callable[[Any], Any]:
+def declare(id: str, phase: Phase, *subjects: str, **more: Any) -> Callable[[Body], Check]:
     """Declare a runtime check. Evidence of model execution is a kind of its own."""
-    return suite.check(
+    return check(
         id,
-        source=f"EDITH 0.4.0: {suite.name} provider",
+        source=f"EDITH 0.4.0: {id.partition('.')[0]} provider",
         subjects=subjects or [_SUBJECTS.get(phase, "changeInstanceState")],
         phase=phase,
         kind="model" if phase is Phase.TURN else "lifecycle",
@@ -48,6 +45,6 @@ def declare(suite: Suite, id: str, phase: Phase, *subjects: str, **more: Any) ->
     )
 
 
-def stored(id: str, *subjects: str, **more: Any) -> Callable[[Any], Any]:
+def stored(id: str, *subjects: str, **more: Any) -> Callable[[Body], Check]:
     """Declare a PostgreSQL check."""
-    return database.check(id, source="EDITH 0.4.0 docs: storage", subjects=subjects, kind="storage", **more)
+    return check(id, source="EDITH 0.4.0 docs: storage", subjects=subjects, kind="storage", **more)
