@@ -4,7 +4,7 @@ import pytest
 
 from hermes_testkit.conformance.suites.plugin.checks.signatures import mismatch
 from hermes_testkit.conformance.suites.plugin.checks.tools import schema_problems
-from hermes_testkit.conformance.suites.plugin.plugin_runs import made_up, required_variables
+from hermes_testkit.conformance.suites.plugin.plugin_runs import _made_up_arguments, required_variables
 
 OBJECT = {"type": "object", "properties": {"q": {"type": "string"}}}
 
@@ -50,7 +50,10 @@ def test_a_handler_takes_its_arguments_by_position():
 
 def test_made_up_arguments_are_only_the_required_ones():
     properties = {"q": {"type": "string"}, "n": {"type": "integer"}, "force": {"type": "boolean"}}
-    assert made_up({"properties": properties, "required": ["q", "n"]}) == {"q": "hermes-testkit", "n": 1}
+    assert _made_up_arguments({"parameters": {"properties": properties, "required": ["q", "n"]}}) == {
+        "q": "hermes-testkit",
+        "n": 1,
+    }
 
 
 def test_secrets_are_told_from_other_variables():
