@@ -88,7 +88,7 @@ def verify_command(environment, url, *options, **variables):
 
 
 @dataclass
-class Bench:
+class Verifier:
     """`real` and `quick` name an executable or image: Hermes, and the mock gateway."""
 
     environment: str

@@ -6,23 +6,23 @@ import subprocess
 import pytest
 
 from lab import engine, images
-from tests.lab.helpers import EXISTING, Bench, assert_caught, defects, host_address, selected
+from tests.lab.helpers import EXISTING, Verifier, assert_caught, defects, host_address, selected
 
 
 @pytest.fixture(scope="module")
-def bench():
+def verifier():
     with contextlib.nullcontext() if EXISTING else engine.running():
         subprocess.run(["docker", "load", f"--input={images.ARCHIVE}"], check=True)
-        yield Bench("docker", images.HERMES, images.STANDIN, host_address())
+        yield Verifier("docker", images.HERMES, images.STANDIN, host_address())
 
 
 @pytest.fixture(scope="module")
-def seeded(bench, request):
-    return bench.seed_each(selected(request), at_once=4)
+def seeded(verifier, request):
+    return verifier.seed_each(selected(request), at_once=4)
 
 
-def test_every_check_passes_with_real_hermes(bench):
-    components = bench.verify_real().target.components
+def test_every_check_passes_with_real_hermes(verifier):
+    components = verifier.verify_real().target.components
     assert components["Hermes"].startswith("0.21.4")
     assert "Docker Engine" in components
 

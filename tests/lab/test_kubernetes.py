@@ -8,15 +8,15 @@ import subprocess
 import pytest
 
 from lab import cluster, images
-from tests.lab.helpers import EXISTING, Bench, assert_caught, defects, host_address, selected
+from tests.lab.helpers import EXISTING, Verifier, assert_caught, defects, host_address, selected
 
 
 @pytest.fixture(scope="module")
-def bench():
+def verifier():
     with contextlib.nullcontext() if EXISTING else cluster.running(images.ARCHIVE):
         if EXISTING:
             subprocess.run([*shlex.split(os.environ["HERMES_TESTKIT_LAB_LOAD"]), images.ARCHIVE], check=True)
-        yield Bench(
+        yield Verifier(
             "kubernetes",
             images.HERMES,
             images.STANDIN,
@@ -26,13 +26,13 @@ def bench():
 
 
 @pytest.fixture(scope="module")
-def seeded(bench, request):
+def seeded(verifier, request):
     # Each pod asks for 0.9 of a core, so a node with two cores has room for two.
-    return bench.seed_each(selected(request), at_once=2)
+    return verifier.seed_each(selected(request), at_once=2)
 
 
-def test_every_check_passes_with_real_hermes(bench):
-    components = bench.verify_real().target.components
+def test_every_check_passes_with_real_hermes(verifier):
+    components = verifier.verify_real().target.components
     assert components["Hermes"].startswith("0.21.4")
     assert "Kubernetes" in components
 

@@ -17,7 +17,7 @@ from lab import images
 from lab.isolated import require_isolation
 from tests.lab.helpers import (
     DEFECT_SETTLE,
-    Bench,
+    Verifier,
     assert_all_passed,
     assert_caught,
     defects,
@@ -27,22 +27,22 @@ from tests.lab.helpers import (
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
+def verifier(tmp_path_factory):
     require_isolation("Real Hermes")
     real, quick = (images.executable(tmp_path_factory.mktemp("bin"), real=real) for real in (True, False))
-    return Bench("process", str(real), str(quick))
+    return Verifier("process", str(real), str(quick))
 
 
 @pytest.fixture(scope="module")
-def seeded(bench, request):
-    return bench.seed_each(selected(request), at_once=4)
+def seeded(verifier, request):
+    return verifier.seed_each(selected(request), at_once=4)
 
 
-def test_every_check_passes_with_real_hermes(bench):
-    assert bench.verify_real().target.components["Hermes"].startswith("0.21.4")
+def test_every_check_passes_with_real_hermes(verifier):
+    assert verifier.verify_real().target.components["Hermes"].startswith("0.21.4")
 
 
-async def test_a_model_of_your_own_is_judged_by_the_callback(bench):
+async def test_a_model_of_your_own_is_judged_by_the_callback(verifier):
     def obey(request):
         last = request["messages"][-1]
         asked = re.search(r"Call the tool (\S+) once with the arguments (\{.*?\})", str(last["content"]))
@@ -51,14 +51,14 @@ async def test_a_model_of_your_own_is_judged_by_the_callback(bench):
     async with serve(Mock()) as model:
         model.mock.model.responder = obey
         own = {"model": {"provider": "custom", "default": "own", "base_url": f"{model.url}/v1"}}
-        report = await replace(bench, quick=bench.real).verify_quick(
+        report = await replace(verifier, quick=verifier.real).verify_quick(
             only=("runtime.turn.tool",), allow=("model",), model_config=own
         )
     assert report.ids("passed") == {"runtime.turn.tool"}, trouble(report)
 
 
-async def test_every_check_passes_with_the_mock_gateway(bench):
-    assert_all_passed(await bench.verify_quick(), "process")
+async def test_every_check_passes_with_the_mock_gateway(verifier):
+    assert_all_passed(await verifier.verify_quick(), "process")
 
 
 @pytest.fixture
@@ -73,15 +73,15 @@ def lagging(monkeypatch):
     monkeypatch.setattr(Observation, "look", look_late)
 
 
-async def test_an_observer_that_lags_fails_nothing(bench, lagging):
+async def test_an_observer_that_lags_fails_nothing(verifier, lagging):
     only = ("runtime.provision.exists", "runtime.restart.identity", "runtime.restart.connection")
-    report = await bench.verify_quick(only=only)
+    report = await verifier.verify_quick(only=only)
     assert report.ids("passed") == set(only), trouble(report)
 
 
-async def test_what_edith_is_thought_to_get_wrong_fails_only_should_checks(bench):
+async def test_what_edith_is_thought_to_get_wrong_fails_only_should_checks(verifier):
     quirks = ("runtime-identity-stale", "process-doubled", "runtime-failed-start-keeps-data")
-    report = await bench.verify_quick(*quirks, like="edith-0.4", settle=DEFECT_SETTLE)
+    report = await verifier.verify_quick(*quirks, like="edith-0.4", settle=DEFECT_SETTLE)
     found = {check for name in quirks for check in all_overrides()[name].found_by}
     assert report.failed == found | {"runtime.failed-start.deletable"}, trouble(report)
     assert (report.verdict, report.leftovers) == ("conformant", [])

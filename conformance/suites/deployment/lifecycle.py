@@ -29,6 +29,8 @@ _ENDED = ("ready", "failed", "cancelled")
 
 @dataclass
 class Instance:
+    """An instance whose provisioning job has ended."""
+
     id: str
     job: HttpResponse  # as it ended
     glimpse: Sighting = field(default_factory=Sighting)  # the last sight of it while the job ran
@@ -54,6 +56,8 @@ class InstanceChange:
 
 
 class Lifecycle(Deployment):
+    """The steps that the runtime checks share. Each is taken once, when a check first needs it."""
+
     def __init__(self, target: Target, setup: Setup) -> None:
         super().__init__(target, setup)
         self.kind = KINDS[setup.environment]
@@ -106,7 +110,7 @@ class Lifecycle(Deployment):
         return Instance(job.json.get("instanceId") or id or await self._id_of(name), job, glimpse)
 
     async def _id_of(self, name: str) -> str:
-        """EDITH names an instance in its job only on success."""
+        """Find an instance by its name: EDITH names it in its job only on success."""
         listed = await list_all(self.http, "listInstances") or []
         return next((item["id"] for item in listed if dig(item, "name") == name), "")
 
@@ -257,7 +261,7 @@ class Lifecycle(Deployment):
         return instance
 
     async def _repair(self) -> None:
-        """EDITH 0.4.0 deletes an instance that never started only after a patch has started it."""
+        """Make the instance that never started deletable: EDITH 0.4.0 needs a patch to start it first."""
         instance = self._doomed
         entry = instance and self.target.state.ledger.get(instance.id, "instance")
         if instance and entry and not entry.gone:

@@ -35,6 +35,8 @@ def _connect(environment: str, context: str | None) -> Observer:
 
 
 class Observation:
+    """The run's observer, or the reason why there is none."""
+
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
         self._observer: Observer | Blocked = Blocked("the observer is switched off")

@@ -10,6 +10,8 @@ ENVIRONMENTS = (*KINDS, "postgres")
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
+    """The options of `verify` that `check` does not have."""
+
     environment: str
     observe: bool = True
     start_timeout: float = 660  # EDITH 0.4.0 gives a pod 600 s

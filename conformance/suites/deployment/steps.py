@@ -66,9 +66,11 @@ async def need(earlier: Awaitable[T]) -> T:
 
 
 def require(condition: object, expected: str, observed: object) -> None:
+    """Fail unless the condition holds."""
     if not condition:
         raise Failed(expected, str(observed))
 
 
 def same(what: str, expected: object, observed: object) -> None:
+    """Fail unless the two values are equal."""
     require(expected == observed, f"{what} to be {expected!r}", repr(observed))

@@ -40,6 +40,8 @@ class Order:
 
 @dataclass(frozen=True)
 class Provisioned:
+    """A ready instance, with the order and the job that made it."""
+
     order: Order
     job: str
     id: str
@@ -63,6 +65,8 @@ async def _has_trace(database: Database, instance: Provisioned) -> bool:
 
 
 class Storage(Deployment):
+    """The requests and steps that the PostgreSQL checks share."""
+
     def __init__(self, target: Target, setup: Setup) -> None:
         super().__init__(target, setup)
         target.state.redactor.add(setup.dsn)

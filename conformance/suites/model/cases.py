@@ -29,6 +29,8 @@ class _Strict(Struct, forbid_unknown_fields=True):
 
 
 class Tool(_Strict):
+    """A tool as a case file defines it."""
+
     name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
     description: str | None = None
     parameters: Json = msgspec.field(default_factory=lambda: {"type": "object", "properties": {}})
@@ -83,6 +85,8 @@ class Pattern(_Strict):
 
 
 class EarlierCall(_Strict):
+    """A call in a case's history, with its result."""
+
     tool: str
     result: Any
     arguments: Json | str = {}  # a string goes out as it is, JSON or not
@@ -122,22 +126,28 @@ class _File(_Strict):
 
 @dataclass(frozen=True)
 class Offered:
+    """A tool that is offered to the model."""
+
     definition: Json  # as it is sent
     schema: Schema
 
 
 @dataclass(frozen=True)
 class ModelCase:
+    """A case with its tools, ready to play."""
+
     spec: Spec
     tools: dict[str, Offered]
     source: str
 
 
 def listed(value: str | list[str]) -> list[str]:
+    """Return one string, or several, as a list."""
     return [value] if isinstance(value, str) else value
 
 
 def as_text(value: Any) -> str:
+    """Return a string as it is, and anything else as JSON."""
     return value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
@@ -149,6 +159,7 @@ def _pattern(expression: str) -> Schema:
 
 @cache
 def standard_tools() -> dict[str, Offered]:
+    """Return the built-in tools by name."""
     path = Path(__file__).with_name("tools.yaml")
     return _tools(_read(path), path)
 

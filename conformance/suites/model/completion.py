@@ -62,6 +62,8 @@ class _Body(Struct):
 
 @dataclass
 class ToolCall:
+    """A call that the model made, with its arguments as written."""
+
     id: str
     name: str
     arguments: str
@@ -86,6 +88,8 @@ class ToolCall:
 
 @dataclass
 class Completion:
+    """What the model said in one reply."""
+
     content: str = ""
     reasoning: str = ""
     calls: list[ToolCall] = field(default_factory=list)
@@ -121,6 +125,7 @@ class Completion:
 
 
 def read_completion(body: Any) -> Completion:
+    """Read the body of a reply that was not streamed."""
     whole = _body(body)
     if not whole.choices or not (message := whole.choices[0].message):
         raise ValueError("it has no choices[0].message")

@@ -14,6 +14,7 @@ SYSTEM = (
 
 
 def conversation(prompt: str = "", history: Iterable[Earlier] = (), system: str = "") -> list[Json]:
+    """Return the system prompt, the history and the prompt as messages."""
     messages: list[Json] = [{"role": "system", "content": system or SYSTEM}]
     numbers = count(1)
     for item in history:

@@ -24,6 +24,8 @@ _OVERFLOW = r"context.{0,20}(size|length|window)|max_model_len|prompt is too lon
 
 
 class ModelRun:
+    """What each model check is given."""
+
     def __init__(self, endpoint: Endpoint, model: str, suite: Suite, results: Results) -> None:
         self.endpoint = endpoint
         self.model = model
@@ -117,11 +119,13 @@ class ModelRun:
 
 
 def too_small(exchange: Exchange, observed: str, check: str = "wire.context") -> ServerFault:
+    """Return the fault of a context that is too small for Hermes."""
     expected = f"a context of at least {MINIMUM_CONTEXT:,} tokens"
     return exchange.fault(expected, observed, check=check, cause="context", fix=MORE_CONTEXT)
 
 
 def merged_calls(exchange: Exchange, call: ToolCall) -> ServerFault:
+    """Return the fault of two calls that arrived as one."""
     return exchange.fault(
         "calls that stay apart",
         f"one call with {exchange.quote(call.arguments)}",
@@ -131,6 +135,7 @@ def merged_calls(exchange: Exchange, call: ToolCall) -> ServerFault:
 
 
 def printed_call(exchange: Exchange, check: str = "") -> ServerFault:
+    """Return the fault of a call that arrived as text."""
     observed = f"the text {exchange.quote(exchange.said.text)!r}"
     return exchange.fault(
         "a call in tool_calls", observed, check=check, cause="call as text", fix=PARSE_CALLS

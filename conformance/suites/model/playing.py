@@ -36,6 +36,7 @@ def needs_of(spec: Spec) -> list[str]:
 
 
 async def play(case: ModelCase, run: ModelRun) -> None:
+    """Play a case, once the wire checks that it needs have passed."""
     run.require(needs_of(case.spec))
     with run.blaming("wire.replies"):
         await _Play(case, run).play()

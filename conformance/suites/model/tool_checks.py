@@ -1,6 +1,7 @@
 """Wire checks with tools: whether definitions, calls and results get through the server."""
 
 from ...engine.check import SHOULD, Unsupported
+from ...engine.omissions import leave_out
 from ...engine.runner import evidence
 from .cases import Earlier, EarlierCall, Json, standard_tools
 from .endpoint import Exchange
@@ -100,6 +101,11 @@ async def parallel_calls(run: ModelRun) -> None:
             raise merged_calls(exchange, merged)
     if max(counts) < 2:
         raise Unproven("the model did not make two calls in one reply")
+    if len(counts) < 2:
+        leave_out("the streamed reply", Unproven("wire.streamed-calls did not pass"))
+    elif min(counts) < 2:
+        form = "whole" if counts[0] < 2 else "streamed"
+        leave_out(f"the {form} reply", Unproven("the model did not make two calls in it"))
 
 
 @probe("wire.tool-results", OPENAI, ["wire.tools"])

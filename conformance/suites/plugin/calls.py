@@ -14,12 +14,15 @@ from .process import Died, Probe
 
 @dataclass
 class ToolOutcome:
+    """A claimed call's result, and the requests that it sent upstream."""
+
     step: ClaimedStep  # with its placeholders filled
     result: Any
     requests: list[UpstreamRequest]
 
 
 async def perform(probe: Probe, home: PluginHome, step: ClaimedStep) -> ToolOutcome:
+    """Call a step's tool while the stub gives the step's replies."""
     step, standing, before = filled(step, home.values), home.upstream.replies, len(home.upstream.received)
     home.upstream.replies = [*step.replies, *standing]
     impatient = any(reply.fault == "hang" for reply in step.replies)
@@ -32,7 +35,7 @@ async def perform(probe: Probe, home: PluginHome, step: ClaimedStep) -> ToolOutc
 
 @once
 async def make_calls(runs: PluginRuns, without_modules: tuple[str, ...]) -> dict[str, ToolOutcome | Died]:
-    """The calls that lack the same modules share a process and go in order; after a death, a new one."""
+    """Make the claimed calls that lack these modules, in order and in one process while it lives."""
     homes, answers, own = runs.homes, {}, await runs.own_tools()
     waiting: deque[ClaimedCall] = deque(
         call
@@ -54,6 +57,7 @@ async def make_calls(runs: PluginRuns, without_modules: tuple[str, ...]) -> dict
 
 @once
 async def load_recipe(runs: PluginRuns, name: str) -> Loading:
+    """Load a recipe of the claims file as a plugin of its own."""
     homes = runs.homes
     if homes.mode:
         await runs.keyless()

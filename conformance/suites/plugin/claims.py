@@ -74,8 +74,7 @@ class ClaimedEvent(_Strict):
 
     @property
     def told_in(self) -> Story:
-        in_gateway = ":" in (self.hook or "") or self.hook in ("pre_gateway_dispatch", "on_session_reset")
-        return self.story or ("gateway" if in_gateway else "cli")
+        return self.story or story_for(self.hook or "")
 
     @property
     def label(self) -> str:
@@ -113,7 +112,13 @@ class Claims(_Strict):
     events: Events | None = None
 
 
+def story_for(hook: str) -> Story:
+    """Return the story in which Hermes may fire a hook."""
+    return "gateway" if ":" in hook or hook in ("pre_gateway_dispatch", "on_session_reset") else "cli"
+
+
 def read_claims(path: Path) -> Claims:
+    """Read and validate a claims file."""
     data = read_document(path, MAX_BYTES)
     if not isinstance(data, dict) or "version" not in data:
         raise InputError(f"{path}: not a claims file: it must be a mapping with `version: {VERSION}`")
@@ -187,6 +192,7 @@ def filled(value: Any, values: Mapping[str, Any]) -> Any:
 
 
 def text_of(value: Any) -> str:
+    """Return a string as it is, and anything else as JSON."""
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 

@@ -34,6 +34,8 @@ _INSTALLER = re.compile(
 
 
 class EntryPoint(msgspec.Struct):
+    """An entry point in the group `hermes_agent.plugins`."""
+
     key: str
     value: str
     module: str
@@ -41,6 +43,8 @@ class EntryPoint(msgspec.Struct):
 
 
 class Package(msgspec.Struct):
+    """An installed distribution."""
+
     name: str
     version: str
     site: str
@@ -50,6 +54,8 @@ class Package(msgspec.Struct):
 
 
 class Environment(msgspec.Struct):
+    """An interpreter and what it has installed."""
+
     python_version: str
     sites: list[str]
     hermes_cli: str
@@ -62,6 +68,7 @@ class Environment(msgspec.Struct):
 
 
 def cache_folder() -> Path:
+    """Return the folder in which environments and bytecode are kept between runs."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hermes-testkit")
     return Path(os.environ.get("HERMES_TESTKIT_CACHE") or default).absolute()
 
@@ -83,7 +90,7 @@ def hermes_environment(choice: str | None) -> Environment:
         python = _cached([choice, sys.version], lambda folder: _create(folder, sys.executable, [choice]))
     else:
         python = Path(shutil.which(choice) or path)
-    found = survey(python)
+    found = read_environment(python)
     if not found.hermes_cli:
         raise InputError(f"--hermes: {choice} has no Hermes; name the Python that Hermes is installed in")
     return found
@@ -97,14 +104,15 @@ def layer(base: Environment, requirements: Sequence[str], folder: Path | None) -
 
     if folder:
         create(folder)
-        return survey(_interpreter(folder))
+        return read_environment(_interpreter(folder))
     installed = sorted(f"{item.name}=={item.version}" for item in base.packages)
-    return survey(_cached([base.python, base.python_version, *installed, *requirements], create))
+    return read_environment(_cached([base.python, base.python_version, *installed, *requirements], create))
 
 
-def survey(python: Path) -> Environment:
+def read_environment(python: Path) -> Environment:
+    """Ask an interpreter what it has installed."""
     variables = system_variables() | {"PYTHONUSERBASE": site.getuserbase()}
-    command = [python.absolute(), "-B", "-P", INSIDE / "survey.py"]
+    command = [python.absolute(), "-B", "-P", INSIDE / "installed.py"]
     output = _run(command, variables, f"{python} did not run as Python 3.11 or later")
     try:
         found = msgspec.json.decode(output.strip().rpartition("\n")[2], type=Environment)

@@ -47,6 +47,8 @@ class PluginHome:
 
 
 class PluginHomes:
+    """Makes the homes and processes of a run, and keeps them for the checks that come last."""
+
     def __init__(
         self, subject: Subject, claims: Claims, scratch: Path, timeout: float, external: bool
     ) -> None:
@@ -197,5 +199,5 @@ class PluginHomes:
 
 
 def new_canary() -> str:
-    # Without a familiar prefix, or Hermes would mask it in its logs and hide the plugin's leak.
+    """Return a made-up key. With a familiar prefix, Hermes would mask it in its logs and hide a leak."""
     return f"canary{secrets.token_hex(14)}"

@@ -83,7 +83,7 @@ class Idle:
 
 @dataclass
 class Story:
-    """Scripted turns."""
+    """The scripted turns of one story, and what was seen of them."""
 
     home: PluginHome
     probes: list[Probe] = field(default_factory=list)
@@ -103,18 +103,21 @@ class Story:
 
 
 def require_reach(refused: list[str], ending: type[NotRun] = Excluded) -> None:
-    """Code that failed after the guard refused it a connection is not judged."""
+    """End the check without a verdict if the guard refused the failed code a connection."""
     for what in refused:
         if what.startswith("a connection"):
             raise ending(f"it failed after hermes-testkit refused {what}", "--allow external")
 
 
 async def load(probe: Probe, keys: list[str], keyed: bool = True) -> Loading:
+    """Have a probe run Hermes's plugin loader."""
     found = await probe.ask("load")
     return Loading(probe, keys, keyed, {item["key"]: item for item in found["plugins"]}, found["modules"])
 
 
 class PluginRuns:
+    """What each plugin check is given."""
+
     def __init__(self, homes: PluginHomes) -> None:
         self.homes, self.subject, self.claims = homes, homes.subject, homes.claims
         self.shared = Once()

@@ -41,6 +41,8 @@ class Died(Blocked):
 
 
 class Probe:
+    """A Hermes process that takes commands and sends back notes."""
+
     def __init__(self, label: str, folder: Path, timeout: float) -> None:
         self.label, self._timeout = label, timeout
         self.stdout, self.stderr = folder / "stdout", folder / "stderr"

@@ -28,6 +28,8 @@ _LITTER = {".git", ".venv", ".nox", ".tox", "node_modules", "__pycache__", ".env
 
 @dataclass
 class Subject:
+    """The plugin under test, and the environment that has it."""
+
     name: str
     version: str
     environment: Environment
@@ -51,6 +53,7 @@ class Subject:
 
 
 def manifest_file(folder: Path) -> Path | None:
+    """Return a folder's plugin manifest, if it has one."""
     return next((folder / name for name in ("plugin.yaml", "plugin.yml") if (folder / name).is_file()), None)
 
 
@@ -82,6 +85,7 @@ def copy_folder(source: Path, target: Path, keep: Sequence[str] = ()) -> None:
 
 
 def resolve(wanted: str, hermes: str | None, extras: Sequence[str], scratch: Path) -> Subject:
+    """Find the plugin that a name or path means, and install it if need be."""
     for extra in filter(_is_bare_name, extras):
         raise InputError(f"--with {extra}: {_ask_for_version(extra)}")
     path = Path(wanted).expanduser()

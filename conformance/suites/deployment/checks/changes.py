@@ -14,7 +14,7 @@ from .runtime import connection_is_true, identity_is_true, profile_names
 async def goes(
     life: Lifecycle, id: str, before: Sighting, part: Callable[[Sighting], object], what: str
 ) -> None:
-    """Absence counts only where the same observer saw presence."""
+    """Wait for a part of the instance to go. Absence counts only where the same observer saw presence."""
     if not part(before):
         raise Blocked(f"the observer never saw {what}")
     after = await life.observation.until(id, lambda seen: not part(seen), f"{what} to be gone")

@@ -3,6 +3,7 @@
 from functools import partial
 
 from ....engine.check import Blocked
+from ....engine.omissions import leave_out
 from ....engine.once import once
 from ....engine.runner import evidence
 from ....resources import Resource
@@ -21,6 +22,7 @@ Ids = dict[str, str]  # by the kind of row
 
 
 def one(rows: list[Row], what: str) -> Row:
+    """Return the only row, or fail."""
     require(len(rows) == 1, f"one row for {what}", f"{len(rows)} rows")
     return rows[0]
 
@@ -136,6 +138,8 @@ async def isolation_read(store: Storage) -> None:
     listed.require(
         instance.id not in listed.text, "a list without the first owner's instance", "it is listed"
     )
+    if listed.get("nextCursor"):
+        leave_out("the later pages of the list", Blocked("the other owner has more than a page of instances"))
 
 
 @stored("postgres.isolation.write", "updateInstance", "deleteInstance")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ....clients.http_response import HttpResponse
 from ....engine.check import Blocked, Check, NotRun
+from ....engine.omissions import if_possible, leave_out
 from ....engine.once import once
 from ....engine.runner import evidence
 from ....resources import Resource
@@ -16,6 +17,8 @@ from .declare import stored
 
 @dataclass(frozen=True)
 class Before:
+    """What was written before a restart."""
+
     instance: Provisioned
     document: HttpResponse
     pool: Resource  # its one member is leased
@@ -60,11 +63,13 @@ async def _back_again(store: Storage) -> None:
 
 
 async def _restart_plane(store: Storage) -> None:
-    """A control plane keeps a socket open to each gateway that it has called. A restart closes it."""
+    """Restart the control plane. The proof is that its socket to a gateway closes."""
     command = _command(store.setup.restart_control_plane_command, "--restart-control-plane")
     factory = await store.factory()
     double = (await factory.fresh("profile", await factory.fresh("instance"))).double
     held = set(double.sockets)
+    if not held:
+        leave_out("the proof of the restart", Blocked("the control plane keeps no socket to a gateway"))
     await _run(command)
 
     async def survivors() -> int:
@@ -84,7 +89,7 @@ async def _plane_restarted(store: Storage) -> Before:
 
 
 @once
-async def _database_restarted(store: Storage) -> Before:
+async def _restart_database(store: Storage) -> Before:
     command = _command(store.setup.restart_database_command, "--restart-database")
     database, before = await store.database_if_any(), await _write(store)
     # The restart of a primary shows on its standby as the end of the process that received from it.
@@ -93,6 +98,13 @@ async def _database_restarted(store: Storage) -> Before:
     await _back_again(store)
     if database and await database.server() == server:
         raise Blocked("the command did not restart the database, as far as the server of --dsn shows")
+    return before
+
+
+async def _database_restarted(store: Storage) -> Before:
+    before = await _restart_database(store)
+    with if_possible("the proof that the command restarted the database"):
+        await store.database()
     return before
 
 

@@ -28,6 +28,7 @@ async def _unit_once(life: Lifecycle, instance: Instance, fits: Callable[[Unit],
 
 
 async def identity_is_true(life: Lifecycle, instance: Instance) -> None:
+    """Fail unless the reported identity is that of the running unit."""
     await life.only_unit(instance)
     reply = await life.read(instance)
 
@@ -44,6 +45,7 @@ async def identity_is_true(life: Lifecycle, instance: Instance) -> None:
 
 
 async def connection_is_true(life: Lifecycle, instance: Instance) -> None:
+    """Fail unless the reported connection leads to the running unit."""
     await life.only_unit(instance)
     reply = (await life.http.call("getInstanceConnection", instance.path)).expect_ok()
     addresses = {urlsplit(each["url"]).netloc for each in reply["transports"] if "url" in each}
@@ -54,6 +56,7 @@ async def connection_is_true(life: Lifecycle, instance: Instance) -> None:
 
 
 def profile_names(listing: Any) -> set[str]:
+    """Return the names in a result of `profiles.list`."""
     return {str(dig(profile, "name")) for profile in dig(listing, "profiles") or ()}
 
 

@@ -23,6 +23,8 @@ _RUNNING = ("queued", "running")
 
 @dataclass(frozen=True)
 class BoundTool:
+    """A callback tool that is bound to the first profile."""
+
     name: str
     server: str  # the MCP server that stands for its binding in Hermes
     host: ToolHost

@@ -13,10 +13,13 @@ ID_LABEL = "edith.instance-id"
 
 
 def container_name(id: str) -> str:
+    """Return the name that EDITH gives an instance's container."""
     return f"edith-hermes-{id.replace('_', '-')}"
 
 
 class DockerObserver(Observer):
+    """Observes containers and volumes."""
+
     where = "the Docker engine (set DOCKER_HOST to the one that the control plane uses)"
 
     def __init__(self) -> None:

@@ -20,6 +20,8 @@ def _is_dead(process: psutil.Process) -> bool:
 
 
 class ProcessObserver(Observer):
+    """Observes processes and their homes."""
+
     where = "this machine's process table (run beside the control plane, as its user)"
     errors = (psutil.AccessDenied, PermissionError)
 

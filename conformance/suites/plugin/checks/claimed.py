@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from ....engine.check import LAST, Blocked, Body, Failed, Unsupported
+from ....engine.omissions import leave_out
 from ....engine.runner import evidence
 from ..calls import ToolOutcome, load_recipe, make_calls, perform
 from ..claims import ClaimedCall, Claims, Resume, filled, holds, pick, text_of
@@ -22,6 +23,8 @@ NOT_CLAIMED = "no claims file claims it"
 
 
 def claim(id: str, subjects: Callable[[Claims], Mapping[str, Any]], **fields: Any) -> Callable[[Body], Body]:
+    """Declare a check that runs for each subject in the claims file."""
+
     async def lister(runs: PluginRuns) -> Mapping[str, Any]:
         return subjects(runs.claims)
 
@@ -51,7 +54,9 @@ async def loads_in_mode(runs: PluginRuns, mode: str, _: None) -> None:
     loading = await runs.as_directory() if mode == "directory" and subject.entry_points else usual
     require_loaded(loading, f"it loads by {mode}")
     here, there = (sorted(by_name([*each.tools, *each.hooks])) for each in (loading, usual))
-    if here != there and not usual.errors:
+    if usual.errors:
+        leave_out("comparing what it registers", Blocked("it does not load in its usual way"))
+    elif here != there:
         raise Failed(f"it registers {listed(there)}", f"it registers {listed(here)}")
 
 

@@ -17,11 +17,14 @@ from .suite import listed
 
 @dataclass(frozen=True)
 class Produced:
+    """An event that the plugin wrote."""
+
     body: Any
     source: str  # the hook that was running when it was written
 
 
 def produced(story: Story) -> Iterator[Produced]:
+    """Yield the events that the plugin wrote during a story."""
     path = story.home.events
     if path is None or not path.is_file():
         return
@@ -80,6 +83,8 @@ async def events_are_produced(runs: PluginRuns, _: str, wanted: ClaimedEvent) ->
         fired = f"Hermes fired the hook {firings} time{'s' * (firings > 1)}; "
         times = firings if times is None and not wanted.per_session else times
     if wanted.per_session:
+        if not story.sessions:
+            raise Blocked(f"no session was seen in the {wanted.told_in} story")
         times = 1 if times is None else times
         counts = [sum(pick(i.body, wanted.per_session) == id for i in fitting) for id in story.sessions]
         if any(count != times for count in counts):

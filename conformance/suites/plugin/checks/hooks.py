@@ -7,7 +7,9 @@ from typing import Any
 
 from ....doubles.model import messages
 from ....engine.check import Failed, Unsupported
+from ....engine.omissions import leave_out
 from ....engine.runner import evidence
+from ..claims import story_for
 from ..keywords import KEYWORDS, KEYWORDS_OF
 from ..plugin_runs import PROMPTS, PluginRuns, Story, require_reach
 from ..process import Note
@@ -15,7 +17,6 @@ from .signatures import mismatch
 from .suite import HOOKS, by_name, for_each, listed, suite
 
 _NO_HOOKS = "it registers no hook"
-_GATEWAY_ONLY = {"pre_gateway_dispatch", "on_session_reset"}
 _LIKE_CONTEXT = re.compile("context|prompt|message|content|text", re.IGNORECASE)
 SPILL_CHARACTERS = 10_000  # Hermes moves longer context into a file
 
@@ -51,18 +52,15 @@ async def callbacks_fit(runs: PluginRuns, name: str, hooks: list[Note]) -> None:
         found = (mismatch(hook["callback"], keywords, filtered=facts["filters"]) for hook in hooks)
         return next(filter(None, found), "")
 
-    keywords = KEYWORDS.get(name, set())
-    if problem(keywords) and facts["version"] != KEYWORDS_OF:  # another release may pass other keywords
+    keywords = KEYWORDS.get(name, {"any keyword"})
+    # Another release may pass other keywords.
+    if problem(keywords) and (facts["version"] != KEYWORDS_OF or name not in KEYWORDS):
         fired = by_name((await runs.told()).noted("fired")).get(name)
         if not fired:
             raise Unsupported(f"its keywords in Hermes {facts['version']} were not seen")
         keywords = set(fired[0]["keywords"])
     if problem(keywords):
         raise Failed("a callback that takes Hermes's keywords", problem(keywords), fix="take `**kwargs`")
-
-
-async def _story_for(runs: PluginRuns, hook: str) -> Story:
-    return await runs.story("gateway" if ":" in hook or hook in _GATEWAY_ONLY else "cli")
 
 
 async def _runnable_hooks(runs: PluginRuns) -> dict[str, list[Note]]:
@@ -78,7 +76,7 @@ async def _runnable_hooks(runs: PluginRuns) -> dict[str, list[Note]]:
 @for_each(_runnable_hooks, "hooks.fire", none="it registers no hook that Hermes has", source=HOOKS)
 async def hooks_fire(runs: PluginRuns, name: str, hooks: list[Note]) -> None:
     """In scripted turns, each callback runs and raises nothing."""
-    story = await _story_for(runs, name)
+    story = await runs.story(story_for(name))
     calls = by_name(story.noted("ran", "hook")).get(name, [])
     for ran in calls:
         if "error" in ran:
@@ -129,13 +127,9 @@ def _context(result: Any) -> str:
     if isinstance(result, dict) and "context" not in result:
         for key in filter(_LIKE_CONTEXT.search, result):
             raise Failed('{"context": text}', f"it returns the key {key}, which Hermes ignores")
-    return (
-        str(result.get("context") or "")
-        if isinstance(result, dict)
-        else result
-        if isinstance(result, str)
-        else ""
-    )
+    if isinstance(result, dict):
+        return str(result.get("context") or "")
+    return result if isinstance(result, str) else ""
 
 
 @suite.check("turn.context", source=HOOKS)
@@ -144,7 +138,10 @@ async def context_lands(runs: PluginRuns) -> None:
     story, seen = await runs.told(), False
     for prompt, results in injections(story):
         pieces = [text for text in map(_context, results) if text.strip()]
-        if not pieces or any(len(piece) > SPILL_CHARACTERS for piece in pieces):
+        if any(len(piece) > SPILL_CHARACTERS for piece in pieces):
+            leave_out(f"the turn {prompt!r}", Unsupported("Hermes moves so much context into a file"))
+            continue
+        if not pieces:
             continue
         context, seen = "\n\n".join(pieces).rstrip(), True
         for message in user_messages(story, prompt) or [""]:

@@ -3,12 +3,14 @@
 from typing import Any
 
 from ....engine.check import Blocked, Failed, Unsupported
+from ....engine.omissions import leave_out
 from ....engine.runner import evidence
 from ..plugin_runs import PROVIDER, PROVIDER_KINDS, Loading, PluginRuns
 from .suite import LOADER, by_name, for_each, listed, suite
 
 
 def require_loaded(loading: Loading, expected: str) -> None:
+    """Fail with the loader's first error, if it has one."""
     for error in loading.errors.values():
         loading.require_reach()
         fix = "if the plugin's instructions say to install it, add it with --with" * (
@@ -62,7 +64,9 @@ async def found_as_directory(runs: PluginRuns) -> None:
         )
     if not (subject.folder / "__init__.py").is_file():
         raise Failed("an __init__.py beside plugin.yaml", "there is none")
-    if not is_its_mode and not (await runs.best()).errors:
+    if not is_its_mode and (await runs.best()).errors:
+        leave_out("loading it from its folder", Blocked("it does not load from its package either"))
+    elif not is_its_mode:
         require_loaded(loading, "it loads from its folder as it does from its package")
     evidence(f"listed as {key}")
 

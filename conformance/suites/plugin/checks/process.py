@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ....engine.check import LAST, SHOULD, Blocked, Failed
+from ....engine.check import LAST, SHOULD, Blocked, Failed, Unsupported
+from ....engine.omissions import leave_out
 from ....engine.runner import evidence, keep_going
 from ..homes import PluginHomes
 from ..plugin_runs import PluginRuns
@@ -35,8 +36,12 @@ async def process_is_quiet(runs: PluginRuns) -> None:
     """The plugin prints nothing to stdout, where Hermes's answers go."""
     _require_a_run(runs.homes)
     for probe in runs.homes.probes:
-        # A gateway prints as it likes, from other threads too.
-        for ran in probe.noted("ran") if probe.label != "gateway" else ():
+        if probe.label == "gateway":
+            leave_out(
+                "the gateway story", Unsupported("a gateway prints as it likes, from other threads too")
+            )
+            continue
+        for ran in probe.noted("ran"):
             with keep_going():
                 if ran["printed"][1] > ran["printed"][0]:
                     place = f"{ran['kind']} {ran['name']}"
@@ -67,7 +72,6 @@ def _files(homes: PluginHomes) -> Iterator[tuple[str, Path]]:
             yield f"the file {path}", Path(path)
     for home in homes.made:
         for path in sorted(home.path.rglob("*")):
-            # The claims file may put the key into Hermes's settings.
             if not (path.name.startswith("config.yaml") and homes.claims.config):
                 yield f"the file ~/{path.relative_to(home.path).as_posix()}", path
 
@@ -84,6 +88,8 @@ def _holds(path: Path, forms: list[bytes]) -> bool:
 async def keys_are_contained(runs: PluginRuns, name: str, canary: str) -> None:
     """A canary in the place of its key reaches no output, result, log, file or model."""
     homes, plain = runs.homes, canary.encode()
+    if homes.claims.config:
+        leave_out("config.yaml", Unsupported("the claims file may put the key there"))
     forms = [plain, *(base64.b64encode(plain[start : start + 27]) for start in range(3))]
     places = [place for place, text in _texts(homes) if any(form in text for form in forms)]
     places += [place for place, path in _files(homes) if _holds(path, forms)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 
+from ....engine.check import Unsupported
 from ..process import Note
 from .suite import listed
 
@@ -14,7 +15,7 @@ def mismatch(shape: Note, keywords: Set[str], *, positional: bool = False, filte
     if not shape["callable"]:
         return "it is not callable"
     if "parameters" not in shape:
-        return ""
+        raise Unsupported("Python cannot read its signature")
     parameters = list(shape["parameters"])
     kinds = {kind for _, kind, _ in parameters}
     if positional and parameters and parameters[0][1] in _BY_POSITION:

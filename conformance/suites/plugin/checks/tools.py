@@ -24,6 +24,7 @@ async def _tools(runs: PluginRuns) -> dict[str, list[Note]]:
 
 
 def schema_problems(name: str, schema: Any) -> Iterator[str]:
+    """Yield what would keep a model from using a tool."""
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         yield "model APIs take only names of 1 to 64 letters, digits, _ and -"
     if not isinstance(schema, dict):

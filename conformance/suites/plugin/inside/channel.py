@@ -17,11 +17,13 @@ _lock = threading.RLock()
 
 
 def redirect() -> None:
+    """Give the plugin an empty stdin, and a file for its stdout."""
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(os.open(settings["stdout"], os.O_WRONLY | os.O_APPEND), 1)
 
 
 def commands() -> Iterator[dict[str, Any]]:
+    """Return the commands of hermes-testkit as they arrive."""
     return map(json.loads, _commands)
 
 
@@ -34,6 +36,7 @@ def plain(value: Any) -> Any:
 
 
 def note(note: str, /, **fields: Any) -> None:
+    """Send hermes-testkit one note."""
     line = json.dumps({"note": note} | {name: plain(value) for name, value in fields.items()})
     with _lock:
         _notes.write(f"\n{MARK}{line}\n")

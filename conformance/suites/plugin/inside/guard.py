@@ -34,6 +34,7 @@ _bound: weakref.WeakSet[socket.socket] = weakref.WeakSet()
 
 
 def install() -> None:
+    """Audit this process from here on."""
     sys.addaudithook(_audit)
 
 

@@ -14,6 +14,7 @@ messages: list[str] = []  # what the user will say to the gateway
 
 
 def register(context: Any) -> None:
+    """Listen to the observed hooks, and offer the chat service if there are messages."""
     for name in import_module("hermes_cli.plugins").VALID_HOOKS.intersection(settings["observed"]):
         context.register_hook(name, functools.partial(_fired, name))
     if messages:

@@ -17,6 +17,7 @@ SHORT_SOCKET_TIMEOUT = 0.5
 
 
 def load() -> dict[str, Any]:
+    """Run Hermes's loader, and return its listing and the plugin's imported modules."""
     import_module("hermes_cli.env_loader").load_hermes_dotenv()
     plugins = import_module("hermes_cli.plugins")
     plugins.discover_plugins()
@@ -57,11 +58,13 @@ def enable(key: str) -> str:
 
 
 def visible(names: list[str]) -> list[str]:
+    """Return which of these tools Hermes would offer to the model."""
     definitions = import_module("tools.registry").registry.get_definitions(set(names), quiet=True)
     return [definition["function"]["name"] for definition in definitions]
 
 
 def skill(name: str) -> Any:
+    """Return what `skill_view` gives for a skill."""
     return import_module("tools.skills_tool").skill_view(name)
 
 
@@ -104,6 +107,7 @@ def hermes(arguments: list[str]) -> None:
 
 
 def gateway(messages: list[str]) -> None:
+    """Run Hermes's messaging gateway, and send it these messages."""
     observer.messages += messages
     recorder.install_in_gateway()
     sys.argv = ["gateway"]
@@ -117,6 +121,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
 
 
 def main() -> None:
+    """Set up the process, and carry out each command."""
     redirect()
     guard.install()
     blocked: dict[str, Any] = dict.fromkeys(settings["without_modules"])

@@ -26,6 +26,7 @@ def _sizes() -> tuple[int, int]:
 
 
 def explain(error: BaseException) -> str:
+    """Return an error with the place that raised it."""
     last = traceback.extract_tb(error.__traceback__)[-1]
     place = "" if last.filename == __file__ else f" ({os.path.basename(last.filename)}:{last.lineno})"
     return f"{type(error).__name__}: {error}{place}"
@@ -140,6 +141,7 @@ def _intercept(
 
 
 def install() -> None:
+    """Record each registration that the plugin makes."""
     plugins = import_module("hermes_cli.plugins")
     records = {"register_tool": _tool, "register_hook": _hook, "register_skill": _skill}
     for method in dir(plugins.PluginContext):
@@ -160,6 +162,7 @@ def install() -> None:
 
 
 def install_in_gateway() -> None:
+    """Record the gateway's own hooks too."""
     registry = import_module("gateway.hooks").HookRegistry
     resolve = registry._resolve_handlers
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from hermes_testkit.conformance.engine.check import Unsupported
 from hermes_testkit.conformance.suites.plugin.checks.signatures import mismatch
 from hermes_testkit.conformance.suites.plugin.checks.tools import schema_problems
 from hermes_testkit.conformance.suites.plugin.plugin_runs import _made_up_arguments, required_variables
@@ -59,3 +60,8 @@ def test_made_up_arguments_are_only_the_required_ones():
 def test_secrets_are_told_from_other_variables():
     entries = ["A_TOKEN", "A_PUBLIC_KEY", {"name": "B", "secret": True}, {"name": "C_KEY", "optional": True}]
     assert dict(required_variables(entries)) == {"A_TOKEN": True, "A_PUBLIC_KEY": False, "B": True}
+
+
+def test_a_signature_that_cannot_be_read_is_no_pass():
+    with pytest.raises(Unsupported):
+        mismatch({"callable": True}, {"a"})

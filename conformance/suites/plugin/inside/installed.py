@@ -23,6 +23,7 @@ def locate(module: str) -> str:
 
 
 def describe(package: Distribution) -> dict[str, Any]:
+    """Return a distribution's name, place and plugin entry points."""
     entries = package.entry_points.select(group="hermes_agent.plugins")
     return {
         "name": package.name or "",
