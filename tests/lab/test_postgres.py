@@ -106,6 +106,14 @@ async def test_a_command_that_restarts_nothing_proves_nothing(server):
     assert all("did not restart" in check.reason for check in report.checks if check.status == "blocked")
 
 
+async def test_a_restart_that_no_observer_confirms_says_so(server):
+    with deployment(server, replica=False) as (url, told):
+        blind = told | {"dsn": None, "restart_database_command": "true"}
+        report = await verify(url, blind, "postgres.database-restart.key")
+    (check,) = (check for check in report.checks if check.id == "postgres.database-restart.key")
+    assert "Left out: the proof that the command restarted the database" in str(check.evidence)
+
+
 async def test_another_database_blocks_the_observer_and_fails_nothing(server):
     with deployment(server, replica=False) as (url, told), deployment(server, replica=False) as (_, other):
         report = await verify(url, told | {"dsn": other["dsn"]}, "postgres.rows", "postgres.race.lease")

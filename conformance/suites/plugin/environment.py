@@ -53,7 +53,7 @@ class Package(msgspec.Struct):
     entry_points: list[EntryPoint]
 
 
-class Environment(msgspec.Struct):
+class PythonEnvironment(msgspec.Struct):
     """An interpreter and what it has installed."""
 
     python_version: str
@@ -78,7 +78,7 @@ def system_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if _SYSTEM.fullmatch(name)}
 
 
-def hermes_environment(choice: str | None) -> Environment:
+def hermes_environment(choice: str | None) -> PythonEnvironment:
     """The user's interpreter or virtual environment, or else a release installed in the cache."""
     choice = choice or DEFAULT_HERMES
     path = Path(choice).expanduser()
@@ -96,7 +96,7 @@ def hermes_environment(choice: str | None) -> Environment:
     return found
 
 
-def layer(base: Environment, requirements: Sequence[str], folder: Path | None) -> Environment:
+def layer(base: PythonEnvironment, requirements: Sequence[str], folder: Path | None) -> PythonEnvironment:
     """`base` with `requirements` installed over it: in `folder`, or else in the cache."""
 
     def create(where: Path) -> None:
@@ -109,13 +109,13 @@ def layer(base: Environment, requirements: Sequence[str], folder: Path | None) -
     return read_environment(_cached([base.python, base.python_version, *installed, *requirements], create))
 
 
-def read_environment(python: Path) -> Environment:
+def read_environment(python: Path) -> PythonEnvironment:
     """Ask an interpreter what it has installed."""
     variables = system_variables() | {"PYTHONUSERBASE": site.getuserbase()}
     command = [python.absolute(), "-B", "-P", INSIDE / "installed.py"]
     output = _run(command, variables, f"{python} did not run as Python 3.11 or later")
     try:
-        found = msgspec.json.decode(output.strip().rpartition("\n")[2], type=Environment)
+        found = msgspec.json.decode(output.strip().rpartition("\n")[2], type=PythonEnvironment)
     except msgspec.DecodeError:
         raise InputError(f"{python} is not a Python interpreter") from None
     found.python = str(python.absolute())

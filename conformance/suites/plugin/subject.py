@@ -19,7 +19,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from ....contracts import InputError, read_document
-from .environment import EntryPoint, Environment, Package, hermes_environment, layer
+from .environment import EntryPoint, Package, PythonEnvironment, hermes_environment, layer
 
 GROUP = "hermes_agent.plugins"
 _ARCHIVES = (".whl", ".tar.gz", ".zip")
@@ -32,7 +32,7 @@ class Subject:
 
     name: str
     version: str
-    environment: Environment
+    environment: PythonEnvironment
     entry_points: list[EntryPoint] = field(default_factory=list)
     folder: Path | None = None  # its form as a directory plugin
     bundled: str = ""  # its key, if it comes with Hermes
@@ -148,12 +148,12 @@ def _is_pinned(text: str) -> bool:
     return bool(requirement and re.fullmatch(r"==[^*,]+", str(requirement.specifier)))
 
 
-def _with(base: Environment, requirements: Sequence[str], scratch: Path) -> Environment:
+def _with(base: PythonEnvironment, requirements: Sequence[str], scratch: Path) -> PythonEnvironment:
     """Only exact versions are kept for the next run: anything else may have changed by then."""
     return layer(base, requirements, None if all(map(_is_pinned, requirements)) else scratch / "environment")
 
 
-def _installed(name: str, base: Environment, extras: Sequence[str], scratch: Path) -> Subject | None:
+def _installed(name: str, base: PythonEnvironment, extras: Sequence[str], scratch: Path) -> Subject | None:
     """A plugin in Hermes's environment or home, bundled, or installed beside this tool from a path."""
     for package in base.packages:
         if any(entry.key == name for entry in package.entry_points) or package is base.package(name):
@@ -183,7 +183,7 @@ def _named(name: str, root: Path) -> Iterator[tuple[Path, str]]:
             yield file.parent, place if "/" in place.removeprefix("platforms/") else declared
 
 
-def _from_path(path: Path, base: Environment, extras: Sequence[str], scratch: Path) -> Subject:
+def _from_path(path: Path, base: PythonEnvironment, extras: Sequence[str], scratch: Path) -> Subject:
     if path.is_dir() and _is_directory_plugin(path) and GROUP not in _project(path).get("entry-points", {}):
         return _from_folder(path, base, extras, scratch)
     source = path
@@ -210,7 +210,7 @@ def _project(path: Path) -> dict[str, Any]:
     return {}
 
 
-def _from_folder(folder: Path, base: Environment, extras: Sequence[str], scratch: Path) -> Subject:
+def _from_folder(folder: Path, base: PythonEnvironment, extras: Sequence[str], scratch: Path) -> Subject:
     manifest = read_manifest(folder)
     lists = [manifest.get("pip_dependencies"), manifest.get("python_dependencies")]
     lists.append(_project(folder).get("dependencies"))
@@ -221,7 +221,7 @@ def _from_folder(folder: Path, base: Environment, extras: Sequence[str], scratch
     return Subject(name, version, environment, folder=copy, files=sorted(copy.rglob("*")), is_folder=True)
 
 
-def _from_package(package: Package | None, environment: Environment, wanted: str) -> Subject:
+def _from_package(package: Package | None, environment: PythonEnvironment, wanted: str) -> Subject:
     if package is None:
         raise InputError(f"installing {wanted} added no package")
     files: list[Path] = []
