@@ -2,63 +2,62 @@
 
 import re
 import string
+from collections.abc import Iterator
+from contextlib import suppress
 from random import Random
-from re import _parser  # pyright: ignore[reportAttributeAccessIssue]
-from typing import Any
 
-_ALPHABET = string.ascii_lowercase + string.digits + string.ascii_uppercase + "-_ ." + string.punctuation
+_ALPHABET = string.ascii_letters + string.digits + string.punctuation + " "
+_TOKEN = re.compile(
+    r"""(?P<open>\((?:\?(?:<?[=!]|P?<\w+>|[a-z]*:))?)
+    | (?P<repeat>[*+?]|\{\d+,?\d*\})\??
+    | \[(?:\\.|[^\]\\])*\] | \\u\w{4} | \\x\w{2} | \\. | .""",
+    re.VERBOSE | re.DOTALL,
+)
+_BOUNDS = {"*": "0,", "+": "1,", "?": "0,1"}
+
+# An atom is the pattern of one character, or the alternatives of a group. It has a least and a most count.
+Alternatives = list[list[tuple["str | Alternatives", int, int | None]]]
 
 
 def matching_text(pattern: str, random: Random, length: int = 0) -> str:
-    """A likely match, with open repeats stretched towards `length`. The caller validates it."""
+    """Return a likely match, with open repeats stretched towards `length`. The caller validates it."""
 
-    def text(nodes: Any) -> str:
-        return "".join(piece(str(code), argument) for code, argument in nodes)
+    def text(atom: str | Alternatives) -> str:
+        if isinstance(atom, str):
+            return random.choice(_characters("[a-z]" if atom == "." else atom) or [""])
+        pieces = []
+        for part, least, most in random.choice(atom):
+            count = max(least, random.randint(1, max(4, length)))
+            pieces += [text(part) for _ in range(count if most is None else min(count, most))]
+        return "".join(pieces)
 
-    def piece(code: str, argument: Any) -> str:
-        if code == "LITERAL":
-            return chr(argument)
-        if code in ("ANY", "NOT_LITERAL"):
-            return random.choice(string.ascii_lowercase)
-        if code == "IN":
-            return _member([(str(kind), value) for kind, value in argument], random)
-        if code == "BRANCH":
-            return text(random.choice(argument[1]))
-        if code == "SUBPATTERN":
-            return text(argument[3])
-        if code.endswith("_REPEAT"):
-            least, most, body = argument
-            return "".join(
-                text(body) for _ in range(min(most, max(least, random.randint(1, max(4, length)))))
-            )
-        return ""
-
-    try:
-        return text(_parser.parse(pattern))
-    except re.error:  # valid in ECMA-262 only
-        return ""
+    return text(_parse(_TOKEN.finditer(pattern)))
 
 
-def _member(items: list[tuple[str, Any]], random: Random) -> str:
-    if items[0][0] == "NEGATE":
-        return random.choice(
-            [char for char in _ALPHABET if not any(_holds(*item, char) for item in items[1:])] or [""]
+def _parse(tokens: Iterator[re.Match[str]]) -> Alternatives:
+    """Read up to the end of the group that is open. Lookarounds are left out."""
+    found: Alternatives = [[]]
+    for token in tokens:
+        if token[0] == ")":
+            break
+        if token[0] == "|":
+            found.append([])
+        elif token["open"]:
+            group = _parse(tokens)
+            found[-1].append(([[]] if token[0][-1] in "=!" else group, 1, 1))
+        elif token["repeat"] and found[-1]:
+            counts = _BOUNDS.get(token["repeat"], token["repeat"].strip("{}")).split(",")
+            found[-1][-1] = (found[-1][-1][0], int(counts[0]), int(counts[-1]) if counts[-1] else None)
+        else:
+            found[-1].append((token[0], 1, 1))
+    return found
+
+
+def _characters(atom: str) -> list[str]:
+    """The characters that an atom matches: none for an anchor, or for what only ECMA-262 knows."""
+    with suppress(re.error):
+        escaped = [chr(int(code, 16)) for code in re.findall(r"\\[ux]([0-9a-fA-F]{4}|[0-9a-fA-F]{2})", atom)]
+        return list(
+            filter(re.compile(atom).fullmatch, dict.fromkeys([*_ALPHABET, *atom, *escaped, *"\t\n\r"]))
         )
-    kind, value = random.choice(items)
-    if kind == "CATEGORY":
-        return next(char for char in _ALPHABET if _holds(kind, value, char))
-    return chr(value if kind == "LITERAL" else random.randint(*value))
-
-
-def _holds(kind: str, value: Any, char: str) -> bool:
-    if kind == "CATEGORY":
-        name = str(value)
-        inside = (
-            char.isdigit()
-            if "DIGIT" in name
-            else char.isspace()
-            if "SPACE" in name
-            else char.isalnum() or char == "_"
-        )
-        return inside != ("NOT" in name)
-    return ord(char) == value if kind == "LITERAL" else value[0] <= ord(char) <= value[1]
+    return []

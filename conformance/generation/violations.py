@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ...contracts import Parameter, Schema
+from ...contracts import Operation, Parameter, Schema
 from .examples import Examples, Node, Spot
 from .fixed_values import Path, is_count
 
@@ -102,3 +102,13 @@ def parameter_violations(parameter: Parameter, working: Any) -> Iterator[Invalid
         # On the wire every value is text; an empty path segment names another route.
         if text and not (takes_text and (keyword == "type" or schema.is_valid(text))):
             yield InvalidRequest(parameter.name, keyword, what, text)
+
+
+def parameter_cases(operation: Operation, text: str = "x") -> Iterator[tuple[str, str, str | None]]:
+    """Yield name, description and text for each way to break a parameter; None leaves the parameter out."""
+    for parameter in operation.parameters:
+        if parameter.required and parameter.location in ("query", "header"):
+            yield parameter.name, f"{parameter.name} left out", None
+        if parameter.location != "cookie":
+            for violation in parameter_violations(parameter, text):
+                yield parameter.name, str(violation), violation.value

@@ -3,43 +3,40 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ...contracts import Operation
-from ..engine.check import Blocked, Failed, NotRun, Stopped, Unsupported
+from ..clients.availability import Interrupted
+from ..clients.http import HttpClient
+from ..clients.http_response import HttpResponse
+from ..clients.target import Target
+from ..doubles.listener import Doubles
+from ..doubles.tool_host import ToolHost
+from ..engine.check import Blocked, NotRun, Stopped
 from ..safety.fields import dig
 from . import custom_kinds, readiness, runtimes, templates
-from .bodies import USEFUL
-from .kinds import KINDS, Kind, RequestTemplate, Resource, kinds_of
+from .bodies import BODIES, USEFUL
+from .kinds import HOW_TO_REACH, KINDS, UNREACHABLE, Kind, RequestTemplate, Resource
 from .placeholders import filled
+from .reader import ResourceReader
 
-if TYPE_CHECKING:
-    from ..clients.http import HttpClient
-    from ..clients.http_response import HttpResponse
-    from ..clients.target import Target
-    from ..doubles.listener import Doubles
-    from ..doubles.tool_host import ToolHost
-
-_MAX_PAGES = 200
-_AFTER_A_HANG = 0.2  # seconds
 _GO_WITH_THEIR_INSTANCE = ("profile", "session", "turn")
 
 
-class ResourceFactory:
-    """Its instances are `external`, each with a double of its own, wherever the target can reach one.
+class ResourceFactory(ResourceReader):
+    """Creates objects on a target, and valid requests inside them.
 
+    Its instances are `external`, each with a double of its own, wherever the target can reach one.
     Otherwise profiles and what they hold are made on `--instance` or `--runtime`, as in `named`.
     """
 
-    def __init__(self, target: "Target", doubles: "Doubles", *, on_named: bool = False) -> None:
-        self.target, self.http, self.doubles = target, target.http, doubles
-        self.kinds = kinds_of(target.contracts)
+    def __init__(self, target: Target, doubles: Doubles, *, on_named: bool = False) -> None:
+        super().__init__(target)
+        self.doubles = doubles
         self._on_named = on_named
         self._factories: dict[object, Callable[[Target], Awaitable[Any]]] = {}
-        self._settles: dict[str, bool] = {}
 
     @staticmethod
-    async def of(target: "Target") -> "ResourceFactory":
+    async def of(target: Target) -> "ResourceFactory":
         return await target.once(_create)
 
     @cached_property
@@ -54,7 +51,7 @@ class ResourceFactory:
         )
 
     @cached_property
-    def host(self) -> "ToolHost":
+    def host(self) -> ToolHost:
         """The tool host of bundles and MCP servers that were given no other."""
         return self.doubles.tool_host()
 
@@ -68,7 +65,7 @@ class ResourceFactory:
         """Raise `Blocked` unless the target has been seen to reach a double."""
         instance = await self.target.once(_first_instance)
         if not instance.behind:
-            raise Blocked(runtimes.UNREACHABLE, runtimes.HOW_TO_REACH)
+            raise Blocked(UNREACHABLE, HOW_TO_REACH)
         return instance
 
     async def instances_work(self) -> None:
@@ -76,7 +73,7 @@ class ResourceFactory:
         if runtimes.offers_external(self.target):
             await self.target.once(_first_instance)
 
-    async def tool_host(self) -> "ToolHost":
+    async def tool_host(self) -> ToolHost:
         """A new tool host that the target can reach."""
         await self.reachable()
         return self.doubles.tool_host()
@@ -140,7 +137,7 @@ class ResourceFactory:
         id = "provisionUserInstance" if template.operation.id == "createInstance" else template.operation.id
         return next((kind for kind in self.kinds.values() if kind.create == id), None)
 
-    async def made(self, template: RequestTemplate, reply: "HttpResponse", *, wait: bool = True) -> Resource:
+    async def made(self, template: RequestTemplate, reply: HttpResponse, *, wait: bool = True) -> Resource:
         """The object that a successful create made."""
         kind = self.creates(template)
         assert kind, f"{template.operation.id} creates nothing"
@@ -155,52 +152,6 @@ class ResourceFactory:
         if wait:
             await readiness.settle(self, resource)
         return resource
-
-    async def read(self, resource: Resource) -> dict[str, Any]:
-        reply = (await self.http.call(self.kinds[resource.kind].read or "", resource.path)).need()
-        resource.doc = reply.json if isinstance(reply.json, dict) else {}
-        return resource.doc
-
-    async def until(self, resource: Resource, done: Callable[[dict[str, Any]], Any]) -> dict[str, Any]:
-        """Read an object until `done`. Where a kind has only ever hung, the next wait is short."""
-        seconds = _AFTER_A_HANG if self._settles.get(resource.kind) is False else None
-        try:
-            await self.target.poll(partial(self.read, resource), until=done, seconds=seconds)
-        except Failed as failure:
-            self._settles.setdefault(resource.kind, False)
-            raise Blocked(f"a {resource.kind} did not settle within the time limit", "--timeout") from failure
-        self._settles[resource.kind] = True
-        return resource.doc
-
-    async def listed(
-        self,
-        id: str,
-        path: dict[str, str] | None = None,
-        query: dict[str, Any] | None = None,
-        http: "HttpClient | None" = None,
-    ) -> list[dict[str, Any]]:
-        """The items of every page of a list."""
-        items, query = [], dict(query or {})
-        paged = self.operation(id).parameter("cursor")
-        for _ in range(_MAX_PAGES):
-            reply = (await (http or self.http).call(id, path, query=query)).need()
-            page, cursor = dig(reply.json, "items"), dig(reply.json, "nextCursor")
-            items += [item for item in page if isinstance(item, dict)] if isinstance(page, list) else []
-            if not paged or not cursor or cursor == query.get("cursor"):
-                break
-            query["cursor"] = cursor
-        return items
-
-    async def first_profile(self, instance: Resource) -> Resource:
-        """The profile that an instance came with."""
-        docs = [
-            doc for doc in await self.listed("listProfiles", instance.path) if isinstance(doc.get("id"), str)
-        ]
-        for doc in sorted(docs, key=lambda doc: doc.get("name") != "default"):
-            return Resource(
-                "profile", doc["id"], instance.path | {"profileId": doc["id"]}, doc, parent=instance
-            )
-        raise Blocked("the instance has no profile")
 
     async def close(self, session: Resource) -> None:
         """Prompt a session and close it: Hermes resumes or deletes no other."""
@@ -218,11 +169,6 @@ class ResourceFactory:
 
     # Requests.
 
-    def operation(self, id: str) -> Operation:
-        if id not in self.target.contracts.operations:
-            raise Unsupported(f"the contracts have no operation {id}")
-        return self.target.contracts.operations[id]
-
     async def request(self, operation_id: str, subject: Resource | None = None) -> RequestTemplate:
         """A valid request inside real objects: shared ones for a read, and its own for a change."""
         return await templates.working(self, operation_id, subject)
@@ -233,8 +179,8 @@ class ResourceFactory:
         return template.but(body=body, headers=headers)
 
     async def send(
-        self, template: RequestTemplate, http: "HttpClient | None" = None, **more: Any
-    ) -> "HttpResponse":
+        self, template: RequestTemplate, http: HttpClient | None = None, **more: Any
+    ) -> HttpResponse:
         """Send a draft, with further keywords of `HttpClient.call`."""
         template = await self.fill(template)
         more |= (
@@ -248,7 +194,7 @@ class ResourceFactory:
             custom_kinds.adopt(self, kind, template, reply)
         return reply
 
-    async def undo(self, template: RequestTemplate, reply: "HttpResponse") -> None:
+    async def undo(self, template: RequestTemplate, reply: HttpResponse) -> None:
         """Take back what a request created, so that it can be sent again."""
         if reply.ok and (kind := self.creates(template)):
             try:
@@ -287,17 +233,45 @@ class ResourceFactory:
         return self.target.state.guard.trust_in(resource.path.get("instanceId")).double and not self._on_named
 
 
-async def _create(target: "Target") -> ResourceFactory:
-    from ..doubles.listener import Doubles
-
+async def _create(target: Target) -> ResourceFactory:
     factory = ResourceFactory(target, await Doubles.start(target))
     target.defer(partial(custom_kinds.remove_all, factory), before_cleanup=True)
     return factory
 
 
-async def _named_instance(target: "Target") -> Resource:
-    return await runtimes.named_instance(await ResourceFactory.of(target))
+async def _named_instance(target: Target) -> Resource:
+    """The instance of `--instance`, or else a new one of `--runtime`."""
+    factory = await ResourceFactory.of(target)
+    if id := target.options.instance:
+        instance = Resource("instance", id, {"instanceId": id})
+        await factory.read(instance)
+        return instance
+    return await factory.build("instance", None, {"runtime": runtimes.named_runtime(target)})
 
 
-async def _first_instance(target: "Target") -> Resource:
-    return await runtimes.first_instance(await ResourceFactory.of(target))
+async def _first_instance(target: Target) -> Resource:
+    """Adopt a double and see whether it is dialled: a server may call an instance ready unseen."""
+    factory = await ResourceFactory.of(target)
+    if not runtimes.offers_external(target):
+        raise Blocked("the target offers no external runtime to put a double behind", "--runtime KIND")
+    double = factory.doubles.gateway()
+    try:
+        instance = await factory.build("instance", None, {"runtime": double.runtime})
+    except Blocked as error:
+        if double.requests or error.unlock or isinstance(error, Interrupted | Stopped):
+            raise
+        raise Blocked(f"{error.reason}; perhaps {UNREACHABLE}", HOW_TO_REACH) from error
+    if factory.doubles.addressable:
+        # A server that cannot dial answers these with a 5xx, which is no fault of its own.
+        http = factory.http.housekeeping()
+        try:
+            profile = await factory.first_profile(instance)
+            await http.call("invokeHermesRpc", profile.path, json=BODIES["invokeHermesRpc"])
+        except Interrupted:
+            raise
+        except (NotRun, KeyError):
+            pass
+        if not double.requests:
+            await http.call("createProfile", instance.path, json={"name": target.name("probe")})
+    instance.behind = double if double.requests else None
+    return instance

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ..clients.http_response import HttpResponse
 from ..clients.target import Target
-from ..engine.check import Blocked
+from ..engine.check import Blocked, Failed
 from . import Resource, ResourceFactory
 from .readiness import JOB_ENDS
 
@@ -160,3 +160,16 @@ def holds_secret(target: Target, text: str) -> bool:
     """Whether text has one of the run's bearer tokens, or a URL with a password that is not masked."""
     tokens = [token for token in (target.options.token, target.options.other_token) if len(token or "") >= 8]
     return any(str(token) in text for token in tokens) or bool(_PASSWORD_IN_URL.search(text))
+
+
+async def has_size(
+    factory: ResourceFactory, pool: Resource, size: int, cause: HttpResponse
+) -> list[Resource]:
+    """Wait for a pool to have `size` members, and return them. A failure is blamed on `cause`."""
+    await factory.until(pool, lambda doc: doc.get("status") != "reconciling")
+    try:
+        return await soon(
+            factory.target, lambda: members(factory, pool), lambda found: len(found) == size, ""
+        )
+    except Failed:
+        raise cause.failure(f"{size} members", f"{len(await members(factory, pool))}") from None

@@ -1,13 +1,11 @@
 """The kinds of object in the control plane, and the records that the world hands to checks."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...contracts import Contracts, Operation
+from ..doubles.gateway import GatewayDouble
 from ..engine.check import Blocked
-
-if TYPE_CHECKING:
-    from ..doubles.gateway import GatewayDouble
 
 UNREACHABLE = "the target cannot reach the suite's doubles"
 HOW_TO_REACH = "--listen HOST:PORT --advertise URL"
@@ -78,10 +76,10 @@ class Resource:
     doc: dict[str, Any] = field(default_factory=dict)  # as last read
     sent: Any = None  # the body that made it
     parent: "Resource | None" = None
-    behind: "GatewayDouble | None" = None
+    behind: GatewayDouble | None = None
 
     @property
-    def double(self) -> "GatewayDouble":
+    def double(self) -> GatewayDouble:
         """The mock gateway behind its instance or pool."""
         if self.behind:
             return self.behind

@@ -4,6 +4,9 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 from ...mocks.core.messages import Request, Response
+from ..clients.http_response import HttpResponse
+from ..clients.target import Target
+from ..doubles.tool_host import ToolHost
 from ..engine.check import Blocked
 from ..safety.fields import dig
 from .factory import ResourceFactory
@@ -11,16 +14,13 @@ from .kinds import Resource
 
 if TYPE_CHECKING:
     from ...mocks.gateway import Profile, Session
-    from ..clients.http_response import HttpResponse
-    from ..clients.target import Target
-    from ..doubles.tool_host import ToolHost
 
 ENDED = ("completed", "stopped", "failed")
 HOLD = {"hold": "until released"}  # a script step: the turn waits here for `ProfileUnderTest.release`
 NATIVE_FAILURE = {"error": {"code": 5000, "message": "The runtime could not do this"}}
 
 
-def output_of(turn: "HttpResponse") -> str:
+def output_of(turn: HttpResponse) -> str:
     parts = turn.get("output")
     return "".join(str(dig(part, "text") or "") for part in parts) if isinstance(parts, list) else ""
 
@@ -34,7 +34,7 @@ class ProfileUnderTest:
         self._stored: dict[Resource, str] = {}
 
     @classmethod
-    async def of(cls, target: "Target", **profile_fields: Any) -> "ProfileUnderTest":
+    async def of(cls, target: Target, **profile_fields: Any) -> "ProfileUnderTest":
         factory = await ResourceFactory.of(target)
         await factory.reachable()
         return cls(factory, await factory.fresh("profile", await factory.fresh("instance"), **profile_fields))
@@ -114,7 +114,7 @@ class ProfileUnderTest:
     async def session(self, **fields: Any) -> Resource:
         return await self.adopt(self.factory.fresh("session", self.profile, **fields))
 
-    async def act(self, session: Resource, action: str, **more: Any) -> "HttpResponse":
+    async def act(self, session: Resource, action: str, **more: Any) -> HttpResponse:
         return await self.http.call("actOnSession", session.path, json={"type": action}, **more)
 
     async def close(self, session: Resource) -> None:
@@ -146,10 +146,10 @@ class ProfileUnderTest:
         )
         return turn
 
-    async def read_turn(self, turn: Resource) -> "HttpResponse":
+    async def read_turn(self, turn: Resource) -> HttpResponse:
         return (await self.http.call("getTurn", turn.path)).need()
 
-    async def ended(self, turn: Resource, *also: str) -> "HttpResponse":
+    async def ended(self, turn: Resource, *also: str) -> HttpResponse:
         """The turn once it has ended, or has one of the statuses in `also`."""
         return await self.target.poll(
             lambda: self.read_turn(turn),
@@ -157,17 +157,17 @@ class ProfileUnderTest:
             "the turn to end",
         )
 
-    async def run(self, session: Resource, *steps: Any) -> "HttpResponse":
+    async def run(self, session: Resource, *steps: Any) -> HttpResponse:
         return await self.ended(await self.submit(session, *steps))
 
     async def bind(
         self, bundle_fields: dict[str, Any] | None = None, **fields: Any
-    ) -> tuple[Resource, "ToolHost"]:
+    ) -> tuple[Resource, ToolHost]:
         """Bind a new callback bundle that has a tool host of its own."""
         bundle, host = await self.bundle(**bundle_fields or {})
         return await self.factory.fresh("binding", self.profile, bundleId=bundle.id, **fields), host
 
-    async def bundle(self, **fields: Any) -> tuple[Resource, "ToolHost"]:
+    async def bundle(self, **fields: Any) -> tuple[Resource, ToolHost]:
         host = await self.factory.tool_host()
         callback = {"url": host.url} | fields.pop("callback", {})
         return await self.factory.fresh("bundle", callback=callback, **fields), host

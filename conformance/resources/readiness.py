@@ -1,47 +1,43 @@
 """From the reply to a create to an object that is ready for use."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ..clients.http_response import HttpResponse
 from ..engine.check import Blocked
 from ..safety.fields import dig
 from .kinds import Resource
-
-if TYPE_CHECKING:
-    from ..clients.http_response import HttpResponse
-    from .factory import ResourceFactory
+from .reader import ResourceReader
 
 TURN_ENDS = ("completed", "stopped", "failed", "waiting_for_approval")
 BUILD_ENDS = ("succeeded", "failed", "cancelled")
 JOB_ENDS = ("ready", "failed", "cancelled")
 
 
-def id_of(reply: "HttpResponse") -> str:
+def id_of(reply: HttpResponse) -> str:
     id = dig(reply.json, "id")
     if not isinstance(id, str) or not id:
         raise Blocked("the reply to a create holds no id")
     return id
 
 
-async def instance_of(factory: "ResourceFactory", reply: "HttpResponse") -> Resource:
+async def instance_of(reader: ResourceReader, reply: HttpResponse) -> Resource:
     """Follow `createInstance` or `provisionUserInstance` to its instance. `.parent` is the job, if any."""
     id, job = dig(reply.json, "instanceId"), None
     # EDITH 0.4.0 answers createInstance with the word "pending", and a job's id as the operation's.
     if dig(reply.json, "phase") or id in (None, "pending"):
         job = Resource("job", id_of(reply), {"jobId": id_of(reply)})
-        await factory.until(job, lambda doc: doc.get("phase") in JOB_ENDS)
+        await reader.until(job, lambda doc: doc.get("phase") in JOB_ENDS)
         id = job.doc.get("instanceId")
         if not id:
             raise Blocked(
                 f"provisioning ended as {job.doc['phase']}: {dig(job.doc, 'error', 'detail')!s:.200}"
             )
     instance = Resource("instance", str(id), {"instanceId": str(id)}, parent=job)
-    await factory.until(
-        instance, lambda doc: doc.get("status") not in ("pending", "provisioning", "starting")
-    )
+    await reader.until(instance, lambda doc: doc.get("status") not in ("pending", "provisioning", "starting"))
     return instance
 
 
-async def settle(factory: "ResourceFactory", resource: Resource) -> None:
+async def settle(reader: ResourceReader, resource: Resource) -> None:
     """Wait until the work that creating an object began has ended."""
     ended = {
         "pool": lambda doc: doc.get("status") != "reconciling",
@@ -51,10 +47,10 @@ async def settle(factory: "ResourceFactory", resource: Resource) -> None:
         "session": lambda doc: doc.get("status") != "creating",
     }.get(resource.kind)
     if ended and not ended(resource.doc):
-        await factory.until(resource, ended)
+        await reader.until(resource, ended)
 
 
-async def found_in(factory: "ResourceFactory", kind: str, parent: Resource) -> Resource:
+async def found_in(reader: ResourceReader, kind: str, parent: Resource) -> Resource:
     """An object that no request creates directly."""
     doc: dict[str, Any] = {}
     if kind == "job":
@@ -67,7 +63,7 @@ async def found_in(factory: "ResourceFactory", kind: str, parent: Resource) -> R
             raise Blocked(why, "--base-image IMAGE --image-repository REPOSITORY")
         return Resource(kind, str(id), {"imageId": str(id)}, parent=parent)
     if kind == "provider":
-        for doc in await factory.listed("listAuthProviders", parent.path):
+        for doc in await reader.listed("listAuthProviders", parent.path):
             if doc.get("loginSupported") and doc.get("disconnectSupported"):
                 break
         if "id" not in doc:

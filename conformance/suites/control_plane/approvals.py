@@ -9,7 +9,7 @@ from ...clients.target import Target
 from ...engine.check import Failed, check
 from ...resources import Resource
 from ...resources.profile_under_test import ProfileUnderTest
-from .relay import ask_client, relay_to
+from .profile_calls import ask_client, relay_to
 
 SOURCE = "runtime contract: actOnTurn"
 ACT = ["actOnTurn"]

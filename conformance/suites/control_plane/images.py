@@ -1,7 +1,7 @@
 """Managed images: verification, use by instances, and deletion."""
 
 from ...clients.target import Target
-from ...engine.check import Blocked, Failed, Unsupported, check
+from ...engine.check import Failed, Unsupported, check
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import becomes, provision, provisioned, soon
 from ...safety.fields import dig
@@ -117,25 +117,3 @@ async def deletion_waits_for_the_last_user(target: Target) -> None:
         await soon(target, lambda: target.http.call(READ, image.path), lambda read: read.refused, "")
     except Failed:
         raise reply.failure("the image to go with its last instance", "it is still there") from None
-
-
-@check("provisioning.image.reuse", source="control-plane contract: reuseMatchingImage", subjects=[PROVISION])
-async def a_matching_image_is_reused(target: Target) -> None:
-    """With `reuseMatchingImage`, a second job with the same recipe uses the image of the first."""
-    factory = await ResourceFactory.of(target)
-    recipe = (await factory.fill(await factory.request("createImageRecipe"))).body
-    repository = (await factory.fill(await factory.request("startImageBuild"))).body["destination"][
-        "repository"
-    ]
-    image = {"build": {"recipe": recipe, "repository": repository, "reuseMatchingImage": True}}
-    images, jobs = [], []
-    for _ in range(2):
-        jobs.append(job := await provision(factory, image=image))
-        instance = provisioned(job)
-        images.append(
-            job.get("managedImageId") or dig(await factory.read(instance), "runtime", "managedImageId")
-        )
-        await factory.remove(instance)
-    if not all(images):
-        raise Blocked("neither the job nor its instance names the image")
-    jobs[1].require(images[0] == images[1], "the image of the first job", "a second image", subject=PROVISION)

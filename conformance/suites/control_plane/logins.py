@@ -7,7 +7,7 @@ from ...clients.target import Target
 from ...engine.check import Blocked, check
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest
-from .providers import CLI_ONLY, ask
+from .profile_calls import CLI_ONLY, ask
 
 SOURCE = "EDITH 0.4.0 docs: provider login"
 START, GET, CANCEL = "startProviderLogin", "getProviderLogin", "cancelProviderLogin"

@@ -4,11 +4,10 @@ import asyncio
 from contextlib import suppress
 from functools import partial
 
-from ...clients.http_response import HttpResponse
 from ...clients.target import Target
 from ...engine.check import SHOULD, Failed, Unsupported, check
 from ...resources import Resource, ResourceFactory
-from ...resources.instances import STARTING, acquire, act, members, pool_of, release, soon, tidy
+from ...resources.instances import STARTING, acquire, act, has_size, members, pool_of, release, soon, tidy
 from ...resources.runtimes import offers_external
 from ...safety.fields import dig
 
@@ -20,18 +19,6 @@ async def settled(factory: ResourceFactory, pool: Resource) -> list[Resource]:
     """The members, once the pool has stopped changing them."""
     await factory.until(pool, lambda doc: doc.get("status") != "reconciling")
     return await members(factory, pool)
-
-
-async def has_size(
-    factory: ResourceFactory, pool: Resource, size: int, cause: HttpResponse
-) -> list[Resource]:
-    await factory.until(pool, lambda doc: doc.get("status") != "reconciling")
-    try:
-        return await soon(
-            factory.target, lambda: members(factory, pool), lambda found: len(found) == size, ""
-        )
-    except Failed:
-        raise cause.failure(f"{size} members", f"{len(await members(factory, pool))}") from None
 
 
 @check("pools.members", source=CONTRACT, subjects=[CREATE])

@@ -8,16 +8,11 @@ from ...clients.target import Target
 from ...engine.check import check
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest
+from .profile_calls import API_KEY, CLI_ONLY, DEVICE, ask
 
 CONTRACT = "provider-auth contract"
 # Providers of the double: one with a device-code login, one that needs an outside CLI, one with API keys.
-DEVICE, CLI_ONLY, API_KEY = "nous", "qwen-oauth", "openrouter"
 CATALOG, POOL = "GET /api/providers/oauth$", "GET /api/credentials/pool$"
-
-
-async def ask(tested: ProfileUnderTest, operation: str, provider: str = DEVICE, **path: Any) -> HttpResponse:
-    """One provider operation. A 502 is a fair answer wherever a check has scripted the dashboard."""
-    return await tested.http.call(operation, tested.path | {"providerId": provider} | path)
 
 
 def _with_status(tested: ProfileUnderTest, **fields: Any) -> None:

@@ -7,6 +7,7 @@ from ...clients.target import Target
 from ...engine.check import SHOULD, Blocked, Unsupported, check
 from ...resources import ResourceFactory
 from ...resources.instances import named, provision, provisioned
+from ...safety.fields import dig
 
 if TYPE_CHECKING:
     from ...doubles.gateway import GatewayDouble
@@ -163,3 +164,25 @@ async def the_servers_are_registered(target: Target, operation: str) -> None:
     reply, _ = await _bootstrapped(factory, double, operation, mcpServers=[server.id])
     told = server.sent["url"] in repr(double.frames)
     reply.require(told, "the server's URL to be sent to Hermes", "it never was", cause="ignored")
+
+
+@check("provisioning.image.reuse", source="control-plane contract: reuseMatchingImage", subjects=[PROVISION])
+async def a_matching_image_is_reused(target: Target) -> None:
+    """With `reuseMatchingImage`, a second job with the same recipe uses the image of the first."""
+    factory = await ResourceFactory.of(target)
+    recipe = (await factory.fill(await factory.request("createImageRecipe"))).body
+    repository = (await factory.fill(await factory.request("startImageBuild"))).body["destination"][
+        "repository"
+    ]
+    image = {"build": {"recipe": recipe, "repository": repository, "reuseMatchingImage": True}}
+    images, jobs = [], []
+    for _ in range(2):
+        jobs.append(job := await provision(factory, image=image))
+        instance = provisioned(job)
+        images.append(
+            job.get("managedImageId") or dig(await factory.read(instance), "runtime", "managedImageId")
+        )
+        await factory.remove(instance)
+    if not all(images):
+        raise Blocked("neither the job nor its instance names the image")
+    jobs[1].require(images[0] == images[1], "the image of the first job", "a second image", subject=PROVISION)

@@ -1,57 +1,19 @@
 """The WebSocket that relays a profile's gateway."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from ...clients.gateway import GatewayClient
 from ...clients.http import HttpClient
 from ...clients.rpc_connection import Refused, RpcConnection, is_response
 from ...clients.target import Target
 from ...engine.check import SHOULD, Failed, check
 from ...engine.omissions import if_possible
 from ...engine.runner import keep_going
-from ...resources import Resource
-from ...resources.bodies import BODIES
-from ...resources.profile_under_test import HOLD, ProfileUnderTest
+from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
+from .profile_calls import ask_client, relay_to
 
 SOURCE = "EDITH 0.4.0 docs: the duplex gateway"
-
-
-@asynccontextmanager
-async def relay_to(tested: ProfileUnderTest, session: Resource | None = None) -> AsyncIterator[RpcConnection]:
-    """An open relay. With a session, it gets that session's events and server requests."""
-    async with GatewayClient(tested.target, path=tested.path).connect() as relay:
-        await relay.wait(lambda _: True, "a first frame")
-        if session:
-            (await relay.call("client.capabilities", {"server_requests": True})).need()
-            (
-                await relay.call(
-                    "session.activate", {"session_id": tested.target.allow_literal(tested.live(session).id)}
-                )
-            ).need()
-        yield relay
-
-
-async def ask_client(
-    tested: ProfileUnderTest, session: Resource, relay: RpcConnection, step: dict[str, Any], method: str
-) -> tuple[Resource, Any]:
-    """Start a turn whose step sends a server request. Gives the turn, and the request as the relay got it.
-
-    EDITH 0.4.0 drops its own socket when it sees such a request, and fails the calls in flight. So
-    the request comes only after the turn is accepted, and the target is given time to reconnect.
-    """
-    turn = await tested.submit(session, HOLD, step, "Over.")
-    tested.release()
-    request = await relay.wait(lambda frame: dig(frame, "method") == method, f"the request {method}")
-    ping = partial(
-        tested.http.housekeeping().call, "invokeHermesRpc", tested.path, json=BODIES["invokeHermesRpc"]
-    )
-    await tested.target.poll(ping, lambda reply: reply.status < 500, "the runtime to be reachable")
-    return turn, request
 
 
 async def _reply_to(relay: RpcConnection, method: str, params: Any, id: Any = "call") -> Any:

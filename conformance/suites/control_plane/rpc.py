@@ -1,10 +1,8 @@
 """Native calls through invokeHermesRpc: relayed to the addressed profile, and answered unchanged."""
 
 import asyncio
-from typing import Any
 
 from ....contracts import sample
-from ...clients.http_response import HttpResponse
 from ...clients.target import Target
 from ...engine.check import Excluded, check
 from ...engine.omissions import leave_out
@@ -12,14 +10,10 @@ from ...engine.runner import keep_going
 from ...resources import ResourceFactory
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
+from .profile_calls import rpc
 
 SOURCE = "runtime contract: invokeHermesRpc"
 SUBJECTS = ["invokeHermesRpc"]
-
-
-async def rpc(tested: ProfileUnderTest, method: str, params: Any, id: Any = 1, **more: Any) -> HttpResponse:
-    body = {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
-    return await tested.http.call("invokeHermesRpc", tested.path, json=body, **more)
 
 
 @check("rpc.id.kept", source="JSON-RPC 2.0 §5", subjects=SUBJECTS)

@@ -6,8 +6,9 @@ from ...clients.target import Target
 from ...engine.check import SHOULD, check
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest
-from .rpc import SUBJECTS, rpc
+from .profile_calls import rpc
 
+SUBJECTS = ["invokeHermesRpc"]
 SOURCE = "EDITH 0.4.0 docs: reaching the runtime"
 CALLS = 8
 

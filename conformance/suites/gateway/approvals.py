@@ -10,8 +10,7 @@ from ...clients.target import Target
 from ...engine.check import Blocked, Failed
 from ...engine.runner import keep_going
 from ...safety.fields import dig
-from .scripted import ObservedTurn, script
-from .turns import playing, require_status
+from .scripted import ObservedTurn, playing, require_status, script
 from .under_test import PROTOCOL, gateway_check
 
 SOURCE = f"{PROTOCOL}: server requests"
@@ -150,18 +149,3 @@ async def _come_back(target: Target) -> None:
             await client.respond(request, result={"choice": "deny"})
             rest = ObservedTurn(client, turn.session, 0)
             require_status(rest, await rest.end(), "complete")
-
-
-@gateway_check("native.clarify", source=SOURCE)
-async def clarify_answer_reaches_the_model(target: Target) -> None:
-    """The answer to a `clarify` request becomes the tool's result."""
-    word = target.name("answer")
-    async with playing(target, script({"clarify": "Which one?"}, "Done."), opt_in=True) as turn:
-        request = await turn.needed_request("clarify")
-        questions = dig(request, "params", "questions")
-        if not isinstance(questions, list | None):
-            raise Blocked("the request does not fit its schema")
-        result = {"answers": {str(dig(questions[0], "qid")): word}} if questions else {"answer": word}
-        await turn.client.respond(request, result=result)
-        await turn.end()
-        turn.require(word in str(turn.payloads("tool.complete")), "the answer in tool.complete", "it is lost")

@@ -12,10 +12,10 @@ from ...engine.check import SHOULD, Blocked, Failed
 from ...engine.omissions import if_possible
 from ...engine.runner import keep_going
 from ...safety.fields import GATEWAY_ACTS_ON, KEPT_ON, is_fuzzable_param
-from ...safety.rpc_policy import TITLES
+from ...safety.rpc_policy import PROBE_KEY, TITLES
+from .method_calls import probe, setup_for
 from .method_setup import MethodSetup
-from .methods import setup_for
-from .under_test import CATALOG, gateway_check
+from .under_test import CATALOG, gateway_check, gateway_of
 
 Change = dict[str, Any]
 
@@ -37,20 +37,20 @@ def _methods(contracts: Contracts, *effects: str) -> list[Method]:
     return [method for method in methods if method.effect in effects and not method.calls_model]
 
 
-def with_options(contracts: Contracts) -> list[str]:
+def _with_options(contracts: Contracts) -> list[str]:
     return [method.name for method in _methods(contracts, "read", "session") if _optional(method)]
 
 
-def with_required(contracts: Contracts) -> list[str]:
+def _with_required(contracts: Contracts) -> list[str]:
     return [method.name for method in _methods(contracts, "read", "session", "write") if _omissible(method)]
 
 
-def with_typed(contracts: Contracts) -> list[str]:
+def _with_typed(contracts: Contracts) -> list[str]:
     methods = _methods(contracts, "read", "session", "write")
     return [method.name for method in methods if _mistyped(method, "x")]
 
 
-@gateway_check("native.params.valid", source=CATALOG, each=with_options, kind="property")
+@gateway_check("native.params.valid", source=CATALOG, each=_with_options, kind="property")
 async def valid_params_are_taken(target: Target, name: str) -> None:
     """Params that fit the schema, nulls included, are not refused as invalid and crash nothing."""
     async with await setup_for(target, name) as setup:
@@ -84,7 +84,7 @@ async def valid_params_are_taken(target: Target, name: str) -> None:
             await _search(target, fields, holds, valid=True)
 
 
-@gateway_check("native.params.required", source=f"{CATALOG}: required", level=SHOULD, each=with_required)
+@gateway_check("native.params.required", source=f"{CATALOG}: required", level=SHOULD, each=_with_required)
 async def required_params_are_enforced(target: Target, name: str) -> None:
     """A call without one of its required params is refused."""
     async with await _setup_for_junk(target, name) as setup:
@@ -96,7 +96,7 @@ async def required_params_are_enforced(target: Target, name: str) -> None:
 
 
 @gateway_check(
-    "native.params.types", source=f"{CATALOG}: type", level=SHOULD, each=with_typed, kind="property"
+    "native.params.types", source=f"{CATALOG}: type", level=SHOULD, each=_with_typed, kind="property"
 )
 async def param_types_are_enforced(target: Target, name: str) -> None:
     """A param of the wrong type is refused."""
@@ -225,3 +225,17 @@ def _variety(method: Method, nullable: list[str], may_store: bool) -> dict[str, 
         if branches:
             fields[field] = {"anyOf": branches} if len(branches) > 1 else branches[0]
     return fields
+
+
+def _closed_methods(contracts: Contracts) -> list[str]:
+    return [name for name, method in contracts.methods.items() if method.params.closed]
+
+
+@gateway_check("native.params.unknown-key", source=f"{CATALOG}: additionalProperties", each=_closed_methods)
+async def unknown_key_is_refused(target: Target, name: str) -> None:
+    """A key that a method's schema forbids is refused by name."""
+    gateway = await gateway_of(target)
+    is_witness = name == await gateway.noop_method()
+    answer = await gateway.unknown_key_proof() if is_witness else await probe(gateway, name)
+    observed = "a result" if answer.ok else f"{answer.summary}, which does not name it"
+    answer.handled().require(answer.names(PROBE_KEY), "an error that names the unknown key", observed)

@@ -1,7 +1,8 @@
 """Proving that the model behind a gateway is the suite's scripted one, and playing scripts on it."""
 
 import os
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -96,6 +97,7 @@ async def turn_gateway(target: Target) -> GatewayClient:
 
 
 async def scripted_gateway(target: Target) -> GatewayClient:
+    """Return a gateway whose model plays scripts, or exclude the check."""
     gateway = await socket_gateway(target)
     if not await learn_model(target):
         raise Excluded("it needs the scripted model behind the gateway", UNLOCK)
@@ -174,3 +176,26 @@ async def _host_model(gateway: GatewayClient, host: str, port: int) -> None:
             await target.poll(visited)
         except Failed:
             raise Blocked(f"the gateway does not use the model at http://{host}:{port}/v1") from None
+
+
+@asynccontextmanager
+async def playing(
+    target: Target,
+    prompt: str,
+    *,
+    opt_in: bool = False,
+    find: Callable[[Target], Awaitable[GatewayClient]] = scripted_gateway,
+) -> AsyncIterator[ObservedTurn]:
+    """A turn in a session and on a connection of its own. It is interrupted if it outlasts the block."""
+    gateway = await find(target)
+    await warm_up(target)
+    async with gateway.connect() as client, gateway.session(client) as session:
+        if opt_in:
+            (await client.call("client.capabilities", {"server_requests": True})).need()
+        yield await ObservedTurn.submit(client, session, prompt)
+
+
+def require_status(turn: ObservedTurn, ending: object, status: str) -> None:
+    """Fail unless the payload of `message.complete` has this status."""
+    observed = turn.client.gateway.view(dig(ending, "status"), "status")
+    turn.require(dig(ending, "status") == status, f"a turn that ends as {status}", f"the status {observed}")

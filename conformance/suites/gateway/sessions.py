@@ -1,10 +1,14 @@
 """Sessions: their two ids, their profile, and sequences of what can be done to them."""
 
+from ....contracts import Contracts
 from ...clients.target import Target
 from ...engine.check import Unsupported
+from .method_calls import ask_about_nothing
 from .method_setup import CONVERSATION
 from .under_test import PROTOCOL, direct_gateway, gateway_check, gateway_of
 
+# These have an answer of their own for a session that is not there, such as `closed: false`.
+_TOLERATE_ANY_SESSION = ("session.close", "session.events.since", "session.set_hidden")
 SOURCE = f"{PROTOCOL}: sessions"
 
 
@@ -47,3 +51,18 @@ async def sessions_follow_the_model(target: Target) -> None:
     await gateway.require_store()
     examples = max(target.options.examples // 2, 1)
     await run_machine(lambda: SessionMachine(gateway), seed=target.seed, examples=examples, steps=14)
+
+
+def _session_methods(contracts: Contracts) -> list[str]:
+    return [
+        name
+        for name, method in contracts.methods.items()
+        if method.needs_session and method.effect in ("read", "session") and not method.calls_model
+        if "session_id" in method.params.required and name not in _TOLERATE_ANY_SESSION
+    ]
+
+
+@gateway_check("native.session.unknown", source=f"{PROTOCOL}: sessions", each=_session_methods)
+async def unknown_session_is_refused(target: Target, name: str) -> None:
+    """A method that works on a session refuses an id that names none."""
+    (await ask_about_nothing(target, name)).expect_refusal("a session that does not exist")

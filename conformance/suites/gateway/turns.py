@@ -1,14 +1,17 @@
 """Turns: the order of their events, their text, and how they end."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-
-from ...clients.gateway import GatewayClient
 from ...clients.target import Target
 from ...engine.check import Blocked, Failed
 from ...safety.fields import dig
-from .scripted import ObservedTurn, learn_model, script, scripted_gateway, turn_gateway
-from .under_test import PROTOCOL, gateway_check, warm_up
+from .scripted import (
+    ObservedTurn,
+    learn_model,
+    playing,
+    require_status,
+    script,
+    turn_gateway,
+)
+from .under_test import PROTOCOL, gateway_check
 
 SOURCE = f"{PROTOCOL}: turns"
 SUBMIT = ["prompt.submit"]
@@ -16,31 +19,9 @@ PIECES = ["One ", "naïve ", "☤ ", "answer."]
 STALL = ({"text": ["Wait ", "for it"]}, {"wait": 600})
 
 
-@asynccontextmanager
-async def playing(
-    target: Target,
-    prompt: str,
-    *,
-    opt_in: bool = False,
-    find: Callable[[Target], Awaitable[GatewayClient]] = scripted_gateway,
-) -> AsyncIterator[ObservedTurn]:
-    """A turn in a session and on a connection of its own. It is interrupted if it outlasts the block."""
-    gateway = await find(target)
-    await warm_up(target)
-    async with gateway.connect() as client, gateway.session(client) as session:
-        if opt_in:
-            (await client.call("client.capabilities", {"server_requests": True})).need()
-        yield await ObservedTurn.submit(client, session, prompt)
-
-
 def require_order(turn: ObservedTurn, *kinds: str) -> None:
     """Each of `kinds` comes once, and in this order."""
     turn.require([kind for kind in turn.kinds if kind in kinds] == list(kinds), ", then ".join(kinds))
-
-
-def require_status(turn: ObservedTurn, ending: object, status: str) -> None:
-    observed = turn.client.gateway.view(dig(ending, "status"), "status")
-    turn.require(dig(ending, "status") == status, f"a turn that ends as {status}", f"the status {observed}")
 
 
 @gateway_check("native.turn.order", source=SOURCE, subjects=SUBMIT)

@@ -1,9 +1,13 @@
-"""The table of fields, and the smallest value of a schema."""
+"""The table of fields, and values made from a schema."""
+
+import re
+from random import Random
 
 import pytest
 
 from hermes_testkit.conformance.safety import fields
 from hermes_testkit.contracts import Schema, pinned
+from hermes_testkit.contracts.patterns import matching_text
 from hermes_testkit.contracts.sampling import smallest
 
 
@@ -32,3 +36,16 @@ def test_the_smallest_params_of_every_method_are_valid():
 )
 def test_the_smallest_value_holds_only_what_is_required(schema, value):
     assert smallest(Schema(schema), "x") == value
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"^sha256:[a-f0-9]{64}$",
+        r"^(?:ab|c(d|e)+)*\.x{2,}?$",
+        r"^(?!z)[à-ÿ]\u00e9\s[^a-z\]]$",
+        r"^v\d+(-\w+)?\b/.$",
+    ],
+)
+def test_text_is_made_to_match_a_pattern(pattern):
+    assert all(re.search(pattern, matching_text(pattern, Random(seed))) for seed in range(20))

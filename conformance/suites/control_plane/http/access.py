@@ -24,7 +24,7 @@ from .common import (
     working,
     written,
 )
-from .ids import aimed, must_miss
+from .wrong_ids import aimed, must_miss
 
 SOURCE = "EDITH 0.4.0 docs: authentication and ownership"
 

@@ -14,6 +14,8 @@ from ....resources.kinds import Kind, kinds_of
 from ....safety.fields import dig
 
 CONTRACT = "the operation's contract"
+SERVER_ERRORS = "RFC 9110 §15.6"
+HUGE = 10**20
 NOT_SET_UP = (502, 503, 504)
 _LISTED_CASES = 6
 
@@ -133,6 +135,10 @@ class Findings:
         elif not reply.refused:
             self.add(cause, f"a refusal (4xx): {cause}", reply, case)
 
+    def if_server_error(self, reply: HttpResponse, cause: str, case: str) -> None:
+        if reply.status >= 500 and reply.status not in NOT_SET_UP:
+            self.add(f"server error on {cause}", "success or a refusal (4xx)", reply, case)
+
     def __enter__(self) -> "Findings":
         return self
 
@@ -141,3 +147,15 @@ class Findings:
             more = f"; and {len(cases) - _LISTED_CASES} more" if len(cases) > _LISTED_CASES else ""
             with keep_going():
                 raise reply.failure(expected, "; ".join(cases[:_LISTED_CASES]) + more, cause=cause)
+
+
+def readable_writes(contracts: Contracts) -> list[str]:
+    """The operations whose bodies can be read back. Turns and builds show nothing of theirs."""
+    kinds = [
+        kind for kind in kinds_of(contracts).values() if kind.read and kind.name not in ("turn", "build")
+    ]
+    creates = {"createInstance", *(kind.create for kind in kinds)}
+    routes = {contracts.operations[kind.read].path for kind in kinds if kind.read in contracts.operations}
+    return where(lambda op: op.body and (op.id in creates or (is_update(op) and op.path in routes)))(
+        contracts
+    )

@@ -9,10 +9,19 @@ from ....generation.fuzzable import fuzzable_schema, overlay
 from ....resources import RequestTemplate, ResourceFactory
 from ....resources.bodies import BODIES
 from ....safety.fields import FUZZABLE
-from .common import CONTRACT, NOT_SET_UP, confirm, declined_in_band, probe, where, working, written
+from .common import (
+    CONTRACT,
+    NOT_SET_UP,
+    confirm,
+    declined_in_band,
+    probe,
+    readable_writes,
+    where,
+    working,
+    written,
+)
 from .comparing import require_read_back
 from .junk import JUNK, Junk, has_json_body
-from .writes import readable_writes
 
 
 def _has_fuzzable_body(operation: Operation) -> bool:

@@ -1,86 +1,30 @@
 """An id gives access only to the object that it names, under its own parents."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from .....contracts import Operation
-from ....clients.http import HttpClient
-from ....clients.http_response import HttpResponse
 from ....clients.target import Target
-from ....engine.check import SHOULD, Blocked, NotRun, Stopped, check
+from ....engine.check import SHOULD, Blocked, check
 from ....engine.omissions import if_possible, leave_out
 from ....engine.runner import keep_going
 from ....generation.examples import Examples
-from ....resources import RequestTemplate, Resource, ResourceFactory
-from ....resources.templates import template_in, variations
+from ....resources import RequestTemplate, ResourceFactory
+from ....resources.templates import variations
 from ....safety.guard import Unsafe
 from .common import (
     CONTRACT,
     Findings,
     declined_in_band,
     id_parameters,
-    kind_with,
     probe,
-    untouched,
     where,
     working,
 )
+from .wrong_ids import aimed, decoy, must_miss
 
 SOURCE = "EDITH 0.4.0 docs: ids are opaque, and name one object of one owner"
 _DECOYS = ("instance", "job", "profile", "session", "pool", "bundle", "server", "recipe", "build", "image")
 _ODD_ENDINGS = {"a NUL character": "\0", "quotes and accents": "é'\"%", "2,000 characters": "x" * 2000}
-
-
-async def decoy(factory: ResourceFactory, kind: str) -> Resource:
-    """An object whose id is sent where it does not belong. A fault may destroy it, so it is not shared."""
-    return await factory.once(("decoy", kind), partial(factory.fresh, kind))
-
-
-async def aimed(target: Target, id: str) -> tuple[ResourceFactory, RequestTemplate]:
-    """A working request, with something in each list. Where none can be built, one that names nothing."""
-    factory = await ResourceFactory.of(target)
-    try:
-        if (kind := kind_with(factory, "list", id)) and kind.name == "session":
-            await factory.shared("session")
-        return await untouched(target, id)
-    except Stopped:
-        raise
-    except NotRun as why:
-        if len(names := id_parameters(target.contracts.operations[id])) != 1:
-            raise
-        leave_out("a request about a real object", why)
-        return factory, template_in(factory, id, None).with_parameter(names[0], target.unknown_id())
-
-
-async def must_miss(
-    factory: ResourceFactory,
-    findings: Findings,
-    template: RequestTemplate,
-    cause: str,
-    case: str,
-    *,
-    spared: Resource | None,
-    http: HttpClient | None = None,
-) -> None:
-    """Send a request that names nothing. An empty list will do, and so will a delete that spares `spared`."""
-    reply = await probe(factory, template, http=http)
-    if reply.ok and (reply.get("items") == [] or declined_in_band(reply)):
-        return
-    if reply.ok and template.operation.method == "DELETE" and await _survives(factory, spared, reply):
-        return
-    findings.unless_refused(reply, cause, case)
-
-
-async def _survives(factory: ResourceFactory, resource: Resource | None, reply: HttpResponse) -> bool:
-    if reply.get("ok") or reply.get("instanceId") or reply.get("id"):  # it says that it did something
-        return False
-    if (
-        resource and resource.kind == "lease" and resource.parent
-    ):  # then the one member of its pool is still held
-        with if_possible("seeing that the lease is still held"):
-            return not (await factory.send(await factory.request("acquireInstanceLease", resource.parent))).ok
-    read = resource and factory.kinds[resource.kind].read
-    return not (resource and read) or (await factory.http.call(read, resource.path)).ok
 
 
 def _named_parameters(operation: Operation) -> list[str]:

@@ -8,10 +8,10 @@ from .....contracts import Operation
 from ....clients.target import Target
 from ....engine.check import Blocked, check
 from ....engine.omissions import if_possible
+from ....generation.violations import parameter_cases
 from ....resources import RequestTemplate, ResourceFactory
 from ....safety.fields import dig
 from .common import Findings, discard, is_update, probe, where
-from .invalid import parameter_cases
 from .junk import JUNK, Junk, has_json_body
 
 _SHALLOW_VIOLATIONS = 10

@@ -3,28 +3,23 @@
 from contextlib import nullcontext, suppress
 from typing import Any
 
-from .....contracts import Contracts
 from ....clients.target import Target
 from ....engine.check import Blocked, Failed, Unsupported, check
 from ....engine.omissions import if_possible, leave_out
 from ....engine.runner import keep_going
 from ....resources import RequestTemplate, ResourceFactory
-from ....resources.kinds import kinds_of
 from ....resources.templates import variations
-from .common import CONTRACT, dialled_if_needed, in_role, is_update, kind_with, where, working, written
+from .common import (
+    CONTRACT,
+    dialled_if_needed,
+    in_role,
+    kind_with,
+    readable_writes,
+    where,
+    working,
+    written,
+)
 from .comparing import require_read_back
-
-
-def readable_writes(contracts: Contracts) -> list[str]:
-    """The operations whose bodies can be read back. Turns and builds show nothing of theirs."""
-    kinds = [
-        kind for kind in kinds_of(contracts).values() if kind.read and kind.name not in ("turn", "build")
-    ]
-    creates = {"createInstance", *(kind.create for kind in kinds)}
-    routes = {contracts.operations[kind.read].path for kind in kinds if kind.read in contracts.operations}
-    return where(lambda op: op.body and (op.id in creates or (is_update(op) and op.path in routes)))(
-        contracts
-    )
 
 
 @check("http.read-back", source=CONTRACT, each=readable_writes)

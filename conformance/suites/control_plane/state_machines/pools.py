@@ -7,8 +7,7 @@ from ....clients.http_response import HttpResponse
 from ....engine.check import Failed
 from ....generation.worker import Machine, blocking, step
 from ....resources import Resource, ResourceFactory
-from ....resources.instances import acquire, members, pool_of, release
-from ..pools import has_size
+from ....resources.instances import acquire, has_size, members, pool_of, release
 
 MAXIMUM = 3
 

@@ -4,30 +4,16 @@ import asyncio
 from typing import Any
 
 from ....mocks.core.messages import Request, Response
-from ...clients.http import HttpClient
-from ...clients.http_response import HttpResponse
 from ...clients.target import Target
 from ...doubles.tool_host import TOOL, ToolHost
 from ...engine.check import SHOULD, Blocked, Failed, check
 from ...engine.omissions import leave_out
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
+from .profile_calls import ARGUMENTS, call_tool
 
 SOURCE = "tools contract: executeToolCall"
 SUBJECTS = ["executeToolCall"]
-ARGUMENTS = {"word": "ünï", "more": {"list": [1, None, False]}}
-
-
-async def call_tool(
-    tested: ProfileUnderTest, tool: str = TOOL["name"], http: HttpClient | None = None, **more: Any
-) -> HttpResponse:
-    body = {
-        "callId": tested.target.name("call"),
-        "tool": tool,
-        "arguments": ARGUMENTS,
-        "target": tested.profile.scope,
-    }
-    return await (http or tested.http).call("executeToolCall", json=body, **more)
 
 
 async def _call_from_a_turn(tested: ProfileUnderTest) -> Any:

@@ -7,7 +7,7 @@ from ...engine.check import SHOULD, Blocked, Unsupported, check
 from ...engine.omissions import leave_out
 from ...resources import Resource
 from ...resources.profile_under_test import NATIVE_FAILURE, ProfileUnderTest
-from .callbacks import call_tool
+from .profile_calls import call_tool
 
 CONTRACT = "tools contract"
 CREATE = ["createToolBinding"]

@@ -10,11 +10,10 @@ from ....engine.omissions import if_possible
 from ....generation.fixed_values import NOWHERE
 from ....resources import RequestTemplate, ResourceFactory
 from ....safety.fields import dig
-from .common import CONTRACT, Findings, discard, is_update, probe
+from .common import CONTRACT, Findings, discard, is_update, probe, readable_writes
 from .comparing import read_schema
-from .ids import decoy
 from .junk import JUNK, Junk
-from .writes import readable_writes
+from .wrong_ids import decoy
 
 # States that nothing which the check does could lead to.
 _UNLIKELY = ("draining", "degraded", "disabled", "needs_auth", "waiting_for_input")
