@@ -29,12 +29,13 @@ class Exited(Exception):
 
 
 def gateway_connection(port: int, authorization: Json) -> Json:
+    """Return the connection of a gateway on a loopback port."""
     transport = {"kind": "websocket", "url": f"ws://127.0.0.1:{port}/api/ws"}
     return {"transports": [transport], "authorization": authorization}
 
 
 class RealProvider(ABC):
-    """A provider for the control plane's seam. Subclasses may block: they run on one thread."""
+    """A `RuntimeProvider` that starts real runtimes. Subclasses may block: they run on one thread."""
 
     env: Environment  # set by the control plane
 

@@ -90,6 +90,8 @@ class Calls:
 
 
 class Bridge:
+    """The HTTP application in front of one gateway."""
+
     def __init__(self, gateway_url: str, gateway_token: str, token: str) -> None:
         self.gateway = URL(gateway_url)
         self.gateway_token = gateway_token

@@ -42,6 +42,8 @@ def _answers(port: int) -> bool:
 
 
 class DockerProvider(RealProvider):
+    """The back end of the runtime kind `container`."""
+
     def __init__(self, images: Collection[str]) -> None:
         import docker
         import docker.errors

@@ -21,6 +21,8 @@ def _is_ready(pod: Json) -> bool:
 
 
 class KubernetesProvider(RealProvider):
+    """The back end of the runtime kind `kubernetes`."""
+
     def __init__(self, images: Collection[str], bridge_image: str, namespace: str) -> None:
         super().__init__()
         self.images = images

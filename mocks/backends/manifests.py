@@ -16,6 +16,7 @@ GENERATION = "edith.io/generation"
 
 
 def name_of(id: str) -> str:
+    """Return the name of an instance's Deployment and Service."""
     return f"hermes-{id.replace('_', '-')}"
 
 
@@ -86,10 +87,12 @@ def _bridge(id: str, image: str) -> Json:
 
 
 def secret(id: str) -> Json:
+    """Return the Secret that holds a new token for the instance."""
     return _object("Secret", id, "-auth", stringData={TOKEN_KEY: secrets.token_urlsafe(32)})
 
 
 def claim(id: str, runtime: Json) -> Json:
+    """Return the PersistentVolumeClaim of the instance's home."""
     placement = runtime.get("kubernetes") or {}
     spec = {
         "accessModes": ["ReadWriteOnce"],
@@ -100,6 +103,7 @@ def claim(id: str, runtime: Json) -> Json:
 
 
 def deployment(id: str, runtime: Json, labels: Mapping[str, str], bridge_image: str) -> Json:
+    """Return the Deployment that runs Hermes and the bridge."""
     data = {"name": "data", "persistentVolumeClaim": {"claimName": f"{name_of(id)}-data"}}
     pull = (runtime.get("kubernetes") or {}).get("imagePullPolicy", "IfNotPresent")
     pod = {
@@ -126,5 +130,6 @@ def deployment(id: str, runtime: Json, labels: Mapping[str, str], bridge_image: 
 
 
 def service(id: str) -> Json:
+    """Return the Service that exposes the bridge inside the cluster."""
     port = {"name": "bridge", "port": BRIDGE_PORT, "targetPort": "bridge"}
     return _object("Service", id, spec={"type": "ClusterIP", "selector": _labels(id), "ports": [port]})

@@ -18,15 +18,18 @@ MOUNT_PATH = re.compile(r"/mnt(/[A-Za-z0-9_-]+)+")
 
 
 def refusal(detail: str) -> Problem:
+    """Return the 422 for a runtime that the operator has not permitted."""
     return Problem(422, "Runtime not permitted", detail)
 
 
 def only_fields(given: Mapping[str, Any], permitted: Collection[str], where: str) -> None:
+    """Refuse any field that is set and not permitted."""
     if others := sorted(name for name, value in given.items() if value and name not in permitted):
         raise refusal(f"the mock's real back ends do not take {where}.{others[0]}")
 
 
 def one_of(value: object, permitted: Collection[object], where: str) -> None:
+    """Refuse a value that is set and not permitted."""
     if value and value not in list(permitted):
         raise refusal(f"{where} must be one of {list(permitted)}, as the mock's operator chose")
 
@@ -57,7 +60,7 @@ def scratch_volumes(runtime: Mapping[str, Any]) -> dict[str, str]:
 
 
 def check_container(runtime: Mapping[str, Any], images: Collection[str], *more_fields: str) -> None:
-    """The rules that Docker and Kubernetes share."""
+    """Refuse a runtime that breaks the rules which Docker and Kubernetes share."""
     fields = ("kind", "image", "executable", "command", "environment", "volumes", "resources")
     only_fields(runtime, (*fields, *more_fields), "runtime")
     one_of(runtime.get("image") or "none", images, "runtime.image")

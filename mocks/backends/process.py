@@ -21,12 +21,16 @@ STOP_SECONDS = 10
 
 @dataclass(frozen=True)
 class Child:
+    """A started gateway process, with its port and token."""
+
     process: subprocess.Popen[bytes]
     port: int
     token: str
 
 
 class ProcessProvider(RealProvider):
+    """The back end of the runtime kind `process`."""
+
     def __init__(self, executable: Path, root: Path) -> None:
         super().__init__()
         self.executable = str(executable)
@@ -56,11 +60,8 @@ class ProcessProvider(RealProvider):
 
     @rule
     def arguments(self, runtime: Json, port: int) -> list[str]:
-        return (
-            policy.EXITING
-            if runtime.get("command")
-            else ["serve", "--host", "127.0.0.1", "--port", str(port)]
-        )
+        serve = ["serve", "--host", "127.0.0.1", "--port", str(port)]
+        return policy.EXITING if runtime.get("command") else serve
 
     @rule
     def log_file(self, home: Path) -> Path:

@@ -11,11 +11,13 @@ LOCAL = Principal("local", "local-user")
 
 @rule
 def unauthorized(plane: ControlPlane, detail: str) -> Problem:
+    """Return the 401 for a missing or refused token."""
     return Problem(401, "Unauthorized", detail, headers={"www-authenticate": "Bearer"})
 
 
 @rule
 def authenticate(plane: ControlPlane, request: Request) -> Principal:
+    """Return the caller, or raise a 401."""
     if plane.authentication == "none":
         header = request.headers.get
         return Principal(header("x-edith-tenant") or LOCAL.tenant, header("x-edith-subject") or LOCAL.subject)

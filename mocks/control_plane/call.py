@@ -28,7 +28,7 @@ class StatusReply(NamedTuple):
 
 
 class Scope:
-    """Everything here is confined to one principal. Stored documents must not be changed in place."""
+    """One principal's view of the store. Stored documents must not be changed in place."""
 
     def __init__(self, plane: ControlPlane, principal: Principal) -> None:
         self.plane = plane
@@ -98,6 +98,8 @@ class Scope:
 
 
 class OperationCall(Scope):
+    """One checked request, in its caller's scope."""
+
     def __init__(
         self,
         plane: ControlPlane,

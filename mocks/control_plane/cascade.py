@@ -9,13 +9,14 @@ DIRECTORY = Principal("", "")
 
 
 def forget_binding(scope: Scope, id: str) -> None:
+    """Delete a binding's record, and the record of its owner."""
     with scope.store.transaction():
         scope.delete("tool_binding", id)
         scope.store.delete(DIRECTORY, "binding_owner", id)
 
 
 def forget_under(scope: Scope, **parent: str) -> None:
-    """The bindings, turns, sessions and logins of an `instanceId` or a `profileId`."""
+    """Delete the bindings, turns, sessions and logins of an `instanceId` or a `profileId`."""
     for binding in scope.find("tool_binding", **parent):
         forget_binding(scope, binding["id"])
     for kind in ("turn", "session", "provider_login"):

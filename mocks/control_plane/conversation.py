@@ -20,10 +20,12 @@ UNFINISHED = ("queued", *ACTIVE)
 
 
 class Conversation:
-    def __init__(self, place: ProfileRuntime, session_id: str) -> None:
-        self.place, self.scope, self.env = place, place.scope, place.env
+    """One stored session, with the means to start and follow its turns."""
+
+    def __init__(self, runtime: ProfileRuntime, session_id: str) -> None:
+        self.runtime, self.scope, self.env = runtime, runtime.scope, runtime.env
         self.id = session_id
-        self.session = self.scope.get("session", session_id, **place.ids)
+        self.session = self.scope.get("session", session_id, **runtime.ids)
 
     @classmethod
     def of(cls, call: OperationCall) -> "Conversation":
@@ -31,7 +33,7 @@ class Conversation:
 
     def lock(self) -> asyncio.Lock:
         """Hold it while reading or changing the turns."""
-        return self.place.link.lock(self.id)
+        return self.runtime.link.lock(self.id)
 
     def turns(self, *statuses: str) -> list[Document]:
         return [
@@ -49,7 +51,7 @@ class Conversation:
 
     async def call(self, method: str, /, **params: Any) -> Frame:
         """A native call on the live session."""
-        return await self.place.call(method, session_id=self.live_id, **params)
+        return await self.runtime.call(method, session_id=self.live_id, **params)
 
     @rule
     async def is_busy(self) -> bool:
@@ -68,13 +70,13 @@ class Conversation:
         return {"status": "queued", "_prompt": prompt}
 
     async def start(self, prompt: Document, busy: bool = False) -> Document:
-        bindings = [binding["id"] for binding in self.place.bindings()]
+        bindings = [binding["id"] for binding in self.runtime.bindings()]
         if not set(bindings) <= set(self.scope.get("session", self.id).get("_promptedWith", ())):
             await self.call("process.list")  # waits until the agent is built, as a reload does not
             await self.reload_tools()
             self.update({"_promptedWith": bindings})
-        session = self.place.with_profile("session.activate", {"session_id": self.live_id})
-        await self.place.link.record(session, turns=2 if busy and prompt["mode"] != "steer" else 1)
+        session = self.runtime.with_profile("session.activate", {"session_id": self.live_id})
+        await self.runtime.link.record(session, turns=2 if busy and prompt["mode"] != "steer" else 1)
         replay = await self.call("session.events.since")
         native = await self.call("prompt.submit", text=prompt["content"], queued=prompt["mode"] != "steer")
         joined = native.get("status") in ("steered", "redirected")
@@ -112,7 +114,7 @@ class Conversation:
         with suppress(Problem):
             while True:
                 await asyncio.sleep(pause := min(pause * 2, 0.25))
-                self.place = ProfileRuntime.find(self.scope, self.place.ids).ready()
+                self.runtime = ProfileRuntime.find(self.scope, self.runtime.ids).ready()
                 async with self.lock():
                     await self.advance()
                     if not self.turns("queued"):
@@ -120,7 +122,7 @@ class Conversation:
 
     async def follow(self, turn: Document) -> None:
         replay = await self.call("session.events.since", last_seen=turn["eventCursor"])
-        recorder, live_id = self.place.link.recorder, self.live_id
+        recorder, live_id = self.runtime.link.recorder, self.live_id
         changes = self.progress(turn, recorder.filled(live_id, turn["eventCursor"], replay))
         if any(turn.get(key) != value for key, value in changes.items()):
             self.scope.replace("turn", turn | changes)  # if another replica was quicker, it saw the same
@@ -162,7 +164,7 @@ class Conversation:
         with suppress(NativeError):
             for turn in self.turns(*ACTIVE):
                 await self.follow(turn)
-        self.place.link.recorder.forget(self.live_id)
+        self.runtime.link.recorder.forget(self.live_id)
 
 
 def _is_asking(turn: Document, replay: Frame) -> bool:

@@ -30,13 +30,17 @@ def whole_list(items: list[Document]) -> Document:
     return {"items": items, "nextCursor": None}
 
 
+def without(document: Document, *keys: str) -> Document:
+    """Return a copy that lacks these keys."""
+    return {key: value for key, value in document.items() if key not in keys}
+
+
 def without_credentials(holder: Document) -> Document:
     """A runtime or a connection, without the write-only fields of its `authorization`."""
     authorization = holder.get("authorization")
     if not isinstance(authorization, dict):
         return holder
-    shown = {key: value for key, value in authorization.items() if key not in WRITE_ONLY}
-    return {**holder, "authorization": shown}
+    return {**holder, "authorization": without(authorization, *WRITE_ONLY)}
 
 
 def merge_patch(target: Any, patch: Any) -> Any:

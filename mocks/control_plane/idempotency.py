@@ -15,18 +15,20 @@ HEADER = "Idempotency-Key"
 
 @rule
 def key_of(call: OperationCall) -> RequestKey | None:
-    """Keys are private to an operation and a principal."""
+    """Return the request's key, if any. It is private to an operation and a principal."""
     key = call.params.get(HEADER)
     return RequestKey(call.operation.id, key, call.principal) if key else None
 
 
 @rule
 def fingerprint(call: OperationCall) -> str:
+    """Return a digest that tells a repeat from another request."""
     return digest([call.request.path, call.request.query_string, call.body])
 
 
 @rule
 def replay(call: OperationCall, first: Remembered, request_hash: str) -> Response:
+    """Return the first answer again, or raise a 409."""
     if first.request_hash != request_hash:
         raise Problem(409, "Idempotency conflict", "This key belongs to a different request")
     if first.status is None:
@@ -40,7 +42,7 @@ def replay(call: OperationCall, first: Remembered, request_hash: str) -> Respons
 async def run_once(
     call: OperationCall, key: RequestKey, work: Callable[[], Response | Awaitable[Response]]
 ) -> Response:
-    """Work that never awaits is stored together with its key, so no crash can part the two."""
+    """Do the work once for a key. If it never awaits, no crash can part its writes from the key."""
     store, request_hash = call.store, fingerprint(call)
 
     def remember(response: Response) -> Response:

@@ -118,6 +118,8 @@ def failure(run: JobAttempt, error: Exception) -> Document:
 
 
 class Jobs:
+    """Starts, cancels and supervises the jobs of this process."""
+
     def __init__(self, plane: ControlPlane) -> None:
         self.plane = plane
         self.env = plane.env

@@ -9,10 +9,12 @@ MAX_POOL_SIZE = 100
 
 
 def members(scope: Scope, pool: Document) -> list[Document]:
+    """Return the pool's instances."""
     return scope.find("instance", poolId=pool["id"])
 
 
 def open_jobs(scope: Scope, pool: Document) -> list[Document]:
+    """Return the pool's unfinished provisioning jobs."""
     return scope.find(JOB, poolId=pool["id"])
 
 
@@ -22,6 +24,7 @@ def planned_size(scope: Scope, pool: Document) -> int:
 
 
 def require_room(scope: Scope, pool: Document) -> None:
+    """Raise a 409 if the pool is full."""
     limit = min(pool.get("maximumSize", MAX_POOL_SIZE), MAX_POOL_SIZE)
     if planned_size(scope, pool) >= limit:
         raise Problem(409, "Pool full", f"The pool may have at most {limit} members")

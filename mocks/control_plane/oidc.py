@@ -13,6 +13,8 @@ REFRESH_SECONDS = 60
 
 
 class Issuer:
+    """An OIDC issuer, with its current signing keys."""
+
     def __init__(self, name: str, audience: str, jwks: str) -> None:
         """`jwks` is a URL or a file."""
         self._name, self._audience, self._jwks = name, audience, jwks

@@ -8,7 +8,7 @@ VERSION = "0.4.0"
 
 
 def openapi_document(contracts: Contracts, *, needs_token: bool) -> dict[str, Any]:
-    """Of two operations on one route, the document can hold only the first."""
+    """Return the OpenAPI document. Of two operations on one route, it can hold only the first."""
     paths: dict[str, dict[str, Any]] = {}
     for operation in contracts.operations.values():
         paths.setdefault(operation.path, {}).setdefault(operation.method.lower(), _described(operation))

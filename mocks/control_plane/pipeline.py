@@ -45,11 +45,9 @@ def _perform(call: OperationCall) -> Response | Awaitable[Response]:
     if call.body and call.env.settings.stateful:
         check_owner(call)
     result = call.env.behaviour.operation(call.operation.id, _generated)(call)
-    return (
-        _respond_later(call, result)
-        if type(result) is not dict and isawaitable(result)
-        else respond(call, result)
-    )
+    if type(result) is not dict and isawaitable(result):
+        return _respond_later(call, result)
+    return respond(call, result)
 
 
 async def _respond_later(call: OperationCall, result: Awaitable[Any]) -> Response:

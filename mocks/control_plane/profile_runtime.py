@@ -10,13 +10,15 @@ from .stores import Document
 
 
 class ProfileRuntime:
+    """Makes native calls as one profile of one instance."""
+
     def __init__(self, scope: Scope, instance: Document, profile: Document) -> None:
         self.scope, self.env = scope, scope.env
         self.instance, self.profile = instance, profile
 
     @classmethod
     def find(cls, scope: Scope, ids: Document) -> "ProfileRuntime":
-        """The place that `instanceId` and `profileId` name, or a 404."""
+        """Return the profile that `instanceId` and `profileId` name, or raise a 404."""
         instance = scope.get("instance", ids["instanceId"])
         return cls(scope, instance, scope.get("profile", ids["profileId"], instanceId=instance["id"]))
 
@@ -59,5 +61,6 @@ class ProfileRuntime:
 
 @rule
 def require_ready(scope: Scope, instance: Document) -> None:
+    """Raise a 409 unless the instance is ready."""
     if instance["status"] != "ready":
         raise Problem(409, "Instance unavailable", f"The instance is {instance['status']}, not ready")

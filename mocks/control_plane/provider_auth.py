@@ -16,12 +16,12 @@ OAUTH, POOL = ("providers", "oauth"), ("credentials", "pool")
 
 @rule
 async def ask(
-    place: ProfileRuntime, method: str, *segments: object, missing: Problem | None = None
+    runtime: ProfileRuntime, method: str, *segments: object, missing: Problem | None = None
 ) -> Document:
     """One dashboard call. A 404 raises `missing`, or else means that the runtime lacks the route."""
     path = "/".join(quote(str(segment), safe="") for segment in segments)
-    query = urlencode({"profile": place.profile["name"].lower()})
-    reply = await place.link.dashboard(method, f"/api/{path}?{query}")
+    query = urlencode({"profile": runtime.profile["name"].lower()})
+    reply = await runtime.link.dashboard(method, f"/api/{path}?{query}")
     status, detail = reply.status, f"The runtime's dashboard answered HTTP {reply.status}"
     if status in (404, 405):
         raise missing or Problem(501, "Provider auth unsupported", detail)
@@ -36,6 +36,7 @@ async def ask(
 
 
 def rows(body: Document, key: str) -> list[Document]:
+    """Return the objects that a dashboard reply lists under a key, or raise a 502."""
     found = body.get(key)
     if not isinstance(found, list) or not all(isinstance(row, dict) for row in found):
         raise invalid_reply(f"The runtime's dashboard did not list its {key}")
@@ -43,10 +44,12 @@ def rows(body: Document, key: str) -> list[Document]:
 
 
 def text(value: object) -> str | None:
+    """Return the value if it is a string."""
     return value if isinstance(value, str) else None
 
 
 def whole(value: object) -> int | None:
+    """Return the value if it is an integer."""
     return value if isinstance(value, int) and not isinstance(value, bool) else None
 
 
@@ -61,12 +64,13 @@ def _moment(value: Any) -> datetime | None:
 
 
 @rule
-def shown_provider(place: ProfileRuntime, row: Document) -> Document:
+def shown_provider(runtime: ProfileRuntime, row: Document) -> Document:
+    """Return a dashboard's provider as the contract shows it."""
     if not text(row.get("id")):
         raise invalid_reply("The runtime's dashboard listed a provider without an id")
     native = row["status"] if isinstance(row.get("status"), dict) else {}
     expiry = _moment(native.get("expires_at"))
-    expired = expiry is not None and expiry.timestamp() <= place.env.clock.now()
+    expired = expiry is not None and expiry.timestamp() <= runtime.env.clock.now()
     validity = "revoked" if native.get("revoked") else "expired" if expired else "unknown"
     state = validity
     if validity == "unknown" and not native.get("error"):
@@ -91,7 +95,8 @@ def shown_provider(place: ProfileRuntime, row: Document) -> Document:
 
 
 @rule
-def shown_account(place: ProfileRuntime, provider_id: str, index: int, entry: Document) -> Document:
+def shown_account(runtime: ProfileRuntime, provider_id: str, index: int, entry: Document) -> Document:
+    """Return a credential pool's entry as the contract shows it."""
     last = entry.get("last_status")
     return {
         "id": str(entry.get("id", index)),

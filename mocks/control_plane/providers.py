@@ -33,8 +33,9 @@ class Started(NamedTuple):
 
 
 class RuntimeProvider(Protocol):
-    """Each `instance` has its `runtime`, `runtimeIdentity` and `connection` with their secrets.
+    """Starts, stops and removes the runtimes of one kind.
 
+    Each `instance` has its `runtime`, `runtimeIdentity` and `connection` with their secrets.
     An exception fails the job or the request, with its message as the detail.
     """
 

@@ -6,12 +6,13 @@ from .stores import Document
 
 
 def create_record(scope: Scope, kind: str, prefix: str, fields: Document) -> Document:
+    """Store a record under a new id."""
     return scope.add(kind, {**fields, "id": scope.new_id(prefix), "createdAt": scope.now()})
 
 
 @rule
 def replace_record(scope: Scope, kind: str, id: str, fields: Document) -> Document:
-    """PUT: nothing of the old document stays but its id, its age and its place in lists."""
+    """Replace a record, as PUT does: only its id, its age and its position in lists stay."""
     while True:
         old = scope.get(kind, id)
         kept = {key: value for key, value in old.items() if key in ("id", "createdAt") or key[:1] == "_"}
@@ -21,5 +22,5 @@ def replace_record(scope: Scope, kind: str, id: str, fields: Document) -> Docume
 
 @rule
 def delete_record(scope: Scope, kind: str, id: str) -> None:
-    """As on the real server, deleting what is not there succeeds."""
+    """Delete a record. As on the real server, that succeeds if it is not there."""
     scope.delete(kind, id)

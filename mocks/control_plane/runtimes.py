@@ -17,6 +17,7 @@ _T = TypeVar("_T")
 
 @rule
 def shown_runtime(scope: Scope, runtime: Document) -> Document:
+    """Return a runtime as a client sees it."""
     return without_credentials(runtime)
 
 
@@ -29,6 +30,7 @@ def shown_connection(scope: Scope, instance: Document) -> Document:
 
 @rule
 def require_image(scope: Scope, runtime: Document) -> None:
+    """Refuse a container or pod that names no image."""
     needed = runtime["kind"] in ("container", "kubernetes")
     if needed and not (runtime.get("image") or runtime.get("managedImageId")):
         raise Problem(422, "Image required", "This runtime needs image or managedImageId")
@@ -43,6 +45,7 @@ def check_runtime(scope: Scope, runtime: Document) -> None:
 
 
 def runtime_fields(scope: Scope, runtime: Document) -> Document:
+    """Return the fields that store a runtime in its instance."""
     return {
         "runtime": shown_runtime(scope, runtime),
         "_runtime": runtime,
@@ -72,21 +75,25 @@ def record(scope: Scope, instance_id: str, spec: Document) -> Document:
 
 @rule
 def started_fields(scope: Scope, instance_id: str, started: Started) -> Document:
+    """Return the fields that store a started runtime's identity and connection."""
     connection = {**started.connection, "instanceId": instance_id}
     return {"runtimeIdentity": started.identity, "_connection": connection}
 
 
 def status_fields(scope: Scope, status: str, reason: str | None = None) -> Document:
+    """Return the fields that give an instance a status."""
     now = scope.now()
     health = {"ready": status == "ready", "checkedAt": now, **({"reason": reason} if reason else {})}
     return {"status": status, "health": health, "updatedAt": now}
 
 
 def has_started(instance: Document) -> bool:
+    """Return whether the instance's runtime has ever started."""
     return "_connection" in instance
 
 
 def provider_for(scope: Scope, runtime: Document) -> RuntimeProvider:
+    """Return the provider of a runtime's kind, or raise a 422."""
     providers = scope.plane.providers
     provider = providers.get(str(runtime["kind"]))
     if provider is None:
@@ -129,6 +136,7 @@ async def launch(scope: Scope, instance: Document, runtime: Document | None = No
 
 @rule
 async def halt(scope: Scope, instance: Document) -> None:
+    """Stop the instance's runtime."""
     await scope.plane.links.drop(instance["id"])
     if has_started(instance):
         await _ask(provider_for(scope, instance["_runtime"]).stop(_with_secrets(instance)))
@@ -159,6 +167,7 @@ def with_managed_image(scope: Scope, runtime: Document) -> Document:
 
 
 def is_usable(image: Document) -> bool:
+    """Return whether an image is verified and not being deleted."""
     return image["verification"]["status"] in ("passed", "warned") and "_deleting" not in image
 
 

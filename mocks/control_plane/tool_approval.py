@@ -17,16 +17,18 @@ ANSWER_SECONDS = 300
 
 @rule
 def needs_approval(scope: Scope, binding: Document, tool: Document) -> bool:
+    """Return whether the binding's policy has the user asked about a tool."""
     policy = binding.get("approvalPolicy", "on_dangerous")
     dangerous = tool.get("annotations", {}).get("destructiveHint") is True
     return policy == "always" or (policy == "on_dangerous" and dangerous)
 
 
 async def approved(conversations: list[Conversation], binding: Document, call: Document) -> bool:
+    """Ask the user about a tool call, unless they have granted it. Return whether it may run."""
     if not conversations:
         return False
     scope, grant = conversations[0].scope, f"{binding['id']}/{call['tool']}"
-    async with conversations[0].place.link.lock(binding["_profileId"]):
+    async with conversations[0].runtime.link.lock(binding["_profileId"]):
         turns = []
         for conversation in conversations:
             async with conversation.lock():

@@ -11,6 +11,8 @@ LAST_SECOND = 253_402_300_799  # 9999-12-31T23:59:59Z
 
 
 class Timer:
+    """A callback that is due at a time of the mock's clock."""
+
     def __init__(self, clock: "Clock", due: float, callback: Callable[[], Any]) -> None:
         self.clock, self.due, self.callback = clock, due, callback
         self.handle = asyncio.get_running_loop().call_later(due - clock.now(), self.fire)
@@ -26,6 +28,8 @@ class Timer:
 
 
 class Clock:
+    """Tells the time and runs timers; a test can advance it."""
+
     def __init__(self) -> None:
         self.offset = 0.0
         self.timers: dict[Timer, None] = {}

@@ -9,6 +9,8 @@ KINDS = ("jobs", "builds", "turns")
 
 
 class Holds:
+    """The kinds of work that are held, and the work that waits at each."""
+
     def __init__(self) -> None:
         self._waiting: dict[str, list[asyncio.Event]] = {}
 

@@ -6,6 +6,8 @@ from .registry import rule
 
 
 class Ids:
+    """Makes ids from a seed."""
+
     def __init__(self, env: object, seed: int | None) -> None:
         """With no seed they never repeat, as stores and runtimes that outlive the process need."""
         self.env = env

@@ -16,6 +16,8 @@ EVENT_STREAM = "text/event-stream"
 
 @dataclass(slots=True)
 class Request:
+    """An HTTP request, or a WebSocket's handshake."""
+
     method: str
     path: str  # still percent-encoded
     query_string: str = ""
@@ -41,7 +43,7 @@ class Request:
 
 @dataclass(slots=True)
 class Response:
-    """Has at most one of `data` (sent as JSON), `raw` and `stream`."""
+    """An HTTP response, with at most one of `data` (sent as JSON), `raw` and `stream`."""
 
     status: int
     data: Any = None
@@ -70,10 +72,12 @@ class Response:
 
 
 def event_stream(chunks: AsyncGenerator[bytes, None]) -> Response:
+    """Return a response of server-sent events."""
     return Response(200, media_type=EVENT_STREAM, headers={"cache-control": "no-cache"}, stream=chunks)
 
 
 def server_sent_event(data: Any, *, id: str | int | None = None, event: str | None = None) -> bytes:
+    """Encode one event with JSON data."""
     head = (f"id: {id}\n" if id is not None else "") + (f"event: {event}\n" if event else "")
     return head.encode() + b"data: " + orjson.dumps(data) + b"\n\n"
 

@@ -33,6 +33,7 @@ class NotAllowed(OutboundError):
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether a name or address is this machine's loopback."""
     try:
         return host.lower() == "localhost" or ip_address(host).is_loopback
     except ValueError:
@@ -40,6 +41,8 @@ def is_loopback(host: str) -> bool:
 
 
 class Outbound:
+    """The mock's HTTP and WebSocket client."""
+
     def __init__(self, env: "Environment", dispatch: Dispatch) -> None:
         self.env = env
         self._dispatch = dispatch

@@ -59,6 +59,7 @@ def _typed(text: str, schema: dict[str, Any]) -> Any:
 def check_parameter(
     env: Environment, operation: Operation, parameter: Parameter, values: dict[str, Any]
 ) -> None:
+    """Raise a 400 if a parameter is missing or invalid."""
     name = parameter.name
     if name not in values:
         if parameter.required and parameter.location != "cookie":
@@ -70,6 +71,7 @@ def check_parameter(
 
 
 def check_parameters(env: Environment, operation: Operation, values: dict[str, Any]) -> None:
+    """Check each declared parameter."""
     for parameter in operation.parameters:
         check_parameter(env, operation, parameter, values)
 
@@ -86,6 +88,7 @@ def read_body(env: Environment, operation: Operation, request: Request) -> Any:
 
 @rule
 def check_body(env: Environment, operation: Operation, body: Any) -> None:
+    """Raise a 422 if the body breaks its schema."""
     expected = body is not None or (operation.body_required and "json" in (operation.body_media_type or ""))
     if expected and operation.body and not operation.body.is_valid(body):
         raise Invalid(422, "body", operation.body.problems(body))

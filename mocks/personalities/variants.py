@@ -48,7 +48,7 @@ async def slow_step(inner: Handler, run: JobAttempt) -> None:
     await inner(run)
 
 
-@variant("slow-jobs", of=Jobs.let_finish)
+@variant("slow-jobs", of=Jobs.let_finish, also=True)
 async def answer_first(inner: Handler, *_: object) -> None:
     return
 
@@ -83,7 +83,7 @@ async def send_etag(inner: Handler, plane: ControlPlane, operation: Operation, *
     return response
 
 
-@variant("quoted-etags", of=instances.check_revision)
+@variant("quoted-etags", of=instances.check_revision, also=True)
 def accept_etag(inner: Handler, call: OperationCall, instance: Document) -> None:
     if call.header("if-match") != f'"{instance["revision"]}"':
         inner(call, instance)

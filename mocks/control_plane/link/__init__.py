@@ -8,7 +8,7 @@ from ...core.environment import Environment
 from ...gateway import Gateway, accepts_token
 from ..problems import Problem
 from ..stores import Document
-from .base import Channel, Frame, Link, NativeError, invalid_reply, outbound_problem, result_of
+from .base import Channel, Frame, Link, NativeError, invalid_reply, outbound_problem, request_frame, result_of
 from .local import LocalLink
 from .remote import BridgeLink, SocketLink
 
@@ -20,6 +20,7 @@ __all__ = [
     "NativeError",
     "invalid_reply",
     "outbound_problem",
+    "request_frame",
     "result_of",
 ]
 

@@ -45,16 +45,20 @@ class NativeError(Problem):
 
 
 def invalid_reply(detail: str) -> Problem:
+    """Return the 502 for a reply that makes no sense."""
     return Problem(502, "Invalid runtime response", detail)
 
 
 def outbound_problem(error: OutboundError) -> Problem:
+    """Return the client's answer for a failed outbound call."""
     if isinstance(error, NotAllowed):
         return Problem(422, "Address not allowed", str(error))
     return unavailable(str(error))
 
 
 class Link(ABC):
+    """The way to one instance's gateway and dashboard."""
+
     def __init__(self, env: Environment) -> None:
         self.env = env
         self.recorder = Recorder()
@@ -96,14 +100,20 @@ class Link(ABC):
         self.recorder.start(session["session_id"], turns)
 
     def lock(self, key: str) -> asyncio.Lock:
-        """Keeps sequences of calls that concern one thing from interleaving."""
+        """Keeps sequences of calls that share a key from interleaving."""
         return self._locks.setdefault(key, asyncio.Lock())
 
     async def close(self) -> None:
         await asyncio.gather(*(channel.close() for channel in list(self._channels)))
 
 
+def request_frame(id: object, method: str, params: Any) -> Frame:
+    """Return a JSON-RPC request."""
+    return {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
+
+
 def result_of(reply: Frame, method: str) -> Frame:
+    """Return a reply's result, or raise its error."""
     match reply:
         case {"error": {"code": int(), "message": str()} as error}:
             raise NativeError(error)

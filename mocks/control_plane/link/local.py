@@ -10,6 +10,8 @@ from .base import Frame, Link
 
 
 class LocalChannel:
+    """A `Channel` to a gateway in this process."""
+
     def __init__(self, connection: LocalConnection) -> None:
         self._connection = connection
         self.ready: Frame = connection.take_frame()
@@ -29,6 +31,8 @@ class LocalChannel:
 
 
 class LocalLink(Link):
+    """A link that needs no socket."""
+
     def __init__(self, env: Environment, gateway: Gateway) -> None:
         super().__init__(env)
         self.gateway = gateway

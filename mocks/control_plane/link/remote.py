@@ -13,13 +13,15 @@ from ...core.messages import Response, Socket
 from ...core.outbound import OutboundError
 from ...core.registry import rule
 from ..problems import Problem, unavailable
-from .base import CALL_SECONDS, Frame, Link, invalid_reply, outbound_problem
+from .base import CALL_SECONDS, Frame, Link, invalid_reply, outbound_problem, request_frame
 
 READY_SECONDS = 10
 _LOGIN_NEEDED = (302, 303, 307, 401, 403)
 
 
 class SocketChannel:
+    """A `Channel` over a WebSocket."""
+
     def __init__(self, socket: Socket) -> None:
         self._socket = socket
         self.ready: Frame = {}
@@ -45,6 +47,8 @@ def socket_failure(link: Link, error: OutboundError) -> Problem:
 
 
 class RemoteLink(Link):
+    """What the two network links share: credentials, HTTP calls and dialling."""
+
     def __init__(self, env: Environment, url: str, authorization: dict[str, Any]) -> None:
         super().__init__(env)
         self.url = url
@@ -79,7 +83,7 @@ class RemoteLink(Link):
 
 
 class SocketLink(RemoteLink):
-    """All calls share one retained socket: Hermes drops a session soon after its last client leaves."""
+    """A link over one retained socket: Hermes drops a session soon after its last client leaves."""
 
     def __init__(self, env: Environment, url: str, authorization: dict[str, Any]) -> None:
         super().__init__(env, url, authorization)
@@ -96,7 +100,7 @@ class SocketLink(RemoteLink):
         waiter = waiting[id] = asyncio.get_running_loop().create_future()
         try:
             async with self.env.clock.timeout(CALL_SECONDS):
-                await channel.send({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+                await channel.send(request_frame(id, method, params))
                 if reply := await waiter:
                     return reply
             reason = f"the socket closed before {method} was answered"
@@ -125,9 +129,8 @@ class SocketLink(RemoteLink):
         if self._password:
             query["ticket"] = await self._ticket()
         elif self.token:
-            query["ticket" if self.authorization.get("scheme") == "websocket_ticket" else "token"] = (
-                self.token
-            )
+            is_ticket = self.authorization.get("scheme") == "websocket_ticket"
+            query["ticket" if is_ticket else "token"] = self.token
         separator = "&" if "?" in self.url else "?"
         return await self._dial(self.url + separator + urlencode(query) if query else self.url, {})
 
@@ -161,7 +164,7 @@ class SocketLink(RemoteLink):
 
 
 class BridgeLink(RemoteLink):
-    """The bridge retains the socket, and takes one call to a POST."""
+    """A link through the bridge, which retains the socket and takes one call to a POST."""
 
     async def record(self, session: Frame, turns: int) -> None:
         """A POST brings no events, so listen on a socket. Without one there is still the replay."""
@@ -181,9 +184,7 @@ class BridgeLink(RemoteLink):
             with suppress(Problem):
                 channel = await self.open()
                 try:
-                    await channel.send(
-                        {"jsonrpc": "2.0", "id": "attach", "method": "session.activate", "params": params}
-                    )
+                    await channel.send(request_frame("attach", "session.activate", params))
                     while self.recorder.is_recording(session["session_id"]) and (
                         frame := await channel.receive()
                     ):
@@ -196,7 +197,7 @@ class BridgeLink(RemoteLink):
             attached.set()
 
     async def _request(self, method: str, params: Any) -> Any:
-        frame = {"jsonrpc": "2.0", "id": self.env.ids.hex(), "method": method, "params": params}
+        frame = request_frame(self.env.ids.hex(), method, params)
         reply = await self._http("POST", f"{self.url}/rpc", frame, CALL_SECONDS)
         if reply.status != 200:
             raise unavailable(f"the bridge answered HTTP {reply.status}")

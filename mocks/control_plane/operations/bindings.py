@@ -44,8 +44,9 @@ async def delete_binding(call: OperationCall) -> None:
 
 
 async def bind_bundle(scope: Scope, instance: Document, profile: Document, bundle_id: str) -> Document:
-    place = ProfileRuntime(scope, instance, profile)
-    return await bind(place, {"bundleId": bundle_id, "scope": {"level": "profile", **place.ids}})
+    """Bind a bundle to a profile, with the default options."""
+    runtime = ProfileRuntime(scope, instance, profile)
+    return await bind(runtime, {"bundleId": bundle_id, "scope": {"level": "profile", **runtime.ids}})
 
 
 async def bind_mcp_server(scope: Scope, instance: Document, profile: Document, server_id: str) -> Document:
@@ -61,8 +62,9 @@ async def bind_mcp_server(scope: Scope, instance: Document, profile: Document, s
 
 
 @rule
-async def bind(place: ProfileRuntime, body: Document) -> Document:
-    scope = place.scope
+async def bind(runtime: ProfileRuntime, body: Document) -> Document:
+    """Store a binding, register its MCP server on the runtime, and reload the open sessions."""
+    scope = runtime.scope
     bundle = scope.get("tool_bundle", body["bundleId"])
     id = scope.new_id("binding")
     binding = {
@@ -72,30 +74,31 @@ async def bind(place: ProfileRuntime, body: Document) -> Document:
         "nativeServerName": "edith-" + id.removeprefix("binding_")[:20],
         "createdAt": scope.now(),
         "_secret": new_secret(scope.env),
-        **{f"_{name}": parent for name, parent in place.ids.items()},
+        **{f"_{name}": parent for name, parent in runtime.ids.items()},
     }
-    config = native_config(place, bundle, binding)
+    config = native_config(runtime, bundle, binding)
     with scope.store.transaction():  # before Hermes hears of it, since it may call back at once
-        place.add("tool_binding", binding)
+        runtime.add("tool_binding", binding)
         scope.store.insert(DIRECTORY, "binding_owner", {"id": id, **scope.principal.owner})
     try:
-        await place.call("mcp.servers.add", name=binding["nativeServerName"], config=config)
-        await reload_sessions(place)
+        await runtime.call("mcp.servers.add", name=binding["nativeServerName"], config=config)
+        await reload_sessions(runtime)
     except Problem:
-        await undo_binding(place, binding)
+        await undo_binding(runtime, binding)
         raise
     return scope.update("tool_binding", id, {"status": "active"})
 
 
 @rule
-def native_config(place: ProfileRuntime, bundle: Document, binding: Document) -> Document:
+def native_config(runtime: ProfileRuntime, bundle: Document, binding: Document) -> Document:
+    """Return the MCP server settings that Hermes gets for a binding."""
     if bundle["transport"] == "callback":
         return {
             "transport": "streamable_http",
-            "url": place.env.public_url + MCP_PATH.format(bindingId=binding["id"]),
+            "url": runtime.env.public_url + MCP_PATH.format(bindingId=binding["id"]),
             "headers": {"Authorization": f"Bearer {binding['_secret']}"},
         }
-    server = place.scope.get("mcp_server", bundle["mcpServerId"])
+    server = runtime.scope.get("mcp_server", bundle["mcpServerId"])
     if binding.get("enabledTools") or server.get("secretRefs"):
         raise unsupported("MCP override", "An MCP server is bound whole, and without secretRefs")
     names = {name: name for name in ("transport", "url", "command", "args", "headers", "auth")}
@@ -103,29 +106,33 @@ def native_config(place: ProfileRuntime, bundle: Document, binding: Document) ->
 
 
 @rule
-async def undo_binding(place: ProfileRuntime, binding: Document) -> None:
-    forget_binding(place.scope, binding["id"])
+async def undo_binding(runtime: ProfileRuntime, binding: Document) -> None:
+    """Remove what exists of a binding that could not be made."""
+    forget_binding(runtime.scope, binding["id"])
     with suppress(Problem):
-        await place.call("mcp.servers.remove", name=binding["nativeServerName"])
+        await runtime.call("mcp.servers.remove", name=binding["nativeServerName"])
 
 
 @rule
-async def unbind(place: ProfileRuntime, binding: Document) -> None:
+async def unbind(runtime: ProfileRuntime, binding: Document) -> None:
+    """Remove a binding from the runtime and from the store."""
     try:
-        await place.call("mcp.servers.remove", name=binding["nativeServerName"])
+        await runtime.call("mcp.servers.remove", name=binding["nativeServerName"])
     except NativeError as error:
         if error.code != _UNKNOWN_SERVER:
             raise
-    await reload_sessions(place)
-    forget_binding(place.scope, binding["id"])
+    await reload_sessions(runtime)
+    forget_binding(runtime.scope, binding["id"])
 
 
-def open_conversations(place: ProfileRuntime) -> list[Conversation]:
-    sessions = place.scope.find("session", profileId=place.profile["id"])
-    return [Conversation(place, session["id"]) for session in sessions if session["status"] != "closed"]
+def open_conversations(runtime: ProfileRuntime) -> list[Conversation]:
+    """Return the profile's sessions that are not closed."""
+    sessions = runtime.scope.find("session", profileId=runtime.profile["id"])
+    return [Conversation(runtime, session["id"]) for session in sessions if session["status"] != "closed"]
 
 
 @rule
-async def reload_sessions(place: ProfileRuntime) -> None:
-    for conversation in open_conversations(place):
+async def reload_sessions(runtime: ProfileRuntime) -> None:
+    """Make the profile's open sessions load their tools again."""
+    for conversation in open_conversations(runtime):
         await conversation.reload_tools()

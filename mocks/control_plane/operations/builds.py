@@ -22,6 +22,7 @@ _PACKAGE = re.compile(r"[\w@][\w@/.+:=<>!~^,\[\]*-]*", re.ASCII)
 
 
 def queue(scope: Scope, request: Document) -> Document:
+    """Start a build job, and return its document."""
     build = {
         "id": scope.new_id("build"),
         "owner": scope.principal.owner,
@@ -64,7 +65,7 @@ def stream_logs(call: OperationCall) -> Response:
 
 @rule
 def first_line(call: OperationCall) -> int:
-    """`after` is the id of the last event that the client has."""
+    """Return the index of the first log line to send: the one past `after`."""
     after = call.query.get("after")
     if not after:
         return 0
@@ -93,6 +94,7 @@ def _refuse_unless(valid: object, detail: str) -> None:
 
 @rule
 def check_build(scope: Scope, recipe: Document, destination: Document) -> None:
+    """Refuse a recipe or destination that could not be built safely."""
     _refuse_unless(_BASE.fullmatch(recipe["baseImage"]), f"baseImage must be an image of {OFFICIAL_BASE}")
     _refuse_unless(_REPOSITORY.fullmatch(destination["repository"]), "repository is not a valid name")
     _refuse_unless(all(map(_TAG.fullmatch, destination.get("tags", ()))), "a tag is not valid")
@@ -106,7 +108,7 @@ def check_build(scope: Scope, recipe: Document, destination: Document) -> None:
 
 @rule
 def verification(scope: Scope, request: Document) -> Document:
-    """An image that was not scanned is not verified, and so not usable."""
+    """Return an image's verification. One that was not scanned is pending, and so not usable."""
     if request.get("verificationPolicy") == "disabled":
         return {"status": "pending"}
     counts = {"criticalVulnerabilities": 0, "highVulnerabilities": 0, "policyViolations": []}
@@ -115,6 +117,7 @@ def verification(scope: Scope, request: Document) -> Document:
 
 @rule
 def attestations(scope: Scope, reference: str) -> Document:
+    """Return the addresses of an image's SBOM and provenance."""
     location = "oci://" + reference.replace("@", "/")
     return {"sbomUrl": f"{location}.sbom", "provenanceUrl": f"{location}.provenance"}
 

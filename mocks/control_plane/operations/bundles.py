@@ -10,6 +10,7 @@ from ..stores import Document
 
 @rule
 def bundle_fields(call: OperationCall) -> Document:
+    """Return the fields to store for a bundle, whose MCP server must exist."""
     fields = call.fields()
     if fields.get("transport") == "mcp" and call.peek("mcp_server", fields["mcpServerId"]) is None:
         # Not 404, which on a PUT would say that the bundle is gone.

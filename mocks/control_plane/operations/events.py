@@ -15,7 +15,7 @@ from ...core.messages import Response, event_stream, server_sent_event
 from ...core.registry import operation, rule
 from ..call import OperationCall
 from ..conversation import Conversation
-from ..link import Channel, Frame, result_of
+from ..link import Channel, Frame, request_frame, result_of
 from ..problems import Problem, unavailable
 
 KEEPALIVE_SECONDS = 15
@@ -27,7 +27,7 @@ _CURSOR = re.compile(r"(?:(?P<live>[^/]+):)?(?P<seq>[0-9]{1,15})(?:/.*)?")
 @operation("streamSessionEvents")
 async def stream_events(call: OperationCall) -> Response:
     conversation = Conversation.of(call)
-    conversation.place.ready()
+    conversation.runtime.ready()
     chunks = read_events(conversation, call.query.get("after") or call.header("last-event-id"))
     await anext(chunks)
     return event_stream(chunks)
@@ -39,7 +39,7 @@ async def read_events(conversation: Conversation, cursor: str | None) -> AsyncGe
     position = _CURSOR.fullmatch(cursor) if cursor else None
     if cursor and not position:
         raise Problem(400, "Invalid cursor", "after must be the id of an event of this stream")
-    reader = Reader(conversation, await conversation.place.link.open())
+    reader = Reader(conversation, await conversation.runtime.link.open())
     try:
         opening = await reader.attach((position["live"], int(position["seq"])) if position else None)
         yield b""
@@ -52,6 +52,8 @@ async def read_events(conversation: Conversation, cursor: str | None) -> AsyncGe
 
 
 class Reader:
+    """Turns one channel's frames into the events of one stream."""
+
     def __init__(self, conversation: Conversation, channel: Channel) -> None:
         self.conversation, self.env, self.channel = conversation, conversation.env, channel
         self.live_id = ""
@@ -121,10 +123,10 @@ class Reader:
         return self.conversation.scope.get("session", self.conversation.id)["nativeSessionId"]
 
     async def _ask(self, method: str, **params: Any) -> Frame:
-        params = self.conversation.place.with_profile(method, params | {"session_id": self.live_id})
+        params = self.conversation.runtime.with_profile(method, params | {"session_id": self.live_id})
         with suppress(TimeoutError):
             async with self.env.clock.timeout(ANSWER_SECONDS):
-                await self.channel.send({"jsonrpc": "2.0", "id": method, "method": method, "params": params})
+                await self.channel.send(request_frame(method, method, params))
                 while (frame := await self.channel.receive()) is not None:
                     if frame.get("id") == method and "method" not in frame:
                         return result_of(frame, method)

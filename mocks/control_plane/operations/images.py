@@ -30,6 +30,7 @@ def delete_recipe(call: OperationCall) -> None:
 
 @rule
 def shown_image(scope: Scope, image: Document) -> Document:
+    """Return an image with the count of instances that use it."""
     return {**image, "activeInstanceReferences": len(scope.find("instance", imageId=image["id"]))}
 
 

@@ -32,12 +32,14 @@ def get_connection(call: OperationCall) -> Document:
 
 @rule
 def check_revision(call: OperationCall, instance: Document) -> None:
+    """Raise a 412 unless If-Match is the instance's revision."""
     if call.header("if-match") != instance["revision"]:
         raise Problem(412, "Revision mismatch", "If-Match must be the instance's current revision")
 
 
 @rule
 def patched_runtime(call: OperationCall, instance: Document, patch: Document) -> Document:
+    """Return the instance's runtime with a patch merged in, checked."""
     old = instance["_runtime"]
     if patch.get("kind", old["kind"]) != old["kind"]:
         raise Problem(422, "Runtime kind is immutable", "Another kind needs a new instance")

@@ -19,6 +19,7 @@ MAX_TTL_SECONDS = 100 * 365 * 86_400
 
 @rule
 def is_live(scope: Scope, slot: Document) -> bool:
+    """Return whether a slot's lease has not expired."""
     return slot["_expires"] > scope.env.clock.now()
 
 
@@ -29,7 +30,7 @@ def leased(scope: Scope, pool: Document) -> set[str]:
 
 @rule
 def take_slot(scope: Scope, slot: Document) -> bool:
-    """The primary key picks the first holder, and the version picks the heir of an expired one."""
+    """Take the instance's lease slot if it is free or expired. Return whether that worked."""
     held = scope.peek("lease_slot", slot["id"])
     if held is None:
         return scope.store.insert(scope.principal, "lease_slot", slot) is not None
@@ -38,6 +39,7 @@ def take_slot(scope: Scope, slot: Document) -> bool:
 
 @rule
 def free_slot(scope: Scope, lease: Document) -> None:
+    """Free the instance's slot, if this lease still holds it."""
     slot = scope.peek("lease_slot", lease["instanceId"])
     if slot and slot["leaseId"] == lease["id"]:
         scope.store.delete(scope.principal, "lease_slot", slot["id"], slot)
@@ -45,6 +47,7 @@ def free_slot(scope: Scope, lease: Document) -> None:
 
 @rule
 def has_labels(scope: Scope, member: Document, required: Document) -> bool:
+    """Return whether a member has all the required labels."""
     return required.items() <= member["labels"].items()
 
 
@@ -114,12 +117,13 @@ def _grant(call: OperationCall, profile_id: str | None) -> tuple[Document, Docum
 
 
 def exhausted() -> Problem:
+    """Return the retryable 503 of a pool with no free member."""
     return Problem(503, "Pool exhausted", "No ready member is free", retryable=True)
 
 
 @rule
 def refusal(call: OperationCall, pool: Document) -> Problem:
-    """Waiting helps only if a member that fits is leased, or on its way."""
+    """Return why no lease was granted: a 503 if a fitting member is leased or on its way, else a 409."""
     hopes = [member for member in members(call, pool) if member["status"] in ("ready", "provisioning")]
     hopes += [{"labels": job.get("_labels", {})} for job in open_jobs(call, pool)]
     if any(has_labels(call, member, call.body.get("requiredLabels", {})) for member in hopes):
@@ -129,6 +133,7 @@ def refusal(call: OperationCall, pool: Document) -> Problem:
 
 @rule
 def shown_lease(scope: Scope, lease: Document, member: Document, profile_id: str | None) -> Document:
+    """Return a lease with its member's connection."""
     shown = {**lease, "connection": runtimes.shown_connection(scope, member)}
     return shown | ({"profileId": profile_id} if profile_id else {})
 

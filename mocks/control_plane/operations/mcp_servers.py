@@ -57,15 +57,15 @@ async def act_on_server(call: OperationCall) -> Document | StatusReply:
     if action != "reload" and action not in _ACTIONS:
         raise Problem(422, "Unknown MCP action", f"Use reload or one of: {', '.join(_ACTIONS)}")
     binding = chosen_binding(call, server)
-    place = ProfileRuntime.find(call, binding["scope"]).ready()
+    runtime = ProfileRuntime.find(call, binding["scope"]).ready()
     if action == "reload":
-        return await reload(place, server)
+        return await reload(runtime, server)
     method, names = _ACTIONS[action]
     if "sessionId" in names:
         require_flow(call)
     params = {native: call.body[key] for key, native in names.items() if key in call.body}
     try:
-        result = await place.call(f"mcp.servers.{method}", name=binding["nativeServerName"], **params)
+        result = await runtime.call(f"mcp.servers.{method}", name=binding["nativeServerName"], **params)
     except NativeError as error:
         raise refusal(call, error) from None
     server = call.update("mcp_server", server["id"], learned(call, action, result))
@@ -74,16 +74,14 @@ async def act_on_server(call: OperationCall) -> Document | StatusReply:
 
 @rule
 def refusal(call: OperationCall, error: NativeError) -> Problem:
-    """Hermes reports a second OAuth flow under its code for its own faults."""
-    return (
-        Problem(409, "OAuth flow in progress", error.detail)
-        if "already in progress" in error.detail
-        else error
-    )
+    """Return the answer to a native error. Hermes gives a second OAuth flow the code of its own faults."""
+    in_progress = "already in progress" in error.detail
+    return Problem(409, "OAuth flow in progress", error.detail) if in_progress else error
 
 
 @rule
 def chosen_binding(call: OperationCall, server: Document) -> Document:
+    """Return the one binding that an action goes through, or raise a 409."""
     bindings = [
         binding
         for binding in call.find("tool_binding", status="active")
@@ -98,13 +96,15 @@ def chosen_binding(call: OperationCall, server: Document) -> Document:
 
 @rule
 def require_flow(call: OperationCall) -> None:
+    """Refuse an OAuth step that names no flow."""
     if not call.body.get("sessionId"):
         raise Problem(422, "OAuth flow required", "Send the session_id that begin_oauth gave as sessionId")
 
 
 @rule
-async def reload(place: ProfileRuntime, server: Document) -> Document | StatusReply:
-    await reload_sessions(place)
+async def reload(runtime: ProfileRuntime, server: Document) -> Document | StatusReply:
+    """Carry out the `reload` action."""
+    await reload_sessions(runtime)
     return StatusReply(202)
 
 

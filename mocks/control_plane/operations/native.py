@@ -25,23 +25,24 @@ POLICY, UNREACHABLE, TRY_LATER = 1008, 1011, 1013
 
 @operation("invokeHermesRpc")
 async def invoke(call: OperationCall) -> Response:
-    place = ProfileRuntime.of(call).ready()
+    runtime = ProfileRuntime.of(call).ready()
     method, params = call.body["method"], call.body.get("params") or {}
     if isinstance(params, dict):
-        params = place.with_profile(method, params)
-    return Response(200, envelope(call, await place.link.request(method, params)))
+        params = runtime.with_profile(method, params)
+    return Response(200, envelope(call, await runtime.link.request(method, params)))
 
 
 @rule
 def envelope(call: OperationCall, reply: Frame) -> Frame:
+    """Return the reply as a JSON-RPC frame with the request's id."""
     return {"jsonrpc": "2.0", "id": call.body.get("id"), **reply}
 
 
 @socket_route("plane", "/v1/instances/{instanceId}/profiles/{profileId}/gateway")
 async def relay(plane: ControlPlane, request: Request, ids: dict[str, str], socket: Socket) -> None:
     try:
-        place = ProfileRuntime.find(Scope(plane, authenticate(plane, request)), ids).ready()
-        channel = await place.link.open()
+        runtime = ProfileRuntime.find(Scope(plane, authenticate(plane, request)), ids).ready()
+        channel = await runtime.link.open()
     except Problem as problem:
         await socket.close({401: POLICY, 404: POLICY, 409: TRY_LATER}.get(problem.status, UNREACHABLE))
         return
@@ -49,7 +50,7 @@ async def relay(plane: ControlPlane, request: Request, ids: dict[str, str], sock
         await socket.accept()
         downstream = plane.env.spawn(_downstream(channel, socket))
         try:
-            await socket.close(await _upstream(place, socket, channel))
+            await socket.close(await _upstream(runtime, socket, channel))
         finally:
             downstream.cancel()
     finally:
@@ -64,11 +65,11 @@ async def _downstream(channel: Channel, socket: Socket) -> None:
     await socket.close(NORMAL)
 
 
-async def _upstream(place: ProfileRuntime, socket: Socket, channel: Channel) -> int:
+async def _upstream(runtime: ProfileRuntime, socket: Socket, channel: Channel) -> int:
     """Forward the client's frames. Returns the code to close with."""
     while isinstance(text := await socket.receive(), str):
         try:
-            frame = addressed(place, parse_json(text))
+            frame = addressed(runtime, parse_json(text))
         except ValueError:
             break
         if frame is None:
@@ -78,11 +79,11 @@ async def _upstream(place: ProfileRuntime, socket: Socket, channel: Channel) -> 
 
 
 @rule
-def addressed(place: ProfileRuntime, frame: Any) -> Frame | None:
+def addressed(runtime: ProfileRuntime, frame: Any) -> Frame | None:
     """A client's frame with the profile put in, or None if it may not pass."""
     if not isinstance(frame, dict) or frame.get("jsonrpc") != "2.0":
         return None
     method, params = frame.get("method"), frame.get("params", {})
-    if not (isinstance(method, str) and place.takes_profile(method)):
+    if not (isinstance(method, str) and runtime.takes_profile(method)):
         return frame
-    return frame | {"params": place.with_profile(method, params)} if isinstance(params, dict) else None
+    return frame | {"params": runtime.with_profile(method, params)} if isinstance(params, dict) else None

@@ -15,6 +15,7 @@ def _desired(pool: Document) -> int:
 
 @rule
 def check_sizes(scope: Scope, pool: Document) -> None:
+    """Refuse pool sizes that contradict each other."""
     minimum = pool.get("minimumSize", 0)
     desired = pool.get("desiredSize", minimum)
     maximum = pool.get("maximumSize", desired or 1)
@@ -36,6 +37,7 @@ def _check(scope: Scope, pool: Document) -> None:
 
 @rule
 def shown_pool(scope: Scope, pool: Document) -> Document:
+    """Return a pool with its status and counts."""
     present, jobs = members(scope, pool), open_jobs(scope, pool)
     ready = sum(member["status"] == "ready" for member in present)
     return {
@@ -126,6 +128,7 @@ async def update_pool(call: OperationCall) -> Document:
 
 @rule
 def check_idle(scope: Scope, pool: Document) -> None:
+    """Raise a 409 if the pool has open jobs or live leases."""
     if open_jobs(scope, pool) or leases.leased(scope, pool):
         raise Problem(409, "Pool busy", "Wait for provisioning to end, and release every lease, first")
 

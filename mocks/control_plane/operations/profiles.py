@@ -46,19 +46,19 @@ async def create(call: OperationCall) -> Document:
 
 @operation("updateProfile")
 async def update(call: OperationCall) -> Document:
-    place = ProfileRuntime.of(call).ready()
-    return await configure_profile(call, place.instance, place.profile, call.fields())
+    runtime = ProfileRuntime.of(call).ready()
+    return await configure_profile(call, runtime.instance, runtime.profile, call.fields())
 
 
 @operation("deleteProfile")
 async def delete(call: OperationCall) -> None:
-    place = ProfileRuntime.of(call)
-    if place.profile["name"].lower() == DEFAULT:
+    runtime = ProfileRuntime.of(call)
+    if runtime.profile["name"].lower() == DEFAULT:
         raise Problem(409, "Protected profile", "The runtime's default profile cannot be deleted")
-    await delete_natively(place.ready())
+    await delete_natively(runtime.ready())
     with call.store.transaction():
-        forget_under(call, profileId=place.profile["id"])
-        call.delete("profile", place.profile["id"])
+        forget_under(call, profileId=runtime.profile["id"])
+        call.delete("profile", runtime.profile["id"])
 
 
 @rule
@@ -83,11 +83,11 @@ async def create_profile(scope: Scope, instance: Document, body: Document) -> Do
         "native": native,
         "createdAt": scope.now(),
     }
-    place = ProfileRuntime(scope, instance, profile)
+    runtime = ProfileRuntime(scope, instance, profile)
     try:
-        await _apply(place, commands, body)
+        await _apply(runtime, commands, body)
     except Problem:
-        await undo_creation(place)
+        await undo_creation(runtime)
         raise
     scope.get("instance", instance["id"])
     return scope.add("profile", profile)
@@ -95,19 +95,22 @@ async def create_profile(scope: Scope, instance: Document, body: Document) -> Do
 
 @rule
 def require_new_default(scope: Scope, instance: Document) -> None:
+    """Raise a 409 if the instance's default profile is already recorded."""
     if any(other["name"].lower() == DEFAULT for other in scope.find("profile", instanceId=instance["id"])):
         raise Problem(409, "Profile exists", "The instance already has its default profile")
 
 
 @rule
-async def undo_creation(place: ProfileRuntime) -> None:
-    if place.profile["name"].lower() != DEFAULT:
+async def undo_creation(runtime: ProfileRuntime) -> None:
+    """Delete a half-made profile from the runtime."""
+    if runtime.profile["name"].lower() != DEFAULT:
         with suppress(Problem):
-            await delete_natively(place)
+            await delete_natively(runtime)
 
 
 @rule
 async def configure_profile(scope: Scope, instance: Document, profile: Document, body: Document) -> Document:
+    """Apply settings to a profile on its runtime, and store them."""
     sections = body
     if "model" in body or "provider" in body:  # Hermes applies the two only as a pair
         sections = {key: profile[key] for key in ("model", "provider") if key in profile} | body
@@ -121,6 +124,7 @@ async def configure_profile(scope: Scope, instance: Document, profile: Document,
 
 @rule
 def patched(scope: Scope, profile: Document, patch: Document) -> Document:
+    """Return the profile's fields that a patch changes."""
     return {key: merge_patch(profile.get(key), value) for key, value in patch.items() if key[:1] != "_"}
 
 
@@ -145,34 +149,36 @@ def _leaves(tree: Document, prefix: str) -> Iterator[tuple[str, Any]]:
             yield prefix + key, value
 
 
-async def _apply(place: ProfileRuntime, commands: list[list[str]], body: Document) -> None:
+async def _apply(runtime: ProfileRuntime, commands: list[list[str]], body: Document) -> None:
     for argv in commands:
-        result = await place.call("cli.exec", argv=argv)
+        result = await runtime.call("cli.exec", argv=argv)
         # Unsetting a key that is not there exits with an error, and is what was asked for.
         if result.get("blocked") or (result.get("code") and argv[3] == "set"):
-            raise not_applied(place, f"the setting {argv[4]}")
+            raise not_applied(runtime, f"the setting {argv[4]}")
     if sections := {key: body[key] for key in _SECTIONS if key in body}:
-        result = await place.link.call("profiles.configure", name=place.profile["name"], **sections)
+        result = await runtime.link.call("profiles.configure", name=runtime.profile["name"], **sections)
         if not result.get("ok") or result.get("confirm_required"):
-            raise not_applied(place, " or ".join(sections))
+            raise not_applied(runtime, " or ".join(sections))
 
 
 @rule
-def not_applied(place: ProfileRuntime, what: str) -> Problem:
+def not_applied(runtime: ProfileRuntime, what: str) -> Problem:
+    """Return the 422 for a setting that Hermes refused."""
     return Problem(422, "Configuration refused", f"Hermes did not apply {what}")
 
 
 @rule
-async def delete_natively(place: ProfileRuntime) -> None:
-    result = await place.link.call("cli.exec", argv=["profile", "delete", place.profile["name"], "--yes"])
-    if not await is_deleted(place, result):
+async def delete_natively(runtime: ProfileRuntime) -> None:
+    """Delete a profile from the runtime, or raise a 502."""
+    result = await runtime.link.call("cli.exec", argv=["profile", "delete", runtime.profile["name"], "--yes"])
+    if not await is_deleted(runtime, result):
         raise Problem(502, "Profile deletion failed", "Hermes did not delete the profile")
 
 
 @rule
-async def is_deleted(place: ProfileRuntime, result: Frame) -> bool:
-    """Hermes 0.21.4 exits with 1 after deleting a profile that has had a session, so look."""
+async def is_deleted(runtime: ProfileRuntime, result: Frame) -> bool:
+    """Return whether the profile is gone. Hermes 0.21.4 exits with 1 after deleting a used one."""
     if result.get("blocked") or not result.get("code"):
         return not result.get("blocked")
-    listed = (await place.link.call("profiles.list")).get("profiles")
-    return listed is not None and place.profile["name"].lower() not in [row.get("name") for row in listed]
+    listed = (await runtime.link.call("profiles.list")).get("profiles")
+    return listed is not None and runtime.profile["name"].lower() not in [row.get("name") for row in listed]

@@ -19,8 +19,8 @@ _ERROR_CODES = {
 }
 
 
-async def _providers(place: ProfileRuntime) -> list[Document]:
-    return [shown_provider(place, row) for row in rows(await ask(place, "GET", *OAUTH), "providers")]
+async def _providers(runtime: ProfileRuntime) -> list[Document]:
+    return [shown_provider(runtime, row) for row in rows(await ask(runtime, "GET", *OAUTH), "providers")]
 
 
 @operation("listAuthProviders")
@@ -47,15 +47,15 @@ async def disconnect(call: OperationCall) -> Document:
 
 @operation("startProviderLogin")
 async def start_login(call: OperationCall) -> Document:
-    provider, place = await get_provider(call), ProfileRuntime.of(call)
+    provider, runtime = await get_provider(call), ProfileRuntime.of(call)
     if not provider["loginSupported"]:
         raise Problem(501, "Login unsupported", "This provider logs in through its own CLI; see cliCommand")
-    started = await ask(place, "POST", *OAUTH, provider["id"], "start")
+    started = await ask(runtime, "POST", *OAUTH, provider["id"], "start")
     if not text(started.get("session_id")):
         raise invalid_reply("The runtime's dashboard gave no login session")
     login = {
         "id": call.new_id("login"),
-        **place.ids,
+        **runtime.ids,
         "providerId": provider["id"],
         "flow": provider["flow"],
         "status": "pending",
@@ -66,7 +66,7 @@ async def start_login(call: OperationCall) -> Document:
         "errorCode": None,
         "_nativeId": started["session_id"],
     }
-    return place.add("provider_login", login)
+    return runtime.add("provider_login", login)
 
 
 def _number(value: object, default: int) -> float:
@@ -75,6 +75,7 @@ def _number(value: object, default: int) -> float:
 
 @rule
 def stored_login(call: OperationCall) -> Document:
+    """Return the login that the path names."""
     ids = ProfileRuntime.of(call).ids
     return call.get("provider_login", call.path["loginId"], **ids, providerId=call.path["providerId"])
 
@@ -84,11 +85,11 @@ async def get_login(call: OperationCall) -> Document:
     login = stored_login(call)
     if login["status"] != "pending":
         return login
-    place, lost = ProfileRuntime.of(call).ready(), Problem(404, "Login lost")
+    runtime, lost = ProfileRuntime.of(call).ready(), Problem(404, "Login lost")
     late = login["expiresAt"] <= call.now()
     try:
         polled = await ask(
-            place, "GET", *OAUTH, login["providerId"], "poll", login["_nativeId"], missing=lost
+            runtime, "GET", *OAUTH, login["providerId"], "poll", login["_nativeId"], missing=lost
         )
     except Problem as problem:
         if problem is not lost:
@@ -101,14 +102,14 @@ async def get_login(call: OperationCall) -> Document:
         raise invalid_reply("The runtime's dashboard gave an unknown login status")
     if late:
         with suppress(Problem):
-            await ask(place, "DELETE", *OAUTH, "sessions", login["_nativeId"])
+            await ask(runtime, "DELETE", *OAUTH, "sessions", login["_nativeId"])
         return conclude(call, login, "expired")
     return stored_login(call)
 
 
 @rule
 def conclude(call: OperationCall, login: Document, status: str, code: str | None = None) -> Document:
-    """A login leaves `pending` once: whoever comes second reads the first one's outcome."""
+    """Store a login's outcome, unless it has one: whoever comes second reads the first one's."""
     outcome = {"status": status, "errorCode": code or _ERROR_CODES[status]}
     return call.update(
         "provider_login", login["id"], lambda now: outcome if now["status"] == "pending" else {}
@@ -129,10 +130,12 @@ async def cancel_login(call: OperationCall) -> Document:
 
 @operation("listProviderAccounts")
 async def list_accounts(call: OperationCall) -> Document:
-    place, id = ProfileRuntime.of(call).ready(), call.path["providerId"]
-    pools = [pool for pool in rows(await ask(place, "GET", *POOL), "providers") if pool.get("provider") == id]
+    runtime, id = ProfileRuntime.of(call).ready(), call.path["providerId"]
+    pools = [
+        pool for pool in rows(await ask(runtime, "GET", *POOL), "providers") if pool.get("provider") == id
+    ]
     entries = rows(pools[0], "entries") if pools else []
-    return {"items": [shown_account(place, id, index, entry) for index, entry in enumerate(entries, 1)]}
+    return {"items": [shown_account(runtime, id, index, entry) for index, entry in enumerate(entries, 1)]}
 
 
 @operation("removeProviderAccount")

@@ -33,14 +33,14 @@ def queue(call: OperationCall, spec: Document, instance: Document | None = None)
 
 @rule
 def check_pool(scope: Scope, pool_id: object) -> None:
-    """An instance may join only a pool of its owner's that has room for it."""
+    """Refuse a pool that is not the caller's, or has no room."""
     if pool_id is not None:
         require_room(scope, scope.get("pool", str(pool_id)))
 
 
 @rule
 def record_at_once(call: OperationCall, spec: Document) -> Document | None:
-    """createInstance must name its instance, so that is recorded before the job runs."""
+    """Record the instance before its job runs, since createInstance must name it."""
     return runtimes.record(call, call.new_id("instance"), spec)
 
 
@@ -98,9 +98,8 @@ async def provision(run: JobAttempt) -> Document:
         runtimes.provider_for(run, runtime)
         if instance_id is None:
             with run.store.transaction():
-                instance_id = str(
-                    runtimes.record(run, run.new_id("instance"), spec | {"runtime": runtime})["id"]
-                )
+                instance_id = run.new_id("instance")
+                runtimes.record(run, instance_id, spec | {"runtime": runtime})
                 run.note({"_instanceId": instance_id})
         await run.step("waiting_for_runtime")
         async with run.plane.lock(instance_id):
@@ -141,6 +140,7 @@ async def _resolve_image(run: JobAttempt, spec: Document) -> Document:
 
 @rule
 def matching_image(scope: Scope, build: Document) -> str | None:
+    """Return the id of a usable image that a build may reuse."""
     if not build.get("reuseMatchingImage", True):
         return None
     wanted = digest(build["recipe"]), build["repository"]

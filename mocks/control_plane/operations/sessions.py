@@ -30,7 +30,7 @@ def get_session(call: OperationCall) -> Document:
 
 @operation("createSession")
 async def create_session(call: OperationCall) -> Document:
-    place, body = ProfileRuntime.of(call).ready(), call.fields()
+    runtime, body = ProfileRuntime.of(call).ready(), call.fields()
     if body.get("environment") or body.get("toolBindingIds"):
         raise unsupported("session override", "Give the environment or the tools a profile of their own")
     options = {key: value for key, value in body.items() if key not in call.declared}
@@ -38,30 +38,30 @@ async def create_session(call: OperationCall) -> Document:
         native: body[key] for key, native in (("title", "title"), ("workingDirectory", "cwd")) if key in body
     }
     if "resumeNativeSessionId" not in body:
-        native = await place.call("session.create", **options)
+        native = await runtime.call("session.create", **options)
     elif options:
         raise Problem(422, "Invalid resume options", "A resumed session keeps its title and directory")
     else:
-        native = await place.call("session.resume", session_id=body["resumeNativeSessionId"])
+        native = await runtime.call("session.resume", session_id=body["resumeNativeSessionId"])
     shown = {key: value for key, value in native.items() if key != "title" or isinstance(value, str)}
-    return await _with_tools(place, record(place, body | shown, native))
+    return await _with_tools(runtime, record(runtime, body | shown, native))
 
 
 @rule
-def record(place: ProfileRuntime, fields: Document, native: Frame) -> Document:
+def record(runtime: ProfileRuntime, fields: Document, native: Frame) -> Document:
     """Store a session under its live id, or under a new one if another runtime has used that."""
-    scope, live = place.scope, _live_fields(native)
+    scope, live = runtime.scope, _live_fields(native)
     id, now = live["nativeSessionId"], scope.now()
-    session = {**fields, **live, **place.ids, "id": id, "createdAt": now, "updatedAt": now}
+    session = {**fields, **live, **runtime.ids, "id": id, "createdAt": now, "updatedAt": now}
     known = scope.peek("session", id)
     if known is None:
-        return place.add("session", session)
+        return runtime.add("session", session)
     if (known["profileId"], known.get("stored_session_id")) == (
         session["profileId"],
         live.get("stored_session_id"),
     ):
         return scope.update("session", id, session | {"createdAt": known["createdAt"]})
-    return place.add("session", session | {"id": scope.new_id("session")})
+    return runtime.add("session", session | {"id": scope.new_id("session")})
 
 
 def _live_fields(native: Frame) -> Document:
@@ -77,26 +77,26 @@ def _stored_id(session: Document) -> str:
     return session.get("stored_session_id") or session["nativeSessionId"]
 
 
-async def _with_tools(place: ProfileRuntime, session: Document) -> Document:
-    if place.bindings():
-        await Conversation(place, session["id"]).reload_tools()
+async def _with_tools(runtime: ProfileRuntime, session: Document) -> Document:
+    if runtime.bindings():
+        await Conversation(runtime, session["id"]).reload_tools()
     return session
 
 
 @operation("actOnSession")
 async def act_on_session(call: OperationCall) -> Document:
     conversation, action = Conversation.of(call), call.body.get("type")
-    place = conversation.place.ready()
+    runtime = conversation.runtime.ready()
     if action == "branch":
         if "fromTurnId" in call.body:
             raise unsupported("branch boundary", "A branch copies the whole session")
         native = await conversation.call("session.branch")
         copied = {key: value for key, value in conversation.session.items() if key[:1] != "_"}
-        session = await _with_tools(place, record(place, copied, native))
+        session = await _with_tools(runtime, record(runtime, copied, native))
     elif action == "resume":
-        native = await place.call("session.resume", session_id=_stored_id(conversation.session))
+        native = await runtime.call("session.resume", session_id=_stored_id(conversation.session))
         changes = _live_fields(native) | {"updatedAt": call.now(), "_promptedWith": []}
-        session = await _with_tools(place, conversation.update(changes))
+        session = await _with_tools(runtime, conversation.update(changes))
     elif action in _STATUS_AFTER:
         native = await (
             _halt(conversation, action)
@@ -125,7 +125,7 @@ async def _halt(conversation: Conversation, action: str) -> Frame:
 async def delete_session(call: OperationCall) -> None:
     conversation = Conversation.of(call)
     try:
-        await conversation.place.ready().call("session.delete", session_id=_stored_id(conversation.session))
+        await conversation.runtime.ready().call("session.delete", session_id=_stored_id(conversation.session))
     except NativeError as error:
         if not is_gone(conversation, error):
             raise
@@ -136,5 +136,5 @@ async def delete_session(call: OperationCall) -> None:
 
 @rule
 def is_gone(conversation: Conversation, error: NativeError) -> bool:
-    """Hermes stores a session at its first prompt, so one that never had a turn leaves nothing."""
+    """Return whether an error means that no session is stored. Hermes stores one at its first prompt."""
     return error.code == _NOT_STORED

@@ -16,7 +16,7 @@ CHOICES = {"allow_once": "once", "allow_session": "session", "deny": "deny"}
 @operation("submitTurn")
 async def submit_turn(call: OperationCall) -> Document:
     conversation, body = Conversation.of(call), call.body
-    place = conversation.place.ready()
+    runtime = conversation.runtime.ready()
     if body.get("toolBindingIds"):
         raise unsupported("turn override", "Bind the tools to the profile instead")
     prompt = {"content": body["content"], "mode": body.get("mode", "enqueue")}
@@ -29,8 +29,8 @@ async def submit_turn(call: OperationCall) -> Document:
             "output": [],
             "createdAt": call.now(),
         }
-        parents = {f"_{name}": id for name, id in place.ids.items()}
-        return place.add("turn", turn | parents | await conversation.admit(prompt))
+        parents = {f"_{name}": id for name, id in runtime.ids.items()}
+        return runtime.add("turn", turn | parents | await conversation.admit(prompt))
 
 
 @operation("getTurn")
@@ -39,7 +39,7 @@ async def get_turn(call: OperationCall) -> Document:
     turn = _turn(call)
     if turn["status"] not in UNFINISHED:
         return turn
-    conversation.place.ready()
+    conversation.runtime.ready()
     async with conversation.lock():
         return await _refreshed(call, conversation)
 
@@ -63,7 +63,7 @@ async def _refreshed(call: OperationCall, conversation: Conversation) -> Documen
 async def act_on_turn(call: OperationCall) -> Document:
     conversation = Conversation.of(call)
     _turn(call)
-    conversation.place.ready()
+    conversation.runtime.ready()
     method, params = native_action(call, call.body)
     async with conversation.lock():
         return await act(conversation, await _refreshed(call, conversation), method, params)
@@ -71,6 +71,7 @@ async def act_on_turn(call: OperationCall) -> Document:
 
 @rule
 def native_action(call: OperationCall, action: Document) -> tuple[str, Frame]:
+    """Return the native method and params of a turn action."""
     match action.get("type"):
         case "stop":
             return "session.interrupt", {}
@@ -88,7 +89,7 @@ def native_action(call: OperationCall, action: Document) -> tuple[str, Frame]:
 
 @rule
 async def act(conversation: Conversation, turn: Document, method: str, params: Frame) -> Frame:
-    """Hermes acts on whatever is running, so only an action on that turn is sent to it."""
+    """Carry out an action. Hermes acts on whatever is running, so it hears only of that turn's."""
     scope = conversation.scope
     if turn["status"] in ACTIVE:
         if method != "approval.respond":

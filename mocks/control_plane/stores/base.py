@@ -19,6 +19,7 @@ _SPELLINGS = {spelling: name for name in INDEXED for spelling in (name, f"_{name
 
 
 def indexed_values(document: Document) -> dict[str, str]:
+    """Return the document's values of the `INDEXED` fields."""
     return {
         _SPELLINGS[key]: document[key]
         for key in _SPELLINGS.keys() & document.keys()
@@ -31,6 +32,8 @@ class StoreUnavailable(Exception):
 
 
 class Principal(NamedTuple):
+    """The owner of documents, and the caller of a request."""
+
     tenant: str
     subject: str
 
@@ -40,6 +43,8 @@ class Principal(NamedTuple):
 
 
 class RequestKey(NamedTuple):
+    """An idempotency key, with the operation and principal that it is private to."""
+
     operation: str
     key: str
     principal: Principal
@@ -54,6 +59,8 @@ class Remembered(NamedTuple):
 
 
 class Job(NamedTuple):
+    """An entry of the job queue."""
+
     id: str
     kind: str
     principal: Principal
@@ -61,6 +68,8 @@ class Job(NamedTuple):
 
 
 class Store(ABC):
+    """The interface of the three stores."""
+
     backend: str
     durable: bool
 
@@ -87,7 +96,6 @@ class Store(ABC):
         where: Mapping[str, str],
         after: int | None = None,
         limit: int | None = None,
-        newest_first: bool = False,
     ) -> list[Document]:
         """Documents whose indexed fields match, in creation order, past the position `after`."""
 

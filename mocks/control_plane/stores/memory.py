@@ -46,6 +46,8 @@ class _Table:
 
 
 class MemoryStore(Store):
+    """A store that ends with its process."""
+
     backend = "memory"
     durable = False
 
@@ -92,18 +94,13 @@ class MemoryStore(Store):
         where: Mapping[str, str],
         after: int | None = None,
         limit: int | None = None,
-        newest_first: bool = False,
     ) -> list[Document]:
         table = self._tables.get((principal, kind))
         if table is None:
             return []
         indexes = [table.indexes.get(entry, []) for entry in where.items()]
         positions = min(indexes, key=len, default=table.positions)
-        if newest_first:
-            end = len(positions) if after is None else bisect_left(positions, after)
-            offsets = range(end - 1, -1, -1)
-        else:
-            offsets = range(bisect_right(positions, after or 0), len(positions))
+        offsets = range(bisect_right(positions, after or 0), len(positions))
         if len(indexes) < 2:
             return [table.by_position[positions[offset]] for offset in offsets[:limit]]
         found: list[Document] = []

@@ -18,6 +18,8 @@ _SCHEMA_LOCK = 0x6865726D6573
 
 
 class PostgresStore(SqlStore):
+    """A store that several replicas can share."""
+
     backend = "postgresql"
     begin = "BEGIN"
 

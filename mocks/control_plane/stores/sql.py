@@ -100,6 +100,8 @@ def _document(row: Sequence[Any]) -> Document:
 
 
 class SqlStore(Store):
+    """A store on a SQL database, whose dialect a subclass gives."""
+
     durable = True
     begin: str
     column_types: Mapping[str, str]
@@ -182,7 +184,6 @@ class SqlStore(Store):
         where: Mapping[str, str],
         after: int | None = None,
         limit: int | None = None,
-        newest_first: bool = False,
     ) -> list[Document]:
         names = sorted(where, key=INDEXED.index)
         values: list[object] = [where[name] for name in names]
@@ -190,10 +191,9 @@ class SqlStore(Store):
         conditions = [f"{_COLUMNS[names[0]]} = ?" if names else "version > 0"]
         conditions += [f"COALESCE({_COLUMNS[name]} = ?, FALSE)" for name in names[1:]]
         if after is not None:
-            conditions.append("position < ?" if newest_first else "position > ?")
+            conditions.append("position > ?")
             values.append(after)
         sql = f"{_SELECT}{_OWNED} AND {' AND '.join(conditions)} ORDER BY position"
-        sql += " DESC" if newest_first else ""
         sql += f" LIMIT {limit:d}" if limit else ""
         return [_document(row) for row in self.run(sql, *principal, kind, *values)]
 

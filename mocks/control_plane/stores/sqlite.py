@@ -10,6 +10,8 @@ from .sql import SqlStore
 
 
 class SqliteStore(SqlStore):
+    """A store in one file."""
+
     backend = "sqlite"
     begin = "BEGIN IMMEDIATE"
 

@@ -7,15 +7,13 @@ from ....contracts import Operation, Parameter
 from ...control_plane import auth, pipeline
 from ...control_plane.call import OperationCall, Scope, StatusReply
 from ...control_plane.core import ControlPlane
+from ...control_plane.documents import without
+from ...control_plane.problems import internal_error
 from ...control_plane.stores import Document, Principal
 from ...core import validation
 from ...core.environment import Environment
 from ...core.messages import Dropped, Problem, Request, Response
 from ...core.registry import Handler, defect
-
-
-def _crash() -> Problem:
-    return Problem(500, "Internal server error")
 
 
 def _overlooking(name: str, summary: str, *keywords: str, depth: int = 0) -> None:
@@ -41,16 +39,14 @@ _overlooking("closed-objects-open", "A closed object takes unknown fields.", "ad
 @defect("label-types-unchecked", of=validation.check_body, found_by="http.generated.invalid")
 def any_labels(inner: Handler, env: Environment, operation: Operation, body: Any) -> None:
     """`labels` may be anything at all."""
-    inner(
-        env, operation, {k: v for k, v in body.items() if k != "labels"} if isinstance(body, dict) else body
-    )
+    inner(env, operation, without(body, "labels") if isinstance(body, dict) else body)
 
 
 @defect("non-object-body-crashes", of=validation.check_body, found_by="http.body.malformed")
 def crash_on_array(inner: Handler, env: Environment, operation: Operation, body: Any) -> None:
     """A body that is an array gives 500."""
     if isinstance(body, list):
-        raise _crash()
+        raise internal_error()
     inner(env, operation, body)
 
 
@@ -58,7 +54,7 @@ def crash_on_array(inner: Handler, env: Environment, operation: Operation, body:
 def crash_on_nul(inner: Handler, env: Environment, operation: Operation, request: Request) -> Any:
     """A NUL character in a body gives 500, as it does where PostgreSQL stores it."""
     if b"\\u0000" in request.body:
-        raise _crash()
+        raise internal_error()
     return inner(env, operation, request)
 
 
@@ -66,7 +62,7 @@ def crash_on_nul(inner: Handler, env: Environment, operation: Operation, request
 def overflow(inner: Handler, call: OperationCall) -> Any:
     """A lease time that no date can hold gives 500."""
     if call.body.get("ttlSeconds", 0) > 10**12:
-        raise _crash()
+        raise internal_error()
     return inner(call)
 
 
@@ -74,7 +70,7 @@ def overflow(inner: Handler, call: OperationCall) -> Any:
 def ascii_only(inner: Handler, call: OperationCall) -> Any:
     """A label outside ASCII gives 500."""
     if not str(call.body.get("labels")).isascii():
-        raise _crash()
+        raise internal_error()
     return inner(call)
 
 
@@ -100,7 +96,7 @@ def key_may_be_absent(
 def numeric_cursor(inner: Handler, call: OperationCall) -> Any:
     """A log cursor that is not a number gives 500."""
     if not call.query.get("after", "0").isdecimal():
-        raise _crash()
+        raise internal_error()
     return inner(call)
 
 
@@ -126,14 +122,14 @@ async def crash_on_unknown(inner: Handler, call: OperationCall) -> Any:
     try:
         return await inner(call)
     except Problem:
-        raise _crash() from None
+        raise internal_error() from None
 
 
 @defect("nul-in-id-crashes", of=Scope.peek, found_by="http.ids.unknown")
 def crash_on_nul_id(inner: Handler, scope: Scope, kind: str, id: str) -> Any:
     """A NUL character in an id gives 500."""
     if "\0" in id:
-        raise _crash()
+        raise internal_error()
     return inner(scope, kind, id)
 
 
@@ -167,7 +163,7 @@ def query_wins(inner: Handler, call: OperationCall) -> Any:
 async def crash_on_unknown_bundle(inner: Handler, call: OperationCall) -> Any:
     """Binding a bundle that does not exist gives 500."""
     if not call.peek("tool_bundle", call.body["bundleId"]):
-        raise _crash()
+        raise internal_error()
     return await inner(call)
 
 
@@ -236,7 +232,7 @@ def drop(inner: Handler, call: OperationCall) -> Any:
 @defect("operation-crashes", of="getMcpServer", found_by="http.server-error")
 def always_crash(inner: Handler, call: OperationCall) -> Any:
     """One operation always gives 500."""
-    raise _crash()
+    raise internal_error()
 
 
 @defect("route-missing", of="getInstanceConnection", found_by="http.succeeds")

@@ -178,11 +178,8 @@ async def keep_connection(inner: Handler, call: OperationCall) -> Document:
     """After a runtime patch, calls still go to the old address."""
     old = call.instance().get("_connection")
     updated = await inner(call)
-    return (
-        call.update("instance", updated["id"], {"_connection": old})
-        if old and "runtime" in call.body
-        else updated
-    )
+    moved = old and "runtime" in call.body
+    return call.update("instance", updated["id"], {"_connection": old}) if moved else updated
 
 
 @defect("refused-patch-half-applied", of=instances.patched_runtime, found_by="instances.runtime.refused")

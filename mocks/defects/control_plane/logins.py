@@ -19,42 +19,44 @@ def only_device_code(catalog: Document) -> Document:
 
 
 @defect("revocation-ignored", of=provider_auth.shown_provider, found_by="providers.status")
-def never_revoked(inner: Handler, place: ProfileRuntime, row: Document) -> Document:
+def never_revoked(inner: Handler, runtime: ProfileRuntime, row: Document) -> Document:
     """A revoked credential is shown as authenticated."""
-    return inner(place, row | {"status": row["status"] | {"revoked": False}})
+    return inner(runtime, row | {"status": row["status"] | {"revoked": False}})
 
 
 @defect("account-status-untranslated", of=provider_auth.shown_account, found_by="providers.native-forms")
 def copy_last_status(
-    inner: Handler, place: ProfileRuntime, provider: str, index: int, entry: Document
+    inner: Handler, runtime: ProfileRuntime, provider: str, index: int, entry: Document
 ) -> Document:
     """`lastStatus` is Hermes's word, where the contract has an integer."""
-    return inner(place, provider, index, entry) | {"lastStatus": entry.get("last_status")}
+    return inner(runtime, provider, index, entry) | {"lastStatus": entry.get("last_status")}
 
 
 @defect("token-preview-shown", of=provider_auth.shown_account, found_by="providers.secrets")
 def show_preview(
-    inner: Handler, place: ProfileRuntime, provider: str, index: int, entry: Document
+    inner: Handler, runtime: ProfileRuntime, provider: str, index: int, entry: Document
 ) -> Document:
     """An account shows part of its token."""
-    return inner(place, provider, index, entry) | {"tokenPreview": entry.get("token_preview")}
+    return inner(runtime, provider, index, entry) | {"tokenPreview": entry.get("token_preview")}
 
 
 @defect("dashboard-error-passed-on", of=provider_auth.ask, found_by="providers.errors.withheld")
-async def quote_error(inner: Handler, place: ProfileRuntime, *args: object, **more: Any) -> Document:
+async def quote_error(inner: Handler, runtime: ProfileRuntime, *args: object, **more: Any) -> Document:
     """The body of the runtime's error is quoted in the problem."""
     try:
-        return await inner(place, *args, **more)
+        return await inner(runtime, *args, **more)
     except Problem as problem:
-        native = await place.link.dashboard("GET", "/api/providers/oauth")
+        native = await runtime.link.dashboard("GET", "/api/providers/oauth")
         problem.detail += native.content.decode() if native.status >= 400 else ""
         raise
 
 
 @defect("providers-of-default-profile", of=provider_auth.ask, found_by="providers.confined")
-async def ask_default_profile(inner: Handler, place: ProfileRuntime, *args: object, **more: Any) -> Document:
+async def ask_default_profile(
+    inner: Handler, runtime: ProfileRuntime, *args: object, **more: Any
+) -> Document:
     """Every profile is shown the credentials of the default one."""
-    return await inner(ProfileRuntime(place.scope, place.instance, {"name": "default"}), *args, **more)
+    return await inner(ProfileRuntime(runtime.scope, runtime.instance, {"name": "default"}), *args, **more)
 
 
 @on_dashboard("DELETE providers/oauth/*", "disconnect-always-ok", "providers.disconnect")

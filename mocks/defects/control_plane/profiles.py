@@ -1,12 +1,13 @@
 """Seeded defects of profiles and sessions."""
 
 from ...control_plane.call import OperationCall, Scope
+from ...control_plane.documents import without
 from ...control_plane.link import Frame
 from ...control_plane.operations import profiles, sessions
 from ...control_plane.profile_runtime import ProfileRuntime
 from ...control_plane.stores import Document
 from ...core.registry import Handler, defect
-from .tampering import Send, on_native, without
+from .tampering import Send, on_native
 
 
 @on_native("cli.exec", "profile-config-dropped", "profiles.create.applied")
@@ -52,12 +53,12 @@ async def call_it_applied(send: Send, params: Frame) -> Frame:
 
 
 @defect("profile-delete-record-only", of=profiles.delete_natively, found_by="profiles.delete.native")
-async def keep_native_profile(inner: Handler, place: ProfileRuntime) -> None:
+async def keep_native_profile(inner: Handler, runtime: ProfileRuntime) -> None:
     """A deleted profile stays on the runtime."""
 
 
 @defect("profile-delete-failure-ignored", of=profiles.is_deleted, found_by="profiles.delete.failed")
-async def trust_any_exit(inner: Handler, place: ProfileRuntime, result: Frame) -> bool:
+async def trust_any_exit(inner: Handler, runtime: ProfileRuntime, result: Frame) -> bool:
     """A profile's record goes although the runtime kept the profile."""
     return True
 
@@ -73,8 +74,10 @@ async def obey_profile_key(inner: Handler, call: OperationCall) -> Document:
     """A `profile` key in the body is passed to the runtime in place of the path's."""
     if "profile" not in call.body:
         return await inner(call)
-    place = ProfileRuntime.of(call)
-    return sessions.record(place, {}, await place.link.call("session.create", profile=call.body["profile"]))
+    runtime = ProfileRuntime.of(call)
+    return sessions.record(
+        runtime, {}, await runtime.link.call("session.create", profile=call.body["profile"])
+    )
 
 
 @defect("action-body-chooses-session", of="actOnSession", found_by="sessions.actions.confined")

@@ -19,9 +19,9 @@ from .tampering import Send, on_native
     of=ProfileRuntime.with_profile,
     found_by=("rpc.methods.relayed", "relay.profile"),
 )
-def keep_callers_profile(inner: Handler, place: ProfileRuntime, method: str, params: Frame) -> Frame:
+def keep_callers_profile(inner: Handler, runtime: ProfileRuntime, method: str, params: Frame) -> Frame:
     """A `profile` that the caller sent is kept."""
-    return inner(place, method, params) | params
+    return inner(runtime, method, params) | params
 
 
 @defect("rpc-error-data-dropped", of=native.envelope, found_by="rpc.errors.intact")
@@ -113,16 +113,16 @@ async def act_as_first_owner(
 
 
 @defect("relay-ids-become-text", of=native.addressed, found_by="relay.lossless")
-def ids_as_text(inner: Handler, place: ProfileRuntime, frame: Any) -> Frame | None:
+def ids_as_text(inner: Handler, runtime: ProfileRuntime, frame: Any) -> Frame | None:
     """Numeric ids come back as strings."""
-    passed = inner(place, frame)
+    passed = inner(runtime, frame)
     return passed | {"id": str(passed["id"])} if passed and "id" in passed else passed
 
 
 @defect("relay-answers-emptied", of=native.addressed, found_by="relay.duplex")
-def empty_answers(inner: Handler, place: ProfileRuntime, frame: Any) -> Frame | None:
+def empty_answers(inner: Handler, runtime: ProfileRuntime, frame: Any) -> Frame | None:
     """A client's answer to a server request arrives empty."""
-    passed = inner(place, frame)
+    passed = inner(runtime, frame)
     return passed | {"result": {}} if passed and "result" in passed else passed
 
 
@@ -136,8 +136,5 @@ async def stay_open(inner: Handler, plane: ControlPlane, request: Request, ids: 
 async def drop_choices(inner: Handler, call: OperationCall) -> Response:
     """A completion has no choices."""
     response = await inner(call)
-    return (
-        Response(200, response.json() | {"choices": []})
-        if response.status == 200 and not response.stream
-        else response
-    )
+    whole = response.status == 200 and not response.stream
+    return Response(200, response.json() | {"choices": []}) if whole else response

@@ -16,7 +16,7 @@ Tamper = Callable[[Send, Any], Awaitable[Frame]]
 
 
 def on_native(method: str, name: str, found_by: str) -> Callable[[Tamper], Tamper]:
-    """The function gets `(send, params)` in place of each call of `method`."""
+    """Declare a defect whose function gets `(send, params)` in place of each call of `method`."""
 
     def declare(tamper: Tamper) -> Tamper:
         @defect(name, of=Link.request, found_by=found_by)
@@ -33,21 +33,17 @@ def on_native(method: str, name: str, found_by: str) -> Callable[[Tamper], Tampe
 
 
 def on_dashboard(pattern: str, name: str, found_by: str) -> Callable[[Handler], Handler]:
-    """The function changes the body that the dashboard gives where "METHOD path" matches `pattern`."""
+    """Declare a defect whose function changes the dashboard's body where "METHOD path" fits `pattern`."""
 
     def declare(change: Handler) -> Handler:
         @defect(name, of=provider_auth.ask, found_by=found_by)
         @wraps(change)
         async def ask(
-            inner: Handler, place: ProfileRuntime, method: str, *segments: object, **more: Any
+            inner: Handler, runtime: ProfileRuntime, method: str, *segments: object, **more: Any
         ) -> Frame:
-            body = await inner(place, method, *segments, **more)
+            body = await inner(runtime, method, *segments, **more)
             return change(body) if fnmatchcase(f"{method} {'/'.join(map(str, segments))}", pattern) else body
 
         return change
 
     return declare
-
-
-def without(params: Frame, *keys: str) -> Frame:
-    return {key: value for key, value in params.items() if key not in keys}

@@ -3,13 +3,14 @@
 from ...control_plane import records
 from ...control_plane.call import OperationCall, Scope
 from ...control_plane.cascade import forget_binding
+from ...control_plane.documents import without
 from ...control_plane.link import Frame
 from ...control_plane.operations import bindings, callbacks, mcp_servers
 from ...control_plane.profile_runtime import ProfileRuntime
 from ...control_plane.stores import Document
 from ...core.messages import Response
 from ...core.registry import Handler, defect
-from .tampering import Send, on_native, without
+from .tampering import Send, on_native
 
 
 @on_native("mcp.servers.add", "binding-in-default-profile", "tools.binding.registered")
@@ -19,35 +20,35 @@ async def register_in_default(send: Send, params: Frame) -> Frame:
 
 
 @defect("binding-skips-reload", of=bindings.reload_sessions, found_by="tools.binding.detached")
-async def skip_reload(inner: Handler, place: ProfileRuntime) -> None:
+async def skip_reload(inner: Handler, runtime: ProfileRuntime) -> None:
     """Running sessions keep the tools that they had."""
 
 
-@defect("binding-skips-reload", of=bindings.unbind)
-async def keep_serving(inner: Handler, place: ProfileRuntime, binding: Document) -> None:
-    await place.call("mcp.servers.remove", name=binding["nativeServerName"])
-    place.scope.update("tool_binding", binding["id"], {"status": "failed"})
+@defect("binding-skips-reload", of=bindings.unbind, also=True)
+async def keep_serving(inner: Handler, runtime: ProfileRuntime, binding: Document) -> None:
+    await runtime.call("mcp.servers.remove", name=binding["nativeServerName"])
+    runtime.scope.update("tool_binding", binding["id"], {"status": "failed"})
 
 
 @defect(
     "binding-trips-on-closed-session", of=bindings.reload_sessions, found_by="tools.binding.live-sessions"
 )
-async def reload_closed_too(inner: Handler, place: ProfileRuntime) -> None:
+async def reload_closed_too(inner: Handler, runtime: ProfileRuntime) -> None:
     """A closed session in the profile makes binding fail."""
-    for session in place.scope.find("session", profileId=place.profile["id"]):
-        await place.call("session.activate", session_id=session["nativeSessionId"])
-    await inner(place)
+    for session in runtime.scope.find("session", profileId=runtime.profile["id"]):
+        await runtime.call("session.activate", session_id=session["nativeSessionId"])
+    await inner(runtime)
 
 
 @defect("failed-binding-kept", of=bindings.undo_binding, found_by="tools.binding.failed")
-async def keep_binding(inner: Handler, place: ProfileRuntime, binding: Document) -> None:
+async def keep_binding(inner: Handler, runtime: ProfileRuntime, binding: Document) -> None:
     """A binding whose registration failed is still listed."""
 
 
 @defect("failed-binding-left-native", of=bindings.undo_binding, found_by="tools.binding.undone")
-async def forget_record_only(inner: Handler, place: ProfileRuntime, binding: Document) -> None:
+async def forget_record_only(inner: Handler, runtime: ProfileRuntime, binding: Document) -> None:
     """After a failed reload, the native server of the abandoned binding stays."""
-    forget_binding(place.scope, binding["id"])
+    forget_binding(runtime.scope, binding["id"])
 
 
 @defect("enabled-tools-ignored", of=callbacks.offered, found_by="tools.enabled-tools")
@@ -110,9 +111,9 @@ async def default_timeout(
 
 
 @defect("mcp-headers-dropped", of=bindings.native_config, found_by="mcp.bound")
-def drop_headers(inner: Handler, place: ProfileRuntime, bundle: Document, binding: Document) -> Document:
+def drop_headers(inner: Handler, runtime: ProfileRuntime, bundle: Document, binding: Document) -> Document:
     """An MCP server's `headers` do not reach the runtime."""
-    config = inner(place, bundle, binding)
+    config = inner(runtime, bundle, binding)
     return without(config, "headers") if bundle["transport"] == "mcp" else config
 
 

@@ -7,7 +7,8 @@ import orjson
 from ....contracts import Operation
 from ...control_plane.call import OperationCall
 from ...control_plane.conversation import Conversation
-from ...control_plane.link import Frame
+from ...control_plane.documents import without
+from ...control_plane.link import Frame, request_frame
 from ...control_plane.operations import events, turns
 from ...control_plane.profile_runtime import ProfileRuntime
 from ...control_plane.stores import Document
@@ -15,17 +16,14 @@ from ...core import validation
 from ...core.environment import Environment
 from ...core.messages import server_sent_event
 from ...core.registry import Handler, defect
-from .tampering import Send, on_native, without
+from .tampering import Send, on_native
 
 
 @on_native("session.events.since", "turn-starts-at-first-event", "turns.complete")
 async def forget_cursor(send: Send, params: Frame) -> Frame:
     """A turn reads its session's events from the start, and so takes the first turn's answer."""
-    return (
-        await send(params)
-        if "last_seen" in params
-        else {"result": (await send(params))["result"] | {"latest_seq": 0}}
-    )
+    reply = await send(params)
+    return reply if "last_seen" in params else {"result": reply["result"] | {"latest_seq": 0}}
 
 
 @defect("turn-output-lost", of="getTurn", found_by="turns.ends")
@@ -127,7 +125,7 @@ def pass_decision_on(inner: Handler, call: OperationCall, action: Document) -> t
     return "approval.respond", {"request_id": action.get("requestId"), "choice": action.get("decision")}
 
 
-@defect("decision-passed-unchecked", of=validation.check_body)
+@defect("decision-passed-unchecked", of=validation.check_body, also=True)
 def skip_action_schema(inner: Handler, env: Environment, operation: Operation, body: Any) -> None:
     if operation.id != "actOnTurn":
         inner(env, operation, body)
@@ -156,14 +154,14 @@ def pass_other_sessions(inner: Handler, reader: events.Reader, frame: Frame) -> 
     return reader.event(str(params.get("type")), params.get("payload", {}), "event", params.get("seq"))
 
 
-@defect("events-of-every-session", of=events.Reader.event)
+@defect("events-of-every-session", of=events.Reader.event, also=True)
 def join_every_session(inner: Handler, reader: events.Reader, type: str, *args: object) -> bytes:
-    place = reader.conversation.place
+    runtime = reader.conversation.runtime
     for session in (
-        place.scope.find("session", profileId=place.profile["id"]) if type == "session.activated" else ()
+        runtime.scope.find("session", profileId=runtime.profile["id"]) if type == "session.activated" else ()
     ):
         params = {"session_id": session["nativeSessionId"]}
-        frame = {"jsonrpc": "2.0", "id": 0, "method": "session.activate", "params": params}
+        frame = request_frame(0, "session.activate", params)
         reader.env.spawn(reader.channel.send(frame))
     return inner(reader, type, *args)
 

@@ -7,6 +7,7 @@ from typing import Any
 from ...backends.base import EXITED_SECONDS, Json, RealProvider
 from ...control_plane import runtimes
 from ...control_plane.call import OperationCall, Scope
+from ...control_plane.documents import without
 from ...control_plane.link import Link
 from ...control_plane.operations import bindings, native
 from ...control_plane.problems import Problem
@@ -17,10 +18,6 @@ from ...core.registry import Handler, defect
 seeded = partial(defect, suite="runtime")
 # These are the same on every back end, so they are seeded only on the quickest.
 above_provider = partial(defect, suite="process")
-
-
-def _without(runtime: Json, field: str) -> Json:
-    return {name: value for name, value in runtime.items() if name != field}
 
 
 @seeded(
@@ -40,7 +37,7 @@ async def variables_dropped(
     inner: Handler, provider: RealProvider, id: str, runtime: Json, labels: Json
 ) -> Any:
     """The request's environment never reaches the runtime."""
-    return await inner(provider, id, _without(runtime, "environment"), labels)
+    return await inner(provider, id, without(runtime, "environment"), labels)
 
 
 @seeded("runtime-identity-missing", of=RealProvider.provision, found_by="runtime.provision.identity")
@@ -161,7 +158,7 @@ async def command_dropped(
     inner: Handler, provider: RealProvider, id: str, runtime: Json, labels: Json
 ) -> Any:
     """The request's command is not the one that runs."""
-    return await inner(provider, id, _without(runtime, "command"), labels)
+    return await inner(provider, id, without(runtime, "command"), labels)
 
 
 @seeded(
@@ -200,7 +197,7 @@ async def profiles_renamed(inner: Handler, link: Link, method: str, params: Any)
     of=ProfileRuntime.with_profile,
     found_by=["runtime.profiles.apart", "runtime.tools.apart"],
 )
-def profiles_merged(inner: Handler, place: ProfileRuntime, method: str, params: Json) -> Json:
+def profiles_merged(inner: Handler, runtime: ProfileRuntime, method: str, params: Json) -> Json:
     """Native calls go to the runtime's default profile."""
     return params
 

@@ -71,7 +71,7 @@ def slot_of_this_replica(inner: Handler, scope: Scope, slot: Document) -> bool:
     return inner(scope, slot | {"_worker": scope.plane.jobs.worker})
 
 
-@seeded("store-leases-per-replica", of=leases.is_live)
+@seeded("store-leases-per-replica", of=leases.is_live, also=True)
 def live_on_this_replica(inner: Handler, scope: Scope, slot: Document) -> bool:
     return slot["_worker"] == scope.plane.jobs.worker and inner(scope, slot)
 
@@ -154,7 +154,7 @@ def kept_in_memory(inner: Handler, scope: Scope, kind: str, document: Document) 
     return document
 
 
-@seeded("store-write-behind", of=Scope.peek)
+@seeded("store-write-behind", of=Scope.peek, also=True)
 def read_from_memory(inner: Handler, scope: Scope, kind: str, id: str) -> Document | None:
     stored = inner(scope, kind, id)
     return stored and vars(scope.plane).get(id, stored) if kind == "instance" else stored

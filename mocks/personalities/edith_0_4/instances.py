@@ -5,10 +5,11 @@ from ...control_plane.call import OperationCall, Scope, StatusReply
 from ...control_plane.jobs import JobAttempt
 from ...control_plane.membership import members
 from ...control_plane.operations import builds, instances, leases, provisioning
+from ...control_plane.problems import internal_error
 from ...control_plane.stores import Document
 from ...core.messages import Problem
-from ...core.registry import Handler, departure
-from .requests import internal_error
+from ...core.registry import Handler
+from . import departure
 
 NEVER = "9999-12-31T23:59:59Z"
 
@@ -67,12 +68,12 @@ def show_whole_runtime(inner: Handler, scope: Scope, runtime: Document) -> Docum
     return runtime
 
 
-@departure("credentials-echoed", of=runtimes.shown_connection)
+@departure("credentials-echoed", of=runtimes.shown_connection, also=True)
 def show_whole_connection(inner: Handler, scope: Scope, instance: Document) -> Document:
     return inner(scope, instance) | instance["_connection"]
 
 
-@departure("credentials-echoed", of=runtimes.started_fields)
+@departure("credentials-echoed", of=runtimes.started_fields, also=True)
 def show_connection_in_instance(inner: Handler, *args: object) -> Document:
     fields = inner(*args)
     return fields | {"connection": fields["_connection"] | {"expiresAt": NEVER}}
@@ -122,12 +123,12 @@ def always_passed(inner: Handler, scope: Scope, request: Document) -> Document:
     return inner(scope, {}) | {"scanner": "trivy"}
 
 
-@departure("verification-policy-ignored", of=builds.attestations)
+@departure("verification-policy-ignored", of=builds.attestations, also=True)
 def no_attestations(inner: Handler, scope: Scope, reference: str) -> Document:
     return {}
 
 
-@departure("verification-policy-ignored", of="getControlPlaneCapabilities")
+@departure("verification-policy-ignored", of="getControlPlaneCapabilities", also=True)
 def no_scanner(inner: Handler, call: OperationCall) -> Document:
     capabilities = inner(call)
     return capabilities | {"imageSecurity": capabilities["imageSecurity"] | {"vulnerabilityScan": False}}

@@ -6,14 +6,12 @@ from ....contracts import Operation, Parameter, parse_json
 from ...control_plane import auth, idempotency, runtimes
 from ...control_plane.call import OperationCall
 from ...control_plane.core import ControlPlane
+from ...control_plane.problems import internal_error
 from ...core import routing, validation
 from ...core.environment import Environment
 from ...core.messages import JSON, Problem, Request, Response
-from ...core.registry import Handler, departure
-
-
-def internal_error() -> Problem:
-    return Problem(500, "Internal server error", "The operation failed unexpectedly")
+from ...core.registry import Handler
+from . import departure
 
 
 class _FrameworkError(Problem):
@@ -29,7 +27,7 @@ def plain_401(inner: Handler, plane: ControlPlane, detail: str) -> Problem:
     return _FrameworkError(401, "Unauthorized", detail)
 
 
-@departure("framework-errors-not-problems", of=routing.no_route)
+@departure("framework-errors-not-problems", of=routing.no_route, also=True)
 def plain_404_and_405(inner: Handler, env: Environment, request: Request, allowed: list[str]) -> Response:
     if methods := [method for method in allowed if method != routing.SOCKET]:
         return Response(405, {"detail": "Method Not Allowed"}, headers={"allow": methods[0]})
@@ -44,12 +42,12 @@ def accept_any_body(inner: Handler, *_: object) -> None:
     """Bodies are not validated: a missing field gives 500, and anything else is stored and echoed."""
 
 
-@departure("bodies-unchecked", of=OperationCall.fields)
+@departure("bodies-unchecked", of=OperationCall.fields, also=True)
 def keep_every_field(inner: Handler, call: OperationCall) -> dict[str, Any]:
     return {key: value for key, value in call.body.items() if key != "id" and key[:1] != "_"}
 
 
-@departure("bodies-unchecked", of=routing.crashed)
+@departure("bodies-unchecked", of=routing.crashed, also=True)
 def expected_crash(inner: Handler, env: Environment, request: Request, error: Exception) -> Response:
     if isinstance(error, LookupError | TypeError | AttributeError | ValueError):
         return internal_error().response()

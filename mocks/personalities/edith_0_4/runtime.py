@@ -5,19 +5,19 @@ from collections.abc import AsyncGenerator
 from typing import Any
 
 from ....contracts import Operation
-from ...control_plane import profile_runtime as place
+from ...control_plane import profile_runtime
 from ...control_plane.call import OperationCall, Scope
 from ...control_plane.conversation import Conversation
-from ...control_plane.link import Frame, Link, NativeError, remote
+from ...control_plane.link import Frame, Link, NativeError, remote, request_frame
 from ...control_plane.operations import events, mcp_servers, native, profiles, sessions, turns
-from ...control_plane.problems import unavailable
+from ...control_plane.problems import internal_error, unavailable
 from ...control_plane.stores import Document
 from ...core import validation
 from ...core.environment import Environment
 from ...core.messages import Problem, server_sent_event
 from ...core.outbound import NotAllowed, OutboundError
-from ...core.registry import Handler, departure
-from .requests import internal_error
+from ...core.registry import Handler
+from . import departure
 
 
 @departure("unknown-parent-lists-empty", of=("listProfiles", "listSessions"), found_by="http.ids.list-parent")
@@ -35,7 +35,7 @@ def crash_on_dead_socket(inner: Handler, link: Link, error: OutboundError) -> Pr
     return inner(link, error) if isinstance(error, NotAllowed) else internal_error()
 
 
-@departure("stopped-instance-reached", of=place.require_ready, found_by="runtime.stopped")
+@departure("stopped-instance-reached", of=profile_runtime.require_ready, found_by="runtime.stopped")
 def skip_readiness(inner: Handler, scope: Scope, instance: Document) -> None:
     """updateProfile and createToolBinding call the runtime of an instance that is stopped."""
     if not (
@@ -50,25 +50,25 @@ def crash_on_refused_config(inner: Handler, *_: object) -> Problem:
     return internal_error()
 
 
-@departure("refused-config-500", of=profiles.undo_creation)
+@departure("refused-config-500", of=profiles.undo_creation, also=True)
 async def leave_profile(inner: Handler, *_: object) -> None:
     return
 
 
 # No check reports it: the vendor documents that a failed native delete keeps the record.
 @departure("used-profile-undeletable", of=profiles.is_deleted, suite="none")
-async def trust_exit_code(inner: Handler, where: place.ProfileRuntime, result: Frame) -> bool:
+async def trust_exit_code(inner: Handler, runtime: profile_runtime.ProfileRuntime, result: Frame) -> bool:
     """Deleting a profile that has had a session gives 502, now and at every retry, though it is gone."""
     return not result.get("blocked") and not result.get("code")
 
 
 @departure("session-id-collision", of=sessions.record, found_by="sessions.same-native-id")
 def overwrite_namesake(
-    inner: Handler, where: place.ProfileRuntime, fields: Document, native: Frame
+    inner: Handler, runtime: profile_runtime.ProfileRuntime, fields: Document, native: Frame
 ) -> Document:
     """A session replaces any other of its owner's whose runtime chose the same id."""
-    where.scope.delete("session", native["session_id"])
-    return inner(where, fields, native)
+    runtime.scope.delete("session", native["session_id"])
+    return inner(runtime, fields, native)
 
 
 @departure("unprompted-session-undeletable", of=sessions.is_gone, found_by="sessions.delete.unprompted")
@@ -109,12 +109,10 @@ async def raw_frames(
     inner: Handler, conversation: Conversation, cursor: object
 ) -> AsyncGenerator[bytes, None]:
     """Each `data:` is a native JSON-RPC frame, not a RuntimeEvent, and `after` is ignored."""
-    channel = await conversation.place.link.open()
+    channel = await conversation.runtime.link.open()
     try:
         params = {"session_id": conversation.session["nativeSessionId"]}
-        await channel.send(
-            {"jsonrpc": "2.0", "id": "activate", "method": "session.activate", "params": params}
-        )
+        await channel.send(request_frame("activate", "session.activate", params))
         yield b""
         while True:
             try:
@@ -138,7 +136,7 @@ def raise_native_error(inner: Handler, call: OperationCall, reply: Frame) -> Fra
     return inner(call, reply)
 
 
-@departure("rpc-errors-as-problems", of=mcp_servers.refusal)
+@departure("rpc-errors-as-problems", of=mcp_servers.refusal, also=True)
 def by_code_alone(inner: Handler, call: OperationCall, error: NativeError) -> Problem:
     return error
 
@@ -171,7 +169,7 @@ async def hide_refusal(inner: Handler, call: OperationCall) -> Any:
     return response
 
 
-@departure("inference-refusal-502", of=validation.check_body)
+@departure("inference-refusal-502", of=validation.check_body, also=True)
 def leave_to_the_host(inner: Handler, env: Environment, operation: Operation, body: object) -> None:
     if operation.document != "inference":
         inner(env, operation, body)

@@ -5,11 +5,12 @@ from ...control_plane.call import OperationCall, Scope
 from ...control_plane.conversation import Conversation
 from ...control_plane.link import Frame
 from ...control_plane.operations import bundles, callbacks, mcp_servers
+from ...control_plane.problems import internal_error
 from ...control_plane.profile_runtime import ProfileRuntime
 from ...control_plane.stores import Document
 from ...core.messages import Response
-from ...core.registry import Handler, departure
-from .requests import internal_error
+from ...core.registry import Handler
+from . import departure
 
 
 @departure("bundle-stored-as-sent", of=bundles.bundle_fields, found_by="http.schema")
@@ -38,10 +39,10 @@ def oldest_bundle_first(inner: Handler, scope: Scope, bindings: list[Document]) 
 
 
 @departure("mcp-reload-unconfirmed", of=mcp_servers.reload, found_by="mcp.reload")
-async def reload_without_confirming(inner: Handler, place: ProfileRuntime, server: Document) -> Document:
+async def reload_without_confirming(inner: Handler, runtime: ProfileRuntime, server: Document) -> Document:
     """The `reload` action answers 200 and reloads nothing: it omits the confirmation that Hermes wants."""
-    sessions = place.scope.find("session", profileId=place.profile["id"])
-    results = [await Conversation(place, session["id"]).call("reload.mcp") for session in sessions]
+    sessions = runtime.scope.find("session", profileId=runtime.profile["id"])
+    results = [await Conversation(runtime, session["id"]).call("reload.mcp") for session in sessions]
     return {"id": server["id"], "action": "reload", "reloadedSessions": len(results), "results": results}
 
 

@@ -20,10 +20,10 @@ BUNDLE = {
 
 async def bound(api):
     job = await api.provision()
-    place = {"instanceId": job["instanceId"], "profileId": job["profileId"]}
+    ids = {"instanceId": job["instanceId"], "profileId": job["profileId"]}
     bundle = await api("createToolBundle", BUNDLE)
-    await api("createToolBinding", {"bundleId": bundle["id"], "scope": {"level": "profile", **place}})
-    return {"level": "profile", **place}
+    await api("createToolBinding", {"bundleId": bundle["id"], "scope": {"level": "profile", **ids}})
+    return {"level": "profile", **ids}
 
 
 async def test_only_health_and_descriptions_need_no_token():
@@ -42,10 +42,10 @@ async def test_the_seed_gives_ids_but_no_secrets():
     async def run():
         async with client(tokens=TOKENS) as anonymous:
             api = Client(anonymous.mock, authorization="Bearer token")
-            place = await bound(api)
-            gateway = api.mock.plane.providers["process"].gateway(place["instanceId"])
+            ids = await bound(api)
+            gateway = api.mock.plane.providers["process"].gateway(ids["instanceId"])
             [server] = gateway.home.default.mcp_servers.values()
-            return place, {gateway.token, server["headers"]["Authorization"]}
+            return ids, {gateway.token, server["headers"]["Authorization"]}
 
     (first_ids, first_secrets), (second_ids, second_secrets) = await run(), await run()
     assert first_ids == second_ids

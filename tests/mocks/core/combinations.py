@@ -19,7 +19,7 @@ from hermes_testkit.mocks.adapters.server import address, bind, listening
 from hermes_testkit.mocks.adapters.stdio import serve_stdio
 from hermes_testkit.mocks.controls.workspaces import Workspaces
 from hermes_testkit.mocks.core.messages import Response
-from hermes_testkit.mocks.core.registry import overrides
+from hermes_testkit.mocks.personalities import find_personality
 
 TOKEN = "combination-token"
 # These call each operation, and each method that the guard permits, and try turns, events and tools.
@@ -30,8 +30,12 @@ GATEWAY_CHECKS = ("native.method.succeeds", "native.result.schema", "native.turn
 class OverHttpx:
     """Passes the suite's requests through the httpx transport, which respx also routes to."""
 
-    def __init__(self, site):
-        self.url, self.transport, self.open_socket = site.url, MockTransport(site), site.open_socket
+    def __init__(self, workspaces):
+        self.url, self.transport, self.open_socket = (
+            workspaces.url,
+            MockTransport(workspaces),
+            workspaces.open_socket,
+        )
 
     async def handle(self, request):
         url = httpx.URL(self.url, raw_path=f"{request.path}?{request.query_string}".encode())
@@ -55,8 +59,8 @@ async def chunks_of(reply):
 class OverStdio:
     """Passes the frames of each of the suite's sockets through the stdio adapter."""
 
-    def __init__(self, site):
-        self.site, self.handle = site, site.handle
+    def __init__(self, workspaces):
+        self.workspaces, self.handle = workspaces, workspaces.handle
 
     async def open_socket(self, request, socket):
         await socket.accept()
@@ -73,8 +77,8 @@ class OverStdio:
                 await socket.send((await lines.get()).decode().rstrip())
 
         with open(reading, "rb") as source:
-            serving = self.site.mock.env.spawn(serve_stdio(self.site.mock, source, Sink()))
-            forwarding = self.site.mock.env.spawn(forward())
+            serving = self.workspaces.mock.env.spawn(serve_stdio(self.workspaces.mock, source, Sink()))
+            forwarding = self.workspaces.mock.env.spawn(forward())
             with open(writing, "w", buffering=1, encoding="utf-8") as pipe:
                 while (text := await socket.receive()) is not None:
                     pipe.write(f"{text}\n")
@@ -82,7 +86,7 @@ class OverStdio:
             forwarding.cancel()
 
 
-ADAPTERS = {"server": lambda site: site, "httpx": OverHttpx, "stdio": OverStdio}
+ADAPTERS = {"server": lambda workspaces: workspaces, "httpx": OverHttpx, "stdio": OverStdio}
 
 
 def changed_contracts(folder):
@@ -101,9 +105,9 @@ def served(settings, adapter):
 
     async def start():
         listener = stack.enter_context(bind("127.0.0.1", 0))
-        site = await stack.enter_async_context(Workspaces(settings, address(listener)))
-        await stack.enter_async_context(listening(ADAPTERS[adapter](site), listener))
-        return site.url
+        workspaces = await stack.enter_async_context(Workspaces(settings, address(listener)))
+        await stack.enter_async_context(listening(ADAPTERS[adapter](workspaces), listener))
+        return workspaces.url
 
     try:
         yield wait(start())
@@ -128,7 +132,7 @@ async def check_combination(like, contracts, store, adapter, folder):
             plane = {"url": url, "owner": "acme/alice", "runtimes": {"process": None, "external": None}}
             reports.append(await run_check(Options(only=HTTP_CHECKS, **plane, **common)))
             assert set(reports[-1].coverage.operations.values()) == {"succeeded"}
-    departures = [item for item in overrides().values() if item.kind == "departure" and like != "contract"]
+    departures = find_personality(like).departures.values()
     expected = {check for item in departures for check in item.found_by}
     for report in reports:
         assert [

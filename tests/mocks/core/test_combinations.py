@@ -4,10 +4,10 @@ from itertools import combinations, product
 
 import pytest
 
-from hermes_testkit.mocks import PERSONALITIES
+from hermes_testkit.mocks.personalities import BUILT_IN
 from tests.mocks.core.combinations import ADAPTERS, check_combination
 
-VALUES = PERSONALITIES, ("pinned", "changed"), ("memory", "sqlite"), tuple(ADAPTERS)
+VALUES = tuple(BUILT_IN), ("pinned", "changed"), ("memory", "sqlite"), tuple(ADAPTERS)
 ROWS = [
     ("contract", "pinned", "sqlite", "server"),
     ("edith-0.4", "changed", "memory", "server"),
@@ -15,6 +15,9 @@ ROWS = [
     ("edith-0.4", "changed", "sqlite", "httpx"),
     ("contract", "changed", "memory", "stdio"),
     ("edith-0.4", "pinned", "memory", "stdio"),
+    ("hermes-0.21.4", "pinned", "memory", "server"),
+    ("hermes-0.21.4", "changed", "sqlite", "httpx"),
+    ("hermes-0.21.4", "changed", "memory", "stdio"),
 ]
 
 
