@@ -35,8 +35,8 @@ def check_against_a_list(store, steps=400):
         assert store.get(ALICE, "thing", id) == model.get(id)
 
         where = rng.choice([{}, {"status": "a"}, {"poolId": "p"}, {"status": "b", "poolId": "q"}])
-        backwards, limit = rng.random() < 0.5, rng.choice([None, 2])
-        everything = list(model.values())[:: -1 if backwards else 1]
+        limit = rng.choice([None, 2])
+        everything = list(model.values())
         skipped = rng.randint(0, len(everything))
         after = everything[skipped - 1]["_position"] if skipped else None
         expected = [
@@ -44,7 +44,7 @@ def check_against_a_list(store, steps=400):
             for item in everything[skipped:]
             if where.items() <= {"status": item["status"], "poolId": item["_poolId"]}.items()
         ]
-        assert store.find(ALICE, "thing", where, after, limit, backwards) == expected[:limit]
+        assert store.find(ALICE, "thing", where, after, limit) == expected[:limit]
 
 
 def check_keys(store):

@@ -3,14 +3,14 @@
 import pytest
 
 from tests.mocks.control_plane.runtime.sdk import script, text_of, until
-from tests.mocks.control_plane.runtime.test_links import reached
+from tests.mocks.control_plane.runtime.test_links import reached, runtime  # noqa: F401
 
 LONG = "word " * 1000
 
 
 @pytest.mark.parametrize("like", ["contract", "edith-0.4"])
 @pytest.mark.parametrize("way", ["simulated", "bearer", "bridge"])
-async def test_a_long_reply_read_halfway_comes_whole(sdk, runtime, like, way):
+async def test_a_long_reply_read_halfway_comes_whole(sdk, runtime, like, way):  # noqa: F811
     async with reached(runtime, way) as spec:
         agent = await sdk.create_instance(None if way == "simulated" else spec)
         gateway = agent.gateway if way == "simulated" else runtime.mock.gateway
@@ -21,7 +21,7 @@ async def test_a_long_reply_read_halfway_comes_whole(sdk, runtime, like, way):
             (live,) = gateway.sessions.values()
             await until(lambda live=live: streamed(live), lambda text: text.count("word") == 2000)
             assert (await sdk.get(turn))["status"] == "running"
-            gateway.env.model.scripts.release(f"h{number}")
+            gateway.scripts.release(f"h{number}")
             done = await agent.wait(turn)
             parts = [LONG.strip(), LONG + "end"] if like == "contract" else [LONG + "end"]
             assert (done["status"], [part["text"] for part in done["output"]]) == ("completed", parts)
