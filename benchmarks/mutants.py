@@ -18,7 +18,8 @@ from hermes_testkit.conformance.engine.runner import run_cases
 from hermes_testkit.conformance.suites.contract_suite import load_suite
 from hermes_testkit.conformance.suites.open_target import open_target
 from hermes_testkit.contracts import pinned
-from hermes_testkit.mocks.core.registry import Override, overrides
+from hermes_testkit.mocks.core.registry import Override
+from hermes_testkit.mocks.personalities import all_overrides
 
 # Many defects show as something that never happens, so the first try waits only briefly.
 # A miss is tried again with every case and more patience.
@@ -37,7 +38,7 @@ class Outcome:
 
 
 def mutants() -> list[Override]:
-    seeded = [item for item in overrides().values() if item.kind in ("defect", "departure")]
+    seeded = [item for item in all_overrides().values() if item.kind in ("defect", "departure")]
     return [item for item in seeded if item.suite == "check"]
 
 
@@ -79,7 +80,7 @@ async def hunt(mutant: Override, timeout: float, seed: int, *, near: bool = Fals
 
 def try_mutant(name: str, seed: int) -> Outcome:
     logging.disable(logging.ERROR)  # a seeded crash is not news
-    mutant, started = overrides()[name], time.monotonic()
+    mutant, started = all_overrides()[name], time.monotonic()
     if not mutant.found_by or not load_suite().checks.keys() >= set(mutant.found_by):
         return Outcome(
             name, list(mutant.found_by) or ["any check"], remarks=["`found_by` names no known check"]

@@ -22,7 +22,7 @@ import click
 
 from hermes_testkit.conformance.resources import KINDS
 from hermes_testkit.contracts import pinned
-from hermes_testkit.mocks.core.registry import overrides
+from hermes_testkit.mocks.personalities import all_overrides
 from lab.isolated import require_isolation
 from lab.openapi import write_openapi
 
@@ -99,7 +99,7 @@ def score(subjects: dict[str, list[str]], seed: int, jobs: int, minutes: float) 
     with ThreadPoolExecutor(jobs) as pool:
         found = dict(zip(order, pool.map(is_found, order), strict=True))
     for kind in ("defect", "departure"):
-        names = [name for name in subjects if overrides()[name].kind == kind]
+        names = [name for name in subjects if all_overrides()[name].kind == kind]
         over_http = [found[name] for name in names if name in found]
         hits, tried = over_http.count(True), len(over_http) - over_http.count(None)
         click.echo(f"{kind.capitalize()}s: Schemathesis found {hits} of the {tried} that it tried")

@@ -6,40 +6,40 @@ from ..contracts import Operation, pinned
 from .control_plane import ControlPlane, pipeline
 from .core.environment import IN_PROCESS_URL, Environment, log  # noqa: F401
 from .core.messages import Dropped, Problem, Request, Response, Socket
-from .core.registry import Override, chosen_overrides
+from .core.registry import Override
 from .core.routing import SOCKET, crashed, no_route, router_for
 from .core.settings import MAX_BODY_BYTES, Settings
 from .gateway import Gateway
 from .model import ScriptedModel
+from .personalities import chosen_overrides, find_personality
 
 
 class Mock(Environment):
     """A control plane, a gateway and a model that share a clock. Use it on one event loop."""
 
     taps: ClassVar[tuple[Override, ...]] = ()  # a subclass's own wrappers, outside all others
+    environment_type: ClassVar[type[Environment]] = Environment
 
     def __init__(self, settings: Settings | None = None) -> None:
         settings = settings or Settings()
-        self.env = env = self._environment(settings, self._overrides(settings))
-        if env is not self:
-            vars(self).update(vars(env))
+        personality = find_personality(settings.like)
+        overrides = chosen_overrides(personality, settings.defects, settings.variant)
+        if (settings.contracts or personality.contracts) is not pinned():
+            from .personalities.other_contracts import FITTING
+
+            overrides.insert(0, FITTING)
+        if self.environment_type is Environment:
+            Environment.__init__(self, settings, personality, (*overrides, *self.taps), self.dispatch)
+        else:
+            vars(self).update(
+                vars(self.environment_type(settings, personality, (*overrides, *self.taps), self.dispatch))
+            )
+        env = self.env
         self.router = router_for(env.contracts)
         self.model = ScriptedModel(env)
         self.gateway = Gateway(env, scripts=self.model.scripts)
         self.plane = ControlPlane(env, self.gateway, self.model)
         vars(env).update(plane=self.plane, gateway=self.gateway, model=self.model)
-
-    def _environment(self, settings: Settings, overrides: tuple[Override, ...]) -> Environment:
-        Environment.__init__(self, settings, overrides, self.dispatch)
-        return self
-
-    def _overrides(self, settings: Settings) -> tuple[Override, ...]:
-        chosen = chosen_overrides(settings.like, settings.defects, settings.variant)
-        if settings.contracts and settings.contracts is not pinned():
-            from .personalities.other_contracts import FITTING
-
-            chosen.insert(0, FITTING)
-        return (*chosen, *self.taps)
 
     async def __aenter__(self) -> Self:
         await self.plane.start()

@@ -1,29 +1,29 @@
 """The `hermes_mock` and `hermes_server` fixtures. Loading this imports nothing but pytest."""
 
-import sys
-import sysconfig
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from . import PERSONALITIES
-
 if TYPE_CHECKING:
-    from .controls.handle import Handle, HermesMock, HermesServer
+    from .controls.handle import HermesMock, HermesServer, RunningMock
+    from .core.personality import Personality
 
-_RUNNING = pytest.StashKey[list["Handle"]]()
+pytest_plugins = [f"{__package__}.pytest_schemathesis"]
+
+_RUNNING = pytest.StashKey[list["RunningMock"]]()
 _COVERAGE_PLUGIN = "hermes-coverage"
-_SCHEMATHESIS = "schemathesis"
+_BOTH = ["contract", "edith-0.4"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Add the mock's options."""
     add = parser.getgroup("hermes-mock", "hermes-testkit mock").addoption
     add("--hermes-like", metavar="LIST", help="run each test under these personalities: contract,edith-0.4")
+    add("--hermes-load", action="append", metavar="MODULE", help="take personalities and checks from it")
     add("--hermes-contracts", metavar="DIR", help="mock these contracts, not the pinned ones")
     add("--hermes-strict", action="store_true", help="fail a test whose client breaks the contracts")
     add("--hermes-coverage", action="store_true", help="report what the client exercised and violated")
@@ -37,6 +37,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Add the marker, check the options, and load what they name."""
     config.addinivalue_line(
         "markers",
         "hermes(like=, waive=, scenario=, **settings): set up hermes_mock and hermes_server; "
@@ -46,7 +47,13 @@ def pytest_configure(config: pytest.Config) -> None:
     for name in ("like", "contracts", "coverage-out", "fail-under"):
         if config.getoption(f"--hermes-{name}") == "":
             raise pytest.UsageError(f"--hermes-{name} is empty; give it a value, or leave it out")
-    _personalities(option.hermes_like or "contract")
+    if option.hermes_load:
+        from ..contracts.extensions import load_extensions
+
+        with _as_usage_error():
+            load_extensions(option.hermes_load)
+    if option.hermes_like:
+        _personalities(option.hermes_like)
     if option.hermes_contracts:  # a test may change the working folder
         option.hermes_contracts = str(
             config.invocation_params.dir / Path(option.hermes_contracts).expanduser()
@@ -59,16 +66,31 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(CoveragePlugin(config), _COVERAGE_PLUGIN)
 
 
-def _personalities(like: str | list[str]) -> list[str]:
-    names = [name.strip().lower() for name in (like.split(",") if isinstance(like, str) else like)]
-    names = list(PERSONALITIES) if names == ["both"] else list(dict.fromkeys(names))
-    if not names or not set(names) <= set(PERSONALITIES):
-        raise pytest.UsageError(f"unknown personality in {like!r}; use {', '.join(PERSONALITIES)} or both")
-    return names
+@contextmanager
+def _as_usage_error() -> Iterator[None]:
+    from ..contracts import InputError
+
+    try:
+        yield
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+def _personalities(like: Any) -> list["str | Personality"]:
+    """Return the personalities in a list, or in a text with commas. A name stays a name."""
+    from .personalities import find_personality
+
+    given = like.split(",") if isinstance(like, str) else like if isinstance(like, Iterable) else [like]
+    items = [item.strip().lower() if isinstance(item, str) else item for item in given]
+    items = _BOTH if items == ["both"] else items
+    with _as_usage_error():
+        for item in items or [""]:
+            find_personality(item)
+    return list(dict.fromkeys(items))
 
 
 def _marked(node: pytest.Item, parameter_marks: Iterable[pytest.Mark] = ()) -> dict[str, Any]:
-    """The arguments of a test's `hermes` markers. The closest wins, and one on a parameter is the closest."""
+    """Return the arguments of a test's `hermes` markers. The closest wins: first one on a parameter."""
     if callspec := getattr(node, "callspec", None):
         parameter_marks = callspec.marks
     options: dict[str, Any] = {}
@@ -78,8 +100,8 @@ def _marked(node: pytest.Item, parameter_marks: Iterable[pytest.Mark] = ()) -> d
     return options
 
 
-def _wanted(node: pytest.Item, parameter_marks: Iterable[pytest.Mark] = ()) -> list[str]:
-    """The personalities that a test's markers ask for, or else `--hermes-like`. Empty if neither does."""
+def _wanted(node: pytest.Item, parameter_marks: Iterable[pytest.Mark] = ()) -> list["str | Personality"]:
+    """Return the personalities that a test's markers ask for, or else `--hermes-like`, or else none."""
     like = _marked(node, parameter_marks).get("like")
     like = node.config.option.hermes_like if like is None else like
     return [] if like is None else _personalities(like)
@@ -94,7 +116,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None, Any, Any
         for case in metafunc._calls or [None]:
             metafunc._calls = [case] if case else []
             if names := _wanted(metafunc.definition, case.marks if case else ()):
-                metafunc.parametrize("hermes_like", names, indirect=True)
+                metafunc.parametrize("hermes_like", names, indirect=True, ids=str)
                 # The personality leads the test's id.
                 cases += [replace(c, _idlist=[c._idlist[-1], *c._idlist[:-1]]) for c in metafunc._calls]
             else:
@@ -104,14 +126,14 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None, Any, Any
 
 
 @pytest.fixture
-def hermes_like(request: pytest.FixtureRequest) -> str:
+def hermes_like(request: pytest.FixtureRequest) -> "str | Personality":
     """The personality that this test runs under."""
     if hasattr(request, "param"):
         return request.param
-    first, *others = _wanted(request.node) or PERSONALITIES[:1]
+    first, *others = _wanted(request.node) or ["contract"]
     if others:
         pytest.fail(
-            f"pytest could not repeat this test under each of {', '.join([first, *others])}: "
+            f"pytest could not repeat this test under each of {', '.join(map(str, [first, *others]))}: "
             "add `hermes_like` to a test function's arguments, or mark it with one personality",
             pytrace=False,
         )
@@ -119,7 +141,7 @@ def hermes_like(request: pytest.FixtureRequest) -> str:
 
 
 @pytest.fixture
-def hermes_mock(request: pytest.FixtureRequest, hermes_like: str) -> Iterator["HermesMock"]:
+def hermes_mock(request: pytest.FixtureRequest, hermes_like: "str | Personality") -> Iterator["HermesMock"]:
     """A fresh mock in this process. Any httpx client reaches `hermes_mock.url`."""
     from .controls.handle import HermesMock
 
@@ -127,18 +149,20 @@ def hermes_mock(request: pytest.FixtureRequest, hermes_like: str) -> Iterator["H
 
 
 @pytest.fixture
-def hermes_server(request: pytest.FixtureRequest, hermes_like: str) -> Iterator["HermesServer"]:
+def hermes_server(
+    request: pytest.FixtureRequest, hermes_like: "str | Personality"
+) -> Iterator["HermesServer"]:
     """A fresh mock on a real socket, at `hermes_server.url` and `hermes_server.gateway_url`."""
     from .controls.handle import HermesServer
 
     yield from _run(HermesServer, request, hermes_like)
 
 
-def _run(kind: Any, request: pytest.FixtureRequest, like: str) -> Iterator[Any]:
+def _run(kind: Any, request: pytest.FixtureRequest, like: "str | Personality") -> Iterator[Any]:
     config = request.config
     if (wanted := _wanted(request.node)) and like not in wanted:
         pytest.fail(
-            f"this test asks for {', '.join(wanted)} but would run under {like}: "
+            f"this test asks for {', '.join(map(str, wanted))} but would run under {like}: "
             "its `hermes` marker came too late, or `hermes_like` is overridden",
             pytrace=False,
         )
@@ -153,48 +177,14 @@ def _run(kind: Any, request: pytest.FixtureRequest, like: str) -> Iterator[Any]:
         yield handle
         del request.node.stash[_RUNNING][-1]
         if coverage := config.pluginmanager.get_plugin(_COVERAGE_PLUGIN):
-            coverage.add(request.node.nodeid, handle.core)
+            coverage.add(request.node.nodeid, handle.mock)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Any:
+    """Under `--hermes-strict`, fail a test whose client broke the contracts."""
     result = yield
     if item.config.option.hermes_strict:
         for handle in item.stash.get(_RUNNING, []):
             handle.assert_no_violations()
     return result
-
-
-def pytest_collection_finish(session: pytest.Session) -> None:
-    """Unregister Schemathesis's plugin, which comes with the kit, unless the suite uses Schemathesis.
-
-    It rewrites the reports of all tests: it drops members of exception groups, and the labels of subtests.
-    """
-    plugins = session.config.pluginmanager
-    if (
-        plugins.has_plugin(_SCHEMATHESIS)
-        and not any(type(item).__module__.startswith(_SCHEMATHESIS) for item in session.items)
-        and not any(map(_mentions_schemathesis, _project_files()))
-    ):
-        plugins.unregister(name=_SCHEMATHESIS)
-
-
-def _project_files() -> set[str]:
-    """The source files that are loaded, apart from Python's, installed packages' and our own."""
-    standard = sysconfig.get_path("stdlib")
-    files = (
-        object.__getattribute__(module, "__dict__").get("__file__")  # plain access would load a lazy module
-        for name, module in sys.modules.copy().items()
-        if issubclass(type(module), ModuleType) and not name.startswith("hermes_testkit.")
-    )
-    return {
-        file
-        for file in files
-        if file and file.endswith(".py") and not file.startswith(standard) and "-packages" not in file
-    }
-
-
-def _mentions_schemathesis(file: str) -> bool:
-    with suppress(OSError):
-        return _SCHEMATHESIS.encode() in Path(file).read_bytes()
-    return False

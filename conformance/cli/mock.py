@@ -9,14 +9,25 @@ from typing import Any
 import click
 
 from ...contracts import InputError, load
-from ...mocks import PERSONALITIES
+from ...contracts.extensions import load_extensions
 from ...mocks.backends.options import build_providers, provider_options
 from ...mocks.core.settings import Settings
+from ...mocks.personalities import BUILT_IN, all_overrides, find_personality
 from .applicable import refuse, refuse_empty
 from .hangup import surviving_hangup
 from .shared import contracts_option
 
-_STDIO_OPTIONS = {"stdio", "like", "seed", "contracts", "scenario", "stateless", "allow_hosts", "defects"}
+_STDIO_OPTIONS = {
+    "stdio",
+    "like",
+    "modules",
+    "seed",
+    "contracts",
+    "scenario",
+    "stateless",
+    "allow_hosts",
+    "defects",
+}
 
 
 @click.command("mock")
@@ -41,11 +52,12 @@ _STDIO_OPTIONS = {"stdio", "like", "seed", "contracts", "scenario", "stateless",
 @click.option("--oidc-jwks", metavar="URL_OR_FILE", help="The issuer's keys.")
 @click.option(
     "--like",
-    type=click.Choice(PERSONALITIES, case_sensitive=False),
+    metavar="NAME",
     default="contract",
     show_default=True,
-    help="Keep every promise, or depart from them as the real servers do.",
+    help=f"Keep every promise, or depart from them as a real release does: {', '.join(BUILT_IN)}.",
 )
+@click.option("--load", "modules", multiple=True, metavar="MODULE", help="Take personalities from a module.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Ids and generated replies follow it.")
 @contracts_option
 @click.option(
@@ -74,16 +86,23 @@ _STDIO_OPTIONS = {"stdio", "like", "seed", "contracts", "scenario", "stateless",
 @click.option("--list-defects", is_flag=True, help="List what --defect takes, and exit.")
 @provider_options
 def command(
-    host: str, port: int, stdio: bool, scenario: Path | None, list_defects: bool, **options: Any
+    host: str,
+    port: int,
+    stdio: bool,
+    scenario: Path | None,
+    list_defects: bool,
+    modules: tuple[str, ...],
+    **options: Any,
 ) -> None:
     """Serve a mock control plane, a gateway at /api/ws and a model at /v1, with controls under /__mock__/.
 
     Once it answers, the first line of standard output is its address.
     """
     _refuse_idle_options(click.get_current_context())
+    load_extensions(modules)
     if list_defects:
         return _list_defects()
-    settings = _settings(**options)
+    settings = _settings(**options | {"like": find_personality(options["like"]).name})
     from ...mocks.adapters.server import new_loop
 
     with asyncio.Runner(loop_factory=new_loop) as runner:
@@ -94,7 +113,7 @@ def _refuse_idle_options(context: click.Context) -> None:
     """Refuse an option that the others leave with no effect."""
     values = context.params
     if values["list_defects"]:
-        refuse(context, values.keys() - {"list_defects"}, "--list-defects only prints")
+        refuse(context, values.keys() - {"list_defects", "modules"}, "--list-defects only prints")
     if values["stdio"]:
         refuse(context, values.keys() - _STDIO_OPTIONS, "--stdio serves only the gateway, and on no port")
     if values["stateless"]:
@@ -149,7 +168,7 @@ def _settings(
 async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_file: Path | None) -> None:
     from ...mocks.adapters.server import address, allow_many_files, bind, listening, require_token
     from ...mocks.controls.workspaces import Workspaces
-    from ...mocks.mock import IN_PROCESS_URL
+    from ...mocks.core.environment import IN_PROCESS_URL
 
     scenario = None
     if scenario_file:
@@ -159,8 +178,8 @@ async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_fil
     if where is None:
         from ...mocks.adapters.stdio import serve_stdio
 
-        async with Workspaces(settings, IN_PROCESS_URL, scenario) as site:
-            return await serve_stdio(site.mock)
+        async with Workspaces(settings, IN_PROCESS_URL, scenario) as workspaces:
+            return await serve_stdio(workspaces.mock)
     require_token(settings, where[0])
     allow_many_files()
     # By default, what each of many waiting clients holds counts as old, and sets off full collections.
@@ -173,19 +192,21 @@ async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_fil
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, end)
     with surviving_hangup(end), bind(*where) as listener:
-        async with Workspaces(settings, address(listener), scenario) as site, listening(site, listener):
-            click.echo(site.url)
-            served = site.mock.env.contracts
+        async with (
+            Workspaces(settings, address(listener), scenario) as workspaces,
+            listening(workspaces, listener),
+        ):
+            click.echo(workspaces.url)
+            served = workspaces.mock.env.contracts
             counts = f"{len(served.operations)} operations, {len(served.methods)} methods"
             click.echo(f"{counts}, like {settings.like}, authentication: {settings.authentication}", err=True)
             click.echo(
-                f"gateway: ws{site.url[4:]}/api/ws  controls: {site.url}/__mock__/openapi.json", err=True
+                f"gateway: ws{workspaces.url[4:]}/api/ws  controls: {workspaces.url}/__mock__/openapi.json",
+                err=True,
             )
             await stop.wait()
 
 
 def _list_defects() -> None:
-    from ...mocks.core.registry import overrides
-
-    for item in sorted(overrides().values(), key=lambda item: (item.kind, item.name)):
+    for item in sorted(all_overrides().values(), key=lambda item: (item.kind, item.name)):
         click.echo(f"{item.name}\t{item.kind}\t{item.summary}")

@@ -14,12 +14,16 @@ Send = Callable[[Message], Awaitable[None]]
 
 
 class Served(Protocol):
+    """Anything that answers requests and serves WebSockets."""
+
     async def handle(self, request: Request) -> Response: ...
 
     async def open_socket(self, request: Request, socket: Socket) -> None: ...
 
 
 class App:
+    """The ASGI application of something served."""
+
     def __init__(self, served: Served) -> None:
         self.served = served
         self._sockets = 0
@@ -68,7 +72,7 @@ class App:
 
 
 async def _rest(message: Message, receive: Receive) -> bytes:
-    """Stops just past the limit, which the core then refuses."""
+    """Read the rest of a body, stopping just past the limit, which the mock then refuses."""
     body = bytearray(message["body"])
     while message.get("more_body") and len(body) <= MAX_BODY_BYTES:
         message = await receive()

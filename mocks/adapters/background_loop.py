@@ -13,6 +13,7 @@ from ..core.messages import Dropped
 from .server import new_loop
 
 T = TypeVar("T")
+Spawn = Callable[[Coroutine[Any, Any, None]], object]
 
 
 def _loop() -> asyncio.AbstractEventLoop:
@@ -40,7 +41,7 @@ def wait(work: Coroutine[Any, Any, T]) -> T:
     return asyncio.run_coroutine_threadsafe(work, _loop()).result()
 
 
-def start(work: Coroutine[Any, Any, T], spawn: Callable[[Coroutine[Any, Any, None]], object]) -> Future[T]:
+def start(work: Coroutine[Any, Any, T], spawn: Spawn) -> Future[T]:
     """Run work on the mock's loop, as a task of `spawn`. It goes on even if nobody waits for it."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()

@@ -4,18 +4,28 @@ import asyncio
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from concurrent.futures import Future
+from typing import Protocol
 
 import anyio
 import httpx
 
-from ..controls.workspaces import CONTROLS_PATH, Workspaces
 from ..core.messages import Dropped, Request, Response
-from .background_loop import require_process, result_of, start, wait, wait_async
+from .background_loop import Spawn, require_process, result_of, start, wait, wait_async
+
+
+class InProcess(Protocol):
+    """What a transport needs of whatever it serves."""
+
+    async def handle(self, request: Request) -> Response: ...
+
+    def spawner(self, request: Request) -> Spawn | None: ...
 
 
 class MockTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
-    def __init__(self, site: Workspaces) -> None:
-        self._site, self._pid = site, os.getpid()
+    """Hands httpx's requests to a mock on the background loop."""
+
+    def __init__(self, served: InProcess) -> None:
+        self._served, self._pid = served, os.getpid()
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         try:
@@ -32,16 +42,15 @@ class MockTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
             raise _as_httpx(error, request) from None
 
     def _send(self, request: httpx.Request, body: bytes) -> Future[Response]:
-        """As over a socket, a call that the client gives up on still takes effect."""
+        """Start a request. As over a socket, a call that the client gives up on still takes effect."""
         require_process(self._pid)
-        if not self._site.mocks:
-            raise httpx.ConnectError("the mock is closed", request=request)
         path, _, query = request.url.raw_path.decode("ascii").partition("?")
         headers = {name.decode().lower(): value.decode("latin-1") for name, value in request.headers.raw}
         headers.pop("host", None)  # the transport is the address
-        # A control can outlive the mock that it resets.
-        spawn = asyncio.create_task if path.startswith(CONTROLS_PATH) else self._site.mock.env.spawn
-        return start(self._site.handle(Request(request.method, path, query, headers, body)), spawn)
+        sent = Request(request.method, path, query, headers, body)
+        if not (spawn := self._served.spawner(sent)):
+            raise httpx.ConnectError("the mock is closed", request=request)
+        return start(self._served.handle(sent), spawn)
 
 
 def _converted(response: Response, request: httpx.Request) -> httpx.Response:
@@ -55,7 +64,7 @@ def _timeout(request: httpx.Request) -> float | None:
 
 
 def _as_httpx(error: Exception, request: httpx.Request) -> httpx.TransportError:
-    """What httpx raises when the same happens on a socket."""
+    """Return what httpx raises when the same happens on a socket."""
     if isinstance(error, TimeoutError):
         return httpx.ReadTimeout("timed out", request=request)
     return httpx.RemoteProtocolError(

@@ -22,7 +22,8 @@ class _HostMocker(Mocker):
     """
 
     name = f"hermes-testkit-{len(Mocker.registry)}"  # respx refuses a name twice, as on a second import
-    targets: ClassVar[list[str]] = ["httpx.HTTPTransport", "httpx.AsyncHTTPTransport"]
+    # With a dot for the colon, each patch would first search the disk for a module of that name.
+    targets: ClassVar[list[str]] = ["httpx:HTTPTransport", "httpx:AsyncHTTPTransport"]
     target_methods: ClassVar[list[str]] = ["handle_request", "handle_async_request"]
 
     @classmethod
@@ -39,6 +40,7 @@ class _HostMocker(Mocker):
 
 
 def free_host() -> str:
+    """Return the first host name that no open mock has."""
     names = ("hermes.mock" if number == 1 else f"hermes-{number}.mock" for number in count(1))
     return next(name for name in names if name not in _transports)
 

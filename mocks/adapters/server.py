@@ -18,6 +18,8 @@ from .asgi import App, Served
 
 @dataclass(frozen=True)
 class Server:
+    """A running mock and its address."""
+
     mock: Mock
     url: str
     port: int
@@ -38,11 +40,13 @@ async def serve(mock: Mock, host: str = "127.0.0.1", port: int = 0) -> AsyncIter
 
 
 def require_token(settings: Settings, host: str) -> None:
+    """Refuse to listen beyond loopback with no authentication."""
     if not is_loopback(host) and settings.authentication == "none":
         raise InputError(f"listening on {host} needs a token: add --token TOKEN=TENANT/SUBJECT")
 
 
 def new_loop() -> asyncio.AbstractEventLoop:
+    """Return a new event loop of the fastest kind that the platform has."""
     if sys.platform == "win32":
         return asyncio.new_event_loop()
     import uvloop
@@ -51,7 +55,7 @@ def new_loop() -> asyncio.AbstractEventLoop:
 
 
 def allow_many_files() -> None:
-    """A usual soft limit of 1,024 open files would end connections well before our own limit."""
+    """Raise the limit of open files, as the usual 1,024 would end connections before our own limit."""
     if sys.platform != "win32":
         import resource
 
@@ -61,6 +65,7 @@ def allow_many_files() -> None:
 
 
 def bind(host: str, port: int) -> socket.socket:
+    """Return a listening socket."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=MAX_CONNECTIONS)
@@ -71,6 +76,7 @@ def bind(host: str, port: int) -> socket.socket:
 
 
 def address(listener: socket.socket) -> str:
+    """Return the URL at which this machine reaches a listener."""
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host) or str(host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -7,7 +7,7 @@ import orjson
 
 from ...contracts import InputError
 from ..core.messages import Request
-from .control import Json, control
+from .control import CONTROLS, ControlGroup, Json, control
 from .controlled_mock import ControlledMock
 
 READY_SECONDS = 120
@@ -48,39 +48,10 @@ def owner_in_use(mock: ControlledMock) -> Json:
     return mock.arranged.get("owner") or _owner(mock, None)
 
 
-@control
-async def instance(
-    mock: ControlledMock,
-    name: str = "test",
-    *,
-    kind: Literal["process", "container", "kubernetes", "nous_cloud"] = "process",
-    labels: dict[str, str] | None = None,
-    owner: str | None = None,
-) -> Json:
-    """Make a ready instance. The reply adds its `url` and the `profileId` of its default profile."""
-    if mock.env.holds.held("jobs"):
-        raise InputError("jobs are held, so no instance can become ready; arrange first, then hold")
-    who = _owner(mock, owner)
-    runtime = {"kind": kind} | ({} if kind == "process" else {"image": "nousresearch/hermes-agent:latest"})
-    body = {"owner": who, "name": name, "runtime": runtime, "labels": labels or {}}
-    job = await _call(mock, who, "POST", "/v1/provisioning-jobs", body)
-    async with asyncio.timeout(READY_SECONDS):
-        while (job := await _call(mock, who, "GET", f"/v1/provisioning-jobs/{job['id']}"))[
-            "phase"
-        ] != "ready":
-            if job.get("error"):
-                raise InputError(f"the instance did not start: {job['error'].get('detail')}")
-            await asyncio.sleep(0.005)
-    path = f"/v1/instances/{job['instanceId']}"
-    made = await _call(mock, who, "GET", path) | {"profileId": job["profileId"], "url": mock.env.url + path}
-    mock.arranged = {"owner": who, "instanceId": made["id"], "profileId": job["profileId"]}
-    return made
-
-
 async def _parent(mock: ControlledMock, instance_id: str | None) -> Json:
-    """The owner and ids to build on: those of the latest arranged instance, which is made if need be."""
+    """Return the owner and ids to build on: those of the latest instance, which is made if need be."""
     if not mock.arranged and not instance_id:
-        await instance(mock)
+        await CONTROLS["instance"].run(mock, {})
     if instance_id in (None, mock.arranged.get("instanceId")):
         return mock.arranged
     owner = owner_in_use(mock)
@@ -90,34 +61,69 @@ async def _parent(mock: ControlledMock, instance_id: str | None) -> Json:
     return {"owner": owner, "instanceId": instance_id, "profileId": first[0]["id"]}
 
 
-@control
-async def profile(
-    mock: ControlledMock,
-    name: str | None = None,
-    *,
-    instance_id: str | None = None,
-    config: Json | None = None,
-) -> Json:
-    """Make a profile, by default on the latest arranged instance. The reply adds `url` and `gatewayUrl`."""
-    parent = await _parent(mock, instance_id)
-    path = f"/v1/instances/{parent['instanceId']}/profiles"
-    body = {"name": name or f"test-{mock.env.ids.hex(6)}"} | ({"config": config} if config else {})
-    made = await _call(mock, parent["owner"], "POST", path, body)
-    mock.arranged = parent | {"profileId": made["id"]}
-    url = f"{mock.env.url}{path}/{made['id']}"
-    return made | {"url": url, "gatewayUrl": f"ws{url.removeprefix('http')}/gateway"}
+class ArrangeControls(ControlGroup):
+    """The controls that make objects."""
 
+    @control
+    async def instance(
+        self,
+        name: str = "test",
+        *,
+        kind: Literal["process", "container", "kubernetes", "nous_cloud"] = "process",
+        labels: dict[str, str] | None = None,
+        owner: str | None = None,
+    ) -> Json:
+        """Make a ready instance. The reply adds its `url` and the `profileId` of its default profile."""
+        if self.mock.env.holds.held("jobs"):
+            raise InputError("jobs are held, so no instance can become ready; arrange first, then hold")
+        who = _owner(self.mock, owner)
+        runtime = {"kind": kind} | (
+            {} if kind == "process" else {"image": "nousresearch/hermes-agent:latest"}
+        )
+        body = {"owner": who, "name": name, "runtime": runtime, "labels": labels or {}}
+        job = await _call(self.mock, who, "POST", "/v1/provisioning-jobs", body)
+        async with asyncio.timeout(READY_SECONDS):
+            while (job := await _call(self.mock, who, "GET", f"/v1/provisioning-jobs/{job['id']}"))[
+                "phase"
+            ] != "ready":
+                if job.get("error"):
+                    raise InputError(f"the instance did not start: {job['error'].get('detail')}")
+                await asyncio.sleep(0.005)
+        path = f"/v1/instances/{job['instanceId']}"
+        made = await _call(self.mock, who, "GET", path) | {
+            "profileId": job["profileId"],
+            "url": self.mock.env.url + path,
+        }
+        self.mock.arranged = {"owner": who, "instanceId": made["id"], "profileId": job["profileId"]}
+        return made
 
-@control
-async def session(
-    mock: ControlledMock,
-    title: str | None = None,
-    *,
-    instance_id: str | None = None,
-    profile_id: str | None = None,
-) -> Json:
-    """Make a session, by default in the latest arranged profile. The reply adds its `url`."""
-    parent = await _parent(mock, instance_id)
-    path = f"/v1/instances/{parent['instanceId']}/profiles/{profile_id or parent['profileId']}/sessions"
-    made = await _call(mock, parent["owner"], "POST", path, {"title": title} if title else {})
-    return made | {"url": f"{mock.env.url}{path}/{made['id']}"}
+    @control
+    async def profile(
+        self,
+        name: str | None = None,
+        *,
+        instance_id: str | None = None,
+        config: Json | None = None,
+    ) -> Json:
+        """Make a profile, by default on the latest instance. The reply adds `url` and `gatewayUrl`."""
+        parent = await _parent(self.mock, instance_id)
+        path = f"/v1/instances/{parent['instanceId']}/profiles"
+        body = {"name": name or f"test-{self.mock.env.ids.hex(6)}"} | ({"config": config} if config else {})
+        made = await _call(self.mock, parent["owner"], "POST", path, body)
+        self.mock.arranged = parent | {"profileId": made["id"]}
+        url = f"{self.mock.env.url}{path}/{made['id']}"
+        return made | {"url": url, "gatewayUrl": f"ws{url.removeprefix('http')}/gateway"}
+
+    @control
+    async def session(
+        self,
+        title: str | None = None,
+        *,
+        instance_id: str | None = None,
+        profile_id: str | None = None,
+    ) -> Json:
+        """Make a session, by default in the latest arranged profile. The reply adds its `url`."""
+        parent = await _parent(self.mock, instance_id)
+        path = f"/v1/instances/{parent['instanceId']}/profiles/{profile_id or parent['profileId']}/sessions"
+        made = await _call(self.mock, parent["owner"], "POST", path, {"title": title} if title else {})
+        return made | {"url": f"{self.mock.env.url}{path}/{made['id']}"}

@@ -15,6 +15,8 @@ SHOWN_VIOLATIONS = 20
 
 
 class CoveragePlugin:
+    """Gathers each test's coverage and violations, and reports them at the end."""
+
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.started = datetime.now(UTC)
@@ -33,8 +35,8 @@ class CoveragePlugin:
 
     def add(self, test: str, mock: ControlledMock) -> None:
         mask = mock.journal.redactor().text
-        found = [(item.rule, mask(item.subject), mask(item.detail), test) for item in mock.judge.violations]
-        self._merge(mock.judge.exercised, found)
+        found = [(item.rule, mask(item.subject), mask(item.detail), test) for item in mock.client.violations]
+        self._merge(mock.client.exercised, found)
 
     def _merge(self, exercised: dict[str, bool], violations: list[Any]) -> None:
         for name, succeeded in exercised.items():

@@ -1,4 +1,4 @@
-"""Judging a client: how it breaks the contracts, and how much of them it exercises."""
+"""How a client breaks the contracts, and how much of them it exercises."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +23,8 @@ RULES = {
 
 @dataclass(frozen=True, slots=True)
 class Violation:
+    """One way in which a client broke the contracts."""
+
     rule: str
     subject: str
     detail: str  # never quotes a value
@@ -32,12 +34,13 @@ class Violation:
 
 
 def check_rule(rule: str) -> None:
+    """Refuse a name that is no rule for clients."""
     if rule not in RULES:
         raise InputError(f"unknown rule {rule!r}; use one of: {', '.join(RULES)}")
 
 
 class ClientViolations:
-    """It applies the contracts whatever the personality, so a lax mock still catches a lax client."""
+    """Records violations and coverage whatever the personality, so a lax mock catches a lax client."""
 
     def __init__(self, contracts: Contracts) -> None:
         self.contracts = contracts
@@ -88,7 +91,7 @@ class ClientViolations:
                 self.flag("body", operation.id, "the body must be JSON")
 
     def call(self, name: str, params: Any, relayed: bool) -> None:
-        """Judge a native call. One that is `relayed` by the control plane gets its `profile` there."""
+        """Check a native call. One that is `relayed` by the control plane gets its `profile` there."""
         if method := self.contracts.methods.get(name):
             params = {} if params is None else params
             if relayed and method.takes_profile and isinstance(params, dict):

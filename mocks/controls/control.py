@@ -1,24 +1,39 @@
-"""A control is a typed function. Its signature is also its validator and its schema."""
+"""Declaring a control: one typed method, which is also its HTTP route, scenario step and schema."""
 
 import inspect
 from collections.abc import Awaitable, Callable
-from difflib import get_close_matches
-from functools import cached_property
-from typing import Annotated, Any, TypeVar
+from functools import cached_property, wraps
+from typing import Annotated, Any, ParamSpec, TypeVar, cast
 
 import msgspec
 
 from ...contracts import InputError
+from ..adapters.background_loop import wait
+from ..core.registry import unknown_name
 from .controlled_mock import ControlledMock
 
-F = TypeVar("F", bound=Callable[..., Awaitable[Any]])
+P = ParamSpec("P")
+R = TypeVar("R")
 Json = dict[str, Any]
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=10**10)]
 
 
+class ControlGroup:
+    """A class whose `@control` methods act on `self.mock`."""
+
+    def __init__(self, mock: ControlledMock) -> None:
+        self._mock = mock
+
+    @property
+    def mock(self) -> ControlledMock:
+        return self._mock
+
+
 class Control:
+    """A control's function, with the validator and schema that its signature gives."""
+
     def __init__(self, function: Callable[..., Awaitable[Any]], reads: bool) -> None:
         self.function = function
         self.name = function.__name__
@@ -45,29 +60,35 @@ class Control:
         except msgspec.ValidationError as error:
             known = ", ".join(self.arguments.__struct_fields__) or "nothing"
             raise InputError(f"{error} ({self.name} takes: {known})") from None
-        return await self.function(mock, **msgspec.structs.asdict(checked))
+        return await self.function(ControlGroup(mock), **msgspec.structs.asdict(checked))
 
 
 CONTROLS: dict[str, Control] = {}
 
 
-def control(function: F, reads: bool = False) -> F:
-    CONTROLS[function.__name__] = Control(function, reads)
-    return function
+def control(function: Callable[P, Awaitable[R]], reads: bool = False) -> Callable[P, R]:
+    """Register an async method as a control. Return it as a plain one, which waits for the mock's loop."""
+    declared = CONTROLS[function.__name__] = Control(function, reads)
+
+    @wraps(function)
+    def method(self: ControlGroup, *args: Any, **keywords: Any) -> R:
+        __tracebackhide__ = True
+        _, *given = declared.signature.bind(self, *args, **keywords).arguments.items()
+        try:
+            return wait(declared.run(self.mock, dict(given)))
+        except AssertionError as failure:
+            raise failure.with_traceback(None) from None
+
+    return cast(Callable[P, R], method)
 
 
-def reading(function: F) -> F:
+def reading(function: Callable[P, Awaitable[R]]) -> Callable[P, R]:
+    """Register a control that changes nothing."""
     return control(function, reads=True)
 
 
-def unknown(what: str, name: str, known: list[str]) -> InputError:
-    near = get_close_matches(name, known, 3)
-    return InputError(
-        f"no {what} is called {name!r}" + (f"; did you mean {', '.join(near)}?" if near else "")
-    )
-
-
 def check_target(mock: ControlledMock, target: str) -> None:
+    """Refuse a name that is no operation or method of the mock's contracts."""
     operations, methods = mock.env.contracts.operations, mock.env.contracts.methods
     if target not in operations and target not in methods:
-        raise unknown("operation or method", target, [*operations, *methods])
+        raise unknown_name("operation or method", target, [*operations, *methods])

@@ -1,4 +1,4 @@
-"""A mock with a test's hands on it: each client call is journalled, judged, and met by stubs and faults."""
+"""A mock that records and checks each client call, and applies stubs and faults to it."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 import orjson
 
 from ...contracts import Operation
-from .. import gateway
 from ..control_plane.providers import Simulated
+from ..core.environment import Environment
 from ..core.messages import (
     EVENT_STREAM,
     Dropped,
@@ -26,9 +26,10 @@ from ..core.messages import (
     event_stream,
     server_sent_event,
 )
-from ..core.registry import SOCKET, Override
+from ..core.registry import Override
+from ..core.routing import SOCKET
 from ..core.settings import Settings
-from ..gateway import RESTARTING, Connection, Gateway, RpcError, answer_call, send_frame
+from ..gateway import RESTARTING, Connection, Gateway, MethodCall, RpcError, answer_call, send_frame
 from ..mock import Mock
 from .client_rules import ClientViolations
 from .journal import Journal, RecordedCall, arguments_of, kept, parsed
@@ -38,14 +39,20 @@ from .stubs import EVERY_CALL, Fault, Moment, Stub, take
 _clients_method: ContextVar[str | None] = ContextVar("clients_method", default=None)
 
 
-async def _tap_call(inner: Callable[[gateway.MethodCall], Awaitable[Any]], call: gateway.MethodCall) -> Any:
-    mock = cast(ControlledMock, call.env)
-    planned = mock.stubs or mock.faults
+class _TappedEnvironment(Environment):
+    mock: "ControlledMock"  # for the taps alone
+
+
+async def _tap_call(inner: Callable[[MethodCall], Awaitable[Any]], call: MethodCall) -> Any:
+    mock = cast(_TappedEnvironment, call.env).mock
+    intercepted = mock.stubs or mock.faults
     if _clients_method.get() not in (EVERY_CALL, call.method):
-        return await (mock.answer(inner, call, (call.method,)) if planned else inner(call))
+        return await (mock.intercept_call(inner, call, (call.method,)) if intercepted else inner(call))
     entry = mock.journal.add(RecordedCall(mock.journal, call.method[:200], kept(orjson.dumps(call.params))))
     try:
-        result = await (mock.answer(inner, call, (call.method, EVERY_CALL)) if planned else inner(call))
+        result = await (
+            mock.intercept_call(inner, call, (call.method, EVERY_CALL)) if intercepted else inner(call)
+        )
         entry.status, entry.answer = 0, kept(orjson.dumps(result))
         return result
     except RpcError as error:
@@ -53,12 +60,12 @@ async def _tap_call(inner: Callable[[gateway.MethodCall], Awaitable[Any]], call:
         raise
     finally:
         if call.method in mock.env.contracts.methods:
-            mock.judge.saw(call.method, entry.status == 0)
+            mock.client.saw(call.method, entry.status == 0)
 
 
 def _tap_frame(inner: Callable[[Connection, Any], None], connection: Connection, frame: Any) -> None:
     inner(connection, frame)
-    closing = cast(ControlledMock, connection.env).closing
+    closing = cast(_TappedEnvironment, connection.env).mock.closing
     if closing and connection in closing and isinstance(frame, dict) and frame.get("method") == "event":
         closing[connection] -= 1
         if closing[connection] <= 0:
@@ -66,13 +73,18 @@ def _tap_frame(inner: Callable[[Connection, Any], None], connection: Connection,
 
 
 class ControlledMock(Mock):
+    """A mock with a journal, client rules, stubs and faults."""
+
+    environment_type = _TappedEnvironment
     taps = (Override("taps", "tap", "", (), "", [(answer_call, _tap_call), (send_frame, _tap_frame)]),)
 
     def __init__(self, settings: Settings | None = None) -> None:
         super().__init__(settings)
+        cast(_TappedEnvironment, self.env).mock = self
         self.journal = Journal((*self.env.settings.tokens, *self.env.settings.secrets.values()))
-        self.judge = ClientViolations(self.env.contracts)
+        self.client = ClientViolations(self.env.contracts)
         self.stubs: list[Stub] = []
+        self.stub_error: Exception | None = None  # the first that the function of a stub raised
         self.faults: list[Fault] = []
         self.closing: WeakKeyDictionary[Connection, int] = WeakKeyDictionary()  # events until it is closed
         self.arranged: dict[str, Any] = {}  # the owner and ids of the latest instance and profile
@@ -93,13 +105,15 @@ class ControlledMock(Mock):
         remembered = request if sent is request.body else replace(request, body=b"")
         entry = self.journal.add(RecordedCall(self.journal, name, sent, remembered, operation, path_params))
         if target is None:
-            self.judge.flag("unknown-route", name, "is in none of the contracts")
-        _clients_method.set(self._judge_relayed(request) if name == "invokeHermesRpc" else None)
-        planned = bool(self.stubs or self.faults)
+            self.client.flag("unknown-route", name, "is in none of the contracts")
+        _clients_method.set(self._check_relayed(request) if name == "invokeHermesRpc" else None)
+        intercepted = bool(self.stubs or self.faults)
         try:
             answer = partial(self.respond, request, *found)
             arguments = partial(arguments_of, operation, request, path_params) if operation else dict
-            response = await (self._meet(answer, name, arguments) if planned and operation else answer())
+            response = await (
+                self._intercept_request(answer, name, arguments) if intercepted and operation else answer()
+            )
             if response.stream is None:
                 response.raw = response.content
                 entry.answer = kept(response.raw)
@@ -109,29 +123,29 @@ class ControlledMock(Mock):
             if operation:
                 succeeded = entry.status is not None and entry.status < 400
                 for seen in (name, *operation.twins):
-                    self.judge.saw(seen, succeeded)
+                    self.client.saw(seen, succeeded)
                 if request.body:
-                    self.judge.media_type(operation, request)
-                if planned or not (succeeded and self._strict):  # else the mock has just validated it
-                    self.judge.request(operation, request, path_params)
+                    self.client.media_type(operation, request)
+                if intercepted or not (succeeded and self._strict):  # else the mock has just validated it
+                    self.client.request(operation, request, path_params)
 
     async def open_socket(self, request: Request, socket: Socket) -> None:
         _clients_method.set(EVERY_CALL)
         relayed = "profileId" in self.router.find(SOCKET, request.path)[1]
-        await super().open_socket(request, _Watched(self, socket, relayed))
+        await super().open_socket(request, _RecordedSocket(self, socket, relayed))
 
-    def _judge_relayed(self, request: Request) -> str | None:
+    def _check_relayed(self, request: Request) -> str | None:
         body = parsed(request.body)
         if not isinstance(body, dict) or not isinstance(body.get("method"), str):
             return None
-        self.judge.call(body["method"], body.get("params"), relayed=True)
+        self.client.call(body["method"], body.get("params"), relayed=True)
         return body["method"]
 
-    async def _meet(
+    async def _intercept_request(
         self, answer: Callable[[], Awaitable[Response]], name: str, arguments: Callable[[], Any]
     ) -> Response:
         fault = take(self.faults, (name, EVERY_CALL), arguments, self._random) or Fault(target=name)
-        if await self._strike(fault, "before"):
+        if await self._apply_fault(fault, "before"):
             raise Dropped
         if fault.status:
             headers = {} if fault.retry_after is None else {"retry-after": str(fault.retry_after)}
@@ -141,34 +155,49 @@ class ControlledMock(Mock):
                 fault.status, title, fault.message, headers=headers, retryable=retryable
             ).response()
         stub = take(self.stubs, (name,), arguments, self._random)
-        response = _stubbed(stub) if stub else await answer()
-        if await self._strike(fault, "after"):
+        try:
+            response = _stubbed(stub, await self._reply_of(stub, arguments)) if stub else await answer()
+        except _StubFailed as failure:
+            return Problem(500, "Internal server error", str(failure)).response()
+        if await self._apply_fault(fault, "after"):
             raise Dropped
         if response.stream and (fault.cut_after, fault.stall_after) != (None, None):
             response.stream = _broken(response.stream, fault)
         return response
 
-    async def answer(
+    async def intercept_call(
         self,
-        inner: Callable[[gateway.MethodCall], Awaitable[Any]],
-        call: gateway.MethodCall,
+        inner: Callable[[MethodCall], Awaitable[Any]],
+        call: MethodCall,
         names: tuple[str, ...],
     ) -> Any:
-        """A native call, as the stubs and faults have it."""
+        """Answer a native call, applying the stubs and faults."""
         fault = take(self.faults, names, lambda: call.params, self._random) or Fault(target=call.method)
-        if await self._strike(fault, "before"):
+        if await self._apply_fault(fault, "before"):
             raise _hung_up(call)
         if fault.error is not None:
             raise RpcError(fault.error, fault.message)
         if fault.close_after:
             self.closing[call.connection] = fault.close_after
         stub = take(self.stubs, names, lambda: call.params, self._random)
-        result = orjson.loads(stub.reply) if stub else await inner(call)
-        if await self._strike(fault, "after"):
+        try:
+            result = (
+                orjson.loads(await self._reply_of(stub, lambda: call.params)) if stub else await inner(call)
+            )
+        except _StubFailed as failure:
+            raise RpcError(-32603, str(failure)) from None
+        if await self._apply_fault(fault, "after"):
             raise _hung_up(call)
         return result
 
-    async def _strike(self, fault: Fault, moment: Moment) -> bool:
+    async def _reply_of(self, stub: Stub, arguments: Callable[[], Any]) -> bytes:
+        try:
+            return stub.reply if isinstance(stub.reply, bytes) else await stub.reply(arguments())
+        except Exception as error:
+            self.stub_error = self.stub_error or error
+            raise _StubFailed(f"the stub of {stub.target} failed: {type(error).__name__}") from None
+
+    async def _apply_fault(self, fault: Fault, moment: Moment) -> bool:
         """Do what a fault does at this moment, and say whether the connection drops."""
         if fault.delay and moment == "before":
             await self.env.clock.sleep(fault.delay)
@@ -181,23 +210,27 @@ class ControlledMock(Mock):
         return fault.drop == moment
 
 
-def _hung_up(call: gateway.MethodCall) -> RpcError:
+class _StubFailed(Exception):
+    pass
+
+
+def _hung_up(call: MethodCall) -> RpcError:
     call.connection.close(RESTARTING)
     return RpcError(-32603, "the connection was dropped")
 
 
-def _stubbed(stub: Stub) -> Response:
+def _stubbed(stub: Stub, reply: bytes) -> Response:
     async def events() -> AsyncGenerator[bytes, None]:
-        for item in orjson.loads(stub.reply):
+        for item in orjson.loads(reply):
             yield server_sent_event(item)
 
     if stub.media_type == EVENT_STREAM:
         return event_stream(events())
-    return Response(stub.status, None, stub.media_type, dict(stub.headers), stub.reply)
+    return Response(stub.status, None, stub.media_type, dict(stub.headers), reply)
 
 
 async def _broken(chunks: AsyncGenerator[bytes, None], fault: Fault) -> AsyncGenerator[bytes, None]:
-    """A stream that is cut, or stalls, after some events."""
+    """Yield a stream that is cut, or stalls, after some events."""
     left = fault.stall_after if fault.cut_after is None else fault.cut_after
     async with aclosing(chunks):
         while left and (chunk := await anext(chunks, None)) is not None:
@@ -210,12 +243,12 @@ async def _broken(chunks: AsyncGenerator[bytes, None], fault: Fault) -> AsyncGen
     raise Dropped
 
 
-class _Watched:
-    """A socket whose frames go past the journal and the judge."""
+class _RecordedSocket:
+    """A socket whose frames are recorded and checked."""
 
     def __init__(self, mock: ControlledMock, socket: Socket, relayed: bool) -> None:
         self._relayed = relayed
-        self._frames, self._judge, self._socket = mock.journal.frames, mock.judge, socket
+        self._frames, self._client, self._socket = mock.journal.frames, mock.client, socket
 
     async def accept(self) -> None:
         await self._socket.accept()
@@ -224,12 +257,12 @@ class _Watched:
         text = await self._socket.receive()
         if text is not None:
             self._frames.append(("client", kept(text)))
-            self._judge.client_frame(text, self._relayed)
+            self._client.client_frame(text, self._relayed)
         return text
 
     async def send(self, text: str) -> None:
         self._frames.append(("server", kept(text)))
-        self._judge.server_frame(text)
+        self._client.server_frame(text)
         await self._socket.send(text)
 
     async def close(self, code: int = 1000) -> None:

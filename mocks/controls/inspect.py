@@ -3,66 +3,62 @@
 from dataclasses import asdict
 
 from .client_rules import check_rule
-from .control import Count, Json, check_target, control, reading
-from .controlled_mock import ControlledMock
-from .journal import parsed
+from .control import ControlGroup, Count, Json, check_target, control, reading
+from .journal import RecordedCall, parsed
 
 
-@reading
-async def calls(mock: ControlledMock, target: str | None = None, match: Json | None = None) -> list[Json]:
-    """The client's latest calls, oldest first, with secrets masked."""
-    if target and " " not in target:
-        check_target(mock, target)
-    return [call.shown() for call in mock.journal.find(target, match)]
+class InspectControls(ControlGroup):
+    """The controls that examine the client's calls."""
 
+    @reading
+    async def calls(self, target: str | None = None, match: Json | None = None) -> list[RecordedCall]:
+        """Return the client's latest calls, oldest first. Secrets are masked, except in Python attributes."""
+        if target and " " not in target:
+            check_target(self.mock, target)
+        return self.mock.journal.find(target, match)
 
-@reading
-async def frames(mock: ControlledMock) -> list[Json]:
-    """The latest WebSocket frames, oldest first, each with its `sender`, and with secrets masked."""
-    mask = mock.journal.redactor().value
-    return [{"sender": sender, "frame": mask(parsed(text))} for sender, text in mock.journal.frames]
+    @reading
+    async def frames(self) -> list[Json]:
+        """Return the latest WebSocket frames, oldest first, each with its `sender`. Secrets are masked."""
+        mask = self.mock.journal.redactor().value
+        return [{"sender": sender, "frame": mask(parsed(text))} for sender, text in self.mock.journal.frames]
 
+    @reading
+    async def assert_called(
+        self, target: str, match: Json | None = None, *, times: Count | None = None
+    ) -> None:
+        """Fail, showing the nearest call, unless the client made this call (exactly `times` times)."""
+        if " " not in target:
+            check_target(self.mock, target)
+        if complaint := self.mock.journal.complaint(target, match, times):
+            raise AssertionError(complaint)
 
-@reading
-async def assert_called(
-    mock: ControlledMock, target: str, match: Json | None = None, *, times: Count | None = None
-) -> None:
-    """Fail, showing the nearest call, unless the client made this call: at least once, or `times` times."""
-    if " " not in target:
-        check_target(mock, target)
-    if complaint := mock.journal.complaint(target, match, times):
-        raise AssertionError(complaint)
+    @reading
+    async def violations(self) -> list[dict[str, str]]:
+        """Return how the client broke the contracts, leaving out what was waived."""
+        return self.mock.journal.redactor().value([asdict(item) for item in self.mock.client.violations])
 
+    @reading
+    async def assert_no_violations(self) -> None:
+        """Fail if the client broke the contracts."""
+        if found := self.mock.client.violations:
+            text = "\n  ".join(["the client broke the contracts:", *map(str, found)])
+            raise AssertionError(self.mock.journal.redactor().text(text))
 
-@reading
-async def violations(mock: ControlledMock) -> list[dict[str, str]]:
-    """How the client broke the contracts, leaving out what was waived."""
-    return mock.journal.redactor().value([asdict(item) for item in mock.judge.violations])
+    @control
+    async def waive(self, rule: str, subject: str | None = None) -> None:
+        """Do not count violations of a rule: anywhere, or for one operation or method."""
+        check_rule(rule)
+        self.mock.client.waived.add((rule, subject))
 
-
-@reading
-async def assert_no_violations(mock: ControlledMock) -> None:
-    """Fail if the client broke the contracts."""
-    if found := mock.judge.violations:
-        text = "\n  ".join(["the client broke the contracts:", *map(str, found)])
-        raise AssertionError(mock.journal.redactor().text(text))
-
-
-@control
-async def waive(mock: ControlledMock, rule: str, subject: str | None = None) -> None:
-    """Do not count violations of a rule: anywhere, or for one operation or method."""
-    check_rule(rule)
-    mock.judge.waived.add((rule, subject))
-
-
-@reading
-async def coverage(mock: ControlledMock) -> dict[str, dict[str, str]]:
-    """Whether each operation and method is untried, probed (only refused) or succeeded."""
-    depths = {None: "untried", False: "probed", True: "succeeded"}
-    return {
-        kind: {name: depths[mock.judge.exercised.get(name)] for name in names}
-        for kind, names in (
-            ("operations", mock.env.contracts.operations),
-            ("methods", mock.env.contracts.methods),
-        )
-    }
+    @reading
+    async def coverage(self) -> dict[str, dict[str, str]]:
+        """Return whether each operation and method is untried, probed (only refused) or succeeded."""
+        depths = {None: "untried", False: "probed", True: "succeeded"}
+        return {
+            kind: {name: depths[self.mock.client.exercised.get(name)] for name in names}
+            for kind, names in (
+                ("operations", self.mock.env.contracts.operations),
+                ("methods", self.mock.env.contracts.methods),
+            )
+        }

@@ -19,11 +19,12 @@ MAX_ENTRY_BYTES = 64 * 1024  # of a larger body or frame, only the size is kept
 
 
 def kept(raw: Any) -> Any:
+    """Return a body or frame, or its size if it is too large to keep."""
     return raw if len(raw) <= MAX_ENTRY_BYTES else f"({len(raw):,} bytes)"
 
 
 def parsed(raw: bytes | str) -> Any:
-    """JSON values, or the text if it is not JSON."""
+    """Return JSON values, or the text if it is not JSON."""
     try:
         return orjson.loads(raw) if raw else None
     except ValueError:
@@ -31,13 +32,13 @@ def parsed(raw: bytes | str) -> Any:
 
 
 def arguments_of(operation: Operation, request: Request, path_params: dict[str, str]) -> dict[str, Any]:
-    """An operation's body fields and declared parameters, in one dict."""
+    """Return an operation's body fields and declared parameters, in one dict."""
     body = parsed(request.body)
     return (body if isinstance(body, dict) else {}) | read_parameters(operation, request, path_params)
 
 
 def mismatches(wanted: Any, actual: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    """The paths at which `actual` lacks what is `wanted`. Objects may have more fields, at any depth."""
+    """Yield the paths at which `actual` lacks what is `wanted`. Any object may have more fields."""
     if isinstance(wanted, dict) and isinstance(actual, dict):
         for key, value in wanted.items():
             yield from mismatches(value, actual[key], (*path, key)) if key in actual else [(*path, key)]
@@ -78,7 +79,7 @@ class RecordedCall:
         return parsed(self.answer)
 
     def shown(self) -> dict[str, Any]:
-        """As JSON values, with secrets masked."""
+        """Return the call as JSON values, with secrets masked."""
         call = {"name": self.name, "arguments": self.arguments, "status": self.status, "reply": self.reply}
         return self.journal.redactor().value(call | {"headers": self.headers})
 
@@ -88,6 +89,8 @@ class RecordedCall:
 
 
 class Journal:
+    """A client's latest calls and frames."""
+
     def __init__(self, secrets: tuple[str, ...]) -> None:
         self.calls: deque[RecordedCall] = deque(maxlen=MAX_ENTRIES)
         self.frames: deque[tuple[str, Any]] = deque(maxlen=MAX_ENTRIES)  # who sent it, and its text
@@ -113,7 +116,7 @@ class Journal:
         )
 
     def complaint(self, name: str, match: dict[str, Any] | None, times: int | None) -> str | None:
-        """Why the calls are not as expected, if they are not. No `times` means at least once."""
+        """Return why the calls are not as expected, if they are not. No `times` means at least once."""
         found, mask = self.find(name, match), self.redactor().value
         dropped = self.total - len(self.calls)
         if (found and times is None) or (len(found) == times and not dropped):

@@ -6,8 +6,10 @@ import msgspec
 
 from ...contracts import InputError
 from ..core.messages import PROBLEM_JSON, Problem, Request, Response
-from .catalog import CONTROLS, Control
-from .control import unknown
+from ..core.registry import unknown_name
+from .catalog import CONTROLS
+from .control import Control, Json
+from .controlled_mock import ControlledMock
 from .scenario import scenario_schema
 
 if TYPE_CHECKING:
@@ -20,19 +22,20 @@ _WORKSPACES = (
 )
 
 
-async def answer_control(site: "Workspaces", workspace: str, request: Request) -> Response:
-    name, mock = request.path.removeprefix("/__mock__/"), site.mocks[workspace]
+async def answer_control(workspaces: "Workspaces", workspace: str, request: Request) -> Response:
+    """Answer a request under `/__mock__/`."""
+    name, mock = request.path.removeprefix("/__mock__/"), workspaces.mocks[workspace]
     route = (request.method, name)
     if route == ("DELETE", ""):
         if workspace:
-            await site.remove(workspace)
+            await workspaces.remove(workspace)
             return Response(204)
     elif route == ("POST", "reset"):
         if mock.env.settings.store != "memory" or mock.env.settings.providers:
             raise Problem(
                 409, "Not resettable", "A reset would lose stored data or runtimes; use a workspace"
             )
-        await site.reset(workspace)
+        await workspaces.reset(workspace)
         return Response(204)
     elif route == ("GET", "openapi.json"):
         return Response(200, openapi())
@@ -41,11 +44,11 @@ async def answer_control(site: "Workspaces", workspace: str, request: Request) -
     elif name in CONTROLS:
         return await _run(CONTROLS[name], mock, request)
     raise Problem(
-        404, "Not found", f"{unknown('control', name[:80], list(CONTROLS))} (see /__mock__/openapi.json)"
+        404, "Not found", f"{unknown_name('control', name[:80], CONTROLS)} (see /__mock__/openapi.json)"
     )
 
 
-async def _run(control: Control, mock: Any, request: Request) -> Response:
+async def _run(control: Control, mock: ControlledMock, request: Request) -> Response:
     if request.method != "POST" and not (control.reads and request.method == "GET"):
         raise Problem(405, "Method not allowed", "Send a POST", headers={"allow": "POST"})
     try:
@@ -54,10 +57,13 @@ async def _run(control: Control, mock: Any, request: Request) -> Response:
         raise Problem(422, "Invalid control", str(error)) from None
     except AssertionError as error:
         raise Problem(409, "Assertion failed", str(error)) from None
+    if control.name == "calls":
+        result = [call.shown() for call in result]
     return Response(204 if result is None else 200, result)
 
 
 def openapi() -> dict[str, Any]:
+    """Return the OpenAPI document of the controls."""
     texts = {name: {"type": "string"} for name in ("type", "title", "detail")}
     problem = {"type": "object", "properties": texts | {"status": {"type": "integer"}}}
     refused = {
@@ -73,7 +79,7 @@ def openapi() -> dict[str, Any]:
 
     paths: dict[str, Any] = {}
     for name, control in CONTROLS.items():
-        returns = control.signature.return_annotation
+        returns = list[Json] if name == "calls" else control.signature.return_annotation
         operation = described(name, control.description, returns and msgspec.json.schema(returns))
         body = {"content": {"application/json": {"schema": control.schema}}}
         paths[f"/__mock__/{name}"] = {"post": operation | {"requestBody": body}}

@@ -10,9 +10,9 @@ import orjson
 
 from ...contracts import InputError, read_document
 from ..control_plane.stores import Principal
+from ..core.registry import unknown_name
 from .arrange import KINDS, owner_in_use
 from .catalog import CONTROLS
-from .control import unknown
 from .controlled_mock import ControlledMock
 
 VERSION = 1
@@ -24,6 +24,8 @@ _NOTES = Principal("", "scenario"), "scenario_step"
 
 @dataclass(frozen=True)
 class Scenario:
+    """The steps of a scenario file, each a control's name and arguments."""
+
     where: str
     steps: list[tuple[str, Any]]
 
@@ -64,6 +66,7 @@ async def _arrange_once(mock: ControlledMock, kind: str, arguments: Any, seen: C
 
 
 def read_scenario(path: Path | str) -> Scenario:
+    """Read a scenario file, checking its form and the names of its controls."""
     data = read_document(path)
     if not isinstance(data, dict) or not isinstance(data.get("steps"), list):
         raise InputError(f"{path}: a scenario is an object with a list of `steps`")
@@ -81,12 +84,13 @@ def read_scenario(path: Path | str) -> Scenario:
             )
         ((name, arguments),) = step.items()
         if name.lower() not in STEPS:
-            raise InputError(f"{path}: step {number}: {unknown('control', name, list(STEPS))}")
+            raise InputError(f"{path}: step {number}: {unknown_name('control', name, list(STEPS))}")
         steps.append((name.lower(), arguments))
     return Scenario(str(path), steps)
 
 
 def scenario_schema() -> dict[str, Any]:
+    """Return the JSON Schema of scenario files."""
     controls = {
         name: control.schema | {"description": control.description} for name, control in STEPS.items()
     }

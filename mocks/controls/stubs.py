@@ -1,6 +1,6 @@
 """Stubs and faults that wait for a call."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from random import Random
 from typing import Any, Literal, TypeVar
@@ -12,7 +12,9 @@ EVERY_CALL = "*"
 
 
 @dataclass(kw_only=True, eq=False)
-class Planned:
+class Interception:
+    """Which calls a stub or fault applies to."""
+
     target: str
     match: dict[str, Any] | None = None
     times: int | None = None  # None: for ever
@@ -20,15 +22,19 @@ class Planned:
 
 
 @dataclass(kw_only=True, eq=False)
-class Stub(Planned):
-    reply: bytes  # as JSON, so that no caller can change it
+class Stub(Interception):
+    """A reply that replaces the mock's own."""
+
+    reply: bytes | Callable[[Any], Awaitable[bytes]]  # as JSON, so that no caller can change it
     status: int
     media_type: str
     headers: dict[str, str]
 
 
 @dataclass(kw_only=True, eq=False)
-class Fault(Planned):
+class Fault(Interception):
+    """What goes wrong with a call; see the control `fault`."""
+
     status: int | None = None
     retry_after: int | None = None
     error: int | None = None
@@ -42,7 +48,7 @@ class Fault(Planned):
     close_after: int | None = None
 
 
-P = TypeVar("P", bound=Planned)
+P = TypeVar("P", bound=Interception)
 
 
 def take(waiting: list[P], names: tuple[str, ...], arguments: Callable[[], Any], random: Random) -> P | None:

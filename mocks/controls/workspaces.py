@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 from urllib.parse import urlsplit
 
+from ..adapters.background_loop import Spawn
 from ..control_plane.auth import authenticate
 from ..core.messages import Problem, Request, Response, Socket
 from ..core.outbound import is_loopback
@@ -23,6 +24,8 @@ _WORKSPACE = re.compile(r"/__mock__/w/([\w.-]{1,64})(/.*|)", re.ASCII)
 
 
 class Workspaces:
+    """Routes each request to a control, or to the mock of its workspace."""
+
     def __init__(self, settings: Settings, url: str, scenario: "Scenario | None" = None) -> None:
         self.settings, self.url, self.scenario = settings, url, scenario
         self.mocks: dict[str, ControlledMock] = {}
@@ -63,6 +66,13 @@ class Workspaces:
         if mock := self.mocks.pop(name, None):
             await mock.__aexit__()
 
+    def spawner(self, request: Request) -> Spawn | None:
+        """Return what makes the task that answers a request, or None once the mock is closed."""
+        if not self.mocks:
+            return None
+        # A control can outlive the mock that it resets.
+        return asyncio.create_task if request.path.startswith(CONTROLS_PATH) else self.mock.env.spawn
+
     async def handle(self, request: Request) -> Response:
         try:
             self._refuse_pages(request)
@@ -88,7 +98,7 @@ class Workspaces:
         await self.mocks[name].open_socket(request, socket)
 
     def _refuse_pages(self, request: Request) -> None:
-        """A web page on another origin sends Origin, or, by rebinding its own name, a foreign Host."""
+        """Refuse web pages of another origin, which send Origin or, by DNS rebinding, a foreign Host."""
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         if origin is not None and origin.partition("://")[2] != host:
             raise Problem(403, "Forbidden", "The mock does not answer web pages of another origin")

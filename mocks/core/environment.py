@@ -5,11 +5,11 @@ import logging
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from ...contracts import pinned
 from .clock import Clock
 from .holds import Holds
 from .ids import Ids
 from .outbound import Dispatch, Outbound
+from .personality import Personality
 from .registry import Override, behaviour
 from .settings import Settings
 from .store_location import parse_location
@@ -22,11 +22,18 @@ T = TypeVar("T")
 class Environment:
     """The services that every part may use. No part can be reached from it."""
 
-    def __init__(self, settings: Settings, overrides: tuple[Override, ...], dispatch: Dispatch) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        personality: Personality,
+        overrides: tuple[Override, ...],
+        dispatch: Dispatch,
+    ) -> None:
         """`dispatch` answers the outbound calls that name the mock's own address."""
         self.env = self  # what rules look for on their first argument
         self.settings = settings
-        self.contracts = settings.contracts or pinned()
+        self.personality = personality
+        self.contracts = settings.contracts or personality.contracts
         self.behaviour = behaviour(overrides, settings.stateful)
         self.url = IN_PROCESS_URL  # a server replaces it with its own address
         self.clock = Clock()

@@ -1,12 +1,11 @@
 """A personality: the catalog, version numbers and departures of one release."""
 
 import re
-from collections.abc import Iterable, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from ...contracts import Contracts, InputError, load, pinned
-from .registry import Override, by_name, declare
+from .registry import F, Handler, Override, by_name, declare
 
 PINNED_VERSIONS = {"hermes": "0.21.4", "edith": "0.4.0"}
 
@@ -16,12 +15,6 @@ class Personality:
 
     `drop` names inherited departures that it lacks. `contracts` is its catalog, or the path of one, and
     `versions` the numbers that it reports for "hermes" and "edith". Of several parents, the later wins.
-    Its `departure` decorator adds a departure:
-
-        ACME = Personality("acme-1", extends=find_personality("edith-0.4"), drop=["callbacks-unsigned"])
-
-        @ACME.departure("nameless-instances", of="getInstance", found_by="http.schema")
-        async def nameless(inner, call): ...
     """
 
     def __init__(
@@ -55,7 +48,30 @@ class Personality:
         if contracts:
             self.contracts = contracts if isinstance(contracts, Contracts) else load(contracts)
         self.departures = by_name(item for item in inherited if item.name not in dropped)
-        self.departure = partial(declare, self.departures, self.contracts, "departure")
+
+    def departure(
+        self,
+        name: str,
+        *,
+        of: Handler | str | Iterable[Handler | str],
+        found_by: str | Iterable[str] = (),
+        suite: str = "check",
+        also: bool = False,
+    ) -> Callable[[F], F]:
+        """Make a function `(inner, call)` a departure that wraps operations or methods, given by id.
+
+        `found_by` names the checks that report it. `also` adds a further wrapper to the latest departure.
+        """
+        return declare(
+            self.departures,
+            self.contracts,
+            "departure",
+            name,
+            of=of,
+            found_by=found_by,
+            suite=suite,
+            also=also,
+        )
 
     def __str__(self) -> str:
         return self.name

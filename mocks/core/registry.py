@@ -209,10 +209,5 @@ class Behaviour:
         return handler
 
 
-def chosen_overrides(like: Any, names: Any, varied: bool) -> list[Override]:  # TRANSITION
-    module = import_module("hermes_testkit.mocks.personalities")
-    return module.chosen_overrides(module.find_personality(like), names, varied)
-
-
 # Mocks with the same overrides share one, and with it their dispatch tables.
 behaviour = lru_cache(maxsize=64)(Behaviour)

@@ -1,7 +1,7 @@
 """What a mock is started with."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from ipaddress import ip_network
 from typing import Any
@@ -26,13 +26,13 @@ class Settings:
     oidc_audience: str | None = None
     oidc_jwks: str | None = None  # a URL or a file
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)  # what each secretRef stands for
-    defects: tuple[str, ...] = ()  # names of overrides, of any kind
+    defects: Sequence[str] = ()  # names of overrides, of any kind
     variant: bool = False  # make other permitted choices wherever the contracts are silent
     stateful: bool = True  # False: every reply is generated from the contracts
     store: str = field(default="memory", repr=False)  # or sqlite:///PATH, or a postgresql:// URL
     providers: Mapping[str, Any] = field(default_factory=dict)  # real back ends, by runtime kind
     public_url: str | None = None  # where runtimes reach this mock, if not at its own address
-    allow_hosts: tuple[str, ...] = ()  # hosts or networks that it may call besides loopback
+    allow_hosts: Sequence[str] = ()  # hosts or networks that it may call besides loopback
 
     def __post_init__(self) -> None:
         oidc = (self.oidc_issuer, self.oidc_audience, self.oidc_jwks)

@@ -5,8 +5,9 @@ import pytest
 from hermes_testkit.contracts import load
 from hermes_testkit.contracts.loader import PINNED
 from hermes_testkit.mocks import Mock, Settings
-from hermes_testkit.mocks.core.registry import METHODS, OPERATIONS, Behaviour, Override, overrides
+from hermes_testkit.mocks.core.registry import METHODS, OPERATIONS, Behaviour, Override
 from hermes_testkit.mocks.gateway import answer_call, check_keys
+from hermes_testkit.mocks.personalities import all_overrides
 from hermes_testkit.mocks.personalities.other_contracts import FITTING
 
 
@@ -24,7 +25,7 @@ async def awaiting(inner, call):
 
 @pytest.mark.parametrize("stateful", [True, False])
 def test_all_overrides_can_be_applied_together(stateful):
-    everything = Behaviour((FITTING, *overrides().values()), stateful)
+    everything = Behaviour((FITTING, *all_overrides().values()), stateful)
     assert all(callable(everything.method(name, list)) for name in METHODS)
     assert all(callable(everything.operation(name, list)) for name in OPERATIONS)
 
