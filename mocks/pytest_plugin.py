@@ -166,7 +166,8 @@ def _run(kind: Any, request: pytest.FixtureRequest, like: "str | Personality") -
             "its `hermes` marker came too late, or `hermes_like` is overridden",
             pytrace=False,
         )
-    options = {"contracts": config.option.hermes_contracts} | _marked(request.node) | {"like": like}
+    options = {"contracts": config.option.hermes_contracts} | _marked(request.node)
+    options["like"] = like
     waived = options.pop("waive", [])
     if options.get("scenario"):
         options["scenario"] = Path(request.path).parent / options["scenario"]

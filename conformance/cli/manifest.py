@@ -7,6 +7,7 @@ import click
 
 from ...contracts import load, read_document, write_atomically
 from ...coverage_manifest import CHECKED_IN, build_manifest, dump_manifest, faults_of
+from ...mocks import mock  # noqa: F401  (registers the handlers)
 from ...mocks.core.registry import METHODS, OPERATIONS
 from ...reports import printable, read_report
 from ..suites.contract_suite import load_suite

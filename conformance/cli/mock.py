@@ -102,7 +102,8 @@ def command(
     load_extensions(modules)
     if list_defects:
         return _list_defects()
-    settings = _settings(**options | {"like": find_personality(options["like"]).name})
+    options["like"] = find_personality(options["like"]).name
+    settings = _settings(**options)
     from ...mocks.adapters.server import new_loop
 
     with asyncio.Runner(loop_factory=new_loop) as runner:

@@ -21,6 +21,7 @@ _FOLDERS = {
     if module.ispkg
 }
 BUILT_IN = (CONTRACT.name, *_FOLDERS)
+_DEFECT_FOLDERS = ("gateway", "control_plane", "deployment")  # the last imports the real back ends
 
 
 def find_personality(like: str | Personality) -> Personality:
@@ -49,12 +50,13 @@ def _added(installed: bool) -> dict[str, Personality]:
     return added
 
 
-def _seeded() -> dict[str, Override]:
-    """Return the overrides that belong to no personality: variants, model quirks and defects."""
-    from . import model_quirks, variants  # noqa: F401  # pyright: ignore[reportUnusedImport]
+def _load_seeded(until: str | None = None) -> None:
+    """Import the overrides of no personality, or only as many as it takes to find the one called `until`."""
+    from . import model_quirks, variants  # noqa: F401
 
-    import_all(defects.__name__)
-    return SEEDED
+    for folder in _DEFECT_FOLDERS:
+        if until not in SEEDED:
+            import_all(f"{defects.__name__}.{folder}")
 
 
 def all_overrides() -> dict[str, Override]:
@@ -62,14 +64,15 @@ def all_overrides() -> dict[str, Override]:
     departures: dict[str, Override] = {}
     for personality in (*map(find_personality, BUILT_IN), *_added(installed=True).values()):
         departures |= personality.departures | departures
-    return by_name([*departures.values(), *_seeded().values()])
+    _load_seeded()
+    return by_name([*departures.values(), *SEEDED.values()])
 
 
 def chosen_overrides(personality: Personality, names: Collection[str], varied: bool) -> list[Override]:
     """Return a personality's departures, the variants if `varied`, and last the named overrides."""
     chosen = list(personality.departures.values())
     if varied:
-        from . import variants  # noqa: F401  # pyright: ignore[reportUnusedImport]
+        from . import variants  # noqa: F401
 
         chosen += [item for item in SEEDED.values() if item.kind == "variant"]
     named = [_find_override(name, personality) for name in dict.fromkeys(names)]
@@ -77,9 +80,11 @@ def chosen_overrides(personality: Personality, names: Collection[str], varied: b
 
 
 def _find_override(name: str, personality: Personality) -> Override:
-    if found := personality.departures.get(name) or SEEDED.get(name) or _seeded().get(name):
-        return found
-    if name in (known := all_overrides()):
+    if name in personality.departures:
+        return personality.departures[name]
+    _load_seeded(until=name)
+    known = SEEDED if name in SEEDED else all_overrides()
+    if name in known:
         return known[name]
     near = difflib.get_close_matches(name, known, 3)
     hint = f"did you mean {', '.join(near)}?" if near else "`mock --list-defects` names them"
