@@ -4,17 +4,15 @@ from typing import Any
 
 from ...contracts import Contracts, Operation, Schema
 
-VERSION = "0.4.0"
 
-
-def openapi_document(contracts: Contracts, *, needs_token: bool) -> dict[str, Any]:
+def openapi_document(contracts: Contracts, *, version: str, needs_token: bool) -> dict[str, Any]:
     """Return the OpenAPI document. Of two operations on one route, it can hold only the first."""
     paths: dict[str, dict[str, Any]] = {}
     for operation in contracts.operations.values():
         paths.setdefault(operation.path, {}).setdefault(operation.method.lower(), _described(operation))
     return {
         "openapi": "3.1.0",
-        "info": {"title": "EDITH", "version": VERSION},
+        "info": {"title": "EDITH", "version": version},
         "components": {"securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}}},
         "security": [{"bearer": []}] if needs_token else [],
         "paths": paths,

@@ -7,7 +7,7 @@ from ...core.messages import Problem, Request, Response
 from ...core.routing import route
 from ..auth import LOCAL, authenticate
 from ..core import ControlPlane
-from ..openapi import VERSION, openapi_document
+from ..openapi import openapi_document
 from ..stores import StoreUnavailable
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @route("plane", "GET", "/health/live")
 async def live(plane: ControlPlane, request: Request, path_params: dict[str, str]) -> Response:
-    return Response(200, {"ok": True, "version": VERSION})
+    return Response(200, {"ok": True, "version": plane.env.personality.versions["edith"]})
 
 
 @route("plane", "GET", "/health/ready")
@@ -32,7 +32,8 @@ async def ready(plane: ControlPlane, request: Request, path_params: dict[str, st
 
 @route("plane", "GET", "/openapi.json")
 async def describe(plane: ControlPlane, request: Request, path_params: dict[str, str]) -> Response:
-    return Response(200, openapi_document(plane.env.contracts, needs_token=plane.authentication != "none"))
+    version, needs_token = plane.env.personality.versions["edith"], plane.authentication != "none"
+    return Response(200, openapi_document(plane.env.contracts, version=version, needs_token=needs_token))
 
 
 @route("plane", "GET", "/docs")

@@ -13,7 +13,6 @@ from ...gateway import serve_socket
 from ..auth import authenticate
 from ..call import OperationCall, Scope
 from ..core import ControlPlane
-from ..openapi import VERSION
 from ..providers import SIMULATED_PATH, Simulated
 from ..stores import Document
 
@@ -47,7 +46,7 @@ def get_instance_capabilities(call: OperationCall) -> Document:
         "instanceId": call.instance()["id"],
         "contracts": [{"kind": "openrpc", "version": "1"}],
         "domains": dict.fromkeys(("production", "buildkit", *call.plane.providers), True),
-        "facadeVersion": VERSION,
+        "facadeVersion": call.env.personality.versions["edith"],
         "upstreamContract": UPSTREAM_CONTRACT,
         "upstreamRevision": UPSTREAM_REVISION,
         "transports": ["http", "sse", "websocket", "json_rpc"],
