@@ -3,9 +3,12 @@
 from typing import Any
 
 from ...contracts import Contracts, Operation, Schema
+from ..core.personality import PINNED_VERSIONS
+
+VERSION = PINNED_VERSIONS["edith"]
 
 
-def openapi_document(contracts: Contracts, *, version: str, needs_token: bool) -> dict[str, Any]:
+def openapi_document(contracts: Contracts, *, needs_token: bool, version: str = VERSION) -> dict[str, Any]:
     """Return the OpenAPI document. Of two operations on one route, it can hold only the first."""
     paths: dict[str, dict[str, Any]] = {}
     for operation in contracts.operations.values():
