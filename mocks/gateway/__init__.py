@@ -1,21 +1,30 @@
-"""A mock of Hermes's JSON-RPC gateway: frames, sessions, turns and per-profile state."""
+"""A mock of Hermes's JSON-RPC gateway. Other parts of the mock import from here; overrides reach inside.
+
+Each line imports only those below it:
+
+    routes.py     the paths at which a mock serves its gateway
+    core.py       `Gateway`: the whole, and what a test can do to it
+    methods/      one module for each family of methods; a new handler goes here
+    dashboard.py  the HTTP side: provider logins and credentials
+    transports/   connections over a WebSocket, over stdio and in this process
+    rpc/          from a frame to a `MethodCall`, and on to its handler
+    turns/        the agent that plays a script as a turn
+    live/         what a restart loses: `GatewayState`, clients, sessions and their requests
+    home/         what a restart keeps: profiles, their settings, tools and stored sessions
+    messages.py   frames and `RpcError`
+"""
 
 from ..core.registry import import_all
-from .call import Frame, MethodCall, RpcError
-from .connection import (
-    MAX_BACKLOG_BYTES,
-    MAX_BACKLOG_FRAMES,
-    NORMAL,
-    RESTARTING,
-    BufferedConnection,
-    Connection,
-    LocalConnection,
-    send_frame,
-)
+from .buffered import BufferedConnection
+from .call import MethodCall
+from .client import MAX_BACKLOG_BYTES, MAX_BACKLOG_FRAMES, NORMAL, RESTARTING, send_frame
+from .connection import Connection
 from .core import Gateway
 from .dashboard import Dashboard
 from .dispatch import answer_call, check_keys
 from .home import Config, Profile
+from .local import LocalConnection
+from .messages import Frame, RpcError
 from .requests import Requests
 from .session import Session
 from .websocket import accepts_token, serve_socket
@@ -44,4 +53,4 @@ __all__ = [
     "serve_socket",
 ]
 
-import_all(f"{__name__}.methods")
+import_all(__name__)  # the routes and the method handlers register themselves

@@ -1,33 +1,18 @@
-"""One JSON-RPC call as a handler sees it, and the error that refuses it."""
+"""One JSON-RPC call as a handler sees it. Params are read as leniently as Hermes's handlers read them."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
+from ..core.environment import Environment
+from .connection import Connection
+from .home import Profile
+from .messages import RpcError
+from .session import Session
+from .state import GatewayState
 
-if TYPE_CHECKING:
-    from ..core.environment import Environment
-    from .connection import Connection
-    from .core import Gateway
-    from .home import Profile
-    from .session import Session
-
-Frame = dict[str, Any]
-
-
-class RpcError(Exception):
-    """A JSON-RPC error. Hermes reuses its positive codes, so each is read per method."""
-
-    def __init__(self, code: int, message: str, data: Any = None) -> None:
-        super().__init__(message)
-        self.code: int = code
-        self.message: str = message
-        self.data: Any = data
-
-    def frame(self, request_id: Any) -> Frame:
-        error = {"code": self.code, "message": self.message}
-        if self.data is not None:
-            error["data"] = self.data
-        return {"jsonrpc": "2.0", "id": request_id, "error": error}
+SWITCH_WORDS = {
+    **dict.fromkeys(("1", "on", "true", "yes"), True),
+    **dict.fromkeys(("0", "off", "false", "no"), False),
+}
 
 
 class MethodCall:
@@ -37,7 +22,7 @@ class MethodCall:
 
     def __init__(self, connection: Connection, method: str, params: dict[str, Any], id: Any = None) -> None:
         self.connection: Connection = connection
-        self.gateway: Gateway = connection.gateway
+        self.gateway: GatewayState = connection.gateway
         self.env: Environment = connection.env
         self.method: str = method
         self.params: dict[str, Any] = params
@@ -52,6 +37,17 @@ class MethodCall:
         if not (value := self.optional_text(key)):
             raise RpcError(code, f"{key} required")
         return value
+
+    def flag(self, key: str, *, default: bool = False) -> bool:
+        """A boolean param, which the catalog also lets a client spell as a word."""
+        value = self.params.get(key)
+        return default if value is None else SWITCH_WORDS.get(str(value).strip().lower(), False)
+
+    def names(self, key: str) -> list[str]:
+        """A list param as distinct, stripped, non-empty names, in order."""
+        values = self.params.get(key)
+        stripped = (str(value).strip() for value in values) if isinstance(values, list) else ()
+        return list(dict.fromkeys(filter(None, stripped)))
 
     def optional_session(self) -> Session | None:
         return self.gateway.sessions.get(str(self.params.get("session_id")))

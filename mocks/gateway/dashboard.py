@@ -7,22 +7,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote
 
 from ...contracts import InputError
 from ..core.messages import Request, Response
-from ..core.registry import route, rule
+from ..core.registry import rule
 from .home import Profile
-from .session import VERSION
+from .state import GatewayState
 from .websocket import accepts_token
 
-if TYPE_CHECKING:
-    from ..core.environment import Environment
-    from .core import Gateway
-
 LOGIN_SECONDS = 900
-OAUTH, POOL = "/api/providers/oauth", "/api/credentials/pool"
 # Some of Hermes's providers: name, flow, documentation, and whether Hermes holds the credential.
 CATALOG = {
     "nous": ("Nous Portal", "device_code", "https://portal.nousresearch.com", True),
@@ -56,7 +51,7 @@ def _refusal(status: int, detail: str) -> Response:
 
 
 class Dashboard:
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: GatewayState) -> None:
         self.gateway = gateway
         self.env = gateway.env
         self.logins: dict[str, Login] = {}
@@ -228,22 +223,3 @@ def _remove_entry(credentials: Credentials, provider: str, index: str) -> Respon
         return _refusal(404, "The pool has no entry at that index")
     del entries[int(index) - 1]
     return Response(200, {"ok": True, "provider": provider, "count": len(entries)})
-
-
-@route("GET", "/api/health")
-async def health(env: Environment, request: Request, _: dict[str, str]) -> Response:
-    """`auth_required` means a password login, which the mock never has."""
-    return Response(200, {"ok": True, "version": VERSION, "auth_required": False})
-
-
-@route("GET", "/api/status")
-async def status(env: Environment, request: Request, _: dict[str, str]) -> Response:
-    return Response(200, {"version": VERSION, "auth_required": False})
-
-
-async def _serve(env: Environment, request: Request, _: dict[str, str]) -> Response:
-    return env.gateway.dashboard.handle(request, request.path)
-
-
-for _method in ("GET", "POST", "DELETE"):
-    route(_method, OAUTH, OAUTH + "/{rest...}", POOL, POOL + "/{rest...}")(_serve)

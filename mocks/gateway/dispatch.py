@@ -1,18 +1,17 @@
-"""From a sound call to its result: jsonrpcserver finds and runs the handler, behind a params check."""
+"""From a sound call to its result: check the params, then run the method's handler."""
 
 from __future__ import annotations
 
 import inspect
 import logging
-import warnings
-from collections.abc import Awaitable, Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
-from ...contracts import Contracts, Method, SchemaProblem
+from ...contracts import Contracts, Schema, SchemaProblem
 from ..core.generated import generated_result
-from ..core.registry import Behaviour, rule
-from .call import MethodCall, RpcError
+from ..core.registry import Behaviour, Handler, rule
+from .call import MethodCall
+from .messages import RpcError
 from .refusals import refuse
 
 log = logging.getLogger("hermes_testkit.mock")
@@ -30,7 +29,21 @@ async def answer_call(call: MethodCall) -> Any:
     """Every call, on every transport: gives its result or raises its `RpcError`."""
     if call.method == "gateway.ping" and call.connection.transport != "stdio":
         return {"ok": True}  # the WebSocket heartbeat, which is not in the catalog
-    return await _dispatcher(call.env.contracts, call.env.behaviour)(call)
+    try:
+        schema, handler = _handlers(call.env.contracts, call.env.behaviour)[call.method]
+    except KeyError:
+        raise RpcError(-32601, f"unknown method: {call.method[:100]}") from None
+    try:
+        if not schema.is_valid(call.params):
+            problems = schema.problems(call.params)
+            check_keys(call, problems)
+            check_values(call, problems)
+        result = handler(call)
+        return await result if inspect.iscoroutine(result) else result
+    except RpcError:
+        raise
+    except Exception as error:
+        raise crashed(call, error) from None
 
 
 @rule
@@ -61,46 +74,9 @@ def _generated(call: MethodCall) -> Any:
 
 
 @lru_cache(maxsize=64)
-def _dispatcher(contracts: Contracts, behaviour: Behaviour) -> Callable[[MethodCall], Awaitable[Any]]:
-    # These are jsonrpcserver's steps for one parsed call. Its entry points also parse text, check the
-    # envelope with a slow validator, inspect the handler's signature and start a task, at each call.
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of its own import
-        from jsonrpcserver import JsonRpcError, Success
-        from jsonrpcserver.async_dispatcher import call as call_method
-        from jsonrpcserver.dispatcher import get_method, to_response
-        from jsonrpcserver.request import Request
-        from jsonrpcserver.response import to_serializable_one
-
-    def served(method: Method) -> Any:
-        handler = behaviour.method(method.name, _generated)
-
-        async def run(call: MethodCall) -> Any:
-            try:
-                if not method.params.is_valid(call.params):
-                    problems = method.params.problems(call.params)
-                    check_keys(call, problems)
-                    check_values(call, problems)
-                result = handler(call)
-                return Success(await result if inspect.iscoroutine(result) else result)
-            except Exception as error:
-                refusal = error if isinstance(error, RpcError) else crashed(call, error)
-                raise JsonRpcError(refusal.code, refusal.message, refusal) from None
-
-        return run
-
-    methods = {name: served(method) for name, method in contracts.methods.items()}
-
-    async def dispatch(call: MethodCall) -> Any:
-        request = Request(call.method, [], 0)
-        found: Any = get_method(methods, call.method)
-        outcome = found.bind(partial(call_method, request, call))
-        response: Any = to_response(request, await outcome if inspect.iscoroutine(outcome) else outcome)
-        reply: Any = to_serializable_one(response)
-        if "result" in reply:
-            return reply["result"]
-        error = reply["error"]
-        if isinstance(error["data"], RpcError):
-            raise error["data"]
-        raise RpcError(error["code"], f"unknown method: {call.method[:100]}")
-
-    return dispatch
+def _handlers(contracts: Contracts, behaviour: Behaviour) -> dict[str, tuple[Schema, Handler]]:
+    """Each method's params schema, and its handler with the overrides applied."""
+    return {
+        name: (method.params, behaviour.method(name, _generated))
+        for name, method in contracts.methods.items()
+    }

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...contracts import parse_json
 from ..core.registry import rule
-from .call import Frame, MethodCall, RpcError
+from .call import MethodCall
+from .connection import Connection
 from .dispatch import answer_call
-
-if TYPE_CHECKING:
-    from .connection import Connection
+from .messages import Frame, RpcError
 
 MAX_BATCH = 1000
 # Past this many pooled calls in flight, a connection waits before it reads another frame.
@@ -76,6 +75,7 @@ def wants_reply(connection: Connection, frame: Frame) -> bool:
 
 
 def invalid_request(reason: str) -> RpcError:
+    """Make the error for a frame that is not a request."""
     return RpcError(-32600, f"invalid request: {reason}")
 
 

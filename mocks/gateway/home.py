@@ -98,6 +98,13 @@ class Profile:
         entries = saved.items() if isinstance(saved, dict) else ()
         return {name: entry for name, entry in entries if isinstance(entry, dict)}
 
+    def seconds(self, path: str, default: float) -> float:
+        """The duration at `path`, or `default` if that is no number."""
+        try:
+            return float(self.config.get(path, default))
+        except (TypeError, ValueError):
+            return default
+
     def choice(self, path: str, default: str, *others: str) -> str:
         """The word at `path` if it is one of `others`, else `default`."""
         word = str(self.config.get(path, "")).strip().lower()

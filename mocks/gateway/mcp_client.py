@@ -9,19 +9,17 @@ import asyncio
 import hashlib
 import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 
-from ...contracts import parse_json
+from ...contracts.sse import EventParser
+from ..core.environment import Environment
 from ..core.messages import EVENT_STREAM, JSON, Response
 from ..core.outbound import OutboundError
 from .home import Profile
-from .params import Json
+from .messages import Json
 from .toolsets import TOOLSETS, enabled_toolsets
-
-if TYPE_CHECKING:
-    from .core import Gateway
 
 PROTOCOL = "2025-06-18"
 CONNECT_SECONDS = 30
@@ -37,22 +35,20 @@ def _messages(reply: Response) -> list[Any]:
     """The JSON-RPC messages of a reply, which is one JSON value or an event stream."""
     if reply.media_type != EVENT_STREAM:
         return [reply.json()]
-    events = reply.content.replace(b"\r\n", b"\n").split(b"\n\n")
-    payloads = (b"\n".join(re.findall(rb"(?m)^data: ?(.*)$", event)) for event in events)
-    return [parse_json(payload) for payload in payloads if payload]
+    return [event.json for event in EventParser().feed(reply.content + b"\n\n")]
 
 
 class McpSession:
     """An MCP session with one server."""
 
-    def __init__(self, gateway: Gateway, profile: Profile, entry: Json) -> None:
+    def __init__(self, env: Environment, profile: Profile, entry: Json) -> None:
         def expand(value: Any) -> str:
             return re.sub(r"\$\{(\w+)\}", lambda name: profile.env.get(name[1], name[0]), str(value))
 
         given = entry.get("headers")
         headers = given.items() if isinstance(given, dict) else ()
         self.tools: list[Json] = []
-        self._outbound = gateway.env.outbound
+        self._outbound = env.outbound
         self._url = expand(entry.get("url") or "")
         self._headers = {name: expand(value) for name, value in headers}
         self._headers["accept"] = f"{JSON}, {EVENT_STREAM}"
@@ -156,12 +152,12 @@ def _offered(server: str, entry: Json, link: McpSession) -> dict[str, McpTool]:
     return offered
 
 
-async def _load(gateway: Gateway, profile: Profile, connected: Connected) -> None:
+async def _load(env: Environment, profile: Profile, connected: Connected) -> None:
     links: dict[str, McpSession | None] = {}
     tools: dict[str, McpTool] = {}
     for server, entry in profile.mcp_servers.items():
         if is_enabled(entry):
-            link = links[server] = McpSession(gateway, profile, entry)
+            link = links[server] = McpSession(env, profile, entry)
             try:
                 await link.open()
                 tools |= _offered(server, entry, link)
@@ -170,12 +166,12 @@ async def _load(gateway: Gateway, profile: Profile, connected: Connected) -> Non
     connected.links, connected.tools = links, tools
 
 
-async def discover(gateway: Gateway, profile: Profile) -> dict[str, McpTool]:
+async def discover(env: Environment, profile: Profile) -> dict[str, McpTool]:
     """A profile's MCP tools by the name that the model sees. It connects if it has no links yet."""
     connected = profile.part(Connected)
     async with connected.changing:
         if not connected.links:
-            await _load(gateway, profile, connected)
+            await _load(env, profile, connected)
     return connected.tools
 
 
@@ -185,9 +181,9 @@ async def disconnect(profile: Profile) -> None:
         connected.links, connected.tools = {}, {}
 
 
-async def call_tool(gateway: Gateway, profile: Profile, name: str, arguments: Json) -> Json:
+async def call_tool(env: Environment, profile: Profile, name: str, arguments: Json) -> Json:
     """Call `mcp__<server>__<tool>`. Gives `{"result": text}` or `{"error": text}`."""
-    tool = (await discover(gateway, profile)).get(name)
+    tool = (await discover(env, profile)).get(name)
     if tool is None:
         return {"error": f"Unknown tool: {name}"}
     try:

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from .call import MethodCall, RpcError
+from .call import MethodCall
+from .messages import RpcError
 
 Check = Callable[[MethodCall], object]
 

@@ -6,11 +6,10 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from ..core.clock import Timer
 from ..core.registry import rule
 
 if TYPE_CHECKING:
-    from ..core.clock import Timer
-    from .home import Profile
     from .session import Session
 
 # Seconds that Hermes waits for an answer, and the settings that change them.
@@ -31,14 +30,6 @@ TIMEOUTS = {
 }
 
 
-def seconds(profile: Profile, path: str, default: float) -> float:
-    """A duration from a profile's configuration."""
-    try:
-        return float(profile.config.get(path, default))
-    except (TypeError, ValueError):
-        return default
-
-
 @rule
 def can_be_asked(session: Session) -> bool:
     """A WebSocket client must opt in. A session with no client asks, and waits for one to return."""
@@ -48,7 +39,7 @@ def can_be_asked(session: Session) -> bool:
 
 @dataclass(eq=False)
 class ServerRequest:
-    """`outcome` gives the client's result, or None if there was none."""
+    """One question to the clients. `outcome` gives the client's result, or None if there was none."""
 
     id: str
     session: Session
@@ -83,7 +74,7 @@ class Requests:
         self.open[request.id] = request
         timeout = TIMEOUTS.get(method, TIMEOUTS["approval"])
         if method in TIMEOUT_SETTINGS:
-            timeout = seconds(session.profile, TIMEOUT_SETTINGS[method], timeout)
+            timeout = session.profile.seconds(TIMEOUT_SETTINGS[method], timeout)
         if timeout > 0:
             request.timer = env.clock.call_later(timeout, lambda: self.cancel(request, "timeout"))
         session.send({"jsonrpc": "2.0", **request.entry()})

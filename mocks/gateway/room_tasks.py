@@ -5,15 +5,11 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from .call import Frame, RpcError
-from .connection import LocalConnection
-from .params import Json
+from .local import LocalConnection
+from .messages import Frame, Json, RpcError
 from .rooms import Room
-
-if TYPE_CHECKING:
-    from .core import Gateway
+from .state import GatewayState
 
 OPEN = ("queued", "running", "deferred")
 
@@ -69,13 +65,13 @@ class Task:
         said = self.room.append(f"{self.id}:message", "message.member", actor, payload)
         self.end("settled", message_event_id=said["event_id"], passed=False)
 
-    def cancel(self, gateway: Gateway) -> None:
+    def cancel(self, gateway: GatewayState) -> None:
         self.cancellations += 1
         self.end("cancelled", reason="stopped")
         if self.connection:
             gateway.env.spawn(self.connection.request("session.interrupt", {"session_id": self.session_id}))
 
-    async def run(self, gateway: Gateway) -> None:
+    async def run(self, gateway: GatewayState) -> None:
         """Play the member's turn. A peer's is deferred, because the mock dials no other gateway."""
         if self.status != "queued":
             return
@@ -117,7 +113,7 @@ class Task:
                 return frame["params"]["payload"]
 
 
-def start(gateway: Gateway, room: Room, message: Json) -> None:
+def start(gateway: GatewayState, room: Room, message: Json) -> None:
     """Give a turn to each member that the message mentions by `@handle`, or else to all."""
     mentions = set(re.findall(r"@([\w-]+)", message["payload"]["text"].lower()))
     mentioned = [member for member in room.members if member["handle"].lower() in mentions]
@@ -132,7 +128,7 @@ def start(gateway: Gateway, room: Room, message: Json) -> None:
     gateway.env.spawn(in_order())
 
 
-def stop(gateway: Gateway, room: Room) -> int:
+def stop(gateway: GatewayState, room: Room) -> int:
     """Cancel whatever is unfinished, and count it."""
     unfinished = [task for task in room.tasks.values() if task.status in OPEN]
     for task in unfinished:

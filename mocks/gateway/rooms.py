@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
+from ..core.clock import Clock
 from ..core.registry import method
-from .call import MethodCall, RpcError
-from .params import Json
+from .call import MethodCall
+from .messages import Json, RpcError
 
 if TYPE_CHECKING:
-    from ..core.clock import Clock
     from .room_tasks import Task
 
 IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:-]{0,127}")

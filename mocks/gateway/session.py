@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
+from ..core.clock import Timer
+from ..core.environment import Environment
 from ..core.registry import rule
-from .call import Frame, RpcError
+from .client import Client
+from .home import Home, Profile
 from .mcp_client import server_states, session_tools
+from .messages import Frame, RpcError, event_frame
 from .replay import Replay
-from .requests import seconds
-from .turn import NO_PROVIDER, Turn
-
-if TYPE_CHECKING:
-    from ..core.clock import Timer
-    from ..core.environment import Environment
-    from .connection import Connection
-    from .core import Gateway
-    from .home import Profile
-    from .stored import StoredSession
+from .requests import Requests
+from .stored import StoredSession
+from .turn import Turn
 
 VERSION = "0.21.4"
 DESKTOP_CONTRACT = 7
 CONTEXT_LENGTH = 131_072
+NO_PROVIDER = "agent init failed: no inference provider is configured"
 ORPHAN_GRACE = 20
 # How long a turn may go without an event before it stops keeping an orphan alive.
 ORPHAN_STALE = 600
@@ -35,28 +34,36 @@ def emit_event(session: Session, kind: str, payload: dict[str, Any] | None) -> N
     if payload is not None:
         event["payload"] = payload
     session.replay.record(event)
-    session.send({"jsonrpc": "2.0", "method": "event", "params": event})
+    session.send(event_frame(event))
 
 
 @rule
-def attach_client(session: Session, connection: Connection) -> None:
-    """From now on the client gets the session's events, beside those attached before it."""
-    session.clients[connection] = None
-    connection.sessions[session] = None
+def attach_client(session: Session, client: Client) -> None:
+    """Give the client the session's events, beside those attached before it."""
+    session.clients[client] = None
+    client.close_listeners[session.detach] = None
 
 
 @rule
 def orphan_grace(session: Session) -> float:
     """Seconds that a session outlives its last client; 0 is for ever."""
-    return seconds(session.gateway.home.default, "dashboard.ws_orphan_reap_grace_s", ORPHAN_GRACE)
+    return session.home.default.seconds("dashboard.ws_orphan_reap_grace_s", ORPHAN_GRACE)
 
 
 class Session:
-    """`id` is the live id, which dies with this object; `stored.id` lasts."""
+    """An open conversation. `id` is the live id, which dies with this object; `stored.id` lasts."""
 
-    def __init__(self, gateway: Gateway, stored: StoredSession) -> None:
-        self.gateway: Gateway = gateway
-        self.env: Environment = gateway.env
+    def __init__(
+        self,
+        env: Environment,
+        home: Home,
+        requests: Requests,
+        stored: StoredSession,
+        on_close: Callable[[Session, bool], None],
+    ) -> None:
+        self.env: Environment = env
+        self.home: Home = home
+        self.requests: Requests = requests  # of the whole gateway
         self.id: str = self.env.ids.hex(8)
         self.stored: StoredSession = stored
         self.profile: Profile = stored.profile
@@ -65,7 +72,7 @@ class Session:
         # Overrides of the profile: model, provider, reasoning_effort, fast, yolo, personality.
         self.settings: dict[str, Any] = {}
         self.close_on_disconnect: bool = False
-        self.clients: dict[Connection, None] = {}
+        self.clients: dict[Client, None] = {}
         self.replay: Replay = Replay()
         self.turn: Turn | None = None
         self.failed_turn: Turn | None = None
@@ -74,6 +81,7 @@ class Session:
         self.approved: set[str] = set()
         self.spent: dict[str, int] = {"input": 0, "output": 0, "calls": 0, "compressions": 0}
         self.closed: bool = False
+        self._on_close = on_close
         self._reaper: Timer | None = None
 
     @property
@@ -91,15 +99,13 @@ class Session:
     @property
     def yolo(self) -> bool:
         """Whether commands run without approval."""
-        return (
-            bool(self.settings.get("yolo") or self.gateway.home.yolo) or self.profile.approval_mode == "off"
-        )
+        return bool(self.settings.get("yolo") or self.home.yolo) or self.profile.approval_mode == "off"
 
     @property
     def status(self) -> str:
         if self.turn is None:
             return "idle"
-        return "waiting" if self.gateway.requests.of(self) else "working"
+        return "waiting" if self.requests.of(self) else "working"
 
     def require_idle(self) -> None:
         if self.running:
@@ -128,42 +134,53 @@ class Session:
 
         asyncio.get_running_loop().call_soon(built)
 
-    def submit(self, text: str, *, hidden: bool = False) -> None:
-        """Start a turn, or queue the prompt behind the running one. Queued prompts merge."""
-        if self.turn is None:
-            self.failed_turn = None
-            self.turn = Turn(self, text, hidden)
+    def queue(self, text: str) -> None:
+        """Keep a prompt for the next turn. Queued prompts merge."""
+        self.queued = "\n\n".join(filter(None, [self.queued, text]))
+
+    def steer(self, text: str) -> None:
+        """Add a message after the tool that runs, or else as the next turn."""
+        if self.turn:
+            self.turn.note_correction(text)
+        self.steers.append(text)
+
+    def redirect(self, text: str) -> None:
+        """Drop the model call in progress and make it again. A running tool is left to finish."""
+        if self.turn is None or self.turn.interrupted:
+            self.queue(text)
+        elif self.turn.in_tools:
+            self.steer(text)
         else:
-            self.queued = "\n\n".join(filter(None, [self.queued, text]))
+            self.turn.redirect(text)
 
     def interrupt(self) -> None:
         """Stop the running turn, and drop whatever was to follow it."""
         self.queued = None
         self.steers.clear()
-        self.gateway.requests.cancel_all(self, "interrupted")
+        self.requests.cancel_all(self, "interrupted")
         if self.turn:
             self.turn.interrupt()
 
-    def attach(self, connection: Connection) -> None:
-        if connection.close_code is None:
-            attach_client(self, connection)
-        self._watch_clients()
+    def attach(self, client: Client) -> None:
+        if client.close_code is None:
+            attach_client(self, client)
+        self._schedule_reaping()
 
-    def detach(self, connection: Connection) -> None:
-        self.clients.pop(connection, None)
-        connection.sessions.pop(self, None)
-        self._watch_clients()
+    def detach(self, client: Client) -> None:
+        self.clients.pop(client, None)
+        client.close_listeners.pop(self.detach, None)
+        self._schedule_reaping()
 
-    def close(self) -> None:
-        """End the live session without an event. What was stored stays."""
+    def close(self, *, reclaimed: bool = False) -> None:
+        """End the live session; `reclaimed` if that is for lack of clients. What was stored stays."""
         self.closed = True
         self.interrupt()
         for client in list(self.clients):
             self.detach(client)
-        self._watch_clients()
-        self.gateway.forget(self)
+        self._schedule_reaping()
+        self._on_close(self, reclaimed)
 
-    def _watch_clients(self) -> None:
+    def _schedule_reaping(self) -> None:
         if self._reaper:
             self._reaper.cancel()
             self._reaper = None
@@ -176,11 +193,9 @@ class Session:
 
     def _reap(self) -> None:
         if self.running and self.env.clock.now() - self.last_active < ORPHAN_STALE:
-            self._watch_clients()
-            return
-        self.close()
-        reclaimed = {"session_id": self.id, "stored_session_id": self.stored.id, "reason": "ws_orphan_reap"}
-        self.gateway.broadcast("session.reclaimed", reclaimed)
+            self._schedule_reaping()
+        else:
+            self.close(reclaimed=True)
 
     def usage(self) -> dict[str, Any]:
         read, written = self.spent["input"], self.spent["output"]

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .call import RpcError
-
-if TYPE_CHECKING:
-    from .home import Profile
+from .home import Profile
+from .messages import RpcError
 
 Row = dict[str, Any]
 MAX_TITLE = 100

@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...contracts import sample
 from ..core.registry import rule
 from ..script import ScriptedReply, Step, full_tool_name
 from . import mcp_client
-
-if TYPE_CHECKING:
-    from .session import Session
-    from .turn import Turn
+from .session import Session
+from .turn import Cut, Turn
 
 CONSENTS = ("once", "session", "always")
 TOOL_SEARCH = ("tool_search", "tool_describe", "tool_call")
 RECOMMENDED = " (Recommended)"
-
-
-class Cut(Exception):
-    """An interrupt or a redirect ended a turn's wait."""
 
 
 @rule
@@ -29,12 +23,11 @@ def approves(session: Session, choice: Any) -> bool:
     return choice in CONSENTS
 
 
-async def with_full_names(turn: Turn, reply: ScriptedReply) -> ScriptedReply:
+async def with_full_names(session: Session, turn: Turn, reply: ScriptedReply) -> ScriptedReply:
     """The reply, with the MCP tools that it calls named as Hermes names them."""
-    session = turn.session
     if not (reply.calls and session.profile.mcp_servers):
         return reply
-    await turn.wait(mcp_client.discover(session.gateway, session.profile))
+    await turn.wait(mcp_client.discover(session.env, session.profile))
     known = _tool_names(session)
     calls = [
         replace(step, value=full_tool_name(step.value, known)) if step.kind == "tool" else step
@@ -70,9 +63,9 @@ def name_for_model(session: Session, step: Step) -> str:
     return "tool_call" if name.startswith("mcp__") and not direct else name
 
 
-async def run(turn: Turn, step: Step) -> None:
+async def run(session: Session, turn: Turn, step: Step) -> None:
     """Call one tool, between its `tool.start` and `tool.complete`."""
-    session, clock = turn.session, turn.session.env.clock
+    clock = session.env.clock
     name, arguments = step.tool_call
     context = str(arguments.get("command", ""))[:80]
     call = as_sent = {"name": name, "args": arguments}
@@ -83,7 +76,7 @@ async def run(turn: Turn, step: Step) -> None:
     started = clock.now()
     session.emit("tool.start", call | {"context": context})
     try:
-        result = await _result(turn, step)
+        result = await _result(session, turn, step)
     except Cut:
         result = {"error": "The tool call was interrupted."}
     session.emit("tool.complete", call | {"duration_s": clock.now() - started, "result": result})
@@ -96,11 +89,10 @@ async def scripted_request(session: Session, step: Step) -> None:
     params = step.options.get("params")
     if params is None:
         params = sample(env.contracts.server_requests[step.value].params, env.settings.seed, optional=False)
-    await session.gateway.requests.ask(session, step.value, params).outcome
+    await session.requests.ask(session, step.value, params).outcome
 
 
-async def _result(turn: Turn, step: Step) -> Any:
-    session = turn.session
+async def _result(session: Session, turn: Turn, step: Step) -> Any:
     name, arguments = step.tool_call
     if step.kind == "clarify":
         return await _clarify(session, arguments["questions"])
@@ -112,7 +104,7 @@ async def _result(turn: Turn, step: Step) -> Any:
     if "result" in step.options:
         return step.options["result"]
     if name.startswith("mcp__"):
-        return await turn.wait(mcp_client.call_tool(session.gateway, session.profile, name, arguments))
+        return await turn.wait(mcp_client.call_tool(session.env, session.profile, name, arguments))
     return {"output": "", "exit_code": 0, "error": None} if name == "terminal" else {"success": True}
 
 
@@ -134,7 +126,7 @@ async def _refusal(session: Session, step: Step) -> str | None:
         "allow_permanent": True,
         "choices": [*CONSENTS, "deny"],
     }
-    request = session.gateway.requests.ask(session, "approval", params)
+    request = session.requests.ask(session, "approval", params)
     answer = await request.outcome
     if answer is None:
         return "the approval timed out." if request.timed_out else "the approval was withdrawn."
@@ -151,7 +143,7 @@ async def _refusal(session: Session, step: Step) -> str | None:
 async def _clarify(session: Session, questions: list[dict[str, Any]]) -> dict[str, Any]:
     asked = {f"q{index}": question for index, question in enumerate(questions)}
     shown = [_shown(qid, question) for qid, question in asked.items()]
-    request = session.gateway.requests.ask(session, "clarify", {"questions": shown})
+    request = session.requests.ask(session, "clarify", {"questions": shown})
     given = (await request.outcome or {}).get("answers")
     answers = request.locked | (given if isinstance(given, dict) else {})
     responses = [

@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import asyncio
 from contextlib import suppress
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from ..core.messages import Dropped, Request, Socket
 from ..core.outbound import is_loopback
-from ..core.registry import rule, socket_route
+from ..core.registry import rule
 from ..core.tokens import is_one_of
-from .connection import NORMAL, STALLED, BufferedConnection, Connection
-
-if TYPE_CHECKING:
-    from ..core.environment import Environment
-    from .core import Gateway
+from .buffered import BufferedConnection
+from .client import NORMAL, STALLED
+from .connection import Connection
+from .state import GatewayState
 
 CLOSING_SECONDS = 5
 
 
 @rule
-def accepts_token(gateway: Gateway, token: str | None) -> bool:
+def accepts_token(gateway: GatewayState, token: str | None) -> bool:
     settings = gateway.env.settings
     if gateway.token:
         return is_one_of(token, [gateway.token])
@@ -29,7 +27,7 @@ def accepts_token(gateway: Gateway, token: str | None) -> bool:
 
 
 @rule
-def accepts_origin(gateway: Gateway, request: Request) -> bool:
+def accepts_origin(gateway: GatewayState, request: Request) -> bool:
     """A web page from elsewhere may not open the socket. Other clients send no Origin."""
     if not (origin := request.headers.get("origin")):
         return True
@@ -47,14 +45,7 @@ async def receive_binary(connection: Connection, data: bytes) -> None:
     connection.close()
 
 
-@socket_route("/api/ws")
-async def gateway_socket(
-    env: Environment, request: Request, path_params: dict[str, str], socket: Socket
-) -> None:
-    await serve_socket(env.gateway, request, socket)
-
-
-async def serve_socket(gateway: Gateway, request: Request, socket: Socket) -> None:
+async def serve_socket(gateway: GatewayState, request: Request, socket: Socket) -> None:
     """Serve one client until either side closes. A refused one gets HTTP 403."""
     token = request.query.get("token")  # a Bearer header does not count
     if not (accepts_token(gateway, token) and accepts_origin(gateway, request)):
@@ -78,7 +69,7 @@ async def serve_socket(gateway: Gateway, request: Request, socket: Socket) -> No
         writing.cancel()
 
 
-async def _read(connection: Connection, socket: Socket) -> None:
+async def _read(connection: BufferedConnection, socket: Socket) -> None:
     try:
         with suppress(Dropped):
             while (data := await socket.receive()) is not None:

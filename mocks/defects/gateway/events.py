@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core.registry import defect
-from ...gateway import connection as connections
-from ...gateway import requests, turn_tools
+from ...gateway import client, requests, turn_tools
 from ...gateway import session as sessions
 from ...gateway.call import MethodCall
 from ...gateway.connection import Connection
@@ -97,7 +96,8 @@ def seq_has_gaps(inner: Inner, session: Session, kind: str, payload: Any) -> Non
 def events_go_to_everyone(inner: Inner, session: Session, kind: str, payload: Any) -> None:
     """Every client gets every session's text."""
     attached = session.clients
-    session.clients = dict(session.gateway.connections) if kind == "message.delta" else attached
+    if kind == "message.delta" and isinstance(first := next(iter(attached), None), Connection):
+        session.clients = dict(first.gateway.connections)
     inner(session, kind, payload)
     session.clients = attached
 
@@ -131,7 +131,7 @@ def queued_prompt_redirects(inner: Inner, call: MethodCall) -> Any:
     return inner(call)
 
 
-@defect("approval-command-mistyped", of=connections.send_frame, found_by="native.request.schema")
+@defect("approval-command-mistyped", of=client.send_frame, found_by="native.request.schema")
 def approval_command_mistyped(inner: Inner, connection: Connection, frame: Any) -> None:
     """An approval request has a list where its command should be."""
     if isinstance(frame, dict) and frame.get("method") == "approval":

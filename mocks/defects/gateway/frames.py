@@ -5,14 +5,14 @@ from typing import Any
 
 from ...core.messages import Request
 from ...core.registry import defect
-from ...gateway import connection as connections
-from ...gateway import dispatch, frames, websocket
-from ...gateway.call import Frame, MethodCall, RpcError
+from ...gateway import client, dispatch, frames, websocket
+from ...gateway.call import MethodCall
 from ...gateway.connection import Connection
 from ...gateway.core import Gateway
+from ...gateway.messages import Frame, RpcError
 
 Inner = Callable[..., Any]
-SEND = connections.send_frame
+SEND = client.send_frame
 
 
 def _code(frame: Any) -> Any:
@@ -61,7 +61,7 @@ async def heartbeat_unanswered(inner: Inner, call: MethodCall) -> Any:
 @defect("call-drops-connection", of="system.battery", found_by="rpc.answers")
 def call_drops_connection(inner: Inner, call: MethodCall) -> Any:
     """One method closes the connection instead of answering."""
-    call.connection.close(connections.STALLED)
+    call.connection.close(client.STALLED)
     return inner(call)
 
 

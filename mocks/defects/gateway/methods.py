@@ -6,7 +6,8 @@ from typing import Any
 from ....contracts import SchemaProblem
 from ...core.registry import defect
 from ...gateway import dispatch
-from ...gateway.call import MethodCall, RpcError
+from ...gateway.call import MethodCall
+from ...gateway.messages import RpcError
 
 Inner = Callable[..., Any]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import orjson
 
 from ...core.registry import method
-from ..call import MethodCall, RpcError
-from ..params import Json, flag
+from ..call import MethodCall
+from ..messages import Json, RpcError
 from ..requests import ServerRequest
 from ..session import Session
 
@@ -14,7 +14,7 @@ from ..session import Session
 @method("client.capabilities")
 def capabilities(call: MethodCall) -> Json:
     """Until a connection opts in, no server request is sent for its sessions."""
-    call.connection.answers_requests = flag(call, "server_requests")
+    call.connection.answers_requests = call.flag("server_requests")
     return {"server_requests": sorted(call.env.contracts.server_requests)}
 
 
@@ -61,14 +61,14 @@ def respond(call: MethodCall) -> Json:
     """Settles the approval that `request_id` names, else the oldest, or `all`."""
     request_id = call.optional_text("request_id")
     waiting = _approvals(_asker(call, request_id), request_id)
-    chosen = waiting if flag(call, "all") else waiting[:1]
+    chosen = waiting if call.flag("all") else waiting[:1]
     for request in chosen:
         call.gateway.requests.cancel(request, "resolved", {"choice": call.params.get("choice")})
     return {"resolved": len(chosen)}
 
 
 def _approvals(session: Session, request_id: str) -> list[ServerRequest]:
-    waiting = session.gateway.requests.of(session, "approval")
+    waiting = session.requests.of(session, "approval")
     return [request for request in waiting if request_id in ("", request.params["request_id"])]
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...core.registry import method
-from ..call import MethodCall, RpcError
+from ..call import SWITCH_WORDS, MethodCall
 from ..home import ROOT, Profile
 from ..mcp_client import revision
-from ..params import SWITCH_WORDS, Json
+from ..messages import Json, RpcError
 from ..providers import PROVIDERS, is_authenticated
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from ...core.registry import method
-from ..call import MethodCall, RpcError
-from ..params import Json, flag
+from ..call import MethodCall
+from ..messages import Json, RpcError
 
 DURATION = re.compile(r"(every |in )?(\d{0,6}) ?(m|mins?|minutes?|h|hrs?|hours?|d|days?)")
 CRON_EXPRESSION = re.compile(r"[\d*,/-]+( [\w*,/-]+){4,5}")
@@ -98,7 +98,7 @@ def manage(call: MethodCall) -> Json:
         return _change(call, jobs, action)
     if action != "list":
         raise RpcError(4016, f"unknown cron action: {action}")
-    paused_too = flag(call, "include_disabled")
+    paused_too = call.flag("include_disabled")
     listed = [dict(job) for job in jobs.by_id.values() if paused_too or job["enabled"]]
     scoped = {"scoped": call.optional_text("profile")} if call.optional_text("profile") else {}
     idle = {"gateway_running": False} if listed else {}

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...core.registry import method
-from ..call import MethodCall, RpcError
-from ..params import Json
+from ..call import MethodCall
+from ..messages import Json, RpcError
 from ..replay import MAX_BYTES, MAX_EVENTS, Replay
 
 MAX_PROCESS_BYTES = 64 * 1024 * 1024

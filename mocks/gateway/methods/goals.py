@@ -11,8 +11,8 @@ import orjson
 
 from ...core.generated import generated_result
 from ...core.registry import method
-from ..call import MethodCall, RpcError
-from ..params import Json
+from ..call import MethodCall
+from ..messages import Json, RpcError
 from ..refusals import refuse
 from ..session import Session
 

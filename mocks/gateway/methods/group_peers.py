@@ -10,9 +10,9 @@ import orjson
 
 from ...core.outbound import is_loopback
 from ...core.registry import method
-from ..call import MethodCall, RpcError
+from ..call import MethodCall
 from ..home import Profile
-from ..params import Json
+from ..messages import Json, RpcError
 from ..rooms import (
     SYSTEM,
     RequestError,

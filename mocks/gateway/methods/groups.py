@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import room_tasks
 from ..call import MethodCall
-from ..params import Json, flag
+from ..messages import Json
 from ..rooms import (
     SYSTEM,
     RequestError,
@@ -71,7 +71,7 @@ def create(call: MethodCall) -> Json:
 def list_rooms(call: MethodCall) -> Json:
     limit = bounded(call.params, "limit", MAX_PAGE, 1, MAX_PAGE)
     offset = bounded(call.params, "offset", 0, 0)
-    everything = flag(call, "include_disbanded")
+    everything = call.flag("include_disbanded")
     rooms = [room for room in rooms_of(call).hosted.values() if everything or not room.disbanded_at]
     page = sorted(rooms, key=lambda room: (-room.updated_at, room.id))[offset : offset + limit]
     next_offset = offset + limit if len(page) == limit else None
@@ -80,7 +80,7 @@ def list_rooms(call: MethodCall) -> Json:
 
 @room_method("groups.state", 4114, 5115)
 def state(call: MethodCall) -> Json:
-    room = rooms_of(call).find(call, disbanded_too=flag(call, "include_disbanded"))
+    room = rooms_of(call).find(call, disbanded_too=call.flag("include_disbanded"))
     if room.disbanded_at:
         return {"room": room.wire()}
     counts = Counter(task.status for task in room.tasks.values())
@@ -116,7 +116,7 @@ def send(call: MethodCall) -> Json:
 
 @room_method("groups.log", 4112, 5113)
 def log(call: MethodCall) -> Json:
-    room = rooms_of(call).find(call, disbanded_too=flag(call, "include_disbanded"))
+    room = rooms_of(call).find(call, disbanded_too=call.flag("include_disbanded"))
     since = bounded(call.params, "since_seq", 0, 0, len(room.log))
     events = room.log[since : since + bounded(call.params, "limit", 100, 1, MAX_PAGE)]
     cursor = since + len(events)

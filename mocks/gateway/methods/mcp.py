@@ -7,10 +7,10 @@ import re
 from dataclasses import dataclass, field
 
 from ...core.registry import method
-from ..call import MethodCall, RpcError
+from ..call import MethodCall
 from ..home import Profile
 from ..mcp_client import McpError, McpSession, server_states
-from ..params import Json
+from ..messages import Json, RpcError
 
 MISSING = 4063
 PRESETS: dict[str, Json] = {"codex": {"command": "codex", "args": ["mcp-server"]}}
@@ -33,9 +33,11 @@ def saved_server(call: MethodCall) -> tuple[Profile, str, Json]:
 
 async def probe(call: MethodCall, profile: Profile, entry: Json) -> list[Json]:
     """Connect once and name the tools. Raises `McpError`."""
-    link = McpSession(call.gateway, profile, entry)
-    await link.open()
-    return [{"name": tool["name"], "description": str(tool.get("description") or "")} for tool in link.tools]
+    server = McpSession(call.env, profile, entry)
+    await server.open()
+    return [
+        {"name": tool["name"], "description": str(tool.get("description") or "")} for tool in server.tools
+    ]
 
 
 def _has_token(profile: Profile, name: str, entry: Json) -> bool | None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ...core.registry import method
-from ..call import MethodCall, RpcError
+from ..call import MethodCall
 from ..home import DEFAULT_MODEL, Profile
-from ..params import Json, flag
+from ..messages import Json, RpcError
 from ..providers import PROVIDERS, ModelProvider, is_authenticated
 
 
@@ -30,7 +30,7 @@ def options(call: MethodCall) -> Json:
     profile, session = call.profile(), call.optional_session()
     settings = session.settings if session else {}
     current = settings.get("provider") or profile.provider
-    everything = flag(call, "include_unconfigured")
+    everything = call.flag("include_unconfigured")
     others = [slug for slug in PROVIDERS if everything or is_authenticated(profile, slug)]
     return {
         "providers": [_row(profile, slug, current) for slug in dict.fromkeys([current, *others])],

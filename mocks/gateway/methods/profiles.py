@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.registry import method
-from ..call import MethodCall, RpcError
+from ..call import MethodCall
 from ..home import DEFAULT_PROFILE, Profile
-from ..params import Json, flag, names
+from ..messages import Json, RpcError
 from ..toolsets import TOOLSETS, enabled_toolsets
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -71,7 +71,7 @@ def create(call: MethodCall) -> Json:
         profile.config.set("model", copy.deepcopy(home.default.config.get("model")))
     if soul_written := bool(call.optional_text("soul")):
         profile.soul = str(call.params["soul"])
-    mirror = flag(call, "mirror_credentials", default=True)
+    mirror = call.flag("mirror_credentials", default=True)
     if env_mirrored := mirror and bool(home.default.env) and not profile.env:
         profile.env = dict(home.default.env)
     home.profiles[name] = profile
@@ -83,7 +83,7 @@ def create(call: MethodCall) -> Json:
         "model_set": _pin_model(call, profile),
         "mirrored": {
             "env": env_mirrored,
-            "auth": "shared" if flag(call, "share_auth") else False,
+            "auth": "shared" if call.flag("share_auth") else False,
             "model_inherited": False,
             "voice": mirror,
         },
@@ -126,7 +126,7 @@ def _row(profile: Profile, with_sessions: bool) -> Json:
 
 @method("profiles.list")
 def list_profiles(call: MethodCall) -> Json:
-    with_sessions = flag(call, "include_sessions", default=True)
+    with_sessions = call.flag("include_sessions", default=True)
     profiles = sorted(
         call.gateway.home.profiles.values(),
         key=lambda profile: (profile.name != DEFAULT_PROFILE, profile.name),
@@ -204,15 +204,15 @@ def configure(call: MethodCall) -> Json:
     if _pin_model(call, profile):
         applied["model"] = True
     if isinstance(params.get("disabled_skills"), list):
-        profile.config.set("skills.disabled", sorted(names(call, "disabled_skills")))
+        profile.config.set("skills.disabled", sorted(call.names("disabled_skills")))
         applied["skills"] = True
     if isinstance(params.get("enabled_toolsets"), list):
         profile.config.unset("tools.enabled_toolsets")
-        if pinned := names(call, "enabled_toolsets"):
+        if pinned := call.names("enabled_toolsets"):
             profile.config.set("tools.enabled_toolsets", sorted(pinned))
         applied["toolsets"] = True
     if isinstance(params.get("enabled_mcp_servers"), list):
-        _enable_servers(profile, call.gateway.home.default, names(call, "enabled_mcp_servers"))
+        _enable_servers(profile, call.gateway.home.default, call.names("enabled_mcp_servers"))
         applied["mcp_servers"] = True
     return {"ok": all(applied.values()), "applied": applied}
 
@@ -241,7 +241,7 @@ def set_asset(call: MethodCall) -> Json:
     if call.optional_text("name") and _asset(call) != "avatar":
         raise RpcError(4066, f"unknown asset '{_asset(call)}' (supported: avatar)")
     appearance = _named(call).part(Appearance)
-    if flag(call, "clear"):
+    if call.flag("clear"):
         removed, appearance.avatar = appearance.avatar is not None, None
         return {"ok": True, "asset": "avatar", "size": 0, "removed": int(removed)}
     appearance.avatar = _decode_image(call.optional_text("data"))

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core.registry import method
 from ..call import MethodCall
-from ..params import Json
+from ..messages import Json
 from .projects import INVALID, Project, absolute, projects_of
 
 PREVIEW_SESSIONS = 3

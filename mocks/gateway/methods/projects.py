@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.registry import method
-from ..call import MethodCall, RpcError
+from ..call import MethodCall
 from ..home import ROOT
-from ..params import Json, flag, names
+from ..messages import Json, RpcError
 
 UNKNOWN, INVALID = 5062, 5063
 SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -119,13 +119,13 @@ def create(call: MethodCall) -> Json:
     now = int(call.env.clock.now())
     decorations = {key: _decoration(call, key) for key in DECORATIONS}
     project = Project(f"p_{call.env.ids.hex(8)}", _free_slug(call, name), name, now, decorations)
-    for path in filter(None, [call.optional_text("primary_path"), *names(call, "folders")]):
+    for path in filter(None, [call.optional_text("primary_path"), *call.names("folders")]):
         project.add_folder(absolute(path), now)
     for other in projects.current():
         if project.primary_path and other.primary_path == project.primary_path:
             raise RpcError(INVALID, f"folder already belongs to project '{other.slug}'")
     projects.by_id[project.id] = project
-    if flag(call, "use"):
+    if call.flag("use"):
         projects.active_id = project.id
     return {"project": project.wire()}
 
@@ -156,7 +156,7 @@ def add_folder(call: MethodCall) -> Json:
     project, path = _project(call), absolute(call.optional_text("path"))
     folder = project.add_folder(path, int(call.env.clock.now()))
     folder["label"] = call.optional_text("label") or folder["label"]
-    if flag(call, "is_primary"):
+    if call.flag("is_primary"):
         project.primary_path = path
     return {"project": project.wire()}
 
@@ -181,7 +181,7 @@ def set_primary(call: MethodCall) -> Json:
 
 @method("projects.archive")
 def archive(call: MethodCall) -> Json:
-    _project(call).archived = not flag(call, "restore")
+    _project(call).archived = not call.flag("restore")
     return projects_of(call).wire()
 
 

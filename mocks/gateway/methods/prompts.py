@@ -6,8 +6,9 @@ from typing import Any
 
 from ...core.registry import method
 from ...script import text_of
-from ..call import MethodCall, RpcError
-from ..params import Json, flag
+from .. import agent
+from ..call import MethodCall
+from ..messages import Json, RpcError
 from ..session import Session
 
 TRUNCATION = ("truncate_before_row_id", "truncate_before_message_id", "truncate_before_user_ordinal")
@@ -21,11 +22,11 @@ def submit(call: MethodCall) -> Json:
     if truncates:
         session.require_idle()
     if session.running:
-        return {"status": _submit_while_busy(session, text, flag(call, "queued"))}
-    if flag(call, "confirm_truncate") and not truncates:
+        return {"status": _submit_while_busy(session, text, call.flag("queued"))}
+    if call.flag("confirm_truncate") and not truncates:
         raise RpcError(4004, f"confirm_truncate needs one of: {', '.join(TRUNCATION)}")
     survivors = _truncate(call, session) if truncates else {}
-    session.submit(text, hidden=call.params.get("display_kind") == "hidden")
+    agent.submit(call.gateway, session, text, hidden=call.params.get("display_kind") == "hidden")
     return {"status": "streaming", **survivors}
 
 
@@ -42,46 +43,43 @@ def interrupt(call: MethodCall) -> Json:
 def steer(call: MethodCall) -> Json:
     """An idle session keeps the text for its next turn."""
     text, session = call.text("text"), call.session()
-    if session.turn:
-        session.turn.steer(text)
-    else:
-        session.steers.append(text)
+    session.steer(text)
     return {"status": "queued", "text": text}
 
 
 @method("session.redirect")
 def redirect(call: MethodCall) -> Json:
-    text, turn = call.text("text"), call.session().turn
-    if turn:
-        turn.redirect(text)
-    return {"status": "redirected" if turn else "rejected", "text": text}
+    text, session = call.text("text"), call.session()
+    if session.running:
+        session.redirect(text)
+    return {"status": "redirected" if session.running else "rejected", "text": text}
 
 
 @method("prompt.background")
 def background(call: MethodCall) -> Json:
-    return _aside(call, "bg", "background.complete", {})
+    return _side_task(call, "bg", "background.complete", {})
 
 
 @method("prompt.btw")
 def by_the_way(call: MethodCall) -> Json:
-    return _aside(call, "btw", "btw.complete", {"question": call.optional_text("text")})
+    return _side_task(call, "btw", "btw.complete", {"question": call.optional_text("text")})
 
 
 def _submit_while_busy(session: Session, text: str, queued: bool) -> str:
     turn, mode = session.turn, "queue" if queued else session.profile.busy_mode
     if turn and text.strip() and mode != "queue":
-        (turn.steer if mode == "steer" else turn.redirect)(text.strip())
+        (session.steer if mode == "steer" else session.redirect)(text.strip())
         return "steered" if mode == "steer" else "redirected"
     # Hermes takes a copy of the running prompt for a client's retry, and drops it.
     if not (turn and text.strip() == turn.prompt.strip() != ""):
-        session.submit(text)
+        session.queue(text)
     return "queued"
 
 
 def _truncate(call: MethodCall, session: Session) -> Json:
     """Rewind to just before one user message, which only its row id can name safely."""
     row_id, message_id, ordinal = (call.params.get(key) for key in TRUNCATION)
-    if not flag(call, "confirm_truncate"):
+    if not call.flag("confirm_truncate"):
         raise RpcError(4029, "truncation needs confirm_truncate: true")
     messages, turns = session.stored.messages, session.stored.user_turns
     row_ids: list[Any] = [messages[index]["row_id"] for index in turns]
@@ -92,7 +90,7 @@ def _truncate(call: MethodCall, session: Session) -> Json:
     turn = row_ids.index(row_id)
     if ordinal not in (None, turn):
         raise RpcError(4030, f"truncate_before_user_ordinal does not match that row, which is turn {turn}")
-    if turns[turn] == 0 and not flag(call, "confirm_empty_truncate"):
+    if turns[turn] == 0 and not call.flag("confirm_empty_truncate"):
         raise RpcError(4028, "this would erase the whole transcript; add confirm_empty_truncate: true")
     known = {row.get("row_id") for row in messages}
     del messages[turns[turn] :]
@@ -103,7 +101,7 @@ def _truncate(call: MethodCall, session: Session) -> Json:
     return {"survivor_row_id_map": {str(row): row if row in kept else None for row in rebound}}
 
 
-def _aside(call: MethodCall, prefix: str, event: str, extra: Json) -> Json:
+def _side_task(call: MethodCall, prefix: str, event: str, extra: Json) -> Json:
     """A question beside the conversation. Of its script, only the last reply's text or error counts."""
     session, text = call.session(), call.text("text", 4012)
     task_id = f"{prefix}_{call.env.ids.hex(6)}"

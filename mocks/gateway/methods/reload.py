@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...core.registry import method
 from ..call import MethodCall
 from ..mcp_client import disconnect, discover, revision
-from ..params import Json, flag
+from ..messages import Json
 from .config import announce_all
 
 ASK_FIRST = "approvals.mcp_reload_confirm"
@@ -15,16 +15,16 @@ ASK_FIRST = "approvals.mcp_reload_confirm"
 async def reload_mcp(call: MethodCall) -> Json:
     """Drop every profile's links, whichever session is named, and reconnect the profiles in use."""
     gateway, default = call.gateway, call.gateway.home.default
-    if not flag(call, "confirm") and default.config.get(ASK_FIRST, True):
+    if not call.flag("confirm") and default.config.get(ASK_FIRST, True):
         message = "Reloading MCP servers empties the prompt cache. Send confirm: true to go on."
         return {"status": "confirm_required", "message": message}
     for profile in list(gateway.home.profiles.values()):
         await disconnect(profile)
     in_use = [session.profile for session in gateway.sessions.values()]
     for profile in dict.fromkeys([default, *in_use]):
-        await discover(gateway, profile)
+        await discover(call.env, profile)
     announce_all(call)
-    if flag(call, "always"):
+    if call.flag("always"):
         default.config.set(ASK_FIRST, False)
     return {"status": "reloaded", "loaded_rev": revision(default)}
 

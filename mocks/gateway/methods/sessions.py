@@ -6,8 +6,8 @@ import posixpath
 from typing import Any
 
 from ...core.registry import method
-from ..call import MethodCall, RpcError
-from ..params import Json, flag
+from ..call import MethodCall
+from ..messages import Json, RpcError
 from ..session import Session
 from ..stored import MAX_TITLE, StoredSession, by_title
 
@@ -18,14 +18,14 @@ SETTINGS = ("model", "provider", "reasoning_effort")
 def create(call: MethodCall) -> Json:
     gateway, profile = call.gateway, call.profile()
     stored = gateway.new_stored(profile, call.optional_text("cwd"), call.optional_text("source"))
-    stored.title, stored.hidden = call.optional_text("title"), flag(call, "hidden")
+    stored.title, stored.hidden = call.optional_text("title"), call.flag("hidden")
     _seed(stored, call.params.get("messages"))
     if stored.messages:
         gateway.save(stored)
     session = _open(call, stored)
     session.settings = {key: value for key in SETTINGS if (value := call.optional_text(key))}
     if call.params.get("fast") is not None:
-        session.settings["fast"] = flag(call, "fast")
+        session.settings["fast"] = call.flag("fast")
     return _opened(session) | {"stored_session_id": stored.id, "info": session.lazy_info()}
 
 
@@ -90,7 +90,7 @@ def list_stored(call: MethodCall) -> Json:
     if title := call.optional_text("title"):
         found = by_title(call.profile(), title)
         return {"sessions": [found.summary() | {"resolved_id": found.id}] if found else []}
-    newest = _newest_first(call, flag(call, "include_hidden"))
+    newest = _newest_first(call, call.flag("include_hidden"))
     try:
         limit = int(call.params.get("limit") or 200)
     except (TypeError, ValueError):
@@ -138,7 +138,7 @@ def set_hidden(call: MethodCall) -> Json:
     """Takes a live or a stored id."""
     live = call.optional_session()
     stored = live.stored if live else _stored(call, call.optional_text("session_id"), 4001)
-    stored.hidden = flag(call, "hidden", default=True)
+    stored.hidden = call.flag("hidden", default=True)
     call.gateway.sessions_changed()
     return {"hidden": stored.hidden, "session_key": stored.id}
 
@@ -195,7 +195,7 @@ def _seed(stored: StoredSession, messages: Any) -> None:
 
 def _open(call: MethodCall, stored: StoredSession) -> Session:
     session = call.gateway.open_session(stored, call.connection)
-    session.close_on_disconnect = flag(call, "close_on_disconnect")
+    session.close_on_disconnect = call.flag("close_on_disconnect")
     session.build_agent()
     return session
 
@@ -210,7 +210,7 @@ def _opened(session: Session, omit: bool = False) -> Json:
 def _attach(call: MethodCall, session: Session) -> Json:
     """Attach the caller, and tell it what is going on. Open requests are listed, not sent again."""
     session.attach(call.connection)
-    omit, turn = flag(call, "omit_messages"), session.turn or session.failed_turn
+    omit, turn = call.flag("omit_messages"), session.turn or session.failed_turn
     waiting = call.gateway.requests.of(session)
     ongoing = {
         "inflight": turn and turn.inflight(),

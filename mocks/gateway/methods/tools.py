@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ...core.registry import method
-from ..call import MethodCall, RpcError
+from ..call import MethodCall
 from ..home import Profile
 from ..mcp_client import session_tools
-from ..params import Json, names
+from ..messages import Json, RpcError
 from ..toolsets import SELECTION, TOOLSETS, selected_toolsets
 
 
@@ -58,7 +58,7 @@ def configure(call: MethodCall) -> Json:
     action = call.optional_text("action").lower()
     if action not in ("enable", "disable"):
         raise RpcError(4017, f"unknown tools action: {action}")
-    if not (targets := names(call, "names")):
+    if not (targets := call.names("names")):
         raise RpcError(4018, "names required")
     changed, unknown, missing = [], [], set()
     for target in targets:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from ...core.generated import generated_result
 from ...core.registry import method
 from ...script import tokens
-from ..call import MethodCall, RpcError
-from ..params import Json
+from ..call import MethodCall
+from ..messages import Json, RpcError
 from ..session import CONTEXT_LENGTH, Session
 
 KEPT_TURNS = 2  # what compression leaves word for word

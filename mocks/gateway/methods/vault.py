@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from ...core.registry import method
-from ..call import MethodCall, RpcError
-from ..params import Json, flag
+from ..call import MethodCall
+from ..messages import Json, RpcError
 
 REFUSED = 5095
 MANAGERS = {"onepassword": "1Password", "bitwarden": "Bitwarden"}
@@ -103,7 +103,7 @@ def set_source(call: MethodCall) -> Json:
     vault, name = call.profile().part(Vault), call.optional_text("name")
     if name not in MANAGERS:
         raise RpcError(REFUSED, f"unknown vault source: {name}")
-    if enabled := flag(call, "enabled"):
+    if enabled := call.flag("enabled"):
         vault.enabled.add(name)
     else:
         vault.enabled.discard(name)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core.registry import departure
-from ...gateway.call import MethodCall, RpcError
+from ...gateway.call import MethodCall
+from ...gateway.messages import RpcError
 
 
 @departure("null-resize-crashes", of="terminal.resize", found_by="native.no-crash")

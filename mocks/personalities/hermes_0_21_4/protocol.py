@@ -6,8 +6,9 @@ from typing import Any
 from ....contracts import SchemaProblem
 from ...core.registry import departure
 from ...gateway import dispatch, frames, turn_tools
-from ...gateway.call import Frame, MethodCall, RpcError
+from ...gateway.call import MethodCall
 from ...gateway.connection import Connection
+from ...gateway.messages import Frame, RpcError
 from ...gateway.session import Session
 
 Inner = Callable[..., Any]

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core.registry import departure
-from ...gateway.call import MethodCall, RpcError
+from ...gateway.call import MethodCall
 from ...gateway.home import Profile
+from ...gateway.messages import Json, RpcError
 from ...gateway.methods import cli
-from ...gateway.params import Json
 from ...gateway.refusals import refuse
 
 Inner = Callable[..., Any]

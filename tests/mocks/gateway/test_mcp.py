@@ -64,7 +64,7 @@ def add(url, **params):
 
 
 async def use(client, tool, profile="default"):
-    return await call_tool(client.gateway, client.gateway.home.find(profile), f"mcp__docs__{tool}", {"q": 1})
+    return await call_tool(client.gateway.env, client.gateway.home.find(profile), f"mcp__docs__{tool}", {"q": 1})
 
 
 @pytest.mark.parametrize("path", ["/json", "/events"])

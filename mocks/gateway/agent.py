@@ -1,0 +1,227 @@
+"""Plays a turn: a script's replies become the events that Hermes would send for them."""
+
+import asyncio
+from collections import deque
+from typing import Any
+
+from ...contracts import sample
+from ..script import ATTEMPTS, ScriptedReply, Step, is_retried, title_for, tokens
+from . import turn_tools
+from .session import NO_PROVIDER, Session
+from .state import GatewayState
+from .stored import by_title
+from .turn import Cut, Turn
+
+DELTAS_BETWEEN_YIELDS = 32
+# Hermes ends a turn at this many replies in a row that call only tools which do not exist.
+MAX_INVALID_REPLIES = 3
+_ERROR_CODES = {400: "format_error", 401: "auth", 403: "auth", 404: "model_not_found", 429: "rate_limit"}
+
+
+def submit(gateway: GatewayState, session: Session, prompt: str, *, hidden: bool = False) -> None:
+    """Start a turn in an idle session."""
+    session.turn, session.failed_turn = Turn(gateway.env, prompt), None
+    session.stored.add(
+        "user", prompt, gateway.env.clock.now(), **({"display_kind": "hidden"} if hidden else {})
+    )
+    gateway.save(session.stored)
+    gateway.env.spawn(Agent(gateway, session, session.turn).run())
+
+
+class Agent:
+    """The loop of model calls and tool calls of one turn. At its end it sets `session.turn` back to None."""
+
+    def __init__(self, gateway: GatewayState, session: Session, turn: Turn) -> None:
+        self.gateway: GatewayState = gateway
+        self.session: Session = session
+        self.turn: Turn = turn
+        self._text: list[str] = []  # of the model call in progress
+        self._reasoning: list[str] = []
+        self._separator = ""
+        self._own_title = None if session.stored.title else ""
+
+    async def run(self) -> None:
+        session = self.session
+        if session.model:
+            session.emit("message.start")
+            if not by_title(session.profile, opening := self.turn.prompt.strip().partition("\n")[0][:48]):
+                self._set_title(opening)
+            ending = await self._converse()
+            if not self.turn.failure:
+                self._set_title(title_for(self.turn.prompt))
+        else:
+            session.emit("error", {"message": NO_PROVIDER})
+            ending = self._fail(
+                NO_PROVIDER, {"layer": "runtime", "code": "agent_init_failed", "retryable": True}
+            )
+        session.emit("message.complete", ending | {"usage": session.usage()})
+        session.turn = None
+        session.announce()
+        self.gateway.sessions_changed()
+        following = [*session.steers, *([] if session.queued is None else [session.queued])]
+        session.steers, session.queued = [], None
+        if following and not session.closed:
+            submit(self.gateway, session, "\n\n".join(following))
+
+    async def _converse(self) -> dict[str, Any]:
+        """Call the model until it answers without tools. Gives the payload of `message.complete`."""
+        scripts = self.gateway.scripts
+        prompt, replies, failures, invalid = self.turn.prompt, deque[ScriptedReply](), 0, 0
+        while True:
+            replies = replies or scripts.replies_to(prompt)
+            reply = replies.popleft()
+            self._text, self._reasoning = [], []
+            try:
+                reply = await turn_tools.with_full_names(self.session, self.turn, reply)
+                await self._call_model(reply)
+                if reply.calls:
+                    invalid = 0 if self._calls_a_tool(reply) else invalid + 1
+                    if invalid == MAX_INVALID_REPLIES:
+                        return self._invalid_tool_failure(reply.calls[0].value)
+                    await self._call_tools(reply.calls)
+            except Cut:
+                if self.turn.interrupted:
+                    return self._stop()
+                prompt, replies = self._take_redirects(), deque()
+                continue
+            failures = failures + 1 if reply.error else 0
+            if reply.error and not (is_retried(reply.error.value) and failures < ATTEMPTS):
+                return self._model_failed(reply.error.value, reply.failure, failures)
+            if not (reply.error or reply.calls):
+                row = self._keep_reply()
+                thought = {"reasoning": row["reasoning"]} if "reasoning" in row else {}
+                return {"text": row["text"], "status": "complete", **thought}
+
+    async def _call_model(self, reply: ScriptedReply) -> None:
+        session = self.session
+        streaming = session.profile.config.get("model.streaming") is not False
+        session.emit("thinking.delta", {"text": "thinking..."})
+        for step in reply.stream:
+            await self.turn.checkpoint()
+            await self._play(step, streaming)
+        if reply.calls or reply.error:
+            await self.turn.checkpoint()
+        for step in reply.calls if streaming else ():
+            session.emit("tool.generating", {"name": turn_tools.name_for_model(session, step)})
+        session.emit("thinking.delta", {"text": ""})
+        if reply.error:
+            return
+        text = "".join(self._text).strip()
+        session.spent["calls"] += 1
+        session.spent["input"] += tokens(self.turn.prompt)
+        session.spent["output"] += tokens(text)
+        if text:
+            session.emit("reasoning.available", {"text": text[:500]})
+        if text and self._calls_a_tool(reply):
+            session.emit("message.interim", {"text": text, "already_streamed": streaming})
+
+    async def _play(self, step: Step, streaming: bool) -> None:
+        session, env = self.session, self.session.env
+        if step.kind in ("text", "reasoning"):
+            for number, delta in enumerate(step.deltas, 1):
+                self._stream(step.kind, delta, streaming)
+                if number % DELTAS_BETWEEN_YIELDS == 0:
+                    await asyncio.sleep(0)
+                    self.turn.stop_if_cut()
+        elif step.kind == "wait":
+            await self.turn.wait(env.clock.sleep(step.value))
+        elif step.kind == "hold":
+            await self.turn.wait(self.gateway.scripts.gate(step.value).wait())
+        elif step.kind == "request":
+            await self.turn.wait(turn_tools.scripted_request(session, step))
+        else:
+            payload = step.options.get("payload")
+            schema = env.contracts.notifications[step.value]
+            session.emit(step.value, sample(schema, env.settings.seed) if payload is None else payload)
+
+    def _stream(self, kind: str, delta: str, streaming: bool) -> None:
+        if kind == "reasoning":
+            self._reasoning.append(delta)
+            self.session.emit("reasoning.delta", {"text": delta})
+            return
+        self._text.append(delta)
+        if streaming:
+            delta, self._separator = self._separator + delta, ""
+            self.turn.deltas.append(delta)
+            self.session.emit("message.delta", {"text": delta})
+
+    def _calls_a_tool(self, reply: ScriptedReply) -> bool:
+        return any(not turn_tools.is_invalid(self.session, step) for step in reply.calls)
+
+    async def _call_tools(self, calls: list[Step]) -> None:
+        self._keep_reply()
+        valid: list[Step] = []
+        for step in calls:
+            if turn_tools.is_invalid(self.session, step):
+                turn_tools.refuse(self.session, step)
+            else:
+                valid.append(step)
+        if not valid:
+            return
+        self.turn.in_tools = True
+        for step in valid:
+            await turn_tools.run(self.session, self.turn, step)
+            if self.turn.interrupted:
+                raise Cut
+        self.turn.in_tools = False
+        self._separator = "\n\n"
+        if steers := self.session.steers:
+            self._add("user", "\n".join(steers), display_kind="steer")
+            steers.clear()
+
+    def _take_redirects(self) -> str:
+        if self._text:
+            self._keep_reply()
+            self._separator = "\n\n"
+        prompt = self.turn.take_redirects()
+        self._add("user", prompt)
+        return prompt
+
+    def _stop(self) -> dict[str, Any]:
+        if self.turn.in_tools:
+            self._add("assistant", "Operation interrupted.")
+            return {"text": None, "status": "interrupted"}
+        return {"text": self._keep_reply()["text"] if self._text else "", "status": "interrupted"}
+
+    def _model_failed(self, status: int, message: str, attempts: int) -> dict[str, Any]:
+        session = self.session
+        error = f"HTTP {status}: {message}"
+        notes = [f"Retrying (attempt {attempt}/{ATTEMPTS})" for attempt in range(1, attempts)]
+        for note in [*notes, f"The model call failed: {error}"]:
+            session.emit("status.update", {"kind": "lifecycle", "text": note})
+        code = _ERROR_CODES.get(status, "server_error" if status >= 500 else "format_error")
+        surface = {
+            "layer": "auth" if code == "auth" else "provider",
+            "code": code,
+            "retryable": is_retried(status),
+        }
+        return self._fail(error, surface | {"provider": session.provider, "model": session.model})
+
+    def _invalid_tool_failure(self, tool: str) -> dict[str, Any]:
+        session = self.session
+        surface = {"layer": "provider", "code": "truncated", "retryable": True}
+        error = f"Model generated invalid tool call: {tool[:80]}"
+        return self._fail(error, surface | {"provider": session.provider, "model": session.model})
+
+    def _fail(self, error: str, surface: dict[str, Any]) -> dict[str, Any]:
+        self.turn.failure = {"status": "error", "error": error, "recoverable": True, "error_surface": surface}
+        self.session.failed_turn = self.turn
+        self._add("assistant", "The model did not answer this message.")
+        return {"text": f"The model did not answer. {error}", **self.turn.failure}
+
+    def _set_title(self, title: str) -> None:
+        """Title a session that had no title when the turn began, unless its user has since."""
+        session, stored = self.session, self.session.stored
+        enabled = session.profile.config.get("auxiliary.title_generation.enabled") is not False
+        if enabled and title and stored.title == self._own_title and not session.closed:
+            stored.rename(stored.free_title(title))
+            self._own_title = stored.title
+            session.emit("session.title", {"session_id": stored.id, "title": stored.title})
+
+    def _keep_reply(self) -> dict[str, Any]:
+        thought = {"reasoning": "".join(self._reasoning)} if self._reasoning else {}
+        self._add("assistant", "".join(self._text).strip(), **thought)
+        return self.session.stored.messages[-1]
+
+    def _add(self, role: str, text: str, **fields: Any) -> None:
+        self.session.stored.add(role, text, self.session.env.clock.now(), **fields)

@@ -1,0 +1,63 @@
+"""The connection of a peer outside this process, on a WebSocket or on stdio."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import orjson
+
+from . import frames
+from .client import MAX_BACKLOG_BYTES, STALLED
+from .connection import Connection
+from .state import GatewayState
+
+PAUSE_READING_BYTES = 256 * 1024
+
+
+class BufferedConnection(Connection):
+    """A connection to a real peer. Frames wait in a bounded backlog, so sending never blocks."""
+
+    def __init__(self, gateway: GatewayState, transport: str) -> None:
+        super().__init__(gateway, transport)
+        self.closed: asyncio.Event = asyncio.Event()
+        self._backlog: deque[bytes] = deque()
+        self._backlog_bytes = 0
+        self._filled = asyncio.Event()
+        self._emptied = asyncio.Event()
+
+    async def receive_text(self, text: str | bytes) -> None:
+        """Take a frame from the peer. Awaiting one before the next keeps inline calls in order."""
+        await frames.receive_text(self, text)
+        if self._backlog_bytes > PAUSE_READING_BYTES:
+            await self.drain()
+
+    def write(self, frame: Any) -> None:
+        if self._backlog_bytes > MAX_BACKLOG_BYTES:
+            self._backlog.clear()
+            self.close(STALLED)
+            return
+        data = orjson.dumps(frame)
+        self._backlog.append(data)
+        self._backlog_bytes += len(data)
+        self._filled.set()
+
+    async def pump(self, transmit: Callable[[bytes], Awaitable[None]]) -> None:
+        """Pass the backlog to the peer, until cancelled."""
+        while True:
+            await self._filled.wait()
+            while self._backlog:
+                data = self._backlog.popleft()
+                self._backlog_bytes -= len(data)
+                await transmit(data)
+            self._filled.clear()
+            self._emptied.set()
+
+    async def drain(self) -> None:
+        """Wait until the peer has taken all that was written."""
+        if self._filled.is_set():
+            self._emptied.clear()
+            await self._emptied.wait()
+
+    def hang_up(self) -> None:
+        self.closed.set()
