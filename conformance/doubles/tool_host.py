@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from ...mocks.core.mcp_server import answer_mcp
 from ...mocks.core.messages import Problem, Request, Response
 from ...mocks.core.registry import resolved
 from ..safety.fields import dig
@@ -34,7 +35,7 @@ class ToolHost:
         try:
             if request.method != "POST":
                 return Response(405, headers={"allow": "POST"})
-            return self._mcp(request) if request.path.endswith("/mcp") else await self._callback(request)
+            return await (self._mcp if request.path.endswith("/mcp") else self._callback)(request)
         except Problem as problem:
             return problem.response()
 
@@ -45,22 +46,9 @@ class ToolHost:
             reply = {"callId": str(dig(request.json(), "callId")), "isError": False, "content": CONTENT}
         return reply if isinstance(reply, Response) else Response(200, reply)
 
-    def _mcp(self, request: Request) -> Response:
+    async def _mcp(self, request: Request) -> Response:
+        async def call_tool(*_: object) -> dict[str, Any]:
+            return {"content": CONTENT, "isError": False}
+
         self.mcp_calls.append(request)
-        frame = request.json()
-        if dig(frame, "id") is None:
-            return Response(202)
-        results = {
-            "initialize": {
-                "protocolVersion": "2025-06-18",
-                "capabilities": {"tools": {}},
-                "serverInfo": {"name": "hermes-testkit", "version": "1"},
-            },
-            "ping": {},
-            "tools/list": {"tools": self.tools},
-            "tools/call": {"content": CONTENT, "isError": False},
-        }
-        result = results.get(str(frame.get("method")))
-        unknown = {"error": {"code": -32601, "message": "Method not found"}}
-        outcome = unknown if result is None else {"result": result}
-        return Response(200, {"jsonrpc": "2.0", "id": frame["id"]} | outcome)
+        return await answer_mcp(request, {"name": "hermes-testkit", "version": "1"}, self.tools, call_tool)

@@ -18,8 +18,8 @@ from .state import GatewayState
 class Gateway(GatewayState):
     """A gateway's state, with its dashboard and the means to connect to it and to disturb it."""
 
-    def __init__(self, env: Environment, token: str | None = None, *, scripts: Scripts | None = None) -> None:
-        super().__init__(env, scripts or env.model.scripts, token)
+    def __init__(self, env: Environment, token: str | None = None, *, scripts: Scripts) -> None:
+        super().__init__(env, scripts, token)
         self.dashboard: Dashboard = Dashboard(self)
         self.on_overflow: Callable[[str], None] = lambda live_id: None  # for whoever else keeps its events
 

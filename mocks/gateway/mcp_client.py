@@ -15,13 +15,13 @@ import orjson
 
 from ...contracts.sse import EventParser
 from ..core.environment import Environment
+from ..core.mcp_server import PROTOCOL
 from ..core.messages import EVENT_STREAM, JSON, Response
 from ..core.outbound import OutboundError
 from .home import Profile
 from .messages import Json
 from .toolsets import TOOLSETS, enabled_toolsets
 
-PROTOCOL = "2025-06-18"
 CONNECT_SECONDS = 30
 CALL_SECONDS = 300
 MAX_PAGES = 50

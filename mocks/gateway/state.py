@@ -20,7 +20,7 @@ CHANGE_DELAY_SECONDS = 2
 
 
 class GatewayState:
-    """What method handlers read and change. With a `token`, only that opens the socket; else the mock's do."""
+    """What method handlers read and change. A `token` opens its socket in place of the mock's tokens."""
 
     def __init__(self, env: Environment, scripts: Scripts, token: str | None) -> None:
         self.env: Environment = env

@@ -1,4 +1,4 @@
-"""What the model is about to say, before it is put in the OpenAI wire format."""
+"""What the model is about to say, before it is put in OpenAI's format."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from ..script import Step
 
 
 @dataclass(slots=True)
-class ToolCall:
+class ModelToolCall:
+    """One tool call of an answer."""
+
     id: str
     name: str
     arguments: str  # JSON text
@@ -16,9 +18,11 @@ class ToolCall:
 
 @dataclass(slots=True)
 class ModelAnswer:
+    """What the model says to one request."""
+
     model: str
     stream: list[Step] = field(default_factory=list)  # text, reasoning, and the pauses between
-    calls: list[ToolCall] = field(default_factory=list)
+    calls: list[ModelToolCall] = field(default_factory=list)
     finish_reason: str = "stop"
     prompt_tokens: int | None = None  # if the model read something other than the request
 

@@ -12,11 +12,9 @@ import orjson
 from ..core.messages import Response
 from ..core.registry import resolved, rule
 from ..script import ScriptedReply, Scripts, Step, full_tool_name, parse_script, saying, text_of, title_for
-from . import wire
-from .answer import ModelAnswer, ModelError, ToolCall
-
-if TYPE_CHECKING:
-    from ..core.environment import Environment
+from . import formats
+from .answer import ModelAnswer, ModelError, ModelToolCall
+from ..core.environment import Environment
 
 Json = dict[str, Any]
 KEPT_REQUESTS = 100
@@ -28,13 +26,13 @@ REVIEW = "Review the conversation above"
 
 
 class ScriptedModel:
-    """`requests` holds the bodies of the latest requests. `responder`, if set, is asked when no script is."""
+    """A model that answers from its scripts, or from `responder` if that is set and no script matches."""
 
     def __init__(self, env: Environment) -> None:
         self.env: Environment = env
         self.names: list[str] = ["mock-model", "scripted"]  # what it lists; it answers to any name
         self.scripts: Scripts = Scripts(env.contracts)
-        self.requests: deque[Json] = deque(maxlen=KEPT_REQUESTS)
+        self.requests: deque[Json] = deque(maxlen=KEPT_REQUESTS)  # the latest bodies
         self.responder: Callable[[Json], Any] | None = None
         # The rest of each script, by the id of a tool call or by the request that got an error.
         self._unfinished: dict[object, deque[ScriptedReply]] = {}
@@ -55,7 +53,7 @@ class ScriptedModel:
             answer = await (self.answer_chat(request) if chat else self._answer_text(request))
         except ModelError as error:
             return Response(error.status, error.body)
-        return await wire.respond(self.env, request, answer, chat=chat)
+        return await formats.respond(self.env, self.scripts, request, answer, chat=chat)
 
     @rule
     async def answer_chat(self, request: Json) -> ModelAnswer:
@@ -102,18 +100,18 @@ class ScriptedModel:
         model = str(request.get("model") or self.names[0])
         return ModelAnswer(model, list(reply.stream), calls, "tool_calls" if calls else "stop")
 
-    def _call(self, request: Json, step: Step) -> ToolCall:
+    def _call(self, request: Json, step: Step) -> ModelToolCall:
         name, arguments = step.tool_call
-        offered = offered_tools(request)
+        offered = _offered_tools(request)
         # Behind Hermes's tool search, MCP tools are only listed in a description.
         listed = re.findall(r"mcp__\w+", orjson.dumps(request.get("tools")).decode())
         name = full_tool_name(name, [*map(str, offered), *listed])
         if name not in offered and name.startswith("mcp__") and "tool_call" in offered:
             name, arguments = "tool_call", {"name": name, "arguments": arguments}  # Hermes's tool search
-        return ToolCall(f"call_{self.env.ids.hex(24)}", name, orjson.dumps(arguments).decode())
+        return ModelToolCall(f"call_{self.env.ids.hex(24)}", name, orjson.dumps(arguments).decode())
 
 
-def offered_tools(request: Json) -> list[Any]:
+def _offered_tools(request: Json) -> list[Any]:
     tools = request.get("tools")
     return [_field(tool, "function", "name") for tool in tools] if isinstance(tools, list) else []
 

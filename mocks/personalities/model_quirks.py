@@ -9,9 +9,9 @@ from ..core.environment import Environment
 from ..core.messages import Request
 from ..core.registry import misbehaviour
 from ..model import routes
-from ..model.answer import ModelAnswer, ModelError, ToolCall
+from ..model.answer import ModelAnswer, ModelError, ModelToolCall
 from ..model.core import ScriptedModel
-from ..model.wire import prompt_tokens
+from ..model.formats import prompt_tokens
 from ..script import Step
 
 Inner = Callable[..., Any]
@@ -64,7 +64,7 @@ async def merged_parallel_calls(inner: Inner, model: ScriptedModel, request: Jso
     """Parallel calls come as one, with their arguments run together."""
     answer: ModelAnswer = await inner(model, request)
     if calls := answer.calls:
-        answer.calls = [ToolCall(calls[0].id, calls[0].name, "".join(call.arguments for call in calls))]
+        answer.calls = [ModelToolCall(calls[0].id, calls[0].name, "".join(call.arguments for call in calls))]
     return answer
 
 
@@ -95,12 +95,12 @@ def needs_v1(inner: Inner, env: Environment, request: Request) -> ModelError | N
 
 
 @misbehaviour("wrong-model-alias", of=routes.listed_models)
-def lists_its_file(_inner: Inner, _mock: Environment) -> list[str]:
+def lists_its_file(_inner: Inner, _model: ScriptedModel) -> list[str]:
     """The server lists its model, and signs its replies, under a file name instead of the name asked for."""
     return [FILE_NAME]
 
 
-@misbehaviour("wrong-model-alias", of=CHAT)
+@misbehaviour("wrong-model-alias", of=CHAT, also=True)
 async def signs_with_its_file(inner: Inner, model: ScriptedModel, request: Json) -> ModelAnswer:
     answer: ModelAnswer = await inner(model, request)
     answer.model = FILE_NAME
@@ -110,7 +110,7 @@ async def signs_with_its_file(inner: Inner, model: ScriptedModel, request: Json)
 @misbehaviour("unknown-model", of=CHAT)
 async def refuses_other_names(inner: Inner, model: ScriptedModel, request: Json) -> ModelAnswer:
     """A name that the server does not list gets 404."""
-    if request.get("model") not in routes.listed_models(model.env):
+    if request.get("model") not in routes.listed_models(model):
         raise ModelError(404, f"the model {request.get('model')} does not exist", "model_not_found")
     return await inner(model, request)
 
@@ -124,12 +124,12 @@ async def drops_tools(inner: Inner, model: ScriptedModel, request: Json) -> Mode
 
 
 @misbehaviour("small-context", of=routes.context_length)
-def declares_small_context(_inner: Inner, _mock: Environment) -> int:
+def declares_small_context(_inner: Inner, _env: Environment) -> int:
     """The context is 4,096 tokens, and a longer prompt gets 400."""
     return SMALL_CONTEXT
 
 
-@misbehaviour("small-context", of=CHAT)
+@misbehaviour("small-context", of=CHAT, also=True)
 async def refuses_long_prompts(inner: Inner, model: ScriptedModel, request: Json) -> ModelAnswer:
     if prompt_tokens(request) > SMALL_CONTEXT:
         raise ModelError(400, f"the context length is {SMALL_CONTEXT} tokens", "context_length_exceeded")

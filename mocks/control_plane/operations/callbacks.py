@@ -1,6 +1,7 @@
 """Calls to the user's tool host: from Hermes through a binding's MCP endpoint, or from a client."""
 
 import hmac
+from functools import partial
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,10 @@ import orjson
 
 from ...core.messages import JSON, Request, Response
 from ...core.outbound import OutboundError
-from ...core.registry import operation, route, rule
+from ...core.registry import operation, rule
+from ...core.routing import route
+from ...core.mcp_server import answer_mcp
+from ..core import ControlPlane
 from ...core.tokens import is_one_of
 from ..call import OperationCall, Scope
 from ..cascade import DIRECTORY
@@ -19,11 +23,8 @@ from ..profile_runtime import ProfileRuntime
 from ..stores import Document, Principal
 from ..tool_approval import approved, needs_approval
 from .bindings import MCP_PATH, open_conversations
+from ...core.environment import Environment
 
-if TYPE_CHECKING:
-    from ...core.environment import Environment
-
-PROTOCOL = "2025-06-18"
 VIA = "1.1 hermes-testkit"
 
 
@@ -92,24 +93,21 @@ def host_result(scope: Scope, reply: Response) -> Document:
     raise Problem(502, "Invalid tool result", "The tool host did not answer with a ToolCallResult")
 
 
-@route("POST", MCP_PATH)
-async def serve_mcp(env: "Environment", request: Request, path: dict[str, str]) -> Response:
+@route("plane", "POST", MCP_PATH)
+async def serve_mcp(plane: ControlPlane, request: Request, path: dict[str, str]) -> Response:
     """A callback binding as Hermes sees it: an MCP server over streamable HTTP."""
-    owner = env.plane.store.get(DIRECTORY, "binding_owner", path["bindingId"])
+    owner = plane.store.get(DIRECTORY, "binding_owner", path["bindingId"])
     if owner is None:
         raise not_found("tool_binding", path["bindingId"])
-    scope = Scope(env.plane, Principal(owner["tenantId"], owner["subjectId"]))
+    scope = Scope(plane, Principal(owner["tenantId"], owner["subjectId"]))
     binding = scope.get("tool_binding", path["bindingId"])
     check_secret(scope, binding, request)
     bundle = scope.peek("tool_bundle", binding["bundleId"])
     if bundle is None:
         raise Problem(410, "Bundle gone", "The binding's bundle has been deleted")
-    frame = request.json()
-    if not isinstance(frame, dict):
-        raise Problem(400, "Invalid request", "Send one JSON-RPC object")
-    if "id" not in frame:
-        return Response(202)
-    return Response(200, {"jsonrpc": "2.0", "id": frame["id"]} | await _answer(scope, binding, bundle, frame))
+    server = {"name": binding["nativeServerName"], "version": VERSION}
+    tools = list(offered(scope, binding, bundle).values())
+    return await answer_mcp(request, server, tools, partial(_call_tool, scope, binding, bundle))
 
 
 @rule
@@ -118,35 +116,16 @@ def check_secret(scope: Scope, binding: Document, request: Request) -> None:
         raise Problem(401, "Unauthorized", "Send the binding's secret as the bearer token")
 
 
-async def _answer(scope: Scope, binding: Document, bundle: Document, frame: Frame) -> Frame:
-    tools = offered(scope, binding, bundle)
-    match frame:
-        case {"method": "initialize"}:
-            server = {"name": binding["nativeServerName"], "version": VERSION}
-            return {
-                "result": {"protocolVersion": PROTOCOL, "capabilities": {"tools": {}}, "serverInfo": server}
-            }
-        case {"method": "ping"}:
-            return {"result": {}}
-        case {"method": "tools/list"}:
-            return {"result": {"tools": list(tools.values())}}
-        case {"method": "tools/call", "params": {"name": str(name)} as params} if name in tools:
-            request = {
-                "callId": str(frame["id"]),
-                "tool": name,
-                "arguments": params.get("arguments") or {},
-                "target": binding["scope"],
-                "metadata": {"bindingId": binding["id"]},
-            }
-            if not isinstance(request["arguments"], dict):
-                return {"error": {"code": -32602, "message": "arguments must be an object"}}
-            return {"result": await _call_tool(scope, binding, bundle, tools[name], request)}
-    return {"error": {"code": -32601, "message": "No such method or tool"}}
-
-
 async def _call_tool(
-    scope: Scope, binding: Document, bundle: Document, tool: Document, request: Document
-) -> Frame:
+    scope: Scope, binding: Document, bundle: Document, tool: Document, arguments: Document, call_id: str
+) -> Document:
+    request = {
+        "callId": call_id,
+        "tool": tool["name"],
+        "arguments": arguments,
+        "target": binding["scope"],
+        "metadata": {"bindingId": binding["id"]},
+    }
     try:
         if needs_approval(scope, binding, tool):
             conversations = open_conversations(ProfileRuntime.find(scope, binding["scope"]))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...core.registry import departure
+from . import departure
 from ...gateway.call import MethodCall
 from ...gateway.messages import RpcError
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ....contracts import SchemaProblem
-from ...core.registry import departure
+from . import departure
 from ...gateway import dispatch, frames, turn_tools
 from ...gateway.call import MethodCall
 from ...gateway.connection import Connection
@@ -44,7 +44,7 @@ def params_unchecked(_inner: Inner, _call: MethodCall, _problems: list[SchemaPro
     """Missing and mistyped params reach the handler, which may refuse them, succeed or crash."""
 
 
-@departure("params-unchecked", of=dispatch.crashed)
+@departure("params-unchecked", of=dispatch.crashed, also=True)
 def crash_codes(_inner: Inner, call: MethodCall, error: Exception) -> RpcError:
     if call.connection.transport == "stdio" or call.env.contracts.methods[call.method].pooled:
         return RpcError(-32000, f"handler error: {error}")

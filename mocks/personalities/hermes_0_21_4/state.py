@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...core.registry import departure
+from . import departure
 from ...gateway.call import MethodCall
 from ...gateway.home import Profile
 from ...gateway.messages import Json, RpcError
@@ -52,11 +52,11 @@ def bare_host(inner: Inner, call: MethodCall) -> Json:
     raise RpcError(*ABSENT[call.method])
 
 
-@departure("bare-host", of=["image.attach_bytes", "spawn_tree.save"])
+@departure("bare-host", of=["image.attach_bytes", "spawn_tree.save"], also=True)
 def stored_file(inner: Inner, call: MethodCall) -> Json:
     return inner(call) | {"path": f"{_STORE}{call.method}"}
 
 
-@departure("bare-host", of=CONTROLLER_METHODS)
+@departure("bare-host", of=CONTROLLER_METHODS, also=True)
 def no_browser_controller(_inner: Inner, _call: MethodCall) -> Json:
     raise RpcError(4403, "a browser controller must be enabled and signed in")

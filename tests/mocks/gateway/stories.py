@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from hermes_testkit.mocks.core.clock import settle
 from hermes_testkit.mocks.core.settings import Settings
-from hermes_testkit.mocks.gateway.connection import LocalConnection
+from hermes_testkit.mocks.gateway import LocalConnection
 from hermes_testkit.mocks.mock import Mock
 
 # Times and generated ids differ between two plays without any state being involved.
@@ -61,8 +61,8 @@ class Client(Remembering, LocalConnection):
         reply = json.loads(json.dumps(reply))
         if "result" in reply:
             self.results[method] = reply["result"]
-            if self.mock.settings.like == "contract":
-                assert not self.mock.contracts.methods[method].result.problems(reply["result"])
+            if self.mock.env.settings.like == "contract":
+                assert not self.mock.env.contracts.methods[method].result.problems(reply["result"])
         return reply
 
     async def code(self, method, params=None):

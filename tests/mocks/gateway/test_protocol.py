@@ -51,7 +51,7 @@ async def test_an_inline_call_overtakes_a_pooled_one():
 async def test_a_stateless_mock_answers_every_method_from_the_contract():
     async with Mock(Settings(stateful=False)) as mock:
         result = await mock.gateway.connect().call("session.history", {"session_id": "any"})
-        assert mock.contracts.methods["session.history"].result.is_valid(result)
+        assert mock.env.contracts.methods["session.history"].result.is_valid(result)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ async def test_a_client_that_never_reads_is_dropped_and_slows_no_one():
     async with Mock() as mock:
         deaf, read = DeafSocket(), []
         mock.gateway.connect(on_frame=read.append)
-        serving = mock.spawn(serve_socket(mock.gateway, Request("GET", "/api/ws"), deaf))
+        serving = mock.env.spawn(serve_socket(mock.gateway, Request("GET", "/api/ws"), deaf))
         await settle()
         for _ in range(10):
             mock.gateway.emit("error", {"message": "x" * 2**20})
@@ -138,7 +138,7 @@ async def test_a_client_that_never_reads_is_dropped_and_slows_no_one():
 
 async def test_gateways_of_one_mock_share_neither_token_nor_sessions():
     async with Mock() as mock:
-        other, refused = Gateway(mock, "its-own"), DeafSocket()
+        other, refused = Gateway(mock.env, "its-own", scripts=mock.model.scripts), DeafSocket()
         await serve_socket(other, Request("GET", "/api/ws", "token=guess"), refused)
         assert (refused.close_code, other.connections) == (1000, {})
         await mock.gateway.connect().call("session.create")

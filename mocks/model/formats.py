@@ -8,17 +8,16 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from ..core.messages import Response, event_stream, server_sent_event
-from ..script import tokens
-from .answer import ModelAnswer, ToolCall
-
-if TYPE_CHECKING:
-    from ..core.environment import Environment
+from ..script import Scripts, tokens
+from .answer import ModelAnswer, ModelToolCall
+from ..core.environment import Environment
 
 Json = dict[str, Any]
 FIELDS = {"text": "content", "reasoning": "reasoning_content"}
 
 
-async def respond(env: Environment, request: Json, answer: ModelAnswer, *, chat: bool) -> Response:
+async def respond(env: Environment, scripts: Scripts, request: Json, answer: ModelAnswer, *, chat: bool) -> Response:
+    """Return the answer as the request wants it: streamed, or whole once its pauses have passed."""
     head = {
         "id": f"{'chatcmpl' if chat else 'cmpl'}-{env.ids.hex(24)}",
         "object": "chat.completion" if chat else "text_completion",
@@ -27,9 +26,9 @@ async def respond(env: Environment, request: Json, answer: ModelAnswer, *, chat:
     }
     if request.get("stream"):
         chunk = {"object": "chat.completion.chunk"} if chat else {}
-        return event_stream(_chunks(env, request, answer, head | chunk, chat))
+        return event_stream(_chunks(env, scripts, request, answer, head | chunk, chat))
     said: dict[str, list[str]] = {"content": []}
-    async for field, delta in _deltas(env, answer):
+    async for field, delta in _deltas(env, scripts, answer):
         said.setdefault(field, []).append(delta)
     message: Json = {"role": "assistant"} | {field: "".join(deltas) for field, deltas in said.items()}
     if answer.calls:
@@ -39,7 +38,7 @@ async def respond(env: Environment, request: Json, answer: ModelAnswer, *, chat:
     return Response(200, head | _choice(body, answer.finish_reason) | {"usage": _usage(request, answer)})
 
 
-async def _deltas(env: Environment, answer: ModelAnswer) -> AsyncGenerator[tuple[str, str], None]:
+async def _deltas(env: Environment, scripts: Scripts, answer: ModelAnswer) -> AsyncGenerator[tuple[str, str], None]:
     for step in answer.stream:
         await env.holds.gate("turns")
         if step.kind in FIELDS:
@@ -48,11 +47,11 @@ async def _deltas(env: Environment, answer: ModelAnswer) -> AsyncGenerator[tuple
         elif step.kind == "wait":
             await env.clock.sleep(step.value)
         elif step.kind == "hold":
-            await env.model.scripts.gate(step.value).wait()
+            await scripts.gate(step.value).wait()
 
 
 async def _chunks(
-    env: Environment, request: Json, answer: ModelAnswer, head: Json, chat: bool
+    env: Environment, scripts: Scripts, request: Json, answer: ModelAnswer, head: Json, chat: bool
 ) -> AsyncGenerator[bytes, None]:
     def chunk(delta: Json, finish_reason: str | None = None) -> bytes:
         body = {"delta": delta} if chat else {"text": delta.get("content", "")}
@@ -60,7 +59,7 @@ async def _chunks(
 
     if chat:
         yield chunk({"role": "assistant", "content": ""})
-    async for field, delta in _deltas(env, answer):
+    async for field, delta in _deltas(env, scripts, answer):
         yield chunk({field: delta})
     for index, call in enumerate(answer.calls):
         yield chunk({"tool_calls": [{"index": index, **_tool_call(call, "")}]})
@@ -77,11 +76,12 @@ def _choice(body: Json, finish_reason: str | None) -> Json:
     return {"choices": [{"index": 0, **body, "finish_reason": finish_reason}]}
 
 
-def _tool_call(call: ToolCall, arguments: str) -> Json:
+def _tool_call(call: ModelToolCall, arguments: str) -> Json:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 
 
 def prompt_tokens(request: Json) -> int:
+    """Count the tokens of a request's messages and tools."""
     parts = (request.get("messages") or request.get("prompt"), request.get("tools"))
     return sum(tokens(orjson.dumps(part).decode()) for part in parts if part)
 
