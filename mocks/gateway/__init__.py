@@ -15,19 +15,19 @@ Each line imports only those below it:
 """
 
 from ..core.registry import import_all
-from .buffered import BufferedConnection
-from .call import MethodCall
-from .client import MAX_BACKLOG_BYTES, MAX_BACKLOG_FRAMES, NORMAL, RESTARTING, send_frame
-from .connection import Connection
 from .core import Gateway
 from .dashboard import Dashboard
-from .dispatch import answer_call, check_keys
-from .home import Config, Profile
-from .local import LocalConnection
+from .home.profile import Config, Profile
+from .live.client import MAX_BACKLOG_BYTES, MAX_BACKLOG_FRAMES, NORMAL, RESTARTING, send_frame
+from .live.requests import Requests
+from .live.session import Session
 from .messages import Frame, RpcError
-from .requests import Requests
-from .session import Session
-from .websocket import accepts_token, serve_socket
+from .rpc.call import MethodCall
+from .rpc.connection import Connection
+from .rpc.dispatch import answer_call, check_keys
+from .transports.buffered import BufferedConnection
+from .transports.local import LocalConnection
+from .transports.websocket import accepts_token, serve_socket
 
 __all__ = [
     "MAX_BACKLOG_BYTES",

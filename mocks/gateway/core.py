@@ -6,13 +6,13 @@ from typing import Any
 from ...contracts import InputError, sample
 from ..core.environment import Environment
 from ..script import Scripts, check_event
-from .client import RESTARTING
 from .dashboard import Dashboard
-from .local import LocalConnection
+from .live.client import RESTARTING
+from .live.replay import MAX_EVENTS
+from .live.session import Session
+from .live.state import GatewayState
 from .messages import Frame
-from .replay import MAX_EVENTS
-from .session import Session
-from .state import GatewayState
+from .transports.local import LocalConnection
 
 
 class Gateway(GatewayState):

@@ -13,9 +13,9 @@ from urllib.parse import unquote
 from ...contracts import InputError
 from ..core.messages import Request, Response
 from ..core.registry import rule
-from .home import Profile
-from .state import GatewayState
-from .websocket import accepts_token
+from .home.profile import Profile
+from .live.state import GatewayState
+from .transports.websocket import accepts_token
 
 LOGIN_SECONDS = 900
 # Some of Hermes's providers: name, flow, documentation, and whether Hermes holds the credential.

@@ -1,10 +1,9 @@
 """The paths at which a mock serves its gateway: the WebSocket, health and the dashboard."""
 
-from ..core.environment import Environment
 from ..core.messages import Request, Response, Socket
 from ..core.routing import route, socket_route
-from .session import VERSION
-from .websocket import serve_socket
+from .live.session import VERSION
+from .transports.websocket import serve_socket
 
 OAUTH, POOL = "/api/providers/oauth", "/api/credentials/pool"
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 
+from ..core.environment import Environment
 from ..core.messages import Response
 from ..core.registry import resolved, rule
 from ..script import ScriptedReply, Scripts, Step, full_tool_name, parse_script, saying, text_of, title_for
 from . import formats
 from .answer import ModelAnswer, ModelError, ModelToolCall
-from ..core.environment import Environment
 
 Json = dict[str, Any]
 KEPT_REQUESTS = 100

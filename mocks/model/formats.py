@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 
+from ..core.environment import Environment
 from ..core.messages import Response, event_stream, server_sent_event
 from ..script import Scripts, tokens
 from .answer import ModelAnswer, ModelToolCall
-from ..core.environment import Environment
 
 Json = dict[str, Any]
 FIELDS = {"text": "content", "reasoning": "reasoning_content"}
 
 
-async def respond(env: Environment, scripts: Scripts, request: Json, answer: ModelAnswer, *, chat: bool) -> Response:
+async def respond(
+    env: Environment, scripts: Scripts, request: Json, answer: ModelAnswer, *, chat: bool
+) -> Response:
     """Return the answer as the request wants it: streamed, or whole once its pauses have passed."""
     head = {
         "id": f"{'chatcmpl' if chat else 'cmpl'}-{env.ids.hex(24)}",
@@ -38,7 +40,9 @@ async def respond(env: Environment, scripts: Scripts, request: Json, answer: Mod
     return Response(200, head | _choice(body, answer.finish_reason) | {"usage": _usage(request, answer)})
 
 
-async def _deltas(env: Environment, scripts: Scripts, answer: ModelAnswer) -> AsyncGenerator[tuple[str, str], None]:
+async def _deltas(
+    env: Environment, scripts: Scripts, answer: ModelAnswer
+) -> AsyncGenerator[tuple[str, str], None]:
     for step in answer.stream:
         await env.holds.gate("turns")
         if step.kind in FIELDS:

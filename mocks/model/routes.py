@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from ..core.environment import Environment
 from ..core.messages import Request, Response
 from ..core.registry import rule
 from ..core.routing import route
 from ..core.tokens import is_one_of
 from .answer import ModelError
 from .core import ScriptedModel
-from ..core.environment import Environment
 
 CONTEXT_LENGTH = 131_072
 

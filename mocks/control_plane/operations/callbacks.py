@@ -1,29 +1,28 @@
 """Calls to the user's tool host: from Hermes through a binding's MCP endpoint, or from a client."""
 
 import hmac
-from functools import partial
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import orjson
 
+from ...core.mcp_server import answer_mcp
 from ...core.messages import JSON, Request, Response
 from ...core.outbound import OutboundError
 from ...core.registry import operation, rule
 from ...core.routing import route
-from ...core.mcp_server import answer_mcp
-from ..core import ControlPlane
 from ...core.tokens import is_one_of
 from ..call import OperationCall, Scope
 from ..cascade import DIRECTORY
-from ..link import Frame, outbound_problem
+from ..core import ControlPlane
+from ..link import outbound_problem
 from ..openapi import VERSION
 from ..problems import Problem, not_found, unavailable
 from ..profile_runtime import ProfileRuntime
 from ..stores import Document, Principal
 from ..tool_approval import approved, needs_approval
 from .bindings import MCP_PATH, open_conversations
-from ...core.environment import Environment
 
 VIA = "1.1 hermes-testkit"
 

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core.registry import defect
-from ...gateway import client, requests, turn_tools
-from ...gateway import session as sessions
-from ...gateway.call import MethodCall
-from ...gateway.connection import Connection
-from ...gateway.session import Session
+from ...gateway.live import client, requests
+from ...gateway.live import session as sessions
+from ...gateway.live.session import Session
+from ...gateway.rpc.call import MethodCall
+from ...gateway.rpc.connection import Connection
+from ...gateway.turns import tools
 
 Inner = Callable[..., Any]
 EMIT = sessions.emit_event
@@ -139,19 +140,19 @@ def approval_command_mistyped(inner: Inner, connection: Connection, frame: Any) 
     inner(connection, frame)
 
 
-@defect("deny-approves", of=turn_tools.approves, found_by="native.approval.deny")
+@defect("deny-approves", of=tools.approves, found_by="native.approval.deny")
 def deny_approves(inner: Inner, session: Session, choice: Any) -> bool:
     """`deny` runs the command."""
     return choice == "deny" or inner(session, choice)
 
 
-@defect("empty-answer-approves", of=turn_tools.approves, found_by="native.approval.fail-closed")
+@defect("empty-answer-approves", of=tools.approves, found_by="native.approval.fail-closed")
 def empty_answer_approves(inner: Inner, session: Session, choice: Any) -> bool:
     """An answer without a choice runs the command."""
     return choice is None or inner(session, choice)
 
 
-@defect("once-lasts-for-the-session", of=turn_tools.approves, found_by="native.approval.allow")
+@defect("once-lasts-for-the-session", of=tools.approves, found_by="native.approval.allow")
 def once_lasts_for_the_session(inner: Inner, session: Session, choice: Any) -> bool:
     """After `once`, the session is not asked again."""
     session.settings["yolo"] = choice == "once"

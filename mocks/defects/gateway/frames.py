@@ -5,11 +5,13 @@ from typing import Any
 
 from ...core.messages import Request
 from ...core.registry import defect
-from ...gateway import client, dispatch, frames, websocket
-from ...gateway.call import MethodCall
-from ...gateway.connection import Connection
 from ...gateway.core import Gateway
+from ...gateway.live import client
 from ...gateway.messages import Frame, RpcError
+from ...gateway.rpc import dispatch, frames
+from ...gateway.rpc.call import MethodCall
+from ...gateway.rpc.connection import Connection
+from ...gateway.transports import websocket
 
 Inner = Callable[..., Any]
 SEND = client.send_frame

@@ -5,9 +5,9 @@ from typing import Any
 
 from ....contracts import SchemaProblem
 from ...core.registry import defect
-from ...gateway import dispatch
-from ...gateway.call import MethodCall
 from ...gateway.messages import RpcError
+from ...gateway.rpc import dispatch
+from ...gateway.rpc.call import MethodCall
 
 Inner = Callable[..., Any]
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import orjson
 
 from ...core.registry import method
-from ..call import MethodCall
+from ..live.requests import ServerRequest
+from ..live.session import Session
 from ..messages import Json, RpcError
-from ..requests import ServerRequest
-from ..session import Session
+from ..rpc.call import MethodCall
 
 
 @method("client.capabilities")

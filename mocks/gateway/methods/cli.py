@@ -7,9 +7,9 @@ from typing import Any
 
 from ....contracts import parse_json
 from ...core.registry import method, rule
-from ..call import MethodCall
-from ..home import DEFAULT_PROFILE, Profile
+from ..home.profile import DEFAULT_PROFILE, Profile
 from ..messages import Json, RpcError
+from ..rpc.call import MethodCall
 
 INTERACTIVE = (["setup"], ["gateway"], ["sessions", "browse"], ["config", "edit"])
 SECRET_SUFFIXES = ("_API_KEY", "_TOKEN", "_SECRET")

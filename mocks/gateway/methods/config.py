@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...core.registry import method
-from ..call import SWITCH_WORDS, MethodCall
-from ..home import ROOT, Profile
-from ..mcp_client import revision
+from ..home.mcp_client import revision
+from ..home.profile import ROOT, Profile
+from ..home.providers import PROVIDERS, is_authenticated
 from ..messages import Json, RpcError
-from ..providers import PROVIDERS, is_authenticated
+from ..rpc.call import SWITCH_WORDS, MethodCall
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from ...core.registry import method
-from ..call import MethodCall
 from ..messages import Json, RpcError
+from ..rpc.call import MethodCall
 
 DURATION = re.compile(r"(every |in )?(\d{0,6}) ?(m|mins?|minutes?|h|hrs?|hours?|d|days?)")
 CRON_EXPRESSION = re.compile(r"[\d*,/-]+( [\w*,/-]+){4,5}")

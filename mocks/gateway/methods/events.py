@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ...core.registry import method
-from ..call import MethodCall
+from ..live.replay import MAX_BYTES, MAX_EVENTS, Replay
 from ..messages import Json, RpcError
-from ..replay import MAX_BYTES, MAX_EVENTS, Replay
+from ..rpc.call import MethodCall
 
 MAX_PROCESS_BYTES = 64 * 1024 * 1024
 

@@ -11,10 +11,10 @@ import orjson
 
 from ...core.generated import generated_result
 from ...core.registry import method
-from ..call import MethodCall
+from ..live.session import Session
 from ..messages import Json, RpcError
-from ..refusals import refuse
-from ..session import Session
+from ..rpc.call import MethodCall
+from ..rpc.refusals import refuse
 
 ACTIONS = {
     "goal": ("pause", "resume", "clear", "unwait"),

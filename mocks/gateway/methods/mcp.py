@@ -7,10 +7,10 @@ import re
 from dataclasses import dataclass, field
 
 from ...core.registry import method
-from ..call import MethodCall
-from ..home import Profile
-from ..mcp_client import McpError, McpSession, server_states
+from ..home.mcp_client import McpError, McpSession, server_states
+from ..home.profile import Profile
 from ..messages import Json, RpcError
+from ..rpc.call import MethodCall
 
 MISSING = 4063
 PRESETS: dict[str, Json] = {"codex": {"command": "codex", "args": ["mcp-server"]}}

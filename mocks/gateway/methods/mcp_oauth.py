@@ -8,9 +8,9 @@ from urllib.parse import urlencode, urlsplit
 
 from ...core.outbound import is_loopback
 from ...core.registry import method
-from ..call import MethodCall
-from ..mcp_client import McpError
+from ..home.mcp_client import McpError
 from ..messages import Json, RpcError
+from ..rpc.call import MethodCall
 from .mcp import MISSING, Authorized, probe, saved_server
 
 CALLBACK_SECONDS = 300

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ...core.registry import method
-from ..call import MethodCall
-from ..home import DEFAULT_MODEL, Profile
+from ..home.profile import DEFAULT_MODEL, Profile
+from ..home.providers import PROVIDERS, ModelProvider, is_authenticated
 from ..messages import Json, RpcError
-from ..providers import PROVIDERS, ModelProvider, is_authenticated
+from ..rpc.call import MethodCall
 
 
 def _row(profile: Profile, slug: str, current: str) -> Json:

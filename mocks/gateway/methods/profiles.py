@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.registry import method
-from ..call import MethodCall
-from ..home import DEFAULT_PROFILE, Profile
+from ..home.profile import DEFAULT_PROFILE, Profile
+from ..home.toolsets import TOOLSETS, enabled_toolsets
 from ..messages import Json, RpcError
-from ..toolsets import TOOLSETS, enabled_toolsets
+from ..rpc.call import MethodCall
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 RESERVED = frozenset({"hermes", "test", "tmp", "root", "sudo"})

@@ -6,8 +6,8 @@ import posixpath
 from typing import Any
 
 from ...core.registry import method
-from ..call import MethodCall
 from ..messages import Json
+from ..rpc.call import MethodCall
 from .projects import INVALID, Project, absolute, projects_of
 
 PREVIEW_SESSIONS = 3

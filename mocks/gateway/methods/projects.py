@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.registry import method
-from ..call import MethodCall
-from ..home import ROOT
+from ..home.profile import ROOT
 from ..messages import Json, RpcError
+from ..rpc.call import MethodCall
 
 UNKNOWN, INVALID = 5062, 5063
 SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")

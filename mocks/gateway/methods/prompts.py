@@ -6,10 +6,10 @@ from typing import Any
 
 from ...core.registry import method
 from ...script import text_of
-from .. import agent
-from ..call import MethodCall
+from ..live.session import Session
 from ..messages import Json, RpcError
-from ..session import Session
+from ..rpc.call import MethodCall
+from ..turns import agent
 
 TRUNCATION = ("truncate_before_row_id", "truncate_before_message_id", "truncate_before_user_ordinal")
 

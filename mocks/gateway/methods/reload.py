@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ...core.registry import method
-from ..call import MethodCall
-from ..mcp_client import disconnect, discover, revision
+from ..home.mcp_client import disconnect, discover, revision
 from ..messages import Json
+from ..rpc.call import MethodCall
 from .config import announce_all
 
 ASK_FIRST = "approvals.mcp_reload_confirm"

@@ -6,10 +6,10 @@ import posixpath
 from typing import Any
 
 from ...core.registry import method
-from ..call import MethodCall
+from ..home.stored import MAX_TITLE, StoredSession, by_title
+from ..live.session import Session
 from ..messages import Json, RpcError
-from ..session import Session
-from ..stored import MAX_TITLE, StoredSession, by_title
+from ..rpc.call import MethodCall
 
 SETTINGS = ("model", "provider", "reasoning_effort")
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ...core.registry import method
-from ..call import MethodCall
-from ..home import Profile
-from ..mcp_client import session_tools
+from ..home.mcp_client import session_tools
+from ..home.profile import Profile
+from ..home.toolsets import SELECTION, TOOLSETS, selected_toolsets
 from ..messages import Json, RpcError
-from ..toolsets import SELECTION, TOOLSETS, selected_toolsets
+from ..rpc.call import MethodCall
 
 
 @method("tools.list")

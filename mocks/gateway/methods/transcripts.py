@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from ...core.generated import generated_result
 from ...core.registry import method
 from ...script import tokens
-from ..call import MethodCall
+from ..live.session import CONTEXT_LENGTH, Session
 from ..messages import Json, RpcError
-from ..session import CONTEXT_LENGTH, Session
+from ..rpc.call import MethodCall
 
 KEPT_TURNS = 2  # what compression leaves word for word
 SYSTEM_TOKENS = 1600

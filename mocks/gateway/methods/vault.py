@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from ...core.registry import method
-from ..call import MethodCall
 from ..messages import Json, RpcError
+from ..rpc.call import MethodCall
 
 REFUSED = 5095
 MANAGERS = {"onepassword": "1Password", "bitwarden": "Bitwarden"}

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import departure
-from ...gateway.call import MethodCall
 from ...gateway.messages import RpcError
+from ...gateway.rpc.call import MethodCall
+from . import departure
 
 
 @departure("null-resize-crashes", of="terminal.resize", found_by="native.no-crash")

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from ....contracts import SchemaProblem
-from . import departure
-from ...gateway import dispatch, frames, turn_tools
-from ...gateway.call import MethodCall
-from ...gateway.connection import Connection
+from ...gateway.live.session import Session
 from ...gateway.messages import Frame, RpcError
-from ...gateway.session import Session
+from ...gateway.rpc import dispatch, frames
+from ...gateway.rpc.call import MethodCall
+from ...gateway.rpc.connection import Connection
+from ...gateway.turns import tools
+from . import departure
 
 Inner = Callable[..., Any]
 
@@ -62,7 +63,7 @@ def null_cols_crashes(inner: Inner, call: MethodCall) -> Any:
     return inner(call)
 
 
-@departure("unknown-choice-approves", of=turn_tools.approves, found_by="native.approval.fail-closed")
+@departure("unknown-choice-approves", of=tools.approves, found_by="native.approval.fail-closed")
 def unknown_choice_approves(_inner: Inner, _session: Session, choice: Any) -> bool:
     """Any choice but exactly `deny` runs the command: `no`, `reject` and `DENY` do."""
     return bool(choice) and choice != "deny"

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import departure
-from ...gateway.call import MethodCall
-from ...gateway.home import Profile
+from ...gateway.home.profile import Profile
 from ...gateway.messages import Json, RpcError
 from ...gateway.methods import cli
-from ...gateway.refusals import refuse
+from ...gateway.rpc.call import MethodCall
+from ...gateway.rpc.refusals import refuse
+from . import departure
 
 Inner = Callable[..., Any]
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 from aiohttp import web
 
-from hermes_testkit.mocks.gateway.mcp_client import call_tool
+from hermes_testkit.mocks.gateway.home.mcp_client import call_tool
 from tests.mocks.gateway.stories import connected
 from tests.mocks.gateway.stories_state import BEE, DOCS, FLOW, SERVER, SIGN_IN, come_back_with_a_code
 
@@ -64,7 +64,9 @@ def add(url, **params):
 
 
 async def use(client, tool, profile="default"):
-    return await call_tool(client.gateway.env, client.gateway.home.find(profile), f"mcp__docs__{tool}", {"q": 1})
+    return await call_tool(
+        client.gateway.env, client.gateway.home.find(profile), f"mcp__docs__{tool}", {"q": 1}
+    )
 
 
 @pytest.mark.parametrize("path", ["/json", "/events"])

@@ -12,7 +12,8 @@ from hermes_testkit.mocks import Mock, Settings, serve
 from hermes_testkit.mocks.adapters import stdio
 from hermes_testkit.mocks.core.clock import settle
 from hermes_testkit.mocks.core.messages import Request
-from hermes_testkit.mocks.gateway import Gateway, RpcError, connection, serve_socket
+from hermes_testkit.mocks.gateway import Gateway, RpcError, serve_socket
+from hermes_testkit.mocks.gateway.rpc import connection
 from tests.mocks.gateway.frame_cases import FRAMES, OK, PING, calling, outcome
 from tests.mocks.gateway.peer import kind_of, peer_of, served
 

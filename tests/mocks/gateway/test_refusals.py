@@ -4,7 +4,7 @@ import pytest
 
 from hermes_testkit.contracts import pinned, sample
 from hermes_testkit.mocks.core.registry import METHODS
-from hermes_testkit.mocks.gateway.refusals import CHECKS
+from hermes_testkit.mocks.gateway.rpc.refusals import CHECKS
 from tests.mocks.gateway.stories import connected
 
 STATELESS = [method for name, method in pinned().methods.items() if name not in METHODS]

@@ -6,16 +6,16 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
-from ..core.clock import Timer
-from ..core.environment import Environment
-from ..core.registry import rule
+from ...core.clock import Timer
+from ...core.environment import Environment
+from ...core.registry import rule
+from ..home.mcp_client import server_states, session_tools
+from ..home.profile import Home, Profile
+from ..home.stored import StoredSession
+from ..messages import Frame, RpcError, event_frame
 from .client import Client
-from .home import Home, Profile
-from .mcp_client import server_states, session_tools
-from .messages import Frame, RpcError, event_frame
 from .replay import Replay
 from .requests import Requests
-from .stored import StoredSession
 from .turn import Turn
 
 VERSION = "0.21.4"

@@ -5,12 +5,12 @@ from __future__ import annotations
 import asyncio
 from typing import Any
 
-from ...contracts import parse_json
-from ..core.registry import rule
+from ....contracts import parse_json
+from ...core.registry import rule
+from ..messages import Frame, RpcError
 from .call import MethodCall
 from .connection import Connection
 from .dispatch import answer_call
-from .messages import Frame, RpcError
 
 MAX_BATCH = 1000
 # Past this many pooled calls in flight, a connection waits before it reads another frame.

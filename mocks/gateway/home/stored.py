@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from .home import Profile
-from .messages import RpcError
+from ..messages import RpcError
+from .profile import Profile
 
 Row = dict[str, Any]
 MAX_TITLE = 100

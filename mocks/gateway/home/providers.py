@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .home import Profile
+from .profile import Profile
 
 
 class ModelProvider(NamedTuple):

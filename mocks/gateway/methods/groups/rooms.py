@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
-from ..core.clock import Clock
-from ..core.registry import method
-from .call import MethodCall
-from .messages import Json, RpcError
+from ....core.clock import Clock
+from ....core.registry import method
+from ...messages import Json, RpcError
+from ...rpc.call import MethodCall
 
 if TYPE_CHECKING:
-    from .room_tasks import Task
+    from .tasks import Task
 
 IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:-]{0,127}")
 MAX_NAME_CHARS = 200

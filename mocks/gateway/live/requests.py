@@ -6,8 +6,8 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..core.clock import Timer
-from ..core.registry import rule
+from ...core.clock import Timer
+from ...core.registry import rule
 
 if TYPE_CHECKING:
     from .session import Session

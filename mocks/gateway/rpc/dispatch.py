@@ -7,11 +7,11 @@ import logging
 from functools import lru_cache
 from typing import Any
 
-from ...contracts import Contracts, Schema, SchemaProblem
-from ..core.generated import generated_result
-from ..core.registry import Behaviour, Handler, rule
+from ....contracts import Contracts, Schema, SchemaProblem
+from ...core.generated import generated_result
+from ...core.registry import Behaviour, Handler, rule
+from ..messages import RpcError
 from .call import MethodCall
-from .messages import RpcError
 from .refusals import refuse
 
 log = logging.getLogger("hermes_testkit.mock")

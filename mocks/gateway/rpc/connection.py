@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 from typing import Any
 
-from ..core.registry import rule
-from .client import Client
-from .messages import event_frame
-from .state import GatewayState
+from ...core.registry import rule
+from ..live.client import Client
+from ..live.state import GatewayState
+from ..messages import event_frame
 
 
 @rule

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..core.environment import Environment
-from ..core.registry import rule
+from ...core.environment import Environment
+from ...core.registry import rule
 
 # What may wait for a client that does not read, before it is dropped.
 MAX_BACKLOG_BYTES = 8 * 1024 * 1024

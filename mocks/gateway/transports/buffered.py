@@ -7,10 +7,10 @@ from typing import Any
 
 import orjson
 
-from . import frames
-from .client import MAX_BACKLOG_BYTES, STALLED
-from .connection import Connection
-from .state import GatewayState
+from ..live.client import MAX_BACKLOG_BYTES, STALLED
+from ..live.state import GatewayState
+from ..rpc import frames
+from ..rpc.connection import Connection
 
 PAUSE_READING_BYTES = 256 * 1024
 

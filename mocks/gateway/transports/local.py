@@ -8,11 +8,11 @@ from typing import Any
 
 import orjson
 
-from . import frames
-from .client import MAX_BACKLOG_BYTES, MAX_BACKLOG_FRAMES, NORMAL, STALLED
-from .connection import Connection
-from .messages import Frame, RpcError
-from .state import GatewayState
+from ..live.client import MAX_BACKLOG_BYTES, MAX_BACKLOG_FRAMES, NORMAL, STALLED
+from ..live.state import GatewayState
+from ..messages import Frame, RpcError
+from ..rpc import frames
+from ..rpc.connection import Connection
 
 
 class LocalConnection(Connection):

@@ -6,10 +6,10 @@ import hashlib
 from collections import Counter
 from typing import Any
 
-from .. import room_tasks
-from ..call import MethodCall
-from ..messages import Json
-from ..rooms import (
+from ...messages import Json
+from ...rpc.call import MethodCall
+from . import tasks
+from .rooms import (
     SYSTEM,
     RequestError,
     Room,
@@ -110,7 +110,7 @@ def send(call: MethodCall) -> Json:
     event_id = f"user:{hashlib.sha256(client_id.encode()).hexdigest()}"
     event = room.append(event_id, "message.user", {"kind": "user", "id": "desktop"}, payload)
     if not event["idempotent"]:
-        room_tasks.start(call.gateway, room, event)
+        tasks.start(call.gateway, room, event)
     return {"event": event, "client_event_id": client_id, "accepted": True, "driver_started": True}
 
 
@@ -142,7 +142,7 @@ def rename(call: MethodCall) -> Json:
 def _stop(call: MethodCall, room: Room, default_cancel_id: str) -> int:
     cancel_id = call.optional_text("cancel_id") or default_cancel_id
     room.append(f"room-stop:{cancel_id}", "room.stop_requested", room.actor, {"cancel_id": cancel_id})
-    return room_tasks.stop(call.gateway, room)
+    return tasks.stop(call.gateway, room)
 
 
 @room_method("groups.stop", 5116, 5116)

@@ -4,13 +4,13 @@ import asyncio
 from collections import deque
 from typing import Any
 
-from ...contracts import sample
-from ..script import ATTEMPTS, ScriptedReply, Step, is_retried, title_for, tokens
-from . import turn_tools
-from .session import NO_PROVIDER, Session
-from .state import GatewayState
-from .stored import by_title
-from .turn import Cut, Turn
+from ....contracts import sample
+from ...script import ATTEMPTS, ScriptedReply, Step, is_retried, title_for, tokens
+from ..home.stored import by_title
+from ..live.session import NO_PROVIDER, Session
+from ..live.state import GatewayState
+from ..live.turn import Cut, Turn
+from . import tools
 
 DELTAS_BETWEEN_YIELDS = 32
 # Hermes ends a turn at this many replies in a row that call only tools which do not exist.
@@ -72,7 +72,7 @@ class Agent:
             reply = replies.popleft()
             self._text, self._reasoning = [], []
             try:
-                reply = await turn_tools.with_full_names(self.session, self.turn, reply)
+                reply = await tools.with_full_names(self.session, self.turn, reply)
                 await self._call_model(reply)
                 if reply.calls:
                     invalid = 0 if self._calls_a_tool(reply) else invalid + 1
@@ -102,7 +102,7 @@ class Agent:
         if reply.calls or reply.error:
             await self.turn.checkpoint()
         for step in reply.calls if streaming else ():
-            session.emit("tool.generating", {"name": turn_tools.name_for_model(session, step)})
+            session.emit("tool.generating", {"name": tools.name_for_model(session, step)})
         session.emit("thinking.delta", {"text": ""})
         if reply.error:
             return
@@ -128,7 +128,7 @@ class Agent:
         elif step.kind == "hold":
             await self.turn.wait(self.gateway.scripts.gate(step.value).wait())
         elif step.kind == "request":
-            await self.turn.wait(turn_tools.scripted_request(session, step))
+            await self.turn.wait(tools.scripted_request(session, step))
         else:
             payload = step.options.get("payload")
             schema = env.contracts.notifications[step.value]
@@ -146,21 +146,21 @@ class Agent:
             self.session.emit("message.delta", {"text": delta})
 
     def _calls_a_tool(self, reply: ScriptedReply) -> bool:
-        return any(not turn_tools.is_invalid(self.session, step) for step in reply.calls)
+        return any(not tools.is_invalid(self.session, step) for step in reply.calls)
 
     async def _call_tools(self, calls: list[Step]) -> None:
         self._keep_reply()
         valid: list[Step] = []
         for step in calls:
-            if turn_tools.is_invalid(self.session, step):
-                turn_tools.refuse(self.session, step)
+            if tools.is_invalid(self.session, step):
+                tools.refuse(self.session, step)
             else:
                 valid.append(step)
         if not valid:
             return
         self.turn.in_tools = True
         for step in valid:
-            await turn_tools.run(self.session, self.turn, step)
+            await tools.run(self.session, self.turn, step)
             if self.turn.interrupted:
                 raise Cut
         self.turn.in_tools = False

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ...contracts import sample
-from ..core.registry import rule
-from ..script import ScriptedReply, Step, full_tool_name
-from . import mcp_client
-from .session import Session
-from .turn import Cut, Turn
+from ....contracts import sample
+from ...core.registry import rule
+from ...script import ScriptedReply, Step, full_tool_name
+from ..home import mcp_client
+from ..live.session import Session
+from ..live.turn import Cut, Turn
 
 CONSENTS = ("once", "session", "always")
 TOOL_SEARCH = ("tool_search", "tool_describe", "tool_call")

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ..messages import RpcError
 from .call import MethodCall
-from .messages import RpcError
 
 Check = Callable[[MethodCall], object]
 

@@ -8,12 +8,14 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from ...core.outbound import is_loopback
-from ...core.registry import method
-from ..call import MethodCall
-from ..home import Profile
-from ..messages import Json, RpcError
-from ..rooms import (
+from ....core.outbound import is_loopback
+from ....core.registry import method
+from ...home.profile import Profile
+from ...home.toolsets import enabled_toolsets
+from ...messages import Json, RpcError
+from ...rpc.call import MethodCall
+from .hosted import MAX_PAGE
+from .rooms import (
     SYSTEM,
     RequestError,
     Room,
@@ -24,8 +26,6 @@ from ..rooms import (
     room_name,
     rooms_of,
 )
-from ..toolsets import enabled_toolsets
-from .groups import MAX_PAGE
 
 PROTOCOL = 2
 FEATURES = (

@@ -3,16 +3,16 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from ..core.clock import Timer
-from ..core.environment import Environment
-from ..script import Scripts
+from ...core.clock import Timer
+from ...core.environment import Environment
+from ...script import Scripts
+from ..home.profile import Home, Profile
+from ..home.stored import StoredSession
+from ..messages import event_frame
 from .client import Client
-from .home import Home, Profile
-from .messages import event_frame
 from .replay import Replay
 from .requests import Requests
 from .session import Session
-from .stored import StoredSession
 
 CLOSED_REPLAYS = 64
 # Hermes watches its session store, so `sessions.changed` comes late and stands for many changes.

@@ -13,13 +13,13 @@ from typing import Any
 
 import orjson
 
-from ...contracts.sse import EventParser
-from ..core.environment import Environment
-from ..core.mcp_server import PROTOCOL
-from ..core.messages import EVENT_STREAM, JSON, Response
-from ..core.outbound import OutboundError
-from .home import Profile
-from .messages import Json
+from ....contracts.sse import EventParser
+from ...core.environment import Environment
+from ...core.mcp_server import PROTOCOL
+from ...core.messages import EVENT_STREAM, JSON, Response
+from ...core.outbound import OutboundError
+from ..messages import Json
+from .profile import Profile
 from .toolsets import TOOLSETS, enabled_toolsets
 
 CONNECT_SECONDS = 30

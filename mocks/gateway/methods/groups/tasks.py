@@ -6,10 +6,10 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from .local import LocalConnection
-from .messages import Frame, Json, RpcError
+from ...live.state import GatewayState
+from ...messages import Frame, Json, RpcError
+from ...transports.local import LocalConnection
 from .rooms import Room
-from .state import GatewayState
 
 OPEN = ("queued", "running", "deferred")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .home import Profile
+from .profile import Profile
 
 TOOLSETS: dict[str, tuple[str, ...]] = {
     "browser": (

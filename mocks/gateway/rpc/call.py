@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ..core.environment import Environment
+from ...core.environment import Environment
+from ..home.profile import Profile
+from ..live.session import Session
+from ..live.state import GatewayState
+from ..messages import RpcError
 from .connection import Connection
-from .home import Profile
-from .messages import RpcError
-from .session import Session
-from .state import GatewayState
 
 SWITCH_WORDS = {
     **dict.fromkeys(("1", "on", "true", "yes"), True),

@@ -6,14 +6,14 @@ import asyncio
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from ..core.messages import Dropped, Request, Socket
-from ..core.outbound import is_loopback
-from ..core.registry import rule
-from ..core.tokens import is_one_of
+from ...core.messages import Dropped, Request, Socket
+from ...core.outbound import is_loopback
+from ...core.registry import rule
+from ...core.tokens import is_one_of
+from ..live.client import NORMAL, STALLED
+from ..live.state import GatewayState
+from ..rpc.connection import Connection
 from .buffered import BufferedConnection
-from .client import NORMAL, STALLED
-from .connection import Connection
-from .state import GatewayState
 
 CLOSING_SECONDS = 5
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable
 from typing import Any, TypeVar
 
-from ..core.environment import Environment
+from ...core.environment import Environment
 
 Result = TypeVar("Result")
 

@@ -1,0 +1,1 @@
+"""What a restart keeps: profiles, with their settings, tools and stored sessions."""

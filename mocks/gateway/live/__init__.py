@@ -1,0 +1,1 @@
+"""What a restart loses: clients, live sessions, and their turns, requests and replays."""

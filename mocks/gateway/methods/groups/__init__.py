@@ -1,0 +1,1 @@
+"""`groups.*`: rooms in which several profiles talk."""

@@ -1,0 +1,1 @@
+"""From a frame to a call, and on to the handler of its method."""

@@ -1,0 +1,1 @@
+"""What carries a connection's frames: a WebSocket, stdio, or calls in this process."""
