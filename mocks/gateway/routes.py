@@ -2,6 +2,7 @@
 
 from ..core.messages import Request, Response, Socket
 from ..core.routing import route, socket_route
+from .core import Gateway
 from .live.session import VERSION
 from .transports.websocket import serve_socket
 
