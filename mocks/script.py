@@ -5,8 +5,6 @@ It is compiled into replies, one for each call that an agent makes to its model.
 gateway and the scripted model take them from the same queue.
 """
 
-from __future__ import annotations
-
 import asyncio
 import re
 from collections import defaultdict, deque
@@ -137,7 +135,7 @@ def is_retried(status: int) -> bool:
 def parse_script(data: Any, contracts: Contracts) -> Script:
     """Check and compile a script; an `InputError` names the step that is wrong."""
     try:
-        data = parse_json(orjson.dumps(data))  # a copy, and sure to go on the wire
+        data = parse_json(orjson.dumps(data))  # a copy, and sure to be serializable
     except (TypeError, ValueError) as error:
         raise InputError(f"script: it must be plain JSON data: {error}") from None
     if isinstance(data, str):

@@ -3,8 +3,6 @@
 No issuer stands behind a login: it stays pending until a test approves, denies or expires it.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
@@ -33,11 +31,13 @@ class Credentials:
     """A profile's stored credentials, by provider."""
 
     pool: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    remarks: dict[str, dict[str, Any]] = field(default_factory=dict)  # more fields of the status
+    status_fields: dict[str, dict[str, Any]] = field(default_factory=dict)  # beside the usual ones
 
 
 @dataclass
 class Login:
+    """A device-code login to a provider."""
+
     provider: str
     profile: Profile
     user_code: str
@@ -51,6 +51,8 @@ def _refusal(status: int, detail: str) -> Response:
 
 
 class Dashboard:
+    """Answers the dashboard's requests, and lets a test play the user and the issuer of a login."""
+
     def __init__(self, gateway: GatewayState) -> None:
         self.gateway = gateway
         self.env = gateway.env
@@ -92,12 +94,12 @@ class Dashboard:
             "has_refresh": oauth,
         } | fields
         entries.append(entry)
-        credentials.remarks.pop(provider, None)
+        credentials.status_fields.pop(provider, None)
         return entry
 
     def set_status(self, provider: str, *, profile: str = "default", **fields: Any) -> None:
         """Make Hermes report more of a credential: `revoked`, `expires_at` or `error`."""
-        self._credentials(profile).remarks.setdefault(provider, {}).update(fields)
+        self._credentials(profile).status_fields.setdefault(provider, {}).update(fields)
 
     def pending(self) -> list[Login]:
         return [login for login in self.logins.values() if self._status(login) == "pending"]
@@ -197,14 +199,14 @@ def _describe(id: str, credentials: Credentials) -> dict[str, Any]:
         "cli_command": f"hermes auth add {id}",
         "docs_url": docs_url,
         "disconnectable": managed,
-        "status": status | credentials.remarks.get(id, {}),
+        "status": status | credentials.status_fields.get(id, {}),
     }
 
 
 def _disconnect(credentials: Credentials, provider: str) -> Response:
     if provider not in CATALOG or not CATALOG[provider][3]:
         return _refusal(400, f"Hermes does not manage the credentials of {provider}")
-    credentials.remarks.pop(provider, None)
+    credentials.status_fields.pop(provider, None)
     return Response(200, {"ok": bool(credentials.pool.pop(provider, None)), "provider": provider})
 
 

@@ -1,7 +1,5 @@
 """What the model is about to say, before it is put in OpenAI's format."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from ..script import Step

@@ -1,7 +1,5 @@
 """The scripted model: which reply a request gets."""
 
-from __future__ import annotations
-
 import re
 from collections import deque
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """An answer in OpenAI's formats: a chat completion or a text completion, whole or in chunks."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncGenerator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The model's HTTP routes, with and without `/v1`."""
 
-from __future__ import annotations
-
 from ..core.environment import Environment
 from ..core.messages import Request, Response
 from ..core.registry import rule

@@ -3,8 +3,6 @@
 A stdio server's command is never run, so such a server never connects.
 """
 
-from __future__ import annotations
-
 import asyncio
 import hashlib
 import re
@@ -110,24 +108,27 @@ def _is_tool(tool: Any) -> bool:
 
 @dataclass(frozen=True)
 class McpTool:
+    """A tool of a connected server."""
+
     server: str
     name: str
     description: str
     schema: Any
-    link: McpSession
+    session: McpSession
 
 
 @dataclass
-class Connected:
+class LoadedServers:
     """What a profile has loaded. Saving or removing a server changes it only at the next load."""
 
     changing: asyncio.Lock = field(default_factory=asyncio.Lock)
-    # By server: its link, or None if connecting failed.
-    links: dict[str, McpSession | None] = field(default_factory=dict)
+    # By server: its session, or None if connecting failed.
+    sessions: dict[str, McpSession | None] = field(default_factory=dict)
     tools: dict[str, McpTool] = field(default_factory=dict)
 
 
 def is_enabled(entry: Json) -> bool:
+    """Whether a saved server is switched on."""
     return entry.get("enabled") is not False and not entry.get("disabled")
 
 
@@ -137,48 +138,49 @@ def revision(profile: Profile) -> str:
     return hashlib.sha256(saved).hexdigest()[:12]
 
 
-def _offered(server: str, entry: Json, link: McpSession) -> dict[str, McpTool]:
+def _offered(server: str, entry: Json, session: McpSession) -> dict[str, McpTool]:
     """The tools that the entry's `tools.include` or `tools.exclude` lets through."""
     filters = entry["tools"] if isinstance(entry.get("tools"), dict) else {}
     include, exclude = (filters.get(key) for key in ("include", "exclude"))
     offered = {}
-    for tool in link.tools:
+    for tool in session.tools:
         name = tool["name"]
         excluded = isinstance(exclude, list) and name in exclude
         if name in include if isinstance(include, list) else not excluded:
             full_name = re.sub(r"[^A-Za-z0-9_]", "_", f"mcp__{server}__{name}")
             description = str(tool.get("description") or "")
-            offered[full_name] = McpTool(server, name, description, tool.get("inputSchema"), link)
+            offered[full_name] = McpTool(server, name, description, tool.get("inputSchema"), session)
     return offered
 
 
-async def _load(env: Environment, profile: Profile, connected: Connected) -> None:
-    links: dict[str, McpSession | None] = {}
+async def _load(env: Environment, profile: Profile, loaded: LoadedServers) -> None:
+    sessions: dict[str, McpSession | None] = {}
     tools: dict[str, McpTool] = {}
     for server, entry in profile.mcp_servers.items():
         if is_enabled(entry):
-            link = links[server] = McpSession(env, profile, entry)
+            session = sessions[server] = McpSession(env, profile, entry)
             try:
-                await link.open()
-                tools |= _offered(server, entry, link)
+                await session.open()
+                tools |= _offered(server, entry, session)
             except McpError:
-                links[server] = None
-    connected.links, connected.tools = links, tools
+                sessions[server] = None
+    loaded.sessions, loaded.tools = sessions, tools
 
 
 async def discover(env: Environment, profile: Profile) -> dict[str, McpTool]:
-    """A profile's MCP tools by the name that the model sees. It connects if it has no links yet."""
-    connected = profile.part(Connected)
-    async with connected.changing:
-        if not connected.links:
-            await _load(env, profile, connected)
-    return connected.tools
+    """A profile's MCP tools by the name that the model sees. It connects if it has no MCP sessions yet."""
+    loaded = profile.part(LoadedServers)
+    async with loaded.changing:
+        if not loaded.sessions:
+            await _load(env, profile, loaded)
+    return loaded.tools
 
 
 async def disconnect(profile: Profile) -> None:
-    connected = profile.part(Connected)
-    async with connected.changing:
-        connected.links, connected.tools = {}, {}
+    """Drop a profile's MCP sessions and their tools."""
+    loaded = profile.part(LoadedServers)
+    async with loaded.changing:
+        loaded.sessions, loaded.tools = {}, {}
 
 
 async def call_tool(env: Environment, profile: Profile, name: str, arguments: Json) -> Json:
@@ -188,7 +190,7 @@ async def call_tool(env: Environment, profile: Profile, name: str, arguments: Js
         return {"error": f"Unknown tool: {name}"}
     try:
         params = {"name": tool.name, "arguments": arguments}
-        outcome = await tool.link.request("tools/call", params, CALL_SECONDS)
+        outcome = await tool.session.request("tools/call", params, CALL_SECONDS)
     except McpError as error:
         return {"error": f"MCP call failed: {error}"}
     content = outcome.get("content")
@@ -200,25 +202,25 @@ async def call_tool(env: Environment, profile: Profile, name: str, arguments: Js
 def session_tools(profile: Profile) -> dict[str, list[str]]:
     """The names of the tools that a profile's sessions have, by toolset."""
     toolsets = {name: list(TOOLSETS[name]) for name in enabled_toolsets(profile)}
-    for name, tool in profile.part(Connected).tools.items():
+    for name, tool in profile.part(LoadedServers).tools.items():
         toolsets.setdefault(f"mcp-{tool.server}", []).append(name)
     return toolsets
 
 
 def server_states(profile: Profile) -> list[Json]:
     """The rows of `mcp.servers.status`."""
-    links, rows = profile.part(Connected).links, []
+    sessions, rows = profile.part(LoadedServers).sessions, []
     for name, entry in profile.mcp_servers.items():
-        link, disabled = links.get(name), not is_enabled(entry)
-        idle = "disabled" if disabled else "failed" if name in links else "configured"
+        session, disabled = sessions.get(name), not is_enabled(entry)
+        idle = "disabled" if disabled else "failed" if name in sessions else "configured"
         rows.append(
             {
                 "name": name,
                 "transport": "http" if entry.get("url") else "stdio",
-                "tools": len(link.tools) if link else 0,
-                "connected": link is not None,
+                "tools": len(session.tools) if session else 0,
+                "connected": session is not None,
                 "disabled": disabled,
-                "status": "connected" if link else idle,
+                "status": "connected" if session else idle,
             }
         )
     return rows

@@ -1,7 +1,5 @@
 """What Hermes keeps in its home directory, held in memory: the profiles and their settings."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 

@@ -1,13 +1,13 @@
 """A few of the model providers that Hermes knows, and where their keys are kept."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from .profile import Profile
 
 
 class ModelProvider(NamedTuple):
+    """A provider of models."""
+
     name: str
     # The variable that holds its API key; empty for a provider that needs a login.
     key_env: str = ""
@@ -24,4 +24,5 @@ PROVIDERS = {
 
 
 def is_authenticated(profile: Profile, slug: str) -> bool:
+    """Whether the profile has the provider's API key."""
     return slug in PROVIDERS and PROVIDERS[slug].key_env in profile.env

@@ -115,4 +115,5 @@ class StoredSession:
 
 
 def by_title(profile: Profile, title: str) -> StoredSession | None:
+    """Find the profile's stored session that has this title."""
     return profile.part(Index).titles.get(title)

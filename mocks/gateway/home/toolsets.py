@@ -1,30 +1,11 @@
 """Hermes's built-in toolsets, and which of them a profile has switched on."""
 
-from __future__ import annotations
-
 from .profile import Profile
 
+BROWSER_ACTIONS = """back cdp click console dialog exec get_images navigate press scroll snapshot type
+    vault_enter_code vault_fill vault_list vault_save_login vault_unlock vision"""
 TOOLSETS: dict[str, tuple[str, ...]] = {
-    "browser": (
-        "browser_back",
-        "browser_cdp",
-        "browser_click",
-        "browser_console",
-        "browser_dialog",
-        "browser_exec",
-        "browser_get_images",
-        "browser_navigate",
-        "browser_press",
-        "browser_scroll",
-        "browser_snapshot",
-        "browser_type",
-        "browser_vault_enter_code",
-        "browser_vault_fill",
-        "browser_vault_list",
-        "browser_vault_save_login",
-        "browser_vault_unlock",
-        "browser_vision",
-    ),
+    "browser": tuple(f"browser_{action}" for action in BROWSER_ACTIONS.split()),
     "clarify": ("clarify",),
     "code_execution": ("execute_code",),
     "computer_use": ("computer_use",),

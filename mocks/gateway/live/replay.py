@@ -1,7 +1,5 @@
 """A live session's numbered events, of which the latest are kept for clients that reconnect."""
 
-from __future__ import annotations
-
 from collections import deque
 from itertools import islice
 from typing import Any
@@ -13,6 +11,8 @@ MAX_BYTES = 4 * 1024 * 1024
 
 
 class Replay:
+    """The latest events of a session, within a count and a size."""
+
     def __init__(self) -> None:
         self.latest: int = 0
         self.size: int = 0

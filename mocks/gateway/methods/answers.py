@@ -1,7 +1,5 @@
 """Answering a turn's server requests by method call, instead of with a response frame."""
 
-from __future__ import annotations
-
 import orjson
 
 from ...core.registry import method
@@ -60,7 +58,7 @@ def received(call: MethodCall) -> Json:
 def respond(call: MethodCall) -> Json:
     """Settles the approval that `request_id` names, else the oldest, or `all`."""
     request_id = call.optional_text("request_id")
-    waiting = _approvals(_asker(call, request_id), request_id)
+    waiting = _approvals(_asking_session(call, request_id), request_id)
     chosen = waiting if call.flag("all") else waiting[:1]
     for request in chosen:
         call.gateway.requests.cancel(request, "resolved", {"choice": call.params.get("choice")})
@@ -72,7 +70,7 @@ def _approvals(session: Session, request_id: str) -> list[ServerRequest]:
     return [request for request in waiting if request_id in ("", request.params["request_id"])]
 
 
-def _asker(call: MethodCall, request_id: str) -> Session:
+def _asking_session(call: MethodCall, request_id: str) -> Session:
     """The session that asked. A client whose live id is stale can still name it in other ways."""
     gateway = call.gateway
     by_request = (

@@ -1,7 +1,5 @@
 """`cli.exec`: the `hermes` commands that a control plane sends, interpreted and never executed."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 
@@ -24,6 +22,7 @@ TEXT_SETTINGS = frozenset({"approvals.mode", "model.default", "tools.tool_search
 
 
 def exited(code: int, output: str) -> Json:
+    """Return the result of a command that ran."""
     return {"blocked": False, "code": code, "output": output}
 
 
@@ -87,11 +86,11 @@ def _run(call: MethodCall, profile: Profile, argv: list[str]) -> Json:
         case ["profile", "list"]:
             return exited(0, "\n".join(home.profiles))
         case ["profile", "delete", name, "--yes" | "-y"]:
-            if (doomed := home.find(name)) is None:
+            if (named := home.find(name)) is None:
                 return exited(1, f"Error: No profile named '{name}'.")
-            if doomed.name == DEFAULT_PROFILE:
+            if named.name == DEFAULT_PROFILE:
                 return exited(1, "Error: the default profile cannot be deleted.")
-            return delete_profile(call, doomed)
+            return delete_profile(call, named)
         case ["--version" | "version"]:
             return exited(0, "Hermes Agent v0.21.4 (mock)")
         case _:

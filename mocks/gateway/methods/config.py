@@ -1,7 +1,5 @@
 """`config.*`: the fixed keys through which a client reads and writes settings."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -145,6 +143,7 @@ def _override(call: MethodCall, setting: str, value: Any) -> bool:
 
 
 def announce_all(call: MethodCall) -> None:
+    """Send `session.info` in every live session."""
     for session in list(call.gateway.sessions.values()):
         session.announce()
 

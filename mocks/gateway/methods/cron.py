@@ -1,7 +1,5 @@
 """`cron.manage`: scheduled jobs. As under `hermes serve` alone, they are kept and never fire."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -18,6 +16,8 @@ PREVIEW_CHARS = 100
 
 @dataclass
 class CronJobs:
+    """A profile's scheduled jobs."""
+
     by_id: dict[str, Json] = field(default_factory=dict)
 
 

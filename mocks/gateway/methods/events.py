@@ -1,7 +1,5 @@
 """Replaying a session's events to a client that was away."""
 
-from __future__ import annotations
-
 from ...core.registry import method
 from ..live.replay import MAX_BYTES, MAX_EVENTS, Replay
 from ..messages import Json, RpcError

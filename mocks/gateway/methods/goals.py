@@ -1,20 +1,17 @@
 """A session's standing goal: set with the `goal` command, then read and changed by `session.control`.
 
-The mock keeps the goal but does not judge it, so a goal starts no turns. It has no loops or heartbeats.
+The mock keeps the goal but does not evaluate it, so a goal starts no turns. It has no loops or heartbeats.
 """
-
-from __future__ import annotations
 
 from hashlib import sha256
 
 import orjson
 
-from ...core.generated import generated_result
 from ...core.registry import method
 from ..live.session import Session
 from ..messages import Json, RpcError
 from ..rpc.call import MethodCall
-from ..rpc.refusals import refuse
+from ..rpc.dispatch import answer_from_contract
 
 ACTIONS = {
     "goal": ("pause", "resume", "clear", "unwait"),
@@ -29,8 +26,7 @@ MAX_TURNS = 20
 def dispatch_command(call: MethodCall) -> Json:
     """Only `goal` has state; other commands are answered from the contract."""
     if call.optional_text("name").lstrip("/") != "goal":
-        refuse(call)
-        return generated_result(call.env, call.env.contracts.methods[call.method])
+        return answer_from_contract(call)
     session, argument = call.session(), call.optional_text("arg")
     if argument in ("", "status", *ACTIONS["goal"]):
         said = {"type": "exec", "output": _change_goal(session, argument)}

@@ -1,7 +1,5 @@
 """`mcp.servers.*`: save, test and remove a profile's MCP servers."""
 
-from __future__ import annotations
-
 import copy
 import re
 from dataclasses import dataclass, field
@@ -24,6 +22,7 @@ class Authorized:
 
 
 def saved_server(call: MethodCall) -> tuple[Profile, str, Json]:
+    """Return the profile, name and entry of the server that `name` names."""
     name = call.text("name", code=MISSING)
     profile = call.profile()
     if name not in profile.mcp_servers:

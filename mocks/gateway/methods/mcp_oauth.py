@@ -1,7 +1,5 @@
 """`mcp.servers.oauth.*`: sign-in flows. The authorization server is simulated, and takes any code."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlencode, urlsplit
@@ -20,6 +18,8 @@ UNKNOWN_FLOW = "OAuth session not found or expired"
 
 @dataclass
 class Flow:
+    """One sign-in to an MCP server."""
+
     id: str
     server: str
     entry: Json
@@ -41,6 +41,8 @@ class Flow:
 
 @dataclass
 class Flows:
+    """A profile's sign-ins: by id, and the latest of each server."""
+
     by_id: dict[str, Flow] = field(default_factory=dict)
     latest: dict[str, Flow] = field(default_factory=dict)
 

@@ -1,7 +1,5 @@
 """`model.*`: the model picker, and the API keys of providers."""
 
-from __future__ import annotations
-
 from ...core.registry import method
 from ..home.profile import DEFAULT_MODEL, Profile
 from ..home.providers import PROVIDERS, ModelProvider, is_authenticated

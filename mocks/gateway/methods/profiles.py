@@ -1,7 +1,5 @@
 """`profiles.*`: create, describe and configure profiles, and keep their avatars."""
 
-from __future__ import annotations
-
 import base64
 import copy
 import json
@@ -179,9 +177,9 @@ def _write_ui_meta(appearance: Appearance, changes: Json, expected: Any) -> Json
     return {"ui_meta": True, "ui_meta_revisions": revisions}
 
 
-def _enable_servers(profile: Profile, launcher: Profile, wanted: list[str]) -> None:
+def _enable_servers(profile: Profile, default: Profile, wanted: list[str]) -> None:
     """Enable exactly `wanted`. A server that the profile lacks is copied from the default one."""
-    for name, entry in launcher.mcp_servers.items():
+    for name, entry in default.mcp_servers.items():
         if name in wanted:
             profile.config.section("mcp_servers").setdefault(name, copy.deepcopy(entry))
     for name, entry in profile.mcp_servers.items():

@@ -1,7 +1,5 @@
 """The `projects.*` methods that arrange repositories and stored sessions under projects."""
 
-from __future__ import annotations
-
 import posixpath
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`projects.*`: named sets of folders. Paths are only strings: no disk is read."""
 
-from __future__ import annotations
-
 import itertools
 import posixpath
 import re
@@ -19,11 +17,14 @@ DECORATIONS = ("description", "icon", "color", "board_slug")
 
 
 def absolute(path: str) -> str:
+    """Resolve a path against the home directory."""
     return posixpath.normpath(posixpath.join(ROOT, path.strip()))
 
 
 @dataclass
 class Project:
+    """A named set of folders."""
+
     id: str
     slug: str
     name: str
@@ -38,7 +39,7 @@ class Project:
         self.primary_path = self.primary_path or path
         return self.folders.setdefault(path, {"path": path, "label": None, "added_at": now})
 
-    def wire(self) -> Json:
+    def describe(self) -> Json:
         folders = [
             folder | {"is_primary": path == self.primary_path} for path, folder in self.folders.items()
         ]
@@ -56,6 +57,8 @@ class Project:
 
 @dataclass
 class Projects:
+    """A profile's projects."""
+
     by_id: dict[str, Project] = field(default_factory=dict)
     active_id: str | None = None
     # Repositories that a client has reported: label by root.
@@ -74,14 +77,15 @@ class Projects:
         ]
         return max(containing, key=lambda pair: len(pair[1]), default=None)
 
-    def wire(self) -> Json:
+    def describe(self) -> Json:
         return {
-            "projects": [project.wire() for project in self.by_id.values()],
+            "projects": [project.describe() for project in self.by_id.values()],
             "active_id": self.active_id,
         }
 
 
 def projects_of(call: MethodCall) -> Projects:
+    """Return the projects of the call's profile."""
     return call.profile().part(Projects)
 
 
@@ -127,17 +131,17 @@ def create(call: MethodCall) -> Json:
     projects.by_id[project.id] = project
     if call.flag("use"):
         projects.active_id = project.id
-    return {"project": project.wire()}
+    return {"project": project.describe()}
 
 
 @method("projects.list")
 def list_projects(call: MethodCall) -> Json:
-    return projects_of(call).wire()
+    return projects_of(call).describe()
 
 
 @method("projects.get")
 def get(call: MethodCall) -> Json:
-    return {"project": _project(call).wire()}
+    return {"project": _project(call).describe()}
 
 
 @method("projects.update")
@@ -148,7 +152,7 @@ def update(call: MethodCall) -> Json:
     if "name" in given:
         project.name = call.text("name", code=INVALID)
     project.decorations |= decorations
-    return {"project": project.wire()}
+    return {"project": project.describe()}
 
 
 @method("projects.add_folder")
@@ -158,7 +162,7 @@ def add_folder(call: MethodCall) -> Json:
     folder["label"] = call.optional_text("label") or folder["label"]
     if call.flag("is_primary"):
         project.primary_path = path
-    return {"project": project.wire()}
+    return {"project": project.describe()}
 
 
 @method("projects.remove_folder")
@@ -167,7 +171,7 @@ def remove_folder(call: MethodCall) -> Json:
     project.folders.pop(path, None)
     if project.primary_path == path:
         project.primary_path = next(iter(project.folders), None)
-    return {"project": project.wire()}
+    return {"project": project.describe()}
 
 
 @method("projects.set_primary")
@@ -176,20 +180,20 @@ def set_primary(call: MethodCall) -> Json:
     project, path = _project(call), absolute(call.optional_text("path"))
     if path in project.folders:
         project.primary_path = path
-    return {"project": project.wire()}
+    return {"project": project.describe()}
 
 
 @method("projects.archive")
 def archive(call: MethodCall) -> Json:
     _project(call).archived = not call.flag("restore")
-    return projects_of(call).wire()
+    return projects_of(call).describe()
 
 
 @method("projects.delete")
 def delete(call: MethodCall) -> Json:
     """As in Hermes, `active_id` may go on naming the deleted project."""
     del projects_of(call).by_id[_project(call).id]
-    return projects_of(call).wire()
+    return projects_of(call).describe()
 
 
 @method("projects.set_active")
@@ -203,4 +207,4 @@ def set_active(call: MethodCall) -> Json:
 def for_cwd(call: MethodCall) -> Json:
     cwd = absolute(call.optional_text("cwd"))
     owner = projects_of(call).owner(cwd)
-    return {"project": owner[0].wire() if owner else None, "cwd": cwd, "branch": ""}
+    return {"project": owner[0].describe() if owner else None, "cwd": cwd, "branch": ""}

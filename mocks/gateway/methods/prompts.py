@@ -1,7 +1,5 @@
 """Starting turns, and changing them while they run."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...core.registry import method

@@ -1,7 +1,5 @@
 """`reload.*`: bring the running process up to date with what is saved."""
 
-from __future__ import annotations
-
 from ...core.registry import method
 from ..home.mcp_client import disconnect, discover, revision
 from ..messages import Json
@@ -13,7 +11,7 @@ ASK_FIRST = "approvals.mcp_reload_confirm"
 
 @method("reload.mcp")
 async def reload_mcp(call: MethodCall) -> Json:
-    """Drop every profile's links, whichever session is named, and reconnect the profiles in use."""
+    """Drop every profile's MCP sessions, whichever session is named, and reconnect the profiles in use."""
     gateway, default = call.gateway, call.gateway.home.default
     if not call.flag("confirm") and default.config.get(ASK_FIRST, True):
         message = "Reloading MCP servers empties the prompt cache. Send confirm: true to go on."

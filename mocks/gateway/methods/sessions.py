@@ -1,7 +1,5 @@
 """Opening, finding and closing sessions, live and stored."""
 
-from __future__ import annotations
-
 import posixpath
 from typing import Any
 

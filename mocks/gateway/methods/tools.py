@@ -1,7 +1,5 @@
 """`tools.*` and `toolsets.list`: which tools a profile offers its model."""
 
-from __future__ import annotations
-
 from ...core.registry import method
 from ..home.mcp_client import session_tools
 from ..home.profile import Profile

@@ -1,7 +1,5 @@
 """Reading and rewriting what a session has said, and importing another agent's conversation."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ...core.generated import generated_result
@@ -24,6 +22,8 @@ FOREIGN_MESSAGES = [
 
 @dataclass
 class ImportedSession:
+    """Where a profile has stored the foreign conversation."""
+
     stored_id: str | None = None
 
 

@@ -3,8 +3,6 @@
 No method returns a secret, so the mock keeps none.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -24,6 +22,8 @@ IDENTIFIER_TYPES = ("email", "phone", "username")
 
 @dataclass
 class Vault:
+    """A profile's saved items, and the state of its password managers."""
+
     items: dict[str, Json] = field(default_factory=dict)
     enabled: set[str] = field(default_factory=set)
     unlocked: set[str] = field(default_factory=set)

@@ -1,7 +1,5 @@
 """A client's connection to a gateway, whatever carries its frames."""
 
-from __future__ import annotations
-
 import asyncio
 from typing import Any
 
@@ -9,15 +7,6 @@ from ...core.registry import rule
 from ..live.client import Client
 from ..live.state import GatewayState
 from ..messages import event_frame
-
-
-@rule
-def ready_payload(connection: Connection) -> dict[str, Any]:
-    """The payload of `gateway.ready`, a connection's first frame."""
-    gateway = connection.gateway
-    skin = {"name": str(gateway.home.default.config.get("display.skin", "default")), "colors": {}}
-    payload = {"skin": skin, "change_events": True, "replay_epoch": gateway.epoch}
-    return payload if connection.transport == "stdio" else payload | {"heartbeat": True}
 
 
 class Connection(Client):
@@ -33,3 +22,12 @@ class Connection(Client):
         self.gateway.connections[self] = None
         self.close_listeners[self.gateway.connections.pop] = None
         self.send(event_frame({"type": "gateway.ready", "payload": ready_payload(self)}))
+
+
+@rule
+def ready_payload(connection: Connection) -> dict[str, Any]:
+    """The payload of `gateway.ready`, a connection's first frame."""
+    gateway = connection.gateway
+    skin = {"name": str(gateway.home.default.config.get("display.skin", "default")), "colors": {}}
+    payload = {"skin": skin, "change_events": True, "replay_epoch": gateway.epoch}
+    return payload if connection.transport == "stdio" else payload | {"heartbeat": True}

@@ -1,7 +1,5 @@
 """From a sound call to its result: check the params, then run the method's handler."""
 
-from __future__ import annotations
-
 import inspect
 import logging
 from functools import lru_cache
@@ -67,7 +65,8 @@ def crashed(call: MethodCall, error: Exception) -> RpcError:
     return RpcError(-32603, "internal error")
 
 
-def _generated(call: MethodCall) -> Any:
+def answer_from_contract(call: MethodCall) -> Any:
+    """The handler of a method that has no state: refuse as Hermes would, or generate a result."""
     if call.env.settings.stateful:
         refuse(call)
     return generated_result(call.env, call.env.contracts.methods[call.method])
@@ -77,6 +76,6 @@ def _generated(call: MethodCall) -> Any:
 def _handlers(contracts: Contracts, behaviour: Behaviour) -> dict[str, tuple[Schema, Handler]]:
     """Each method's params schema, and its handler with the overrides applied."""
     return {
-        name: (method.params, behaviour.method(name, _generated))
+        name: (method.params, behaviour.method(name, answer_from_contract))
         for name, method in contracts.methods.items()
     }

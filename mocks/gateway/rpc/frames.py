@@ -1,7 +1,5 @@
 """The JSON-RPC 2.0 frame layer: envelopes, batches, notifications and the client's replies."""
 
-from __future__ import annotations
-
 import asyncio
 from typing import Any
 

@@ -4,8 +4,6 @@ Each method has its checks in the order that Hermes 0.21.4 makes them. A method 
 checks its live session if it needs one, and ignores an unknown profile.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from ..messages import RpcError

@@ -1,7 +1,5 @@
 """The gateway's WebSocket at `/api/ws`."""
 
-from __future__ import annotations
-
 import asyncio
 from contextlib import suppress
 from urllib.parse import urlsplit

@@ -77,7 +77,8 @@ class Agent:
                 if reply.calls:
                     invalid = 0 if self._calls_a_tool(reply) else invalid + 1
                     if invalid == MAX_INVALID_REPLIES:
-                        return self._invalid_tool_failure(reply.calls[0].value)
+                        error = f"Model generated invalid tool call: {reply.calls[0].value[:80]}"
+                        return self._fail_at_model(error, "provider", "truncated", retryable=True)
                     await self._call_tools(reply.calls)
             except Cut:
                 if self.turn.interrupted:
@@ -190,18 +191,11 @@ class Agent:
         for note in [*notes, f"The model call failed: {error}"]:
             session.emit("status.update", {"kind": "lifecycle", "text": note})
         code = _ERROR_CODES.get(status, "server_error" if status >= 500 else "format_error")
-        surface = {
-            "layer": "auth" if code == "auth" else "provider",
-            "code": code,
-            "retryable": is_retried(status),
-        }
-        return self._fail(error, surface | {"provider": session.provider, "model": session.model})
+        return self._fail_at_model(error, "auth" if code == "auth" else "provider", code, is_retried(status))
 
-    def _invalid_tool_failure(self, tool: str) -> dict[str, Any]:
-        session = self.session
-        surface = {"layer": "provider", "code": "truncated", "retryable": True}
-        error = f"Model generated invalid tool call: {tool[:80]}"
-        return self._fail(error, surface | {"provider": session.provider, "model": session.model})
+    def _fail_at_model(self, error: str, layer: str, code: str, retryable: bool) -> dict[str, Any]:
+        model = {"provider": self.session.provider, "model": self.session.model}
+        return self._fail(error, {"layer": layer, "code": code, "retryable": retryable} | model)
 
     def _fail(self, error: str, surface: dict[str, Any]) -> dict[str, Any]:
         self.turn.failure = {"status": "error", "error": error, "recoverable": True, "error_surface": surface}

@@ -1,7 +1,5 @@
 """The tool calls of a turn: approvals, questions to the user, MCP tools, and scripted results."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -61,8 +61,8 @@ class Client(Remembering, LocalConnection):
         reply = json.loads(json.dumps(reply))
         if "result" in reply:
             self.results[method] = reply["result"]
-            if self.mock.env.settings.like == "contract":
-                assert not self.mock.env.contracts.methods[method].result.problems(reply["result"])
+            if self.env.settings.like == "contract":
+                assert not self.env.contracts.methods[method].result.problems(reply["result"])
         return reply
 
     async def code(self, method, params=None):

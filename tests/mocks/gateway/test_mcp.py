@@ -133,6 +133,6 @@ async def test_oauth_takes_one_callback_with_the_right_state(client):
 
 async def test_an_abandoned_oauth_flow_expires(client):
     await client.play(SERVER, SIGN_IN)
-    await client.mock.env.clock.advance(301)
+    await client.env.clock.advance(301)
     assert (await client.call("mcp.servers.oauth.poll", FLOW))["status"] == "error"
     assert (await client.call(*SIGN_IN))["ok"]

@@ -14,6 +14,7 @@ from hermes_testkit.mocks.core.clock import settle
 from hermes_testkit.mocks.core.messages import Request
 from hermes_testkit.mocks.gateway import Gateway, RpcError, serve_socket
 from hermes_testkit.mocks.gateway.rpc import connection
+from hermes_testkit.mocks.gateway.rpc.frames import receive_text
 from tests.mocks.gateway.frame_cases import FRAMES, OK, PING, calling, outcome
 from tests.mocks.gateway.peer import kind_of, peer_of, served
 
@@ -27,7 +28,7 @@ async def test_what_each_frame_is_answered_with(frame, strict, hermes):
     for like, expected in (("contract", strict), ("edith-0.4", strict if hermes is None else hermes)):
         async with Mock(Settings(like=like)) as mock:
             client = mock.gateway.connect()
-            await client.receive_text(frame if isinstance(frame, str) else json.dumps(frame))
+            await receive_text(client, frame if isinstance(frame, str) else json.dumps(frame))
             assert [outcome(reply) for reply in list(client.inbox)[1:]] == expected, like
 
 

@@ -72,16 +72,16 @@ async def test_only_attached_clients_get_a_sessions_events(client):
     await apart.play(HISTORY)
     await client.play(say("Hi"))
     assert payloads(attached, "message.delta") == payloads(client, "message.delta") != []
-    await client.mock.env.clock.advance(5)
+    await client.env.clock.advance(5)
     assert [kind_of(frame) for frame in apart.inbox] == ["gateway.ready", "sessions.changed"]
 
 
 async def test_an_orphan_is_reclaimed_after_its_grace_period(client):
     watcher = another(client)
     client.close()
-    await client.mock.env.clock.advance(10)
+    await client.env.clock.advance(10)
     await watcher.call(*HISTORY)
-    await client.mock.env.clock.advance(11)
+    await client.env.clock.advance(11)
     assert await watcher.code(*HISTORY) == 4001
     assert payloads(watcher, "session.reclaimed")[0]["session_id"] == client.resolve(LIVE["session_id"])
 
@@ -89,7 +89,7 @@ async def test_an_orphan_is_reclaimed_after_its_grace_period(client):
 async def test_a_running_turn_keeps_an_orphan_alive(client):
     await client.play(say('@script ["So far", {"wait": 500}]'))
     client.close()
-    await client.mock.env.clock.advance(100)
+    await client.env.clock.advance(100)
     resumed = await another(client).call("session.resume", STORED)
     assert (resumed["running"], resumed["inflight"]["assistant"]) == (True, "So far")
 
@@ -102,9 +102,9 @@ async def test_close_on_disconnect_skips_the_grace_period(client):
 
 async def test_an_approval_times_out_on_the_mocks_clock(client):
     await client.play(ASK)
-    await client.mock.env.clock.advance(250)
+    await client.env.clock.advance(250)
     assert payloads(client, "request.cancel") == []
-    await client.mock.env.clock.advance(51)
+    await client.env.clock.advance(51)
     [cancel] = payloads(client, "request.cancel")
     assert cancel["reason"] == "timeout"
     assert payloads(client, "tool.complete")[0]["result"]["status"] == "blocked"
@@ -141,7 +141,7 @@ async def test_how_long_consent_lasts(client, choice, asked):
 
 
 async def test_a_held_turn_takes_one_step_at_a_time(client):
-    holds = client.mock.env.holds
+    holds = client.env.holds
     holds.hold("turns")
     await client.play(say('@script ["One", "Two"]'))
     assert payloads(client, "message.delta") == []

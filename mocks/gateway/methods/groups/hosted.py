@@ -1,7 +1,5 @@
 """`groups.*` for the rooms that this gateway hosts: create, talk, read, stop and disband."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import Counter
 from typing import Any
@@ -62,9 +60,9 @@ def create(call: MethodCall) -> Json:
     if existing := rooms.hosted.get(room_id):
         if existing.disbanded_at or (existing.name, existing.members) != (name, members):
             raise RoomError("room_id belongs to a different or disbanded room")
-        return {"room": existing.wire(idempotent=True)}
+        return {"room": existing.describe(idempotent=True)}
     room = rooms.hosted[room_id] = Room(room_id, name, members, rooms.gateway_id, call.env.clock)
-    return {"room": {key: value for key, value in room.wire().items() if key != "latest_seq"}}
+    return {"room": {key: value for key, value in room.describe().items() if key != "latest_seq"}}
 
 
 @room_method("groups.list", 5110, 5110)
@@ -75,14 +73,14 @@ def list_rooms(call: MethodCall) -> Json:
     rooms = [room for room in rooms_of(call).hosted.values() if everything or not room.disbanded_at]
     page = sorted(rooms, key=lambda room: (-room.updated_at, room.id))[offset : offset + limit]
     next_offset = offset + limit if len(page) == limit else None
-    return {"rooms": [room.wire() for room in page], "next_offset": next_offset}
+    return {"rooms": [room.describe() for room in page], "next_offset": next_offset}
 
 
 @room_method("groups.state", 4114, 5115)
 def state(call: MethodCall) -> Json:
     room = rooms_of(call).find(call, disbanded_too=call.flag("include_disbanded"))
     if room.disbanded_at:
-        return {"room": room.wire()}
+        return {"room": room.describe()}
     counts = Counter(task.status for task in room.tasks.values())
     status = {
         "running": True,
@@ -94,7 +92,7 @@ def state(call: MethodCall) -> Json:
             {"room_id": room.id, "member_id": member_id, "status": "ready"} for member_id in room.routes
         ],
     }
-    return {"room": room.wire(), "driver_status": status}
+    return {"room": room.describe(), "driver_status": status}
 
 
 @room_method("groups.send", 4111, 5112)
@@ -136,7 +134,7 @@ def rename(call: MethodCall) -> Json:
     event = room.append(event_id, "room.renamed", SYSTEM, {"name": name})
     if not event["idempotent"]:
         room.name, room.revision = name, room.revision + 1
-    return {"room": room.wire(idempotent=event["idempotent"]) | {"event": event}}
+    return {"room": room.describe(idempotent=event["idempotent"]) | {"event": event}}
 
 
 def _stop(call: MethodCall, room: Room, default_cancel_id: str) -> int:

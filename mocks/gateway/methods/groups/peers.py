@@ -1,7 +1,5 @@
 """`groups.*` between gateways: grants, replicas of a room's log, and handing over its authority."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import Any
 from urllib.parse import urlsplit
@@ -36,7 +34,7 @@ NO_ENDPOINT = {"available": False, "reason": "not_configured"}
 GRANT_SCOPE = ("room_id", "home_install_id", "authority_gateway_id", "member_id")
 
 
-def _sealed(fields: Json, key: str) -> Json:
+def _with_digest(fields: Json, key: str) -> Json:
     return fields | {key: hashlib.sha256(orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)).hexdigest()}
 
 
@@ -55,10 +53,10 @@ def _catalog(call: MethodCall, profile: Profile) -> Json:
         "persistent_process": True,
         "text": True,
         "attachments": False,
-        "execution_policy": _sealed(policy, "policy_digest"),
+        "execution_policy": _with_digest(policy, "policy_digest"),
         "endpoint": NO_ENDPOINT,
     }
-    return _sealed(catalog, "catalog_digest")
+    return _with_digest(catalog, "catalog_digest")
 
 
 def _profile(call: MethodCall) -> Profile:
@@ -211,7 +209,7 @@ def replica_state(call: MethodCall) -> Json:
     }
 
 
-def _hand_over(room: Room, kind: str, gateway_id: str, epoch: int) -> Json:
+def _transfer_authority(room: Room, kind: str, gateway_id: str, epoch: int) -> Json:
     moved = {"authority_gateway_id": gateway_id, "authority_epoch": epoch}
     payload = moved | {"previous_gateway_id": room.gateway_id}
     room.gateway_id, room.epoch = gateway_id, epoch
@@ -228,7 +226,7 @@ def promote(call: MethodCall) -> Json:
     if room.gateway_id == rooms.gateway_id or room.id in rooms.hosted:
         raise RoomError("this gateway already has a room with that id")
     previous = {"previous_gateway_id": room.gateway_id, "previous_epoch": room.epoch}
-    moved = _hand_over(room, "claimed", rooms.gateway_id, room.epoch + 1)
+    moved = _transfer_authority(room, "claimed", rooms.gateway_id, room.epoch + 1)
     rooms.hosted[room.id] = rooms.replicas.pop(room.id)
     return moved | previous | {"claim_seq": len(room.log), "latest_seq": len(room.log)}
 
@@ -243,4 +241,4 @@ def demote(call: MethodCall) -> Json:
         held = {"authority_gateway_id": gateway_id, "authority_epoch": room.epoch}
         return {"room_id": room.id, "idempotent": True} | held
     epoch = bounded(call.params, "observed_epoch", None, room.epoch + 1)
-    return _hand_over(rooms_of(call).owned(call), "lost", gateway_id, epoch) | {"idempotent": False}
+    return _transfer_authority(rooms_of(call).owned(call), "lost", gateway_id, epoch) | {"idempotent": False}

@@ -56,6 +56,7 @@ def room_method(name: str, room_code: int, other_code: int) -> Callable[[Callabl
 
 
 def identifier(fields: Json, key: str, error: type[Exception] = RoomError) -> str:
+    """Read a field that must be an id."""
     value = fields.get(key)
     if not isinstance(value, str) or not IDENTIFIER.fullmatch(value.strip()):
         raise error(f"{key} must be 1 to 128 letters, digits and ._:-")
@@ -63,6 +64,7 @@ def identifier(fields: Json, key: str, error: type[Exception] = RoomError) -> st
 
 
 def room_name(fields: Json, key: str, error: type[Exception] = RoomError) -> str:
+    """Read a field that must be a room's name."""
     value = fields.get(key)
     if not isinstance(value, str) or not 0 < len(value.strip()) <= MAX_NAME_CHARS:
         raise error(f"{key} must have 1 to {MAX_NAME_CHARS} characters")
@@ -70,6 +72,7 @@ def room_name(fields: Json, key: str, error: type[Exception] = RoomError) -> str
 
 
 def bounded(fields: Json, key: str, default: int | None, low: int, high: int = 2**53) -> int:
+    """Read a field that must be an integer from `low` to `high`."""
     value = default if fields.get(key) is None else fields[key]
     if not isinstance(value, int) or isinstance(value, bool) or not low <= value <= high:
         raise RoomError(f"{key} must be an integer from {low} to {high}")
@@ -78,6 +81,8 @@ def bounded(fields: Json, key: str, default: int | None, low: int, high: int = 2
 
 @dataclass
 class Room:
+    """One room, hosted here or a replica."""
+
     id: str
     name: str
     members: list[Json]
@@ -126,7 +131,7 @@ class Room:
         self.log.append(event)
         return event
 
-    def wire(self, *, idempotent: bool = False) -> Json:
+    def describe(self, *, idempotent: bool = False) -> Json:
         return {
             "room_id": self.id,
             "name": self.name,
@@ -144,6 +149,8 @@ class Room:
 
 @dataclass
 class Rooms:
+    """A gateway's rooms, and the grants that it has issued."""
+
     gateway_id: str = ""
     hosted: dict[str, Room] = field(default_factory=dict)
     replicas: dict[str, Room] = field(default_factory=dict)
@@ -164,6 +171,7 @@ class Rooms:
 
 
 def rooms_of(call: MethodCall) -> Rooms:
+    """Return the rooms of the call's gateway."""
     rooms = call.gateway.home.default.part(Rooms)
     rooms.gateway_id = rooms.gateway_id or f"install:{call.env.ids.hex()}"
     return rooms

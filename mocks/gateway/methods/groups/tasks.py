@@ -1,7 +1,5 @@
 """Members' turns in a group room. Each addressed member answers a message once, in a real turn."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +14,8 @@ OPEN = ("queued", "running", "deferred")
 
 @dataclass
 class Task:
+    """One member's answer to one message."""
+
     id: str
     room: Room
     member: Json
