@@ -3,7 +3,6 @@
 from ..core.messages import Request, Response, Socket
 from ..core.routing import route, socket_route
 from .core import Gateway
-from .live.session import VERSION
 from .transports.websocket import serve_socket
 
 OAUTH, POOL = "/api/providers/oauth", "/api/credentials/pool"
@@ -19,12 +18,14 @@ async def gateway_socket(
 @route("gateway", "GET", "/api/health")
 async def health(gateway: Gateway, request: Request, _: dict[str, str]) -> Response:
     """`auth_required` means a password login, which the mock never has."""
-    return Response(200, {"ok": True, "version": VERSION, "auth_required": False})
+    return Response(
+        200, {"ok": True, "version": gateway.env.personality.versions["hermes"], "auth_required": False}
+    )
 
 
 @route("gateway", "GET", "/api/status")
 async def status(gateway: Gateway, request: Request, _: dict[str, str]) -> Response:
-    return Response(200, {"version": VERSION, "auth_required": False})
+    return Response(200, {"version": gateway.env.personality.versions["hermes"], "auth_required": False})
 
 
 async def _dashboard(gateway: Gateway, request: Request, _: dict[str, str]) -> Response:

@@ -18,7 +18,6 @@ from .replay import Replay
 from .requests import Requests
 from .turn import Turn
 
-VERSION = "0.21.4"
 DESKTOP_CONTRACT = 7
 CONTEXT_LENGTH = 131_072
 NO_PROVIDER = "agent init failed: no inference provider is configured"
@@ -235,7 +234,7 @@ class Session:
             "turn_started_at": self.turn.started_at if self.turn else None,
             "title": self.stored.title,
             "stored_session_id": self.stored.id,
-            "version": VERSION,
+            "version": self.env.personality.versions["hermes"],
             "release_date": "2026.9.21",
             "update_behind": None,
             "update_command": "hermes update",

@@ -92,7 +92,7 @@ def _run(call: MethodCall, profile: Profile, argv: list[str]) -> Json:
                 return exited(1, "Error: the default profile cannot be deleted.")
             return delete_profile(call, named)
         case ["--version" | "version"]:
-            return exited(0, "Hermes Agent v0.21.4 (mock)")
+            return exited(0, f"Hermes Agent v{call.env.personality.versions['hermes']} (mock)")
         case _:
             return exited(2, "The mock knows config set, get and unset, profile list and profile delete.")
 

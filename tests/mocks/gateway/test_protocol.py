@@ -13,8 +13,8 @@ from hermes_testkit.mocks.adapters import stdio
 from hermes_testkit.mocks.core.clock import settle
 from hermes_testkit.mocks.core.messages import Request
 from hermes_testkit.mocks.gateway import Gateway, RpcError, serve_socket
-from hermes_testkit.mocks.gateway.rpc import connection
 from hermes_testkit.mocks.gateway.rpc.frames import receive_text
+from hermes_testkit.mocks.gateway.transports import buffered
 from tests.mocks.gateway.frame_cases import FRAMES, OK, PING, calling, outcome
 from tests.mocks.gateway.peer import kind_of, peer_of, served
 
@@ -100,8 +100,8 @@ async def test_a_restart_closes_sockets_and_keeps_only_what_was_stored():
 
 
 async def test_pipelined_calls_are_all_answered_in_order(monkeypatch):
-    monkeypatch.setattr(connection, "PAUSE_READING_BYTES", 500)
-    monkeypatch.setattr(connection, "MAX_BACKLOG_BYTES", 1000)
+    monkeypatch.setattr(buffered, "PAUSE_READING_BYTES", 500)
+    monkeypatch.setattr(buffered, "MAX_BACKLOG_BYTES", 1000)
     async with served() as (_, peer):
         for number in range(500):
             await peer.send(PING | {"id": number})
