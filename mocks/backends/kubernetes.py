@@ -4,11 +4,11 @@ import base64
 import socket
 from collections.abc import Collection, Mapping
 
+from ...contracts.kube_client import Cluster, Forward
 from ..control_plane.providers import Started
 from ..core.registry import rule
 from . import manifests, policy
 from .base import Exited, Json, RealProvider
-from .cluster import Cluster, Forward
 from .manifests import BRIDGE_PORT, GENERATION, name_of
 
 PLACEMENT = ("namespace", "serviceAccountName", "imagePullPolicy", "storageClassName", "persistentVolumeSize")

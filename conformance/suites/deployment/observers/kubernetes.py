@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Generator
 
 from .....contracts import InputError
-from .....mocks.backends.cluster import Cluster, ClusterError, Forward
+from .....contracts.kube_client import Cluster, ClusterError, Forward
 from ....engine.check import Blocked
 from .base import Json, Observer, RuntimeAccess, Sighting, Unit
 

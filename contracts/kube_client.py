@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...contracts import InputError
+from .documents import InputError
 
 Json = dict[str, Any]
 
