@@ -131,7 +131,7 @@ def compare(old: Report, new: Report) -> Comparison:
     for key in sorted(before.keys() | after.keys()):
         was, now = (table[key].status if key in table else "absent" for table in (before, after))
         if now == "absent" and (was == "passed" or was == "excluded") and key[0] in still_there:
-            # The subjects of a check that watches other traffic come and go; coverage shows a real loss.
+            # The subjects of an invariant come and go with the traffic; coverage shows a real loss.
             now = after[key[0], ""].status if (key[0], "") in after else was
         if was == now == "failed":
             causes = sorted(_causes(after[key], key[1]) - _causes(before[key], key[1]))

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import lab.hermes
-from hermes_testkit.mocks.gateway.mcp_client import call_tool
+from hermes_testkit.mocks.gateway.home.mcp_client import call_tool
 from lab.waiting import free_port, wait_for
 from tests.mocks.gateway.stories import connected
 from tests.real.side_by_side import side_by_side
@@ -47,7 +47,7 @@ async def test_a_tool_is_called(add_server):
     async with connected() as client:
         await client.play(add_server)
         gateway = client.gateway
-        answer = await call_tool(gateway, gateway.home.default, "mcp__my_sums__add", {"a": 2, "b": 3})
+        answer = await call_tool(gateway.env, gateway.home.default, "mcp__my_sums__add", {"a": 2, "b": 3})
     assert answer == {"result": "5"}
 
 

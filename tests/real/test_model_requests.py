@@ -21,7 +21,7 @@ def test_hermes_asks_as_the_runner_does(tmp_path):
     with HermesServer() as server:
         server.script([{"tool": "read_file", "arguments": {"path": "notes.txt"}}, "All read."])
         assert "All read." in chat(server, tmp_path)
-        request = [request for request in server.core.model.requests if request.get("tools")][-1]
+        request = [request for request in server.mock.model.requests if request.get("tools")][-1]
     assert (request["stream"], request["stream_options"]) == (True, {"include_usage": True})
     assert not request.keys() & {"tool_choice", "parallel_tool_calls", "max_tokens", "max_completion_tokens"}
     assert [message["role"] for message in request["messages"]] == ["system", "user", "assistant", "tool"]
@@ -40,4 +40,4 @@ def test_hermes_asks_as_the_runner_does(tmp_path):
 def test_hermes_refuses_a_small_context(tmp_path):
     with HermesServer(defects=("small-context",)) as server:
         assert f"{MINIMUM_CONTEXT:,}" in chat(server, tmp_path)
-        assert not [request for request in server.core.model.requests if request.get("tools")]
+        assert not [request for request in server.mock.model.requests if request.get("tools")]
