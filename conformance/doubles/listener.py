@@ -3,19 +3,16 @@
 import re
 import secrets
 from contextlib import AsyncExitStack
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from ...mocks.adapters.server import address, bind, listening
 from ...mocks.core.messages import Problem, Request, Response, Socket
 from ...mocks.core.outbound import is_loopback
 from ...mocks.core.settings import Settings
+from ..clients.target import Target
 from ..generation.fixed_values import NO_HOST
 from .gateway import GatewayDouble
 from .tool_host import ToolHost
-
-if TYPE_CHECKING:
-    from ..clients.target import Target
 
 _TOKEN = re.compile(r"double-[0-9a-f]{32}")
 
@@ -23,7 +20,7 @@ _TOKEN = re.compile(r"double-[0-9a-f]{32}")
 class Doubles:
     """Makes the gateways and tool hosts of a run, and routes each request to its double."""
 
-    def __init__(self, target: "Target") -> None:
+    def __init__(self, target: Target) -> None:
         self.target = target
         self.origin = ""  # as the target is told it
         self.gateways: dict[str, GatewayDouble] = {}
@@ -31,7 +28,7 @@ class Doubles:
         self._closing = AsyncExitStack()
 
     @classmethod
-    async def start(cls, target: "Target") -> "Doubles":
+    async def start(cls, target: Target) -> "Doubles":
         doubles, options = cls(target), target.options
         target.defer(doubles._closing.aclose)
         listener = doubles._closing.enter_context(bind(*(options.listen or ("127.0.0.1", 0))))

@@ -184,12 +184,6 @@ class Storage(Deployment):
                 "--settle",
             )
 
-    async def database_if_any(self) -> Database | None:
-        try:
-            return await self.database()
-        except NotRun:
-            return None
-
     @once
     async def replicas(self) -> list[HttpClient]:
         if not self.setup.replica:

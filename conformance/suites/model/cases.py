@@ -153,7 +153,7 @@ def as_text(value: Any) -> str:
 
 @cache
 def _pattern(expression: str) -> Schema:
-    """The validator's engine, unlike `re`, takes bounded time on whatever a model writes."""
+    """Compile a pattern with the validator's engine, which unlike `re` takes bounded time on any text."""
     return Schema({"pattern": expression}, "matches")
 
 

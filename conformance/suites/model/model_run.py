@@ -42,7 +42,7 @@ class ModelRun:
     def request(
         self, messages: list[Json], tools: Mapping[str, Offered] | None = None, stream: bool = False
     ) -> Json:
-        """Like Hermes's, it sets neither `tool_choice` nor an output limit."""
+        """Return a request's body. Like Hermes's, it sets neither `tool_choice` nor an output limit."""
         request = {"model": self.model, "messages": list(messages), **self.sampling}
         request |= {"tools": [tool.definition for tool in tools.values()]} if tools else {}
         return request | ({"stream": True, "stream_options": {"include_usage": True}} if stream else {})
@@ -80,10 +80,10 @@ class ModelRun:
         if exchange.chunks is not None and not (exchange.said.finish_reason or exchange.said.prompt_tokens):
             fix = "Hermes takes such a stream for a dropped one. Look at the server's log and proxy."
             raise exchange.fault("a stream with a finish_reason", "it ended without one", fix=fix)
-        self._watch(exchange)
+        self._judge_invariants(exchange)
         return exchange
 
-    def _watch(self, exchange: Exchange) -> None:
+    def _judge_invariants(self, exchange: Exchange) -> None:
         said, checks = exchange.said, self.suite.checks
         self.results.passed(checks["wire.replies"])
         if said.is_cut_off and not said.repeats_itself:

@@ -141,7 +141,7 @@ class _Play:
         return arguments
 
     def _result(self, call: ToolCall, arguments: Json) -> str | None:
-        """None for a call that the case has no place for."""
+        """Return the canned result of a call, or None if the case has no place for it."""
         due = self.wanted[:1] if self.spec.in_order else self.wanted
         # A call that comes before its turn is tolerated only through `allow`.
         allowed = [pattern for pattern in self.spec.allow if pattern.after <= len(self.made)]

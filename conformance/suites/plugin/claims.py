@@ -186,7 +186,7 @@ def filled(value: Any, values: Mapping[str, Any]) -> Any:
         return [filled(item, values) for item in value]
     if isinstance(value, dict):
         return {name: filled(item, values) for name, item in value.items()}
-    if isinstance(value, _Strict):
+    if isinstance(value, msgspec.Struct):
         return msgspec.structs.replace(value, **filled(msgspec.structs.asdict(value), values))
     return value
 

@@ -127,7 +127,7 @@ def _interpreter(folder: Path) -> Path:
 
 
 def _cached(identity: list[str], create: Callable[[Path], None]) -> Path:
-    """An environment counts only once its pointer is written, so runs side by side never see half of one."""
+    """Return a cached environment's Python. Its pointer is written last, so no run sees half of one."""
     name = hashlib.sha256("\n".join(identity).encode()).hexdigest()[:16]
     pointer = cache_folder() / "environments" / f"{name}.txt"
     if pointer.exists() and (python := _interpreter(pointer.with_name(pointer.read_text()))).exists():

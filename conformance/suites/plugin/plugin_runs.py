@@ -67,7 +67,7 @@ class Loading:
         }
 
     def require_reach(self) -> None:
-        """If it could not even load for want of the network, the run has shown too little to exit with 0."""
+        """Block the check if loading failed for want of the network: too little was shown for exit 0."""
         for ran in self.probe.noted("ran", "load"):
             require_reach(ran["refused"], Blocked)
 

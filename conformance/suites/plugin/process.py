@@ -81,7 +81,7 @@ class Probe:
             return file.read(min(end - start, 2000)).decode(errors="replace")
 
     async def ask(self, action: str, *, longer: float = 0, **arguments: Any) -> Any:
-        """`longer` is for an action that keeps its own time, and may leave the plugin's code running."""
+        """Run an action. `longer` is for one that keeps its own time, and may leave code running."""
         self._send(action, arguments)
         if reply := await self._listen(longer):
             self._inside.clear()

@@ -58,7 +58,7 @@ def manifest_file(folder: Path) -> Path | None:
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    """Empty if it cannot be read: whether that matters is for Hermes to say."""
+    """Return the manifest, empty if it cannot be read: whether that matters is for Hermes to say."""
     with suppress(InputError):
         if (file := manifest_file(folder)) and isinstance(manifest := read_document(file), dict):
             return manifest

@@ -8,7 +8,7 @@ from ....engine.check import Body, Check, check
 
 
 class Phase(IntEnum):
-    """Checks run one at a time, phase by phase, so each finds the runtime as its step left it."""
+    """The order of the runtime checks, in which each finds the runtime as its step left it."""
 
     PROVISION = auto()
     USE = auto()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ....clients.http_response import HttpResponse
@@ -91,7 +92,9 @@ async def _plane_restarted(store: Storage) -> Before:
 @once
 async def _restart_database(store: Storage) -> Before:
     command = _command(store.setup.restart_database_command, "--restart-database")
-    database, before = await store.database_if_any(), await _write(store)
+    database, before = None, await _write(store)
+    with suppress(NotRun):
+        database = await store.database()
     # The restart of a primary shows on its standby as the end of the process that received from it.
     server = database and await database.server()
     await _run(command)

@@ -61,7 +61,7 @@ Door = RuntimeAccess
 
 
 class Observer(ABC):
-    """Every method blocks, and is given only the ids of instances that the run made."""
+    """Looks at runtimes directly. Every method blocks, and gets only the ids of the run's instances."""
 
     where: str  # what it looks at, and how the user chooses that
     chosen = ""  # which one it took, where the user's files decide that

@@ -21,7 +21,7 @@ _SERVER = """
 
 
 class Database:
-    """Each query has a connection of its own, so a restart of the server does not disturb it."""
+    """Reads EDITH's tables. Each query has a connection of its own, so a restart does not disturb it."""
 
     def __init__(self, dsn: str) -> None:
         # EDITH_DATABASE_URL names SQLAlchemy's driver, which libpq does not know.
@@ -61,7 +61,7 @@ class Database:
         return {row["attname"] for row in await self.query(_PRIMARY_KEY, table)}
 
     async def resources(self, kind: str, id: str) -> list[Row]:
-        """A child's key may hold its parents' ids as well as its own."""
+        """Return an object's rows. A child's key may hold its parents' ids as well as its own."""
         sql = "SELECT * FROM resources WHERE kind = %s AND strpos(resource_id, %s) > 0"
         return await self.query(sql, kind, id)
 

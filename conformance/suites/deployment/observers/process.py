@@ -32,7 +32,7 @@ class ProcessObserver(Observer):
         return {"operating system": f"{platform.system()} {platform.release().partition('-')[0]}"}
 
     def _processes(self, id: str) -> list[psutil.Process]:
-        """Helpers of a gateway have the home of a profile, which lies inside the instance's."""
+        """Find the gateway and its helpers, whose homes lie inside the instance's."""
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):

@@ -132,7 +132,7 @@ def judge(answer: ToolOutcome, place: str = "") -> Any:
 
 
 async def _require_tool(runs: PluginRuns, name: str) -> None:
-    """A claims file may call only the plugin's own tools, never one of Hermes's such as `terminal`."""
+    """Fail unless the tool is the plugin's own: a claims file may never call Hermes's `terminal`."""
     if name not in (tools := await runs.own_tools()):
         raise Failed(f"the tool {name}", f"its tools: {listed(tools)}")
 

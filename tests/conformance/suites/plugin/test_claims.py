@@ -6,7 +6,8 @@ import jsonschema_rs
 import msgspec
 import pytest
 
-from hermes_testkit.conformance.suites.plugin.claims import filled, holds, pick, read_claims
+from hermes_testkit.conformance.doubles.upstream import UpstreamReply
+from hermes_testkit.conformance.suites.plugin.claims import ClaimedStep, filled, holds, pick, read_claims
 from hermes_testkit.contracts import read_document
 from lab import ROOT
 from tests.conformance.suites.plugin.helpers import SAMPLES, invoke
@@ -63,3 +64,8 @@ def test_only_unnamed_keys_are_left_aside():
     assert not holds([1, 2], [1])
     assert not holds(0, False)
     assert not holds({}, {"a": None})
+
+
+def test_placeholders_are_filled_in_the_replies_of_the_stub():
+    step = ClaimedStep(tool="t", replies=[UpstreamReply(json={"next": "${upstream}/2"})])
+    assert filled(step, {"upstream": "http://stub"}).replies[0].json == {"next": "http://stub/2"}
