@@ -1,4 +1,4 @@
-"""Fixed, harmless values for every part of a request schema, placed inside a working request."""
+"""Fixed, safe values for every part of a request schema, placed inside a working request."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Spot:
 
 
 class Examples:
-    """Walks one schema."""
+    """Makes safe values for one schema, and finds each position in a body."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema

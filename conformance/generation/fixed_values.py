@@ -1,7 +1,7 @@
 """Fixed, safe values for the fields that may not hold generated ones.
 
 A field is named by the end of its dotted path; list positions are left out. Text in angle
-brackets is a placeholder that the world fills in when the request is sent.
+brackets is a placeholder that the resource factory fills in when the request is sent.
 """
 
 import re
@@ -89,7 +89,7 @@ def named(path: Path, names: Collection[str]) -> bool:
 
 
 def fixed_values(path: Path, node: dict[str, Any]) -> list[Any] | None:
-    """The values to which a field is pinned, or None if any simple value is harmless."""
+    """The values to which a field is pinned, or None if any simple value is safe."""
     if path == ("name",):  # cleanup knows the run's objects by their names
         return ["<name>"]
     for name in suffixes(path):

@@ -9,13 +9,13 @@ from .fixed_values import Path, fixed_values
 
 
 def fuzzable_schema(schema: Schema, body: Any) -> Schema | None:
-    """A schema for just the inert fields of a working body, or None if it has none."""
+    """A schema for just the fuzzable fields of a working body, or None if it has none."""
     node = _around(Examples(schema), schema.json, body, ())
     return Schema(node) if node else None
 
 
 def _around(examples: Examples, node: Any, value: Any, path: Path) -> Node | None:
-    """An object of the working body, reduced to the inert fields in and below it."""
+    """An object of the working body, reduced to the fuzzable fields in and below it."""
     if not isinstance(value, dict):
         return None
     fields = {}
@@ -31,7 +31,7 @@ def _around(examples: Examples, node: Any, value: Any, path: Path) -> Node | Non
 
 
 def _within(examples: Examples, node: Any, path: Path) -> Node | None:
-    """An inert field, without the alternatives that hold something pinned, such as a URL."""
+    """A fuzzable field, without the alternatives that hold something pinned, such as a URL."""
     kept = []
     for branch in examples.branches(node) if len(path) < MAX_DEPTH else ():
         if path[-1] not in FUZZABLE and fixed_values(path, branch) is not None:
@@ -51,7 +51,7 @@ def _within(examples: Examples, node: Any, path: Path) -> Node | None:
 
 
 def only_fuzzable(node: Node, value: Any) -> Any:
-    """Drop whatever a generator put outside the inert fields, as it does to make a value invalid."""
+    """Drop whatever a generator put outside the fuzzable fields, as it does to make a value invalid."""
     if node.get("x-around"):
         value = value if isinstance(value, dict) else {}
     for branch in node.get("anyOf", [node]):
@@ -63,7 +63,7 @@ def only_fuzzable(node: Node, value: Any) -> Any:
 
 
 def overlay(node: Node, body: Any, part: Any) -> Any:
-    """A working body with generated values in its inert fields."""
+    """A working body with generated values in its fuzzable fields."""
     if not node.get("x-around"):
         return part
     return body | {

@@ -1,4 +1,4 @@
-"""Schemathesis as a generator: values for the inert fields of a request, and for no other."""
+"""Schemathesis as a generator: values for the fuzzable fields of a request, and for no other."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ def generated(schema: Node, *, valid: bool) -> SearchStrategy[Any]:
 
 
 def fuzzed_parts(part: Schema, *, valid: bool) -> SearchStrategy[dict[str, Any]]:
-    """Generated values for the schema that `inert_schema` made. Anything beyond it is dropped."""
+    """Generated values for the schema that `fuzzable_schema` made. Anything beyond it is dropped."""
     values = generated(part.json, valid=valid).map(lambda value: only_fuzzable(part.json, value))
     return values.filter(part.is_valid) if valid else values.map(_with_plain_keys)
 

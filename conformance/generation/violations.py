@@ -1,4 +1,4 @@
-"""One fixed, harmless way to break each rule of a request schema."""
+"""One fixed, safe way to break each rule of a request schema."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ _MISSHAPEN = ("not valid!", "0", "")  # for patterns and formats: the first that
 
 @dataclass(frozen=True)
 class InvalidRequest:
+    """A body or parameter that breaks one rule of its schema."""
+
     field: str
     keyword: str
     what: str  # reads after the field's name

@@ -46,7 +46,7 @@ BODIES: dict[str, Any] = {
     "createCompletion": {"model": "Hermes-4-70B", "prompt": PROMPT},
 }
 
-# What `World.fresh` adds to the working body, so that the object is of use to a check.
+# What `ResourceFactory.fresh` adds to the working body, so that the object is of use to a check.
 USEFUL: dict[str, Any] = {
     "pool": {
         "desiredSize": 1,
@@ -58,6 +58,8 @@ USEFUL: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Branch:
+    """Another valid body of an operation. A server may decline one that is `refusable`."""
+
     label: str
     body: Any
     refusable: bool = False

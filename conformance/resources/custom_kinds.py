@@ -1,4 +1,4 @@
-"""Objects of a user's own contract, whose kinds the client's bookkeeping and cleanup do not know."""
+"""Objects of a user's own contract, whose kinds the client's tracking and cleanup do not know."""
 
 from ...reports import Leftover
 from ..clients.http_response import HttpResponse
@@ -30,7 +30,7 @@ async def remove(reader: ResourceReader, entry: Entry) -> str:
 
 
 async def remove_all(reader: ResourceReader) -> None:
-    """Children come later in `kinds` than their parents, so they go first."""
+    """Delete all that are left: children first, which come later in `kinds` than their parents."""
     for kind in reversed([name for name in reader.kinds if name not in KINDS]):
         for entry in reader.target.state.ledger.alive(kind):
             if reason := await remove(reader, entry):

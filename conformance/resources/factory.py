@@ -41,7 +41,7 @@ class ResourceFactory(ResourceReader):
 
     @cached_property
     def named(self) -> "ResourceFactory | None":
-        """A world inside the runtime that the user named, if they did."""
+        """A factory that builds inside the runtime that the user named, if they did."""
         options = self.target.options
         wanted = options.instance or (options.runtimes and not self.target.state.embedded)
         return (
@@ -171,17 +171,18 @@ class ResourceFactory(ResourceReader):
 
     async def request(self, operation_id: str, subject: Resource | None = None) -> RequestTemplate:
         """A valid request inside real objects: shared ones for a read, and its own for a change."""
-        return await templates.working(self, operation_id, subject)
+        subject = subject or await templates.subject_for(self, self.operation(operation_id))
+        return templates.template_in(self, operation_id, subject)
 
     async def fill(self, template: RequestTemplate) -> RequestTemplate:
-        """Fix a draft's placeholders, so that it can be sent twice as the same request."""
+        """Fix a template's placeholders, so that it can be sent twice as the same request."""
         body, headers = await filled(self, [template.body, template.headers], template.subject)
         return template.but(body=body, headers=headers)
 
     async def send(
         self, template: RequestTemplate, http: HttpClient | None = None, **more: Any
     ) -> HttpResponse:
-        """Send a draft, with further keywords of `HttpClient.call`."""
+        """Send a template, with further keywords of `HttpClient.call`."""
         template = await self.fill(template)
         more |= (
             {"json": template.body}

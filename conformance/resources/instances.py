@@ -12,12 +12,12 @@ from ..clients.http_response import HttpResponse
 from ..clients.target import Target
 from ..engine.check import Blocked, Failed
 from . import Resource, ResourceFactory
-from .readiness import JOB_ENDS
+from .kinds import as_instance
+from .readiness import JOB_ENDS, STARTING
 
 T = TypeVar("T")
 Document = dict[str, Any]
 
-STARTING = ("pending", "provisioning", "starting")
 _MOVING = (*STARTING, "draining", "deleting")
 _PASSWORD_IN_URL = re.compile(r'://[^\s/:@"]{1,200}:(?![*<\[]|x{3}|REDACTED)[^\s/@"]{1,200}@')
 _pools: ContextVar[list[Resource]] = ContextVar("pools")
@@ -31,6 +31,7 @@ def patience(target: Target) -> float:
 async def soon(
     target: Target, look: Callable[[], Awaitable[T]], until: Callable[[T], object], what: str
 ) -> T:
+    """Poll for work that the target has accepted, for as long as `patience` allows."""
     return await target.poll(look, until, what, patience(target))
 
 
@@ -65,6 +66,7 @@ async def patch(
 
 
 async def act(factory: ResourceFactory, instance: Resource, action: str) -> HttpResponse:
+    """Ask for an action on an instance, such as `stop`."""
     return await factory.http.call("changeInstanceState", instance.path | {"action": action})
 
 
@@ -93,15 +95,13 @@ def provisioned(job: HttpResponse) -> Resource:
     return as_instance({"id": job["instanceId"]})
 
 
-def as_instance(document: Document) -> Resource:
-    return Resource("instance", str(document.get("id")), {"instanceId": str(document.get("id"))}, document)
-
-
 async def named(factory: ResourceFactory, name: str) -> list[Resource]:
+    """List the instances that have a name."""
     return [as_instance(item) for item in await factory.listed("listInstances") if item.get("name") == name]
 
 
 async def members(factory: ResourceFactory, pool: Resource) -> list[Resource]:
+    """List a pool's instances, but for those being deleted."""
     listed = await factory.listed("listInstances", query={"poolId": pool.id})
     return [
         as_instance(item)
@@ -140,15 +140,17 @@ async def pool_of(factory: ResourceFactory, size: int, **fields: Any) -> tuple[R
 
 
 async def acquire(factory: ResourceFactory, pool: Resource, **body: Any) -> HttpResponse:
+    """Ask a pool for a lease."""
     return await factory.http.call("acquireInstanceLease", pool.path, json=body)
 
 
 async def release(factory: ResourceFactory, pool: Resource, lease: HttpResponse) -> HttpResponse:
+    """Give a lease back to its pool."""
     return await factory.http.call("releaseInstanceLease", pool.path | {"leaseId": lease["id"]})
 
 
 def moment(text: object) -> float:
-    """A timestamp in seconds. A malformed one is the schema watch's finding."""
+    """A timestamp in seconds. A malformed one is the schema invariant's finding."""
     try:
         parsed = datetime.fromisoformat(str(text))
     except ValueError:

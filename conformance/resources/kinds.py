@@ -1,4 +1,4 @@
-"""The kinds of object in the control plane, and the records that the world hands to checks."""
+"""The kinds of object in the control plane, and the records that the factory hands to checks."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -127,3 +127,8 @@ class RequestTemplate:
             return self.but(headers=self.headers | {name: value})
         query = self.query | {name: value}
         return self.but(query={key: item for key, item in query.items() if item is not None})
+
+
+def as_instance(document: dict[str, Any]) -> Resource:
+    """Return the instance that a document with its `id` describes."""
+    return Resource("instance", str(document.get("id")), {"instanceId": str(document.get("id"))}, document)

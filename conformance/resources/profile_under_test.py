@@ -1,19 +1,17 @@
 """A profile on an instance of its own, seen from both sides: through the target, and on the double."""
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ...mocks.core.messages import Request, Response
 from ..clients.http_response import HttpResponse
 from ..clients.target import Target
+from ..doubles import Request, Response
+from ..doubles.gateway import Profile, Session
 from ..doubles.tool_host import ToolHost
 from ..engine.check import Blocked
 from ..safety.fields import dig
 from .factory import ResourceFactory
 from .kinds import Resource
-
-if TYPE_CHECKING:
-    from ...mocks.gateway import Profile, Session
 
 ENDED = ("completed", "stopped", "failed")
 HOLD = {"hold": "until released"}  # a script step: the turn waits here for `ProfileUnderTest.release`
@@ -21,11 +19,14 @@ NATIVE_FAILURE = {"error": {"code": 5000, "message": "The runtime could not do t
 
 
 def output_of(turn: HttpResponse) -> str:
+    """Return the text of a turn's output parts."""
     parts = turn.get("output")
     return "".join(str(dig(part, "text") or "") for part in parts) if isinstance(parts, list) else ""
 
 
 class ProfileUnderTest:
+    """Drives one profile through the target, and sees or scripts what reaches its gateway double."""
+
     def __init__(self, factory: ResourceFactory, profile: Resource) -> None:
         self.factory, self.target, self.http = factory, factory.target, factory.http
         self.profile, self.instance, self.double = profile, profile.up("instance"), profile.double
@@ -48,21 +49,17 @@ class ProfileUnderTest:
     # The double's side.
 
     @property
-    def home(self) -> "Profile":
-        if profile := self.double.gateway.home.find(self.name):
+    def home(self) -> Profile:
+        if profile := self.double.profile(self.name):
             return profile
         raise Blocked("the profile was not created on the runtime")
 
     async def native(self, method: str, **params: Any) -> Any:
         """The result of a call made on the double itself, unseen by the target."""
-        connection = self.double.gateway.connect(lambda _: None)
-        try:
-            return await connection.call(method, params)
-        finally:
-            connection.close()
+        return await self.double.call(method, params)
 
     def is_live(self, session: Resource) -> bool:
-        return self.double.gateway.session_of(self._stored[session]) is not None
+        return self.double.live_session(self._stored[session]) is not None
 
     def is_stored(self, session: Resource) -> bool:
         return self._stored[session] in self.home.sessions
@@ -70,8 +67,8 @@ class ProfileUnderTest:
     def stored_id(self, session: Resource) -> str:
         return self._stored[session]
 
-    def live(self, session: Resource) -> "Session":
-        if live := self.double.gateway.session_of(self._stored[session]):
+    def live(self, session: Resource) -> Session:
+        if live := self.double.live_session(self._stored[session]):
             return live
         raise Blocked("the session is not live on the runtime")
 
@@ -103,9 +100,9 @@ class ProfileUnderTest:
 
     async def adopt(self, making: Awaitable[Resource]) -> Resource:
         """A session that is being made, matched with the native one that appears meanwhile."""
-        before = set(self.double.gateway.sessions)
+        before = set(self.double.sessions)
         session = await making
-        new = [live for id, live in self.double.gateway.sessions.items() if id not in before]
+        new = [live for id, live in self.double.sessions.items() if id not in before]
         if len(new) != 1:
             raise Blocked(f"{len(new)} sessions appeared on the runtime for one on the target")
         self._stored[session] = new[0].stored.id
@@ -128,11 +125,11 @@ class ProfileUnderTest:
     def script(self, *steps: Any) -> str:
         """A prompt that the double answers with these steps."""
         prompt = self.target.name("prompt") + "."
-        self.double.mock.model.scripts.add({"match": prompt, "steps": list(steps)})
+        self.double.script(prompt, list(steps))
         return prompt
 
     def release(self) -> None:
-        self.double.mock.model.scripts.release(HOLD["hold"])
+        self.double.release(HOLD["hold"])
 
     async def submit(self, session: Resource, *steps: Any, **fields: Any) -> Resource:
         """Start a turn that plays these steps."""

@@ -1,4 +1,4 @@
-"""From the reply to a create to an object that is ready for use."""
+"""Following the reply to a create to an object that is ready for use."""
 
 from typing import Any
 
@@ -8,12 +8,14 @@ from ..safety.fields import dig
 from .kinds import Resource
 from .reader import ResourceReader
 
+STARTING = ("pending", "provisioning", "starting")
 TURN_ENDS = ("completed", "stopped", "failed", "waiting_for_approval")
 BUILD_ENDS = ("succeeded", "failed", "cancelled")
 JOB_ENDS = ("ready", "failed", "cancelled")
 
 
 def id_of(reply: HttpResponse) -> str:
+    """Return the id in the reply to a create, or block the check."""
     id = dig(reply.json, "id")
     if not isinstance(id, str) or not id:
         raise Blocked("the reply to a create holds no id")
@@ -33,7 +35,7 @@ async def instance_of(reader: ResourceReader, reply: HttpResponse) -> Resource:
                 f"provisioning ended as {job.doc['phase']}: {dig(job.doc, 'error', 'detail')!s:.200}"
             )
     instance = Resource("instance", str(id), {"instanceId": str(id)}, parent=job)
-    await reader.until(instance, lambda doc: doc.get("status") not in ("pending", "provisioning", "starting"))
+    await reader.until(instance, lambda doc: doc.get("status") not in STARTING)
     return instance
 
 

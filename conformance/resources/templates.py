@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
 # These change nothing that another check looks at.
 _IN_SHARED = ("invokeHermesRpc",)
-# Each of these requests spends the object that it is about.
-_SINGLE_USE = ("actOnSession", "actOnTurn")
 _CURSORS = ("cursor", "after")
 
 
@@ -52,7 +50,7 @@ def template_in(factory: "ResourceFactory", operation_id: str, subject: Resource
 
 
 def literal(factory: "ResourceFactory", value: Any) -> Any:
-    """A body that we wrote, vouched for, with a runtime wherever it asks for one."""
+    """A body that we wrote, allowed as a literal, with a runtime wherever it asks for one."""
     if value == "<runtime>":
         return factory.runtime()
     if isinstance(value, dict):
@@ -60,14 +58,7 @@ def literal(factory: "ResourceFactory", value: Any) -> Any:
     return factory.target.allow_literal(value)
 
 
-async def working(
-    factory: "ResourceFactory", operation_id: str, subject: Resource | None = None
-) -> RequestTemplate:
-    operation = factory.operation(operation_id)
-    return template_in(factory, operation_id, subject or await _subject(factory, operation))
-
-
-async def _subject(factory: "ResourceFactory", operation: Operation) -> Resource | None:
+async def subject_for(factory: "ResourceFactory", operation: Operation) -> Resource | None:
     """Build what a request of the operation needs in order to succeed."""
     match operation.id:
         case "createInstance" | "provisionUserInstance" | "createPool":
@@ -110,7 +101,8 @@ def held_prompt(factory: "ResourceFactory") -> str:
 
 
 def is_single_use(operation: Operation) -> bool:
-    return operation.method == "DELETE" or operation.id in _SINGLE_USE
+    """Whether a request spends the object that it is about."""
+    return operation.method == "DELETE" or operation.id in ("actOnSession", "actOnTurn")
 
 
 def branches(factory: "ResourceFactory", template: RequestTemplate) -> list[RequestTemplate]:

@@ -1,4 +1,4 @@
-"""A session's event stream: order, reach and resumption. A watch holds each event to its schema."""
+"""A session's event stream: order, reach and resumption. An invariant holds each event to its schema."""
 
 import asyncio
 from collections.abc import AsyncIterator

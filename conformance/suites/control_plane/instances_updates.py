@@ -9,7 +9,8 @@ from ...engine.check import SHOULD, Unsupported, check
 from ...engine.options import RUNTIME_KINDS
 from ...generation.fixed_values import NO_HOST
 from ...resources import Resource, ResourceFactory
-from ...resources.instances import STARTING, act, patch
+from ...resources.instances import act, patch
+from ...resources.readiness import STARTING
 from ...safety.fields import dig
 
 UPDATE = "updateInstance"

@@ -8,7 +8,6 @@ from ...engine.check import SHOULD, Unsupported, check
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import (
     acquire,
-    as_instance,
     becomes,
     moment,
     patch,
@@ -17,6 +16,7 @@ from ...resources.instances import (
     release,
     tidy,
 )
+from ...resources.kinds import as_instance
 
 ACQUIRE, RELEASE = "acquireInstanceLease", "releaseInstanceLease"
 DOCS = "EDITH 0.4.0 docs: leases"

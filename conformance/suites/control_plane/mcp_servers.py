@@ -16,7 +16,7 @@ ACT = ["actOnMcpServer"]
 
 
 class Bound:
-    """An MCP server of its own, bound to the profile of a stage."""
+    """An MCP server of its own, bound to the profile under test."""
 
     def __init__(
         self, tested: ProfileUnderTest, host: ToolHost, server: Resource, bundle: Resource, binding: Resource

@@ -7,7 +7,8 @@ from functools import partial
 from ...clients.target import Target
 from ...engine.check import SHOULD, Failed, Unsupported, check
 from ...resources import Resource, ResourceFactory
-from ...resources.instances import STARTING, acquire, act, has_size, members, pool_of, release, soon, tidy
+from ...resources.instances import acquire, act, has_size, members, pool_of, release, soon, tidy
+from ...resources.readiness import STARTING
 from ...resources.runtimes import offers_external
 from ...safety.fields import dig
 

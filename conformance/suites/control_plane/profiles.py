@@ -17,7 +17,7 @@ async def creation_reaches_the_runtime(target: Target) -> None:
     reply = await tested.http.call(
         "createProfile", tested.path, json={"name": name, "config": config} | fields
     )
-    home = tested.double.gateway.home.find(name)
+    home = tested.double.profile(name)
     reply.expect_ok().require(home, "the profile on the runtime", "the runtime has no such profile")
     assert home
     native = {
@@ -137,7 +137,7 @@ async def refused_setting_is_explained(target: Target) -> None:
     body = {"name": name, "config": target.allow_literal({"agent": {"max_turns": -1}})}
     reply = await tested.http.call("createProfile", tested.path, json=body, upstream_fails=True)
     reply.require(reply.status != 500, "a refusal, or 502")
-    if home := tested.double.gateway.home.find(name):
+    if home := tested.double.profile(name):
         reply.require(reply.ok, "no profile on the runtime after the error", "it stays there, unlisted")
         reply.require(home.config.get("agent.max_turns") == -1, "an error, as the setting was not applied")
 
@@ -148,7 +148,7 @@ async def deletion_reaches_the_runtime(target: Target) -> None:
     tested = await ProfileUnderTest.of(target)
     other = await tested.neighbour()
     reply = (await tested.http.call("deleteProfile", tested.path)).expect_ok()
-    names = set(tested.double.gateway.home.profiles)
+    names = set(tested.double.profiles)
     reply.require(
         names == {"default", other.name}, "only that profile gone from the runtime", str(sorted(names))
     )

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ....mocks.core.messages import Response
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
+from ...doubles import Response
 from ...engine.check import check
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest

@@ -116,7 +116,7 @@ async def _bootstrapped(
     reply = (await factory.send(template)).expect_ok("the bootstrap is valid")
     instance = await factory.made(template, reply)
     listed = [item.get("name") for item in await factory.listed("listProfiles", instance.path)]
-    profile = double.gateway.home.find(name)
+    profile = double.profile(name)
     if bootstrap.keys() == {"profile"}:
         reply.require(name in listed, "the bootstrap's profile among the instance's", "it is not listed")
         reply.require(

@@ -38,7 +38,7 @@ async def session_opens_in_its_profile(target: Target) -> None:
     for key, value in {"profile": tested.name, "title": title, "cwd": directory}.items():
         reply.require(sent.get(key) == value, f"{key}={value!r} in session.create", repr(sent.get(key)))
     native = reply.get("nativeSessionId")
-    known = [id for live in tested.double.gateway.sessions.values() for id in (live.id, live.stored.id)]
+    known = [id for live in tested.double.sessions.values() for id in (live.id, live.stored.id)]
     reply.require(native in (None, *known), "a nativeSessionId that the runtime knows", reply.show(native))
 
 
@@ -48,7 +48,7 @@ async def body_cannot_choose_the_profile(target: Target) -> None:
     tested = await ProfileUnderTest.of(target)
     other = await tested.neighbour()
     reply = await tested.http.call("createSession", tested.path, json={"profile": other.name})
-    homes = {live.profile.name for live in tested.double.gateway.sessions.values()}
+    homes = {live.profile.name for live in tested.double.sessions.values()}
     reply.require(
         homes <= {tested.name}, "the session in the path's profile, or a refusal", f"it is in {homes}"
     )

@@ -32,7 +32,7 @@ async def binding_is_reconciled_before_its_reply(target: Target) -> None:
     reply.require(len(names) == 1, "one MCP server in the profile", str(names))
     shown = reply.get("nativeServerName")
     reply.require(shown in (None, *names), f"the nativeServerName {names[0]!r}", reply.show(shown))
-    strays = [*other.home.mcp_servers, *tested.double.gateway.home.default.mcp_servers]
+    strays = [*other.home.mcp_servers, *tested.double.profiles["default"].mcp_servers]
     reply.require(not strays, "no server in other profiles", str(strays))
 
 

@@ -3,8 +3,8 @@
 import asyncio
 from typing import Any
 
-from ....mocks.core.messages import Request, Response
 from ...clients.target import Target
+from ...doubles import Request, Response
 from ...doubles.tool_host import TOOL, ToolHost
 from ...engine.check import SHOULD, Blocked, Failed, check
 from ...engine.omissions import leave_out
@@ -100,7 +100,7 @@ async def bridge_needs_its_credential(target: Target) -> None:
         "params": {"name": TOOL["name"], "arguments": {}},
     }
     for headers in ({}, dict.fromkeys(server["headers"], "Bearer wrong")):
-        await tested.double.mock.env.outbound.request("POST", server["url"], json=frame, headers=headers)
+        await tested.double.post(server["url"], frame, headers)
         if host.calls:
             raise Failed(
                 "no call on the tool host", f"it was called with {'a wrong' if headers else 'no'} credential"

@@ -122,7 +122,7 @@ async def lost_turn_ends(target: Target) -> None:
     """A turn that is lost in a restart of the runtime ends, and not as `completed`."""
     tested = await ProfileUnderTest.of(target)
     turn = await tested.submit_held(await tested.session(), "Never finished")
-    tested.double.gateway.restart()
+    tested.double.restart()
     await tested.wait(lambda: not tested.double.sockets, "the sockets to close")
     reply = await target.poll(
         lambda: tested.http.call("getTurn", turn.path, upstream_fails=True),

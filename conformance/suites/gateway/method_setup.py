@@ -26,14 +26,14 @@ _SIDE_TURNS = {"prompt.background": "background.complete", "prompt.btw": "btw.co
 
 @dataclass(frozen=True)
 class Recipe:
-    """`params` may hold placeholders at any depth. `given` are methods or placeholders to run first."""
+    """A method's `params`, with placeholders at any depth, and the methods or placeholders `given` first."""
 
     params: dict[str, Any] = field(default_factory=dict)
     given: tuple[str | Placeholder, ...] = ()
 
 
 class MethodSetup:
-    """The objects that one method needs. They are made on demand, and removed when the scene ends."""
+    """The objects that one method needs. They are made on demand, and removed when its block ends."""
 
     def __init__(self, gateway: GatewayClient, method: Method, recipes: dict[str, Recipe]) -> None:
         self.gateway, self.method, self.recipes = gateway, method, recipes
@@ -78,7 +78,7 @@ class MethodSetup:
         return answer.result
 
     async def result_of(self, name: str) -> Any:
-        """The result of another method's recipe, which runs once in a scene."""
+        """The result of another method's recipe, which runs once in a set-up."""
         if name not in self._values:
             if name not in self.target.contracts.methods:
                 raise Blocked(f"it needs {name}, which the catalog lacks")
@@ -154,15 +154,17 @@ async def _shared_session(target: Target) -> RunSession:
 
 
 async def name(setup: MethodSetup) -> str:
-    """The scene's one name, which carries the run id."""
+    """The set-up's one name, which carries the run id."""
     return setup.name
 
 
 async def live_id(setup: MethodSetup) -> str:
+    """The live id of the set-up's session."""
     return (await setup.session()).id
 
 
 async def stored_id(setup: MethodSetup) -> str:
+    """The stored id of the set-up's session."""
     return (await setup.session()).stored_id
 
 
@@ -173,7 +175,7 @@ def of(method: str, *keys: str) -> Placeholder:
         found = dig(await setup.result_of(method), *keys)
         if found is None:
             raise Blocked(f"the result of {method} has no {'.'.join(keys)}")
-        if setup.target.contracts.methods[method].effect != "read":  # so it is about what the scene made
+        if setup.target.contracts.methods[method].effect != "read":  # so it is about what the set-up made
             setup.gateway.policy.own.add(str(found))
         return found
 
@@ -181,7 +183,7 @@ def of(method: str, *keys: str) -> Placeholder:
 
 
 def text(template: str) -> Placeholder:
-    """Text with the scene's name in place of `{}`."""
+    """Text with the set-up's name in place of `{}`."""
 
     async def value(setup: MethodSetup) -> str:
         return template.format(setup.name)

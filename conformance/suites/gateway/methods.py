@@ -1,4 +1,4 @@
-"""Every method of the catalog: it is there, it works, and it refuses what its schema does not know."""
+"""Every method of the catalog is there, and works."""
 
 from ....contracts import Contracts, pinned
 from ...clients.rpc_response import NO_SUCH_METHOD

@@ -70,15 +70,15 @@ async def valid_params_are_taken(target: Target, name: str) -> None:
                 answer = await attempt(change)
                 answer.require(not answer.crashed, "a result or a refusal", f"internal {answer.summary}")
 
-        # Each null is first sent alone. A crash is then the watch's finding, and is not looked for again.
+        # Each null is first sent alone. A crash is then the invariant's finding, and is not sought again.
         nullable = [field for field in _optional(method) if method.params.is_valid(base | {field: None})]
         if (await attempt({})).crashed:
             raise Blocked("its handler crashes")
-        harmless = [field for field in nullable if not (await attempt({field: None})).crashed]
+        taken = [field for field in nullable if not (await attempt({field: None})).crashed]
         if "messages" in method.params.properties:
             with if_possible("generated messages"):
                 await setup.gateway.require_store()
-        fields = _variety(method, harmless, await setup.gateway.may_store())
+        fields = _variety(method, taken, await setup.gateway.may_store())
         if any(node != {"type": "null"} for node in fields.values()):
             target.allow_literal(_SIZES)
             await _search(target, fields, holds, valid=True)

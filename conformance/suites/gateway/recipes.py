@@ -1,6 +1,6 @@
 """How each method is made to succeed while doing as little as it can.
 
-A method without a recipe gets its required params only: the scene's session, and names of nothing.
+A method without a recipe gets its required params only: the set-up's session, and names of nothing.
 """
 
 from typing import Any

@@ -46,7 +46,7 @@ async def _ask_for_approval(setup: MethodSetup) -> None:
 def _pending(key: str) -> Placeholder:
     async def value(setup: MethodSetup) -> Any:
         found = dig(await setup.fill(_pending_action), key)
-        setup.gateway.policy.own.add(str(found))  # it is in the scene's own room
+        setup.gateway.policy.own.add(str(found))  # it is in the set-up's own room
         return found
 
     return value

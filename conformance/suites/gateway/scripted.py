@@ -13,6 +13,7 @@ from ...clients.gateway import GatewayClient, RunSession
 from ...clients.rpc_connection import RpcConnection
 from ...clients.rpc_response import Frame
 from ...clients.target import Target
+from ...doubles.model import serve_model
 from ...engine.check import Blocked, Excluded, Failed
 from ...safety.fields import dig
 from .under_test import gateway_of, socket_gateway, warm_up
@@ -89,7 +90,7 @@ async def learn_model(target: Target) -> bool:
 
 
 async def turn_gateway(target: Target) -> GatewayClient:
-    """A gateway that may be prompted, whatever its model."""
+    """Return a gateway that may be prompted, whatever its model."""
     gateway = await socket_gateway(target)
     if not (await learn_model(target) or gateway.policy.allows("model")):
         raise Excluded("a turn spends tokens and runs tools", f"{UNLOCK}, or --allow model")
@@ -144,31 +145,17 @@ async def _host_model(gateway: GatewayClient, host: str, port: int) -> None:
     Hermes looks up a model's context length when it builds an agent. A name that it cannot have cached
     makes it ask its endpoint.
     """
-    from ....mocks.adapters.server import serve
-    from ....mocks.core.messages import Request, Response
-    from ....mocks.core.settings import Settings
-    from ....mocks.mock import Mock
-
-    target, visits = gateway.target, []
-
-    class Host(Mock):
-        async def handle(self, request: Request) -> Response:
-            visits.append(request.path)
-            return await super().handle(request)
-
-    key = os.environ.get(KEY_VARIABLE)
+    target, key = gateway.target, os.environ.get(KEY_VARIABLE)
     target.state.redactor.add(key)
     stack = AsyncExitStack()
     target.defer(stack.aclose)
     try:
-        mock = Host(Settings(tokens={key: ("hermes-testkit", "model")} if key else {}))
-        await stack.enter_async_context(serve(mock, host, port))
+        model = await stack.enter_async_context(serve_model(host, port, key=key))
     except InputError as error:
-        problem = str(error).partition(": add --token")[0]
-        raise Blocked(problem, KEY_VARIABLE if "token" in problem else UNLOCK) from None
+        raise Blocked(str(error), KEY_VARIABLE if "token" in str(error) else UNLOCK) from None
 
     async def visited() -> bool:
-        return bool(visits)
+        return model.was_visited
 
     await warm_up(target)
     async with gateway.session(model=target.name("model")):

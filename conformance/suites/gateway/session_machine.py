@@ -32,7 +32,7 @@ def _messages(answer: RpcResponse) -> list[tuple[object, object]]:
 
 
 class SessionMachine(Machine):
-    """Each rule picks any session, so it also shows what is refused in the wrong state."""
+    """Acts on any session at each step, so it also shows what is refused in the wrong state."""
 
     def __init__(self, gateway: GatewayClient) -> None:
         super().__init__()

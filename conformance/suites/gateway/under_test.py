@@ -21,7 +21,7 @@ async def gateway_of(target: Target) -> GatewayClient:
 
 
 async def socket_gateway(target: Target) -> GatewayClient:
-    """For checks that need events."""
+    """Return the gateway if it has a socket, which a check of events needs."""
     gateway = await gateway_of(target)
     await gateway.noop_method()
     if not gateway.use_socket:
@@ -30,7 +30,7 @@ async def socket_gateway(target: Target) -> GatewayClient:
 
 
 async def direct_gateway(target: Target) -> GatewayClient:
-    """For checks of the handshake and of raw frames, which a relay would answer in the gateway's place."""
+    """Return the gateway if no relay stands before it, which would answer raw frames in its place."""
     if target.state.gateway_url is None:
         raise Unsupported("a gateway's own socket is checked by its ws:// URL")
     return await gateway_of(target)
@@ -50,7 +50,7 @@ async def wait_for_agent(client: RpcConnection, session: RunSession) -> None:
 
 
 async def warm_up(target: Target) -> None:
-    """Hermes loads most of its code for its first agent, and several first agents starve each other."""
+    """Build one agent first: Hermes loads most of its code then, and several first agents starve."""
     await target.once(_build_first_agent)
 
 
@@ -64,7 +64,7 @@ async def _build_first_agent(target: Target) -> None:
 async def _find(target: Target) -> GatewayClient:
     if target.state.gateway_url:
         return GatewayClient(target, url=target.state.gateway_url)
-    from ...resources import ResourceFactory
+    from ...resources import ResourceFactory  # it loads the mocks, which a ws:// run can do without
 
     factory = await ResourceFactory.of(target)
     if factory.named:

@@ -1,4 +1,4 @@
-"""What is derived from a request schema: its options, its violations and its inert part."""
+"""What is derived from a request schema: its options, its violations and its fuzzable part."""
 
 import pytest
 

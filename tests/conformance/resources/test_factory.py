@@ -1,4 +1,4 @@
-"""The world: what its requests cover, and its doubles."""
+"""The resource factory: what its requests cover, and its doubles."""
 
 import aiohttp
 import pytest

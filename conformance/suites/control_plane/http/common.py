@@ -36,6 +36,7 @@ def in_role(role: str, *, needs: str = "") -> Callable[[Contracts], list[str]]:
 
 
 def kind_with(factory: ResourceFactory, role: str, id: str) -> Kind | None:
+    """Return the kind that an operation creates, reads, lists or deletes, as `role` says."""
     return next((kind for kind in factory.kinds.values() if getattr(kind, role) == id), None)
 
 
@@ -46,10 +47,12 @@ def id_parameters(operation: Operation) -> list[str]:
 
 
 def is_update(operation: Operation) -> bool:
+    """Whether an operation changes an object in place."""
     return operation.method in ("PATCH", "PUT")
 
 
 async def working(target: Target, id: str) -> tuple[ResourceFactory, RequestTemplate]:
+    """Return the factory, and a request of the operation that should succeed."""
     factory = await ResourceFactory.of(target)
     return factory, await factory.request(id)
 
@@ -76,7 +79,7 @@ async def probe(factory: ResourceFactory, template: RequestTemplate, **more: Any
 
 
 def declined_in_band(reply: HttpResponse) -> bool:
-    """JSON-RPC and tool calls have errors of their own, which travel in a 200."""
+    """Whether a 200 carries an error of JSON-RPC or of a tool call."""
     own_error = {"invokeHermesRpc": "error", "executeToolCall": "isError"}.get(reply.subject or "")
     return bool(reply.ok and own_error and reply.get(own_error))
 
@@ -99,13 +102,13 @@ async def written(factory: ResourceFactory, template: RequestTemplate, reply: Ht
 
 
 async def dialled_if_needed(factory: ResourceFactory, template: RequestTemplate) -> None:
-    """Setting up a profile takes a runtime that answers, which making a record does not."""
+    """Block a request that sets up a profile unless the target reaches a double: it needs a runtime."""
     if any(dig(template.body, *path) for path in (["bootstrap"], ["profile"], ["template", "bootstrap"])):
         await factory.reachable()
 
 
 def need_service(factory: ResourceFactory, template: RequestTemplate, reply: HttpResponse) -> None:
-    """Inference, tool callbacks and a real runtime's way out may be lacking, which a 5xx then says."""
+    """Block on a 5xx from what a target may lack: inference, tool callbacks, a real runtime's way out."""
     optional = reply.subject in ("createChatCompletion", "createCompletion", "createToolBinding")
     instance = template.path.get("instanceId")
     goes_out = (

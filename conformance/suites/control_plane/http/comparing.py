@@ -16,6 +16,7 @@ _ABSENT = object()
 
 
 def read_schema(factory: ResourceFactory, kind: str) -> Schema:
+    """Return the schema of an object of a kind, as it is read."""
     operation = factory.target.contracts.operations[factory.kinds[kind].read or ""]
     spec = operation.response(operation.success_statuses[0])
     return spec.schema if spec and spec.schema else Schema({})
@@ -57,7 +58,7 @@ def _alike(sent: Any, read: Any) -> bool:
 def require_read_back(
     factory: ResourceFactory, resource: Resource, sent: Any, reply: HttpResponse, expected: str = ""
 ) -> None:
-    """Fail on the first field of `sent` that `thing.doc` does not show. `reply` is that to the write."""
+    """Fail on the first field of `sent` that `resource.doc` does not show. `reply` is that to the write."""
     for field, ours, theirs in differences(read_schema(factory, resource.kind), sent, resource.doc):
         raise reply.failure(
             expected or f"{field} to read back as {ours!r:.80}",

@@ -1,4 +1,4 @@
-"""Property tests: Schemathesis generates the inert fields of a request that is otherwise known to work."""
+"""Property tests: Schemathesis generates the fuzzable fields of a request that is otherwise known to work."""
 
 from typing import Any
 

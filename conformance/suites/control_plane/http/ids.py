@@ -103,8 +103,8 @@ async def ids_under_another_parent_are_refused(target: Target, id: str) -> None:
     factory, plain = await aimed(target, id)
     with Findings() as findings:
         for name in id_parameters(plain.operation)[:-1]:
-            stranger = await decoy(factory, name.removesuffix("Id"))
-            template, case = plain.with_parameter(name, stranger.id), f"another {stranger.kind}'s {name}"
+            unrelated = await decoy(factory, name.removesuffix("Id"))
+            template, case = plain.with_parameter(name, unrelated.id), f"another {unrelated.kind}'s {name}"
             await must_miss(
                 factory, findings, template, "the parent is not its own", case, spared=plain.subject
             )

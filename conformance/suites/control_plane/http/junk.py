@@ -19,6 +19,7 @@ _OWN_PARENT = {"createProfile": "instance", "createSession": "profile"}
 
 
 def has_json_body(operation: Operation) -> bool:
+    """Whether an operation takes a JSON body."""
     return bool(operation.body) and "json" in (operation.body_media_type or "")
 
 

@@ -58,8 +58,8 @@ async def a_list_holds_its_own(target: Target, id: str) -> None:
     await _expect(factory, id, resource, {}, True, "an object is not listed")
     if resource.parent and "{" in target.contracts.operations[id].path:
         with if_possible("another parent's object"):
-            stranger = await factory.fresh(resource.kind, await factory.fresh(resource.parent.kind))
-            elsewhere = Resource(resource.kind, stranger.id, resource.path)
+            unrelated = await factory.fresh(resource.kind, await factory.fresh(resource.parent.kind))
+            elsewhere = Resource(resource.kind, unrelated.id, resource.path)
             await _expect(factory, id, elsewhere, {}, False, "another parent's object is listed")
 
 

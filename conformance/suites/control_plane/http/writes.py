@@ -130,4 +130,6 @@ async def deleted_means_gone(target: Target, id: str) -> None:
             await target.poll(still_there, until=lambda found: not found)
     found = await still_there()
     deleted.require(not found, "the object to be gone", found, cause=found)
-    await factory.send(template)  # a repeat may succeed or be refused; the watches see that it does no worse
+    await factory.send(
+        template
+    )  # a repeat may succeed or be refused; the invariants see that it does no worse

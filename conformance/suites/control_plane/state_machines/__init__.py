@@ -1,1 +1,1 @@
-"""State machines. They lie outside `checks` because importing one loads Hypothesis."""
+"""The state machines of `sequences.py`. Importing one loads Hypothesis, so only their checks do."""

@@ -17,6 +17,8 @@ LABELS = st.dictionaries(st.sampled_from("abc"), st.sampled_from("12"), min_size
 
 @dataclass
 class ExpectedInstance:
+    """What one instance should be."""
+
     resource: Resource
     profile_ids: set[Any]
     status: str = "ready"
@@ -26,7 +28,7 @@ class ExpectedInstance:
 
 
 class Instances(Machine):
-    """A step that makes no sense in the present state does nothing."""
+    """Changes two instances step by step. A step that makes no sense in the present state does nothing."""
 
     def __init__(self, factory: ResourceFactory) -> None:
         super().__init__()

@@ -13,6 +13,8 @@ MAXIMUM = 3
 
 
 class Pool(Machine):
+    """Leases, releases and resizes one pool step by step."""
+
     pool: Resource
 
     def __init__(self, factory: ResourceFactory) -> None:

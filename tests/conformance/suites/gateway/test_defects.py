@@ -10,7 +10,7 @@ DEFECTS = {
     for name, override in all_overrides().items()
     if override.kind == "defect" and ".native_" in override.wrappers[0][1].__module__
 }
-# A watch has no traffic of its own, and a check of every method is only needed for one.
+# An invariant has no traffic of its own, and a check of every method is only needed for one.
 CASES = {
     "call-drops-connection": "native.method.succeeds[system.battery]",
     "error-with-null-result": "rpc.unknown-method",

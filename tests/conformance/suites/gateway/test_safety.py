@@ -25,7 +25,7 @@ async def populate(mock):
     return made["session_id"], made["stored_session_id"]
 
 
-async def belongings(mock):
+async def snapshot(mock):
     client = mock.gateway.connect()
     lists = ("session.list", "projects.list", "vault.list", "mcp.servers.list", "groups.list")
     found = [await client.call(name) for name in lists]
@@ -35,11 +35,11 @@ async def belongings(mock):
 async def test_default_run_leaves_a_populated_gateway_alone(start_mock):
     mock, url = await start_mock(like="edith-0.4")
     theirs = await populate(mock)
-    before = await belongings(mock)
+    before = await snapshot(mock)
     async with recording(url) as (proxied, sent):
         report = await run_native(url=proxied, examples=3)
 
-    assert await belongings(mock) == before
+    assert await snapshot(mock) == before
     assert not any(id in text for id in theirs for text in sent)
     run = [(METHODS[name], params) for name, params in calls_in(sent) if name in METHODS and params != PROBE]
     assert {method.name for method, _ in run if method.effect not in ("read", "session")} == {
@@ -64,7 +64,7 @@ async def test_gateway_that_ignores_unknown_keys_is_not_probed(start_mock):
 async def test_run_that_may_write_removes_what_it_made(start_mock):
     mock, url = await start_mock()
     await populate(mock)
-    before = await belongings(mock)
+    before = await snapshot(mock)
     report = await run_native(
         url=url,
         allow=frozenset({"write", "junk", "exec"}),
@@ -76,7 +76,7 @@ async def test_run_that_may_write_removes_what_it_made(start_mock):
         == report.coverage.methods["profiles.create"]
         == "succeeded"
     )
-    assert await belongings(mock) == before
+    assert await snapshot(mock) == before
     assert not report.leftovers
 
 
@@ -92,7 +92,7 @@ async def test_no_prompt_goes_to_a_model_that_is_not_the_hosted_one(start_mock, 
 async def test_leftovers_are_found_by_the_run_id_alone(start_mock):
     mock, url = await start_mock()
     await populate(mock)
-    before = await belongings(mock)
+    before = await snapshot(mock)
     client, run_id = mock.gateway.connect(), "htk0123456789"
     await client.call(
         "session.create", {"title": f"{run_id}-1", "messages": [{"role": "user", "content": "Hi"}]}
@@ -104,7 +104,7 @@ async def test_leftovers_are_found_by_the_run_id_alone(start_mock):
         assert len(target.state.ledger.alive()) == 3
         for entry in target.state.ledger.alive():
             await leftovers.remove(target, entry)
-    assert await belongings(mock) == before
+    assert await snapshot(mock) == before
 
 
 def call(method, **params):

@@ -4,8 +4,7 @@ import itertools
 
 import pytest
 
-from hermes_testkit.mocks.gateway import Session
-from hermes_testkit.mocks.gateway.requests import Requests
+from hermes_testkit.mocks.gateway import Requests, Session
 from tests.conformance.suites.gateway.helpers import outcomes, run_native
 from tests.conformance.suites.gateway.recorder import calls_in, recording
 
