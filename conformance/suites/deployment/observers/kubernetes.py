@@ -16,6 +16,7 @@ SUFFIXES = {"Deployment": "", "Service": "", "Secret": "-auth", CLAIM: "-data"}
 
 
 def workload_name(id: str) -> str:
+    """Return the name that EDITH gives an instance's objects."""
     return f"hermes-{id.replace('_', '-')}"
 
 
@@ -25,6 +26,8 @@ def named(items: list[Json], name: str) -> Json:
 
 
 class KubernetesObserver(Observer):
+    """Observes pods and the objects around them."""
+
     where = "the Kubernetes cluster (choose it with KUBECONFIG and --context)"
     errors = (ClusterError,)
 
