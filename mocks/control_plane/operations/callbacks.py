@@ -17,7 +17,6 @@ from ..call import OperationCall, Scope
 from ..cascade import DIRECTORY
 from ..core import ControlPlane
 from ..link import outbound_problem
-from ..openapi import VERSION
 from ..problems import Problem, not_found, unavailable
 from ..profile_runtime import ProfileRuntime
 from ..stores import Document, Principal
@@ -104,7 +103,7 @@ async def serve_mcp(plane: ControlPlane, request: Request, path: dict[str, str])
     bundle = scope.peek("tool_bundle", binding["bundleId"])
     if bundle is None:
         raise Problem(410, "Bundle gone", "The binding's bundle has been deleted")
-    server = {"name": binding["nativeServerName"], "version": VERSION}
+    server = {"name": binding["nativeServerName"], "version": plane.env.personality.versions["edith"]}
     tools = list(offered(scope, binding, bundle).values())
     return await answer_mcp(request, server, tools, partial(_call_tool, scope, binding, bundle))
 

@@ -28,12 +28,16 @@ class Turn:
         self._redirects: list[str] = []
         self._cut: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
+    @property
+    def streamed(self) -> str:
+        return "".join(self.deltas)
+
     def interrupt(self) -> None:
         self.interrupted = True
         self._cut_short()
 
     def note_correction(self, text: str) -> None:
-        self.corrections.append((text, sum(map(len, self.deltas))))
+        self.corrections.append((text, len(self.streamed)))
 
     def redirect(self, text: str) -> None:
         self.note_correction(text)
@@ -50,7 +54,7 @@ class Turn:
         """What a client that comes back has missed."""
         state: dict[str, Any] = {
             "user": self.prompt,
-            "assistant": "".join(self.deltas),
+            "assistant": self.streamed,
             "streaming": not self.failure,
         }
         if self.corrections:
