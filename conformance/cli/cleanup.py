@@ -11,7 +11,7 @@ from ..engine.options import Options
 from ..safety.ledger import RUN_ID, Ledger
 from .applicable import refuse, refuse_empty
 from .hangup import surviving_hangup
-from .target_options import build_options, connection_options
+from .target_options import build_options, config_option, connection_options
 
 _FROM_LEDGER = ("url", "url_for", "share_token", "owner", "other_owner", "instance")
 
@@ -22,6 +22,7 @@ _FROM_LEDGER = ("url", "url_for", "share_token", "owner", "other_owner", "instan
 @click.option("--url", help="Where the ledger's target is now, if it has moved.")
 @click.option("--dry-run", is_flag=True, help="List what would be removed, and change nothing.")
 @connection_options
+@config_option
 def command(source: str, dry_run: bool, **values: Any) -> None:
     """Remove what a run left on a target, and nothing of any other run.
 
@@ -112,5 +113,5 @@ async def _clean(options: Options, ledger: Ledger, dry_run: bool) -> bool:
         lines.append(
             f"Run {ledger.run_id}: {verb} {len(done)}" + ("." if dry_run else f", {len(left)} left.")
         )
-        click.echo(printable(target.redactor.text("\n".join(lines))))
+        click.echo(printable(target.state.redactor.text("\n".join(lines))))
     return bool(left)

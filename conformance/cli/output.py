@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ...contracts import InputError
-from .applicable import refuse_empty
+from .applicable import refuse, refuse_empty
 
 # A finding's repeat command writes here, so that the whole run's report stays.
 REPEAT_OUT = "hermes-report/repeat"
@@ -33,6 +33,8 @@ class ReportingCommand(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         if not any(map(ctx.params.get, _NO_RUN)):
             self.clear(ctx.params["out"])
+        elif "write_known_failures" in ctx.params:
+            refuse(ctx, ["write_known_failures"], "no check is run")
         return super().invoke(ctx)
 
     def clear(self, out: Path) -> None:

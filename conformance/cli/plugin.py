@@ -2,27 +2,22 @@
 
 import json
 import math
-import signal
-from pathlib import Path
 from typing import Any
 
 import click
 
-from ...contracts import InputError
+from ...contracts import pinned
+from ..engine.options import RunOptions
 from .applicable import refuse
-from .hangup import surviving_hangup
-from .output import ReportingCommand, make_out
-from .shared import accept_partial_option, out_option, print_checks
-from .target_options import repeat_command
+from .output import ReportingCommand
+from .settings import confine_settings
+from .shared import FILE
+from .target_options import repeat_command, run_options, selection_of
 
 
 @click.command("plugin", cls=ReportingCommand)
-@click.argument("plugin", metavar="NAME_OR_PATH", required=False)
-@click.option(
-    "--claims",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also check the promises in this YAML or JSON file.",
-)
+@click.argument("plugin", metavar="NAME_OR_PATH", required=False, callback=confine_settings)
+@click.option("--claims", type=FILE, help="Also check the promises in this YAML or JSON file.")
 @click.option(
     "--hermes",
     metavar="PYTHON",
@@ -43,9 +38,7 @@ from .target_options import repeat_command
     type=click.Choice(["external"], case_sensitive=False),
     help="Let the plugin connect to other hosts than the run's own doubles.",
 )
-@out_option
-@accept_partial_option
-@click.option("--list", "listing", is_flag=True, help="List the checks, and run none.")
+@run_options
 @click.option("--claims-schema", is_flag=True, help="Print the JSON Schema of a claims file.")
 def command(**values: Any) -> None:
     """Check a plugin in the real Hermes loader.
@@ -61,10 +54,11 @@ def command(**values: Any) -> None:
     """
     import msgspec
 
-    from ..engine.outcome import finish
+    from ..engine.selection import select
     from ..suites.plugin.checks import suite
     from ..suites.plugin.claims import VERSION, Claims, read_claims
-    from ..suites.plugin.run import PluginOptions, check_plugin
+    from ..suites.plugin.run import PluginOptions, PluginRunner
+    from .running import list_checks, run_and_exit
 
     claims = read_claims(values["claims"]) if values["claims"] else Claims(version=VERSION)
     if values["claims_schema"]:
@@ -72,13 +66,11 @@ def command(**values: Any) -> None:
         click.echo(json.dumps(msgspec.json.schema(Claims), indent=1))
         return
     if values["listing"]:
-        return print_checks(suite.checks.values())
+        return list_checks(select(suite, pinned(), RunOptions(**selection_of(values))))
     if not values["plugin"]:
         raise click.UsageError("name the plugin: a requirement, an installed plugin or a path")
     if math.isnan(values["timeout"]):
         raise click.UsageError("--timeout must be a number of seconds")
-    click.get_current_context().with_resource(surviving_hangup(lambda: signal.raise_signal(signal.SIGTERM)))
-    make_out(values["out"])
     options = PluginOptions(
         values["plugin"],
         claims,
@@ -86,19 +78,8 @@ def command(**values: Any) -> None:
         values["extras"],
         values["timeout"],
         external=bool(values["allow"]),
-        command=repeat_command(click.get_current_context()),
+        **selection_of(values),
     )
-    # Either signal unwinds the run, which ends its processes. A background job starts with SIGINT ignored.
-    handlers = {
-        signal.SIGINT: signal.default_int_handler,
-        signal.SIGTERM: lambda *_: signal.raise_signal(signal.SIGINT),
-    }
-    before = {number: signal.signal(number, handler) for number, handler in handlers.items()}
-    try:
-        report = check_plugin(options)
-    except KeyboardInterrupt:
-        raise InputError("interrupted") from None
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    raise click.exceptions.Exit(finish(report, values["out"], values["accept_partial"]))
+    runner = PluginRunner(options)
+    runner.command = repeat_command(click.get_current_context())
+    run_and_exit(runner, values)

@@ -5,7 +5,7 @@ import re
 import shlex
 import warnings
 from collections.abc import Iterator
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,24 +14,22 @@ import click
 import msgspec
 import pytest
 
-from ...contracts import InputError, load
+from ...contracts import InputError
 from ...contracts.documents import read_text
 from ...reports import CheckResult, Finding, Report, printable, write_report
 from ...reports.causes import cause_of
-from ..clients.target import Target
 from ..engine.check import Case
 from ..engine.known_failures import KnownFailures, mark_accepted, read_known
 from ..engine.results import Results
-from ..engine.runner import run_case
-from ..engine.selection import select
+from ..engine.run import NOTHING_CHECKED
+from ..engine.runner import INTERRUPTED
 from ..suites.contract_suite import load_suite
-from ..suites.open_target import open_target
-from ..suites.reporting import info_of, report_of, set_repeat
+from ..suites.run import TargetRunner
 from .applicable import refuse
 from .check import command, options_of
+from .interrupts import handling_interrupts
 from .output import ReportingCommand, make_out, remove_report
 from .pytest_plugin import NO_ARGUMENTS
-from .shared import NOTHING_CHECKED, require_evidence
 from .target_options import repeat_command
 
 _SHOWN_EXCHANGE = 4000
@@ -46,7 +44,7 @@ _NOT_FOR_ITEMS = {
 
 
 class Checks(pytest.Collector):
-    target: Target
+    """Collects the checks that `--hermes-check` asks for, and holds their run."""
 
     def arguments(self) -> str:
         text = str(self.config.getoption("hermes_check"))
@@ -63,10 +61,9 @@ class Checks(pytest.Collector):
             context = command.make_context("check", list(words), obj=project, help_option_names=[])
             for name, instead in _NOT_FOR_ITEMS.items():
                 refuse(context, [name], f"the checks run as pytest items; use `{instead}`")
-            self.values, self.command = context.params, repeat_command(context)
-            self.options, self.out = options_of(context), context.params["out"]
-            self.contracts = load(self.options.contracts)
-            self.selection = select(load_suite(), self.contracts, self.options)
+            self.values, self.out = context.params, context.params["out"]
+            self.runner = TargetRunner(options_of(context), load_suite())
+            self.runner.command = repeat_command(context)
             self.accepted = read_known(file) if (file := self.values["known_failures"]) else KnownFailures()
         except (ValueError, click.ClickException) as error:
             assert isinstance(command, ReportingCommand)
@@ -76,7 +73,7 @@ class Checks(pytest.Collector):
             message = error.format_message() if isinstance(error, click.ClickException) else str(error)
             raise self.CollectError(printable(message)) from None
         self.reported: set[tuple[str, str, str]] = set()
-        for case in sorted(self.selection.cases, key=lambda case: case.check.phase):
+        for case in sorted(self.runner.selection.cases, key=lambda case: case.check.phase):
             yield CheckItem.from_parent(self, name=case.name, case=case, checks=self)
 
     def remove_hermes_reports(self) -> None:
@@ -87,22 +84,24 @@ class Checks(pytest.Collector):
 
     def setup(self) -> None:
         self.started, self.results, self.ran = datetime.now(UTC), Results(), set[Case]()
-        self.runner, self.stack = asyncio.Runner(loop_factory=asyncio.new_event_loop), AsyncExitStack()
         # Each xdist worker is a run of its own, with a folder of its own.
         self.folder = self.out / getattr(self.config, "workerinput", {}).get("workerid", "")
+        self.resources, self.opened = ExitStack(), AsyncExitStack()
+        self.interrupts = self.resources.enter_context(handling_interrupts(self.out))
+        self.loop = self.resources.enter_context(asyncio.Runner(loop_factory=asyncio.new_event_loop))
         try:
             make_out(self.folder)
-            self.target = self.runner.run(
-                self.stack.enter_async_context(open_target(self.options, self.contracts))
-            )
+            self.run = self.loop.run(self.opened.enter_async_context(self.runner.open()))
         except InputError as error:
             raise pytest.fail.Exception(printable(str(error)), pytrace=False) from None
-        set_repeat(self.target, self.command)
+        self.interrupts.loop = self.loop.get_loop()
 
     def teardown(self) -> None:
-        with self.runner:
-            self.runner.run(self.stack.aclose())
-        if hasattr(self, "target"):
+        with self.resources:
+            self.loop.run(self.opened.aclose())
+        if self.interrupts.received:
+            self.session.shouldstop = INTERRUPTED
+        if hasattr(self, "run"):
             report = self._write_report()
             for left in report.leftovers:
                 text = f"left on the target: {left.kind} {left.id}: {left.reason}"
@@ -111,31 +110,31 @@ class Checks(pytest.Collector):
                 pytest.fail(NOTHING_CHECKED, pytrace=False)
 
     def _write_report(self) -> Report:
-        target, suite = self.target, load_suite()
-        self.results.move_to(target.results)
-        for case in self.selection.cases:
-            if case not in self.ran:
-                target.results.record(case.check, case.subjects, "excluded", "not run by this pytest process")
-        report = report_of(target, suite, self.selection, self.options, self.started, info_of(target))
-        if self.ran.issuperset(self.selection.cases):
-            require_evidence(report, suite)
-        mark_accepted(report, self.accepted, suite)
+        self.results.move_to(self.run.results)
+        elsewhere = [case for case in self.runner.selection.cases if case not in self.ran]
+        for case in elsewhere:
+            self.run.results.record(case.check, case.subjects, "excluded", "not run by this pytest process")
+        report = self.runner.report(self.run, self.started, is_part=bool(elsewhere))
+        mark_accepted(report, self.accepted, self.runner.suite)
         report.accept_partial = self.values["accept_partial"]
         write_report(report, self.folder)
         return report
 
-    def run(self, case: Case) -> list[CheckResult]:
-        """The outcomes of one case, and of the watches on its traffic."""
-        results = self.target.results
+    def run_case(self, case: Case) -> list[CheckResult]:
+        """Return the outcomes of one case, and of the invariants on its traffic."""
+        results = self.run.results
         results.move_to(self.results)
-        self.runner.run(run_case(case, self.target, results, self.options.case_timeout))
+        self.loop.run(self.runner.run_until(self.interrupts.event, self.run, [case]))
         self.ran.add(case)
-        for watch in self.selection.muted:
-            results.forget(watch)
+        if self.interrupts.received:
+            results.stopped = INTERRUPTED
+            raise KeyboardInterrupt(INTERRUPTED)  # pytest tears down, which cleans up and reports
+        for invariant in self.runner.selection.muted:
+            results.forget(invariant)
         return results.records()
 
     def is_news(self, record: CheckResult, finding: Finding) -> bool:
-        """A fault that a watch sees in the traffic of many items fails only the first."""
+        """Return whether a finding is new. One that an invariant makes in many items fails only the first."""
         key = (record.id, finding.subject, cause_of(finding))
         news = key not in self.reported
         self.reported.add(key)
@@ -143,11 +142,15 @@ class Checks(pytest.Collector):
 
 
 class ChecksFile(Checks, pytest.File):
+    """Collects the checks that a `.hermes-check` file asks for."""
+
     def arguments(self) -> str:
         return _QUOTED_OR_COMMENT.sub(r"\1", read_text(self.path))
 
 
 class CheckItem(pytest.Item):
+    """One case."""
+
     def __init__(self, *, case: Case, checks: Checks, **node: Any) -> None:
         super().__init__(**node)
         self.case, self.checks = case, checks
@@ -155,7 +158,7 @@ class CheckItem(pytest.Item):
 
     def runtest(self) -> None:
         checks, check = self.checks, self.case.check
-        records = checks.run(self.case)
+        records = checks.run_case(self.case)
         own = [record for record in records if record.id == check.id]
         findings = [(r, f) for r in records for f in r.findings if r.id == check.id or checks.is_news(r, f)]
         fatal = [(r, f) for r, f in findings if r.level == "must" and not checks.accepted.covers(r.id, f)]
@@ -176,7 +179,7 @@ class CheckItem(pytest.Item):
                 self._end(pytest.skip.Exception, _why(record))
 
     def _describe(self, record: CheckResult, finding: Finding) -> str:
-        exchange = msgspec.json.encode(self.checks.target.redactor.value(finding.exchange), enc_hook=repr)
+        exchange = msgspec.json.encode(self.checks.run.redactor.value(finding.exchange), enc_hook=repr)
         return (
             f"{record.id} {finding.subject}: {record.title}\n"
             f"expected: {finding.expected}\nobserved: {finding.observed}\n"
@@ -184,7 +187,7 @@ class CheckItem(pytest.Item):
         )
 
     def _end(self, outcome: type[Any], message: str) -> None:
-        raise outcome(printable(self.checks.target.redactor.text(message)), pytrace=False)
+        raise outcome(printable(self.checks.run.redactor.text(message)), pytrace=False)
 
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, 0, self.name

@@ -89,7 +89,7 @@ def render_(
 @accept_partial_option
 def merge_(shards: tuple[Path, ...], out: Path, accept_partial: bool) -> None:
     """Join all the SHARDS of one run. The exit code is that of the whole run."""
-    from ..engine.outcome import finish
+    from .summary import finish
 
     merged = merge({str(path): read_report(path) for path in shards})
     make_out(out)

@@ -1,90 +1,82 @@
-"""Running a suite from the command line: progress, signals, and the end of it."""
+"""What `check`, `verify`, `model` and `plugin` do alike: list, run, and end with a report and an exit code."""
 
 import asyncio
-import os
-import signal
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
 
 import click
 
 from ...contracts import InputError
 from ...mocks.adapters.server import new_loop
-from ...reports import Report
-from ..engine.check import Case, Suite
-from ..engine.options import Options
-from ..suites.run import run_check
+from ...reports import Report, printable
+from ..engine import known_failures
+from ..engine.run import Runner
+from ..engine.runner import OnDone
+from ..engine.selection import Selection
 from .hangup import surviving_hangup
-from .summary import progress
-from .target_options import repeat_command
+from .interrupts import handling_interrupts
+from .output import make_folder, make_out
+from .summary import finish, progress
 
 T = TypeVar("T")
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
 
 def run_async(work: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine on a new, fast event loop."""
     with asyncio.Runner(loop_factory=new_loop) as runner:
         return runner.run(work)
 
 
-def run_suite(options: Options, suite: Suite, **more: Any) -> Report:
-    """`run_check` with a progress display. A signal ends the checks and cleans up; a second one gives up.
-
-    SIGHUP never gives up: a closing terminal sends it more than once.
-    """
-    context = click.get_current_context()
-    command = repeat_command(context)
-    interrupt = asyncio.Event()
-
-    def hang_up() -> None:
-        with suppress(RuntimeError):  # no loop runs once the report is being written
-            asyncio.get_running_loop().call_soon_threadsafe(interrupt.set)
-
-    context.with_resource(surviving_hangup(hang_up))
-
-    @contextmanager
-    def while_checking(total: int) -> Iterator[Callable[[Case], None]]:
-        loop = asyncio.get_running_loop()
-
-        def stop(*_: object) -> None:
-            _on_signals(give_up)
-            loop.call_soon_threadsafe(wind_down)
-
-        _on_signals(stop)
-        with progress(total) as on_done:
-            yield on_done
-
-    def wind_down() -> None:
-        click.echo("Interrupted; cleaning up. Interrupt again to leave that to `cleanup`.", err=True)
-        interrupt.set()
-
-    def give_up(*_: object) -> None:
-        if interrupt.is_set():
-            _leave(options)
-        raise KeyboardInterrupt
-
-    before = [signal.getsignal(number) for number in _SIGNALS]
-    _on_signals(give_up)
-    try:
-        return run_async(
-            run_check(options, suite, progress=while_checking, interrupt=interrupt, command=command, **more)
-        )
-    except KeyboardInterrupt:
-        raise InputError("interrupted before any check ran") from None
-    finally:
-        for number, handler in zip(_SIGNALS, before, strict=True):
-            signal.signal(number, handler)
+def list_checks(selection: Selection, *, in_run_order: bool = False) -> None:
+    """Print what `--list` shows."""
+    checks = dict.fromkeys([*(case.check for case in selection.cases), *selection.invariants])
+    width = max(len(check.id) for check in checks)
+    for check in sorted(checks, key=lambda check: check.phase if in_run_order else check.id):
+        click.echo(printable(f"{check.id:{width}}  {check.level:6}  {check.title} ({check.source})"))
 
 
-def _on_signals(handler: Callable[..., None]) -> None:
-    for number in _SIGNALS:
-        signal.signal(number, handler)
+def run_and_exit(runner: Runner[Any], values: dict[str, Any], *, has_ledger: bool = False) -> NoReturn:
+    """Run with the values of `run_options`, write the report, print the summary, and exit."""
+    # Whatever is wrong with these files and folders is better heard before the run than after it.
+    out: Path = values["out"]
+    rewrite: Path | None = values["write_known_failures"]
+    files = {values["known_failures"], rewrite if rewrite and rewrite.exists() else None} - {None}
+    known = known_failures.KnownFailures(
+        entry for file in files for entry in known_failures.read_known(file).entries
+    )
+    make_out(out)
+    if rewrite:
+        make_folder(rewrite.parent)
+
+    click.get_current_context().with_resource(surviving_hangup())
+    report = _run(runner, out if has_ledger else None)
+    if reason := runner.why_not_made(report):
+        raise InputError(reason)
+    if rewrite:
+        known = known_failures.renewed(known, report, runner.suite)
+    known_failures.mark_accepted(report, known, runner.suite)
+    code = finish(report, out, values["accept_partial"])
+    if rewrite:
+        click.echo(known_failures.save(rewrite, known, report))
+    if has_ledger and any(out.glob("ledger-*.jsonl")):
+        whose = "this run" if report.leftovers else "another run"
+        click.echo(f"To remove what {whose} left: hermes-testkit cleanup {out}")
+    raise click.exceptions.Exit(code)
 
 
-def _leave(options: Options) -> None:
-    """End at once: unwinding would start the cleanup that the user has just called off."""
-    with suppress(OSError):
-        os.write(2, f"Gave up. To remove what is left: hermes-testkit cleanup {options.out}\n".encode())
-    os._exit(2)
+def _run(runner: Runner[Any], ledgers: Path | None) -> Report:
+    with handling_interrupts(ledgers) as interrupts:
+
+        @contextmanager
+        def while_checking(total: int) -> Iterator[OnDone]:
+            interrupts.loop = asyncio.get_running_loop()
+            with progress(total) as on_done:
+                yield on_done
+
+        try:
+            return run_async(runner.run(interrupts.event, while_checking))
+        except KeyboardInterrupt:
+            when = "during cleanup" if interrupts.loop else "before any check ran"
+            raise InputError(f"interrupted {when}") from None

@@ -13,8 +13,9 @@ import click
 from ...contracts import InputError
 from ...contracts.documents import read_text
 
-_HAVE_SETTINGS = ("check", "verify", "cleanup")
-_TYPED_ONLY = ("config", "list", "plan")  # as defaults, the last two would end every run with exit code 0
+_HAVE_SETTINGS = ("check", "verify", "model", "plugin", "cleanup")
+_TYPED_ONLY = ("config", "list", "plan", "claims-schema")  # as defaults, these would check nothing and exit 0
+_NAME_OR_PATH = ("plugin", "hermes")
 
 # What a table grants to its own target, or sends to it as a credential.
 _FOR_ONE_TARGET = ("allow", "disposable", "runtimes", "instance", "headers", "share_token", "url_for")
@@ -46,8 +47,16 @@ def read_settings(context: click.Context, _: click.Parameter, file: Path | None)
         values = value if isinstance(value, list) else [value]
         if isinstance(value, dict) or (len(values) != 1 and not option.multiple):
             raise InputError(f"{file}: {key} takes {'a list' if option.multiple else 'one value'}")
-        texts = [str(file.parent / str(v) if isinstance(option.type, click.Path) else v) for v in values]
+        texts = [_as_typed(str(value), option, file.parent) for value in values]
         context.default_map[str(option.name)] = texts if option.multiple else texts[0]
+
+
+def _as_typed(text: str, option: click.Parameter, folder: Path) -> str:
+    """Return a setting as it would be typed here: a path is relative to the settings' folder."""
+    is_path = isinstance(option.type, click.Path)
+    if option.name in _NAME_OR_PATH and folder != Path():
+        is_path = text.startswith(".") or os.path.exists(folder / text)
+    return str(folder / text) if is_path else text
 
 
 def _project_files(start: Path) -> Iterator[Path]:
@@ -97,11 +106,16 @@ def _spelled(table: Any) -> dict[str, Any]:
     return {key.lower().replace("_", "-"): value for key, value in items}
 
 
-def confine_settings(context: click.Context, _: click.Parameter, url: str | None) -> str | None:
-    """The callback of a URL argument: what a file allows on its own `url` is not allowed on another."""
-    defaults, url = context.default_map or {}, url and url.strip()
-    if url and not context.resilient_parsing and defaults.get("url", url).rstrip("/") != url.rstrip("/"):
+def confine_settings(context: click.Context, argument: click.Parameter, target: str | None) -> str | None:
+    """Drop what the settings allow on their own URL or plugin, if the argument names another."""
+    defaults, target, name = context.default_map or {}, target and target.strip(), str(argument.name)
+    if (
+        target
+        and not context.resilient_parsing
+        and defaults.get(name, target).rstrip("/") != target.rstrip("/")
+    ):
         dropped = [item for item in context.command.params if item.name in _FOR_ONE_TARGET]
-        if names := [item.opts[0] for item in dropped if defaults.pop(str(item.name), None)]:
-            click.echo(f"The settings are for another URL; not using their {', '.join(names)}.", err=True)
-    return url
+        if flags := [item.opts[0] for item in dropped if defaults.pop(str(item.name), None)]:
+            what = "URL" if name == "url" else name
+            click.echo(f"The settings are for another {what}; not using their {', '.join(flags)}.", err=True)
+    return target

@@ -1,6 +1,6 @@
 """What a person sees of a run in the terminal: progress, then what to act on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,8 +8,10 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from ...reports import CheckResult, Finding, Report, outline, printable
+from ...reports import CheckResult, Finding, Report, outline, printable, write_report
+from ...reports.exit_code import exit_code
 from ..engine.check import Case
+from ..engine.runner import OnDone
 
 MAX_CAUSES = 3  # shown for one check; the report has them all
 MAX_REASONS = 6
@@ -17,8 +19,8 @@ _COLOURS = {"conformant": "green", "partial": "yellow", "nonconformant": "red"}
 
 
 @contextmanager
-def progress(total: int) -> Iterator[Callable[[Case], None]]:
-    """Yields the runner's `on_done`: a bar on a terminal, a line for each tenth in a log."""
+def progress(total: int) -> Iterator[OnDone]:
+    """Yield the runner's `on_done`: a bar on a terminal, a line for each tenth in a log."""
     console = Console(stderr=True)
     columns = (
         BarColumn(),
@@ -38,7 +40,18 @@ def progress(total: int) -> Iterator[Callable[[Case], None]]:
         yield on_done
 
 
-def print_summary(report: Report, files: list[Path]) -> None:
+def finish(report: Report, out: Path, accept_partial: bool = False) -> int:
+    """Write the report's files, print the summary, and return the exit code."""
+    report.accept_partial = accept_partial
+    files: list[Path] = []
+    try:
+        files = write_report(report, out)
+    finally:  # on a full disk the summary is all that there is
+        _print_summary(report, files)
+    return exit_code(report)
+
+
+def _print_summary(report: Report, files: list[Path]) -> None:
     console = Console(highlight=False, soft_wrap=True)
     for text, style in (*_failures(report), *_not_run(report), *_totals(report)):
         console.print(Text(printable(text), style))

@@ -1,4 +1,4 @@
-"""The options of every command that talks to a target, and their defaults from pyproject.toml."""
+"""The options of the commands that run checks or talk to a target, and how their values are parsed."""
 
 import math
 import os
@@ -16,12 +16,11 @@ from ...contracts import InputError
 from ..engine.options import DISPOSABLE, RUNTIME_KINDS, UNLOCKABLE, Options
 from .output import REPEAT_OUT
 from .settings import read_settings
-from .shared import contracts_option
+from .shared import FILE, accept_partial_option, contracts_option, out_option
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _DEFAULTS = Options()
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _POSITIVE = click.FloatRange(min=0, min_open=True, max=1e6)
 _COUNT = click.IntRange(min=1)
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):\s*([ -~]*)", re.ASCII)
@@ -52,6 +51,27 @@ def _option(*names: str, help: str, **more: Any) -> Callable[[Any], Any]:
     return click.option(*names, help=help, **more)
 
 
+config_option = _option(
+    "--config",
+    type=FILE,
+    is_eager=True,
+    expose_value=False,
+    callback=read_settings,
+    help="Take defaults from this file, not from the project's pyproject.toml.",
+)
+
+run_options = _stack(
+    out_option,
+    _option("--list", "listing", is_flag=True, help="List the selected checks, and run none."),
+    _option("--only", metavar="NAME,…", multiple=True, help="Run only these checks, families or operations."),
+    _option("--skip", metavar="NAME,…", multiple=True, help="Leave these out. A name may hold a *."),
+    _option("--shard", metavar="I/N", help="Run the I-th of N equal parts."),
+    accept_partial_option,
+    _option("--known-failures", type=FILE, help="Accept these failures, and fail once one passes."),
+    _option("--write-known-failures", type=FILE, help="Write this run's failures to such a file."),
+    config_option,
+)
+
 connection_options = _stack(
     _option("--owner", metavar="TENANT/SUBJECT", help="Whose HERMES_TESTKIT_TOKEN is, if it is not a JWT."),
     _option("--other-owner", metavar="TENANT/SUBJECT", help="Whose HERMES_TESTKIT_OTHER_TOKEN is."),
@@ -68,7 +88,7 @@ connection_options = _stack(
         help="The same for the other owner.",
     ),
     _option("--header", "-H", "headers", metavar="'NAME: VALUE'", multiple=True, help="An extra header."),
-    _option("--ca-file", type=_FILE, help="Also trust the CA certificates in this PEM file."),
+    _option("--ca-file", type=FILE, help="Also trust the CA certificates in this PEM file."),
     _option("--base-path", metavar="PATH", default="", help="What comes between the URL and /v1."),
     _option("--url-for", metavar="DOCUMENT=URL", multiple=True, help="Give one contract its own host."),
     _option("--share-token", metavar="DOCUMENT", multiple=True, help="Send that host the credentials too."),
@@ -79,14 +99,6 @@ connection_options = _stack(
     _option("--timeout", type=_POSITIVE, metavar="S", help="The deadline of one call, and of one wait."),
     _option("--rate", type=_POSITIVE, metavar="N", help="At most this many requests a second."),
     contracts_option,
-    _option(
-        "--config",
-        type=_FILE,
-        is_eager=True,
-        expose_value=False,
-        callback=read_settings,
-        help="Take defaults from this file, not from the project's pyproject.toml.",
-    ),
 )
 
 target_options = _stack(
@@ -110,9 +122,6 @@ target_options = _stack(
         help="Host the scripted model here; point the gateway's model.base_url at http://HOST:PORT/v1. "
         "Off loopback, set HERMES_TESTKIT_MODEL_KEY.",
     ),
-    _option("--only", metavar="NAME,…", multiple=True, help="Run only these checks, families or operations."),
-    _option("--skip", metavar="NAME,…", multiple=True, help="Leave these out. A name may hold a *."),
-    _option("--shard", metavar="I/N", help="Run the I-th of N equal parts."),
     _option("--seed", type=int, metavar="N", help="The seed of all generated input."),
     _option("--examples", type=_COUNT, metavar="N", help="Generated cases for each property."),
     _option("--concurrency", type=_COUNT, metavar="N", help="How many checks run at once."),
@@ -120,8 +129,14 @@ target_options = _stack(
 )
 
 
+def selection_of(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields of `RunOptions`, from what click has parsed."""
+    shard = values["shard"] and _shard(values["shard"])
+    return {"only": split_names(values["only"]), "skip": split_names(values["skip"]), "shard": shard}
+
+
 def build_options(**values: Any) -> Options:
-    """Options from what click has parsed and from the environment. Other keywords are passed over."""
+    """Return options from what click has parsed and from the environment. Other keywords are passed over."""
     parsers: dict[str, Callable[[Any], Any]] = {
         "headers": lambda items: dict(map(_header, items)),
         "url_for": lambda items: dict(map(_document_url, items)),
@@ -160,7 +175,7 @@ def refuse_unshared(options: Options) -> None:
 
 
 def repeat_command(context: click.Context) -> str:
-    """The command line as it was typed, without its selection, its secrets and its report's folder."""
+    """Return the command line as it was typed, without its selection, its secrets and its report's folder."""
     words = ["hermes-testkit", str(context.command.name)]
     for item in context.command.params:
         name = str(item.name)
@@ -180,6 +195,7 @@ def repeat_command(context: click.Context) -> str:
 
 
 def split_names(items: tuple[str, ...]) -> tuple[str, ...]:
+    """Split the values of a repeated option at their commas."""
     return tuple(word.strip() for item in items for word in item.split(",") if word.strip())
 
 

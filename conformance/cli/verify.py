@@ -1,7 +1,6 @@
 """`hermes-testkit verify`."""
 
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,23 +9,20 @@ from ...contracts import InputError, pinned, read_document
 from ..engine.options import Options
 from ..suites.deployment.setup import ENVIRONMENTS, KINDS, Setup
 from .applicable import refuse
-from .output import ReportingCommand, make_out
+from .output import ReportingCommand
 from .settings import confine_settings
-from .shared import accept_partial_option, out_option, require_evidence
-from .target_options import build_options, refuse_unshared, target_options
+from .shared import FILE
+from .target_options import build_options, refuse_unshared, repeat_command, run_options, target_options
 
 _SECONDS = click.FloatRange(min=0, min_open=True, max=1e6)
 # Options of `check` that mean nothing here.
-_UNUSED = {"instance", "shard", "examples", "concurrency", "base_image", "image_repository", "max_runtimes"}
-_UNUSED |= {"seed"}
+_UNUSED = {"instance", "examples", "concurrency", "base_image", "image_repository", "max_runtimes", "seed"}
 
 
 @click.command("verify", cls=ReportingCommand)
 @click.argument("environment", type=click.Choice(ENVIRONMENTS, case_sensitive=False))
 @click.argument("url", required=False, callback=confine_settings)
-@out_option
-@click.option("--list", "listing", is_flag=True, help="List the environment's checks, and run none.")
-@accept_partial_option
+@run_options
 @click.option("--no-observer", is_flag=True, help="Use only the API.")
 @click.option(
     "--start-timeout",
@@ -52,7 +48,7 @@ _UNUSED |= {"seed"}
 @click.option(
     "--model-config",
     "model_file",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="Use your own model: a YAML or JSON file of profile settings. Needs --allow model.",
 )
 @click.option(
@@ -82,27 +78,18 @@ def command(**values: Any) -> None:
     docker and kubernetes need the image to run, as in --runtime container=IMAGE. Killing the runtime
     and rehearsing a failed start need --allow exec. Tokens and exit codes are those of `check`.
     """
-    from ..engine.outcome import finish
     from ..engine.selection import select
     from ..suites.deployment.checks import suite_for
-    from ..suites.deployment.run import Verification
-    from .check import point_to_cleanup
-    from .running import run_suite
+    from ..suites.deployment.run import DeploymentRunner
+    from .running import list_checks, run_and_exit
 
-    options = build_options(**values)
-    _refuse_unused(click.get_current_context(), options)
+    context, options = click.get_current_context(), build_options(**values)
+    _refuse_unused(context, options)
     if values["listing"]:
-        cases = select(suite_for(values["environment"]), pinned(), options).cases
-        for check in sorted(dict.fromkeys(case.check for case in cases), key=lambda check: check.phase):
-            click.echo(f"{check.id:38}{check.level:8}{check.title}")
-        return
-    verification = Verification(options, _setup(values))
-    make_out(values["out"])
-    report = run_suite(verification.options, verification.suite, describe=verification.describe)
-    require_evidence(report, verification.suite)
-    code = finish(report, values["out"], values["accept_partial"])
-    point_to_cleanup(report, verification.options)
-    raise click.exceptions.Exit(code)
+        return list_checks(select(suite_for(values["environment"]), pinned(), options), in_run_order=True)
+    runner = DeploymentRunner(options, _setup(values))
+    runner.command = repeat_command(context)
+    run_and_exit(runner, values, has_ledger=True)
 
 
 command.params = [parameter for parameter in command.params if parameter.name not in _UNUSED]

@@ -87,6 +87,7 @@ class Check:
     each: Callable[[Any], Iterable[str]] | None = None  # given the contracts, its subjects
     discover: Callable[[Any], Awaitable[Iterable[str]]] | None = None  # subjects that only a run can list
     needs: tuple[str, ...] = ()  # the ids of earlier checks, which are selected with it
+    every_shard: bool = False  # it learns what the reports of all shards must agree on
     kind: str = ""
     phase: int = 0  # phases run one after another: 0 is usual, LAST is for what may spoil the target
     alone: bool = False  # nothing else runs beside it
@@ -109,6 +110,7 @@ class CheckFields(TypedDict, total=False):
     each: Callable[[Any], Iterable[str]] | None
     discover: Callable[[Any], Awaitable[Iterable[str]]] | None
     needs: tuple[str, ...]
+    every_shard: bool
     kind: str
     phase: int
     alone: bool

@@ -130,7 +130,7 @@ def _now_passing(entries: set[Entry], report: Report, suite: Suite) -> set[Entry
     Only a pass cures: a check that stops at one cause says nothing of the subject's other causes.
     """
     statuses = {(c.id, subject): c.status for c in report.checks for subject in c.subjects or [""]}
-    # A watch sees only the traffic of the checks that ran, so a part of a run cannot clear it.
+    # An invariant sees only the traffic of the checks that ran, so a part of a run cannot clear it.
     whole = not (report.shard or why_not_whole(report) or {"only", "skip"} & report.options.keys())
     ran = report.statuses.keys() - {c.id for c in report.checks if c.status not in ("passed", "failed")}
 

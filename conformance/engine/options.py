@@ -9,7 +9,23 @@ RUNTIME_KINDS = ("external", "process", "container", "kubernetes", "nous_cloud")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class RunOptions:
+    """Which checks of a suite are run, under any command."""
+
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    shard: tuple[int, int] | None = None
+
+    @property
+    def is_gateway(self) -> bool:
+        """Whether the target is a gateway with no control plane before it."""
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(RunOptions):
+    """The options of `check` and `verify`."""
+
     # The target. Without a URL it is an embedded mock.
     url: str | None = field(default=None, repr=False)
     url_for: dict[str, str] = field(default_factory=dict)  # contract document -> its own base URL
@@ -41,10 +57,7 @@ class Options:
     advertise: str | None = None
     model_listen: tuple[str, int] | None = None
 
-    # What runs, and how hard.
-    only: tuple[str, ...] = ()
-    skip: tuple[str, ...] = ()
-    shard: tuple[int, int] | None = None
+    # How hard the target is tried.
     seed: int = 0
     examples: int = 8
     timeout: float = 30

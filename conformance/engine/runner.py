@@ -1,9 +1,9 @@
-"""Running cases, for every suite."""
+"""Running cases, and recording how each one ended."""
 
 import asyncio
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import groupby
 from pathlib import Path
@@ -13,10 +13,15 @@ from ...contracts import InputError
 from .check import Case, Failed, NotRun, Stopped
 from .results import Results
 
+INTERRUPTED = "the run was interrupted"
+
+OnDone = Callable[[Case], None]
+
 _running: ContextVar[tuple[Case, Results]] = ContextVar("running")
 
 
 def current_case() -> Case | None:
+    """Return the case whose body is running here, if any."""
     running = _running.get(None)
     return running[0] if running else None
 
@@ -45,7 +50,7 @@ async def run_cases(
     *,
     concurrency: int = 1,
     timeout: float = 300,
-    on_done: Callable[[Case], None] | None = None,
+    on_done: OnDone | None = None,
 ) -> None:
     """Run each case as `body(context)`, phase by phase, in the order given. `timeout` is for one case.
 
@@ -57,7 +62,7 @@ async def run_cases(
         for case in queue:
             if results.stopped:
                 return
-            await asyncio.create_task(run_case(case, context, results, timeout))
+            await _run_check(case, context, results, timeout)
             del waiting[case]
             if on_done:
                 on_done(case)
@@ -70,11 +75,22 @@ async def run_cases(
                     workers.create_task(work(queue))
     finally:
         for case in waiting:
-            results.stopped = results.stopped or "the run was interrupted"
+            results.stopped = results.stopped or INTERRUPTED
             results.record(case.check, case.subjects, "blocked", results.stopped)
 
 
-async def run_case(case: Case, context: Any, results: Results, timeout: float) -> None:
+async def _run_check(case: Case, context: Any, results: Results, timeout: float) -> None:
+    """Run a case, or one for each subject that its check discovers."""
+    subjects: Iterable[str] = ()
+    if case.check.discover:
+        with suppress(Exception):  # the case without a subject meets it again, and records it
+            subjects = await case.check.discover(context)
+    async with asyncio.TaskGroup() as group:
+        for each in [Case(case.check, subject) for subject in subjects] or [case]:
+            group.create_task(_run_case(each, context, results, timeout))
+
+
+async def _run_case(case: Case, context: Any, results: Results, timeout: float) -> None:
     check = case.check
     assert check.body
     _running.set((case, results))
@@ -110,9 +126,20 @@ def _record(case: Case, results: Results, ending: BaseException) -> None:
             results.stopped = results.stopped or ending.reason
     elif isinstance(ending, InputError):  # a bad option that shows only once it is used
         results.record(case.check, case.subjects, "error", str(ending))
+    elif isinstance(ending, AssertionError) and _is_outside(case.check.body, ending):
+        line = traceback.extract_tb(ending.__traceback__)[-1].line or "an assertion to hold"
+        failure = Failed(line.removeprefix("assert "), str(ending) or "it is false", cause=line)
+        results.failed(case.check, failure, *case.subjects)
     else:
         frames = traceback.extract_tb(ending.__traceback__)[-3:]
         place = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
         results.record(
             case.check, case.subjects, "error", f"{type(ending).__name__}: {ending!s:.300} ({place})"
         )
+
+
+def _is_outside(body: object, error: BaseException) -> bool:
+    """Return whether another package's check made an assertion. One of our own is a fault of ours."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    modules = getattr(body, "func", body).__module__, frame.f_globals.get("__name__", "")
+    return not any(name.startswith("hermes_testkit.") for name in modules)

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...contracts import UNLABELLED, load
+from ...contracts import UNLABELLED
 from ..cleanup.inventory import take_inventory
 from ..clients.target import Target
-from ..engine.check import Suite
-from ..engine.options import UNLOCKABLE, Options
-from ..engine.selection import Selection, select
+from ..engine.options import UNLOCKABLE
+from ..engine.selection import Selection
 from .open_target import reach
+from .run import TargetRunner
 
 _ONLY_WHERE = {
     "write": "only on runtimes that the run starts, and on its own doubles",
@@ -20,25 +20,24 @@ _ONLY_WHERE = {
 }
 
 
-async def plan(options: Options, suite: Suite) -> list[str]:
-    contracts = load(options.contracts)
-    selection = select(suite, contracts, options)
-    async with reach(options, contracts) as target:
+async def plan(runner: TargetRunner) -> list[str]:
+    """Return the lines that `check --plan` prints."""
+    async with reach(runner.options, runner.contracts) as target:
         for client in target.principals:
-            await take_inventory(client.unwatched())
-        lines = [*_scope(target, selection), "", *_effects(target), "", *_remains(target)]
-        return [target.redactor.text(line) for line in lines]
+            await take_inventory(client.housekeeping())
+        lines = [*_scope(target, runner.selection), "", *_effects(target), "", *_remains(target)]
+        return [target.state.redactor.text(line) for line in lines]
 
 
 def _scope(target: Target, selection: Selection) -> Iterator[str]:
     options = target.options
     checks = {case.check for case in selection.cases}
-    where = "an embedded mock" if target.embedded else str(options.url).partition("?")[0]
+    where = "an embedded mock" if target.state.embedded else str(options.url).partition("?")[0]
     yield f"A run would try {len(checks)} checks ({len(selection.cases)} cases) on {where}."
     if options.is_gateway:
         yield "It would create sessions of its own there, and touch no other."
         return
-    yield f"It would spare the {len(target.guard.existing)} objects that are there now."
+    yield f"It would spare the {len(target.state.guard.existing)} objects that are there now."
     yield "It would create and delete pools, leases, recipes, tool bundles and MCP server records,"
     yield "and external instances on its own doubles, each marked with the run's id."
     if options.instance:
@@ -57,18 +56,18 @@ def _effects(target: Target) -> Iterator[str]:
     yield "read: always; never another agent's transcript, nor the whole configuration"
     yield "session: only on what the run created"
     for effect in UNLOCKABLE:
-        allowed = target.guard.allows(effect)
+        allowed = target.state.guard.allows(effect)
         yield f"{effect}: " + ("allowed" if allowed else f"{_ONLY_WHERE[effect]} (--allow {effect})")
         if names := operations[effect] + methods[effect]:
             yield "    " + ", ".join(names)
     if names := operations[UNLABELLED] + methods[UNLABELLED]:
-        allowed = target.guard.allows(UNLABELLED)
+        allowed = target.state.guard.allows(UNLABELLED)
         yield f"{UNLABELLED}: " + ("allowed" if allowed else "not sent (--allow exec,external)")
         yield "    " + ", ".join(names)
 
 
 def _remains(target: Target) -> Iterator[str]:
-    options, allows = target.options, target.guard.allows
+    options, allows = target.options, target.state.guard.allows
     shared = options.instance or options.runtimes.get("external")
     remains = {
         "records of provisioning jobs and idempotency keys, which the API cannot delete": target.url,

@@ -1,72 +1,68 @@
-"""One whole run: options in, report out."""
+"""The run of `hermes-testkit check`, on a control plane, a gateway or the embedded mock."""
 
-import asyncio
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from datetime import UTC, datetime
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import fields
+from typing import Any
 
 from ...contracts import load
 from ...reports import Report, TargetInfo
 from ..clients.target import Target
-from ..engine.check import Case, Suite
+from ..engine.check import Suite
 from ..engine.options import Options
-from ..engine.runner import run_cases
-from ..engine.selection import Selection, select
-from .contract_suite import load_suite
+from ..engine.run import Description, Run, Runner
+from . import contract_suite
 from .open_target import open_target
-from .reporting import info_of, report_of, set_repeat
 
-Progress = Callable[[int], AbstractContextManager[Callable[[Case], None] | None]]
-
-
-async def run_check(
-    options: Options,
-    suite: Suite | None = None,
-    *,
-    progress: Progress = lambda total: nullcontext(),
-    interrupt: asyncio.Event | None = None,
-    command: str = "",
-    describe: Callable[[Target, TargetInfo], None] | None = None,
-) -> Report:
-    """Run a suite and clean up. Raises `InputError` if the run cannot be made.
-
-    Setting `interrupt` ends the checks early, with a report. `command` is the command line without its
-    selection, from which each finding's repeat command is made. `describe` adds to the report's target.
-    """
-    started = datetime.now(UTC)
-    suite = suite or load_suite()
-    contracts = load(options.contracts)
-    selection = select(suite, contracts, options)
-    async with open_target(options, contracts) as target:
-        set_repeat(target, command or f"hermes-testkit {suite.name} --seed {options.seed}")
-        with progress(len(selection.cases)) as on_done:
-            await _run(target, selection, on_done, interrupt or asyncio.Event())
-        info = info_of(target)
-        if describe:
-            describe(target, info)
-    return report_of(target, suite, selection, options, started, info)
+_UNRECORDED = {"url", "token", "other_token", "token_command", "other_token_command", "headers", "out"}
 
 
-async def _run(
-    target: Target, selection: Selection, on_done: Callable[[Case], None] | None, interrupt: asyncio.Event
-) -> None:
-    checks = asyncio.create_task(
-        run_cases(
-            selection.cases,
-            target,
-            target.results,
-            concurrency=target.options.concurrency,
-            timeout=target.options.case_timeout,
-            on_done=on_done,
+class TargetRunner(Runner[Target]):
+    """Runs checks that take a `Target`."""
+
+    def __init__(self, options: Options, suite: Suite) -> None:
+        super().__init__(suite, load(options.contracts), options)
+        self.options = options  # as they were asked for; the embedded mock's target has wider ones
+        self.concurrency, self.case_timeout = options.concurrency, options.case_timeout
+        self.command += f" --seed {options.seed}"
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[Run[Target]]:
+        async with open_target(self.options, self.contracts) as target:
+            state = target.state
+            yield Run(target, state.results, state.redactor)
+            # A target that dies only during cleanup has had a whole run.
+            state.results.stopped = state.results.stopped or state.stopped or ""
+
+    def describe(self, run: Run[Target]) -> Description:
+        target, state = run.context, run.context.state
+        url = "" if state.embedded else str(target.options.url).partition("?")[0]
+        info = TargetInfo(
+            name=url or f"embedded mock, like {self.options.like}",
+            url=url,
+            environment="gateway" if self.options.is_gateway else "control-plane",
+            owners=[f"{owner['tenantId']}/{owner['subjectId']}" for owner in state.owners.values()],
+            capabilities=target.capabilities,
+            components=target.components,
+            notes=["The target was the mock of hermes-testkit itself."] if state.embedded else target.notes,
         )
-    )
-    stopper = asyncio.create_task(interrupt.wait())
-    try:
-        await asyncio.wait([checks, stopper], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        checks.cancel()
-        stopper.cancel()
-        await asyncio.wait([checks])
-    if not checks.cancelled():
-        checks.result()
-    target.results.stopped = target.results.stopped or target.wire.dead or ""
+        depths = state.coverage.operations | state.coverage.methods
+        return Description(info, _recorded(self.options), depths, state.leftovers, target.run_id, target.seed)
+
+
+async def run_check(options: Options, suite: Suite | None = None) -> Report:
+    """Check a target, clean up, and return the report. Raises `InputError` if the run cannot be made.
+
+    Without a `suite`, the checks are those that `hermes-testkit check` would run.
+    """
+    return await TargetRunner(options, suite or contract_suite.load_suite()).run()
+
+
+def _recorded(options: Options) -> dict[str, Any]:
+    """Return the options that differ from their defaults, without those that hold secrets."""
+    defaults, recorded = Options(), {}
+    for name in (field.name for field in fields(options) if field.name not in _UNRECORDED):
+        if (value := getattr(options, name)) != getattr(defaults, name):
+            plain = sorted(value) if isinstance(value, frozenset) else value
+            recorded[name] = str(value) if name in ("ca_file", "contracts") else plain
+    return recorded

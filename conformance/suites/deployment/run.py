@@ -1,16 +1,17 @@
-"""One whole verification: options in, report out."""
+"""The run of `hermes-testkit verify`."""
 
 from collections.abc import Awaitable
 from dataclasses import replace
 
 from ....contracts import InputError
-from ....reports import Report, TargetInfo
+from ....reports import Report
+from ...clients import http_invariants, rpc_invariants
 from ...clients.target import Target
-from ...engine.check import Body, Suite
+from ...engine.check import Body, Suite, checks_in
 from ...engine.options import Options
+from ...engine.run import Description, Run
 from ...safety.guard import origin
-from ..contract_suite import suite as contract_suite
-from ..run import run_check
+from ..run import TargetRunner
 from .checks import suite_for
 from .lifecycle import Lifecycle
 from .setup import KINDS, Setup
@@ -35,33 +36,35 @@ def _fitted(options: Options, setup: Setup) -> Options:
     return replace(options, concurrency=1, runtimes=runtimes)
 
 
-class Verification:
-    """The options, the suite and the description that `run_check` needs, for one run."""
+class DeploymentRunner(TargetRunner):
+    """Runs the checks of one environment, which share one `Deployment`."""
 
     def __init__(self, options: Options, setup: Setup) -> None:
-        self.options, self._setup = _fitted(options, setup), setup
-        self._scenario: Deployment | None = None
-        self.suite = Suite("verify")
-        for check in suite_for(setup.environment).checks.values():
-            assert check.body
-            self.suite.add(replace(check, body=self._bound(check.body), timeout=3 * setup.start_timeout))
+        self._setup = setup
+        self._deployment: Deployment | None = None
+        checks = [
+            replace(check, body=check.body and self._bound(check.body), timeout=3 * setup.start_timeout)
+            for check in suite_for(setup.environment).checks.values()
+        ]
+        super().__init__(_fitted(options, setup), Suite("verify", checks))
 
     def _bound(self, body: Body) -> Body:
-        def in_scenario(target: Target) -> Awaitable[None]:
+        def in_deployment(target: Target) -> Awaitable[None]:
             kind = Storage if self._setup.environment == "postgres" else Lifecycle
-            self._scenario = self._scenario or kind(target, self._setup)
-            return body(self._scenario)
+            self._deployment = self._deployment or kind(target, self._setup)
+            return body(self._deployment)
 
-        return in_scenario
+        return in_deployment
 
-    def describe(self, target: Target, info: TargetInfo) -> None:
+    def describe(self, run: Run[Target]) -> Description:
         # Whether each reply fits its contract is for `check` to say: it is no verdict on a deployment.
-        for watch in contract_suite.checks.values():
-            target.results.forget(watch)
-        info.environment = self._setup.environment
+        for invariant in checks_in(http_invariants, rpc_invariants):
+            run.results.forget(invariant)
+        description = super().describe(run)
+        description.target.environment = self._setup.environment
+        return description
 
 
 async def run_verify(options: Options, setup: Setup) -> Report:
     """Verify, and clean up. Raises `InputError` if the run cannot be made."""
-    verification = Verification(options, setup)
-    return await run_check(verification.options, verification.suite, describe=verification.describe)
+    return await DeploymentRunner(options, setup).run()

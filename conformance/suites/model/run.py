@@ -1,81 +1,81 @@
-"""One whole run against a model endpoint: settings in, report out."""
+"""The run of `hermes-testkit model`."""
 
-import asyncio
 import shlex
 from collections import Counter
-from collections.abc import Callable
-from contextlib import aclosing, suppress
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from ....contracts import pinned
 from ....reports import Report, TargetInfo
-from ...engine.check import Case
-from ...engine.outcome import build_report
+from ...engine.check import Suite
+from ...engine.options import RunOptions
 from ...engine.results import Results
-from ...engine.runner import run_cases
+from ...engine.run import NOTHING_CHECKED, Description, Run, Runner
+from ...engine.runner import INTERRUPTED
 from ..open_target import tls_context
 from .endpoint import Endpoint
 from .model_run import ModelRun
-from .suite import Plan
 
 _REQUESTS_IN_A_CASE = 100  # each has a deadline of its own, so this is only a backstop
 
 
 @dataclass(frozen=True)
-class ModelOptions:
+class ModelOptions(RunOptions):
+    """The options of `model`."""
+
     url: str
     model: str
     key: str | None = field(default=None, repr=False)
     timeout: float = 120
     ca_file: Path | None = None
-    command: str = ""  # the command line without its selection
 
 
-async def run_model(
-    settings: ModelOptions, plan: Plan, on_done: Callable[[Case], None] | None = None
-) -> Report:
-    """Cancelling it ends the checks early, with a report."""
-    started = datetime.now(UTC)
-    endpoint = Endpoint(settings.url, settings.key, settings.timeout, tls_context(settings.ca_file))
-    results = Results()
-    command = settings.command or shlex.join(
-        ["hermes-testkit", "model", settings.url, "--model", settings.model]
-    )
-    results.repeat = lambda check, _: f"{command} --only {check.id}"
-    bench = ModelRun(endpoint, settings.model, plan.suite, results)
-    async with aclosing(endpoint):
-        with suppress(asyncio.CancelledError):
-            limit = settings.timeout * _REQUESTS_IN_A_CASE
-            await run_cases(plan.chosen, bench, results, timeout=limit, on_done=on_done)
-    for check in plan.muted:
-        results.forget(check)
-    for check in (*plan.left_out, *plan.muted):
-        results.record(check, (), "excluded", "left out by --only or --skip")
-    target = TargetInfo(
-        name=f"{settings.model} at {settings.url}",
-        url=settings.url,
-        environment="model",
-        capabilities=bench.capabilities,
-        components={"model": settings.model} | bench.components,
-        notes=bench.notes,
-    )
-    options = {"model": settings.model, "timeout": settings.timeout, **bench.sampling}
-    report = build_report(
-        "model",
-        results,
-        endpoint.redactor,
-        started=started,
-        contracts=pinned(),
-        target=target,
-        options=options,
-    )
-    report.target.notes.insert(0, score(report))
-    return report
+class ModelRunner(Runner[ModelRun]):
+    """Runs a suite from `model_suite` against an OpenAI-compatible endpoint."""
+
+    def __init__(self, options: ModelOptions, suite: Suite) -> None:
+        super().__init__(suite, pinned(), options)
+        self.options, self.case_timeout = options, options.timeout * _REQUESTS_IN_A_CASE
+        self.command += " " + shlex.join([options.url, "--model", options.model])
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[Run[ModelRun]]:
+        options, results = self.options, Results()
+        endpoint = Endpoint(options.url, options.key, options.timeout, tls_context(options.ca_file))
+        async with aclosing(endpoint):
+            yield Run(ModelRun(endpoint, options.model, self.suite, results), results, endpoint.redactor)
+
+    def describe(self, run: Run[ModelRun]) -> Description:
+        options, learned = self.options, run.context
+        target = TargetInfo(
+            name=f"{options.model} at {options.url}",
+            url=options.url,
+            environment="model",
+            capabilities=learned.capabilities,
+            components={"model": options.model} | learned.components,
+            notes=learned.notes,
+        )
+        return Description(target, {"model": options.model, "timeout": options.timeout, **learned.sampling})
+
+    def report(self, run: Run[ModelRun], started: datetime, *, is_part: bool = False) -> Report:
+        report = super().report(run, started, is_part=is_part)
+        if not report.shard:  # a merged report takes the notes of its first shard
+            report.target.notes.insert(0, score(report))
+        return report
+
+    def why_not_made(self, report: Report) -> str:
+        if report.stopped in (INTERRUPTED, NOTHING_CHECKED) or report.ids("passed") or report.failed:
+            return ""
+        return report.stopped and report.stopped + "".join(
+            f" (try {c.unlock})" for c in report.checks if c.unlock
+        )
 
 
 def score(report: Report) -> str:
+    """Return a line that counts the outcomes of the wire checks and of the cases."""
     parts = []
     for kind, name in (("wire", "Wire checks"), ("model", "Model cases")):
         counts = Counter(check.status for check in report.checks if check.kind == kind)

@@ -1,91 +1,97 @@
-"""A whole run of the plugin checks."""
+"""The run of `hermes-testkit plugin`."""
 
 import asyncio
 import re
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from itertools import groupby
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ....contracts import InputError, pinned
-from ....reports import Redactor, Report
-from ....reports.model import TargetInfo
-from ...engine.check import Check
-from ...engine.outcome import build_report
+from ....reports import Redactor, Report, TargetInfo
+from ...engine.check import LAST, Case
+from ...engine.options import RunOptions
 from ...engine.results import Results
-from ...engine.runner import run_cases
+from ...engine.run import Description, Run, Runner
+from ...engine.runner import INTERRUPTED, OnDone
+from ...engine.selection import select
 from .checks import suite
-from .checks.suite import cases_of
 from .claims import Claims
 from .environment import cache_folder
-from .homes import MAX_PROCESSES, PluginHomes
+from .homes import PluginHomes
 from .plugin_runs import PluginRuns
 from .process import Died
-from .subject import Subject, resolve
-
-CASE_SECONDS = 24 * 3600  # a case only waits for processes, and each of those has its own deadline
+from .subject import resolve
 
 
 @dataclass(frozen=True)
-class PluginOptions:
+class PluginOptions(RunOptions):
+    """The options of `plugin`."""
+
     plugin: str
     claims: Claims = field(default_factory=lambda: Claims(version=1))
     hermes: str | None = None
     extras: tuple[str, ...] = ()
     timeout: float = 30
     external: bool = False
-    command: str = ""  # repeats the run
+
+
+class PluginRunner(Runner[PluginRuns]):
+    """Runs the plugin checks in real Hermes processes, inside one scratch folder."""
+
+    concurrency = len(suite.checks)  # `PluginHomes` limits the processes
+    case_timeout = 24 * 3600  # a case only waits for processes, and each of those has its own deadline
+
+    def __init__(self, options: PluginOptions) -> None:
+        super().__init__(suite, pinned(), options)
+        self.options = options
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[Run[PluginRuns]]:
+        options = self.options
+        with tempfile.TemporaryDirectory(prefix="hermes-testkit-", ignore_cleanup_errors=True) as folder:
+            scratch = Path(folder).resolve()
+            subject = resolve(options.plugin, options.hermes, options.extras, scratch)
+            homes = PluginHomes(subject, options.claims, scratch, options.timeout, options.external)
+            runs, redactor = PluginRuns(homes), Redactor()
+            try:
+                idle, _ = await asyncio.gather(runs.idle(), runs.keyless(), return_exceptions=True)
+                if isinstance(idle, Died):
+                    raise InputError(f"with the plugin not yet enabled, {idle}")
+                if isinstance(idle, BaseException):
+                    raise idle
+                self._target = _describe(homes, idle.facts["version"])
+                yield Run(runs, Results(_without_paths(homes)), redactor)
+            finally:
+                await runs.close()
+                redactor.add(*homes.canaries.values())
+                homes.forget_bytecode()
+
+    async def drive(self, run: Run[PluginRuns], cases: Iterable[Case], on_done: OnDone | None) -> None:
+        """The last checks judge what the others made the plugin do, so for them all run but the skipped."""
+        if any(case.check.phase == LAST for case in self.selection.cases):
+            unskipped = select(suite, self.contracts, RunOptions(skip=self.options.skip)).cases
+            unreported = [c for c in unskipped if c.check.phase != LAST and c not in self.selection.cases]
+            try:
+                await super().drive(replace(run, results=Results()), unreported, None)
+            except asyncio.CancelledError:
+                run.results.stopped = INTERRUPTED  # the selected cases are then recorded as blocked
+        await super().drive(run, cases, on_done)
+
+    def describe(self, run: Run[PluginRuns]) -> Description:
+        options = {"timeout": self.options.timeout, "allow": ["external"] * self.options.external}
+        return Description(self._target, options)
 
 
 def check_plugin(options: PluginOptions) -> Report:
-    with tempfile.TemporaryDirectory(prefix="hermes-testkit-", ignore_cleanup_errors=True) as folder:
-        scratch = Path(folder).resolve()
-        subject = resolve(options.plugin, options.hermes, options.extras, scratch)
-        bench = PluginHomes(subject, options.claims, scratch, options.timeout, options.external)
-        try:
-            return asyncio.run(_run(bench, options))
-        finally:
-            bench.forget_bytecode()
+    """Check a plugin, and return the report. Raises `InputError` if the run cannot be made."""
+    return asyncio.run(PluginRunner(options).run())
 
 
-async def _run(bench: PluginHomes, options: PluginOptions) -> Report:
-    started, trials = datetime.now(UTC), PluginRuns(bench)
-    results = Results(_without_paths(bench))
-    results.repeat = lambda check, subject: options.command
-
-    async def run(check: Check) -> None:
-        cases = await cases_of(check, trials)
-        await run_cases(cases, trials, results, concurrency=MAX_PROCESSES, timeout=CASE_SECONDS)
-
-    try:
-        early = asyncio.gather(trials.idle(), trials.keyless(), return_exceptions=True)
-        idle = (await early)[0]
-        if isinstance(idle, BaseException):
-            raise InputError(f"with the plugin not yet enabled, {idle}") if isinstance(idle, Died) else idle
-        for _, checks in groupby(sorted(suite.checks.values(), key=_phase), _phase):
-            await asyncio.gather(*map(run, checks))
-    finally:
-        await trials.close()
-    return build_report(
-        "plugin",
-        results,
-        Redactor(bench.canaries.values()),
-        started=started,
-        contracts=pinned(),
-        options={"timeout": options.timeout, "allow": ["external"] * options.external},
-        target=_target(bench.subject, bench, idle.facts["version"]),
-    )
-
-
-def _phase(check: Check) -> int:
-    return check.phase
-
-
-def _without_paths(bench: PluginHomes) -> Callable[[str], str]:
-    """Names the run's folders the same on every machine."""
-    scratch, environment = re.escape(str(bench.scratch)), bench.subject.environment
+def _without_paths(homes: PluginHomes) -> Callable[[str], str]:
+    """Return a function that names the run's folders the same on every machine."""
+    scratch, environment = re.escape(str(homes.scratch)), homes.subject.environment
     places = [
         (rf"{scratch}[/\\]homes[/\\]\d+[/\\]home", "~"),
         *((re.escape(site), "<site-packages>") for site in environment.sites),
@@ -101,9 +107,10 @@ def _without_paths(bench: PluginHomes) -> Callable[[str], str]:
     return scrub
 
 
-def _target(subject: Subject, bench: PluginHomes, hermes: str) -> TargetInfo:
+def _describe(homes: PluginHomes, hermes: str) -> TargetInfo:
+    subject = homes.subject
     notes = ["The loader is real Hermes's. The model is scripted, and the plugin's upstream is a stub."]
-    if bench.claims.shim:
+    if homes.claims.shim:
         notes.append("The package was loaded through the shim in the claims file.")
     return TargetInfo(
         name=f"{subject.name} {subject.version}".strip(),

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any
 
-from ....engine.check import Body, Case, Check, Suite, Unsupported
+from ....engine.check import Body, Check, Suite, Unsupported, check
 from ..plugin_runs import PluginRuns
 from ..process import Note
 
@@ -16,13 +16,12 @@ CLAIMS = "the plugin's claims file"
 Lister = Callable[[PluginRuns], Awaitable[Mapping[str, Any]]]
 
 suite = Suite("plugin")
-_listers: dict[str, Lister] = {}
 
 
-def for_each(lister: Lister, id: str, *, none: str, **fields: Any) -> Callable[[Body], Body]:
+def for_each(lister: Lister, id: str, *, none: str, **fields: Any) -> Callable[[Body], Check]:
     """Declare a check that runs as `judge(trials, name, thing)`. With no things, `none` is why it cannot."""
 
-    def declare(judge: Body) -> Body:
+    def declare(judge: Body) -> Check:
         @wraps(judge)
         async def body(trials: PluginRuns, name: str | None = None) -> None:
             things = await lister(trials)
@@ -30,19 +29,9 @@ def for_each(lister: Lister, id: str, *, none: str, **fields: Any) -> Callable[[
                 raise Unsupported(none)
             await judge(trials, name, things[name])
 
-        _listers[id] = lister
-        suite.check(id, **fields)(body)
-        return judge
+        return suite.add(check(id, discover=lister, **fields)(body))
 
     return declare
-
-
-async def cases_of(check: Check, trials: PluginRuns) -> list[Case]:
-    try:
-        names = await _listers[check.id](trials) if check.id in _listers else {}
-    except Exception:  # the one case meets it again, and the runner records it
-        names = {}
-    return [Case(check, name) for name in names] or [Case(check)]
 
 
 def by_name(notes: Iterable[Note]) -> dict[str, list[Note]]:
