@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from ...contracts import InputError
+from ...contracts.extensions import load_extensions
 from ..engine.options import Options
 from .applicable import given, refuse
 from .output import ReportingCommand
@@ -27,8 +28,11 @@ _CREDENTIALS = [f"HERMES_TESTKIT_{who}TOKEN{how}" for who in ("", "OTHER_") for 
 @click.argument("url", required=False, callback=confine_settings)
 @run_options
 @click.option("--plan", is_flag=True, help="Say what a run would do and what could remain. Only reads.")
+@click.option("--load", multiple=True, metavar="MODULE", help="Take checks and personalities from a module.")
 @target_options
-@click.option("--like", metavar="NAME", help="Embedded mock: contract (the default) or edith-0.4.")
+@click.option(
+    "--like", metavar="NAME", help="Embedded mock: contract (the default), edith-0.4 or another personality."
+)
 @click.option("--defect", "defects", metavar="NAME", multiple=True, help="Embedded mock: seed a defect.")
 @click.option("--variant", is_flag=True, help="Embedded mock: make other permitted choices.")
 @click.option("--store", metavar="URL", help="Embedded mock: sqlite:///PATH or postgresql://….")
@@ -61,8 +65,9 @@ def command(**values: Any) -> None:
 
 
 def options_of(context: click.Context) -> Options:
-    """Return the run's options. Those that its kind of target cannot use are refused."""
+    """Return the run's options. Refuse those that its target cannot use, and load the `--load` modules."""
     options = build_options(**context.params)
+    load_extensions(context.params["load"])
     if options.url is None:
         _refuse_lost_url(context)
     elif not options.url.lower().startswith(("http://", "https://", "ws://", "wss://")):

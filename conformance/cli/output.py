@@ -82,6 +82,7 @@ def make_out(out: Path) -> None:
 
 
 def make_folder(folder: Path) -> None:
+    """Make a folder, or say why that cannot be done."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

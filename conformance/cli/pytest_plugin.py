@@ -12,6 +12,7 @@ NO_ARGUMENTS = "(no arguments)"  # an empty value is not that, but an unset vari
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Add `--hermes-check`."""
     parser.getgroup("hermes-testkit").addoption(
         "--hermes-check",
         nargs="?",

@@ -1,4 +1,4 @@
-"""What `check`, `verify`, `model` and `plugin` do alike: list, run, and end with a report and an exit code."""
+"""What `check`, `verify`, `model` and `plugin` do alike: list their checks, or run them and report."""
 
 import asyncio
 from collections.abc import Coroutine, Iterator

@@ -98,10 +98,6 @@ class Check:
         """The first part of its id."""
         return self.id.partition(".")[0]
 
-    @property
-    def is_native(self) -> bool:
-        return self.applies_to == "gateway" or ".suites.gateway" in getattr(self.body, "__module__", "")
-
 
 class CheckFields(TypedDict, total=False):
     """The further fields of a `Check` that its declaration may set."""
@@ -136,7 +132,11 @@ def invariant(id: str, title: str, *, source: str, level: Level = MUST, kind: st
 
 def checks_in(*modules: ModuleType) -> list[Check]:
     """Return the checks that the modules hold at their top level, singly or in a list, in their order."""
-    values = (value for module in modules for value in vars(module).values())
+    return checks_among(value for module in modules for value in vars(module).values())
+
+
+def checks_among(values: Iterable[Any]) -> list[Check]:
+    """Return, once each, the checks that are among the values or in lists among them."""
     items = (item for value in values for item in (value if isinstance(value, list) else [value]))
     return list(dict.fromkeys(item for item in items if isinstance(item, Check)))
 
@@ -182,9 +182,6 @@ class Suite:
 
     def check(self, id: str, **more: Any) -> Callable[[Any], Any]:  # OLD
         return lambda body: self.add(check(id, **more)(body)).body
-
-    def watch(self, id: str, title: str, **more: Any) -> Check:  # OLD
-        return self.add(invariant(id, title, **more))
 
     def cases(self, contracts: Any = None) -> list[Case]:
         """Return a case for each check with a body, or for each of its subjects if it has `each`."""

@@ -21,7 +21,9 @@ RELEASES = {
 }
 
 
-class Entry(NamedTuple):
+class KnownFailure(NamedTuple):
+    """One entry of a list."""
+
     check: str
     subject: str  # empty for a check that has none
     cause: str = ANY_CAUSE
@@ -30,28 +32,29 @@ class Entry(NamedTuple):
 class KnownFailures:
     """A set of entries, which match in any letter case and spacing."""
 
-    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+    def __init__(self, entries: Iterable[KnownFailure] = ()) -> None:
         self._entries = {_folded(entry): entry for entry in entries}
         self._subjects = {key[:2] for key in self._entries}
 
     @property
-    def entries(self) -> set[Entry]:
+    def entries(self) -> set[KnownFailure]:
         return set(self._entries.values())
 
     def covers(self, check: str, finding: Finding) -> bool:
         causes = (cause_of(finding), ANY_CAUSE)
-        return any(_folded(Entry(check, finding.subject, cause)) in self._entries for cause in causes)
+        return any(_folded(KnownFailure(check, finding.subject, cause)) in self._entries for cause in causes)
 
     def lists(self, check: str, subject: str) -> bool:
         """Return whether the subject is listed for the check, with whatever cause."""
-        return _folded(Entry(check, subject))[:2] in self._subjects
+        return _folded(KnownFailure(check, subject))[:2] in self._subjects
 
 
-def _folded(entry: Entry) -> Entry:
-    return Entry(*(" ".join(part.lower().split()) for part in entry))
+def _folded(entry: KnownFailure) -> KnownFailure:
+    return KnownFailure(*(" ".join(part.lower().split()) for part in entry))
 
 
 def read_known(file: Path) -> KnownFailures:
+    """Read a list of version 1 or 2."""
     document = read_document(file)
     if isinstance(document, dict):
         document = {str(key).strip().lower(): value for key, value in document.items()}
@@ -65,7 +68,7 @@ def read_known(file: Path) -> KnownFailures:
     if not isinstance(failures, dict):
         raise InputError(f"{file}: `failures` must map each check to its subjects")
     return KnownFailures(
-        Entry(str(check).strip().lower(), str(subject).strip(), str(cause).strip())
+        KnownFailure(str(check).strip().lower(), str(subject).strip(), str(cause).strip())
         for check, subjects in failures.items()
         for subject, causes in _causes_by_subject(subjects, f"{file}: {check}").items()
         for cause in causes
@@ -101,9 +104,10 @@ def write_known(file: Path, known: KnownFailures) -> None:
         write_atomically(file, yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=1000))
 
 
-def entries_of(report: Report) -> set[Entry]:
+def entries_of(report: Report) -> set[KnownFailure]:
+    """Return an entry for each finding."""
     return {
-        Entry(check.id, finding.subject, cause_of(finding))
+        KnownFailure(check.id, finding.subject, cause_of(finding))
         for check in report.checks
         for finding in check.findings
     }
@@ -116,7 +120,7 @@ def why_not_whole(report: Report) -> str:
     return "a check ended in error" if report.ids("error") else ""
 
 
-def _spelled_as(known: KnownFailures, report: Report) -> set[Entry]:
+def _spelled_as(known: KnownFailures, report: Report) -> set[KnownFailure]:
     """Return the entries with their subjects in the report's own letter case."""
     spelling = {subject.lower(): subject for check in report.checks for subject in check.subjects}
     return {
@@ -124,7 +128,7 @@ def _spelled_as(known: KnownFailures, report: Report) -> set[Entry]:
     }
 
 
-def _now_passing(entries: set[Entry], report: Report, suite: Suite) -> set[Entry]:
+def _now_passing(entries: set[KnownFailure], report: Report, suite: Suite) -> set[KnownFailure]:
     """Return the entries that this run has shown to be cured, or whose check no longer exists.
 
     Only a pass cures: a check that stops at one cause says nothing of the subject's other causes.
@@ -162,7 +166,9 @@ def renewed(known: KnownFailures, report: Report, suite: Suite) -> KnownFailures
     if why_not_whole(report):
         return known
     entries, seen = _spelled_as(known, report), entries_of(report)
-    entries -= _now_passing(entries, report, suite) | {Entry(check, subject) for check, subject, _ in seen}
+    entries -= _now_passing(entries, report, suite) | {
+        KnownFailure(check, subject) for check, subject, _ in seen
+    }
     return KnownFailures([*entries, *seen])
 
 

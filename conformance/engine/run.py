@@ -110,7 +110,7 @@ class Runner(ABC, Generic[C]):
         return f"{self.command} --only {shlex.quote(name)}"
 
     def report(self, run: Run[C], started: datetime, *, is_part: bool = False) -> Report:
-        """Return the redacted report. A shard, or a run that `is_part` of one, need not have shown anything."""
+        """Return the redacted report. A shard or another part of a run need not have shown anything."""
         about, results, options = self.describe(run), run.results, self._options
         for invariant in self.selection.muted:
             results.forget(invariant)
@@ -144,7 +144,7 @@ class Runner(ABC, Generic[C]):
         return report
 
     def why_not_made(self, report: Report) -> str:
-        """Return why a command should write no report, for a target that shows only late that it is unusable."""
+        """Return why a command writes no report: the first checks have shown the target to be unusable."""
         return ""
 
     def _has_evidence(self, report: Report) -> bool:

@@ -20,10 +20,10 @@ class Selection:
 
 
 def select(suite: Suite, contracts: Contracts, options: RunOptions) -> Selection:
-    """Return what the options select, with the checks that those need. Raises `InputError` if that is nothing."""
+    """Return what the options select, with the checks that those need. Selecting nothing raises."""
     cases = suite.cases(contracts)
     invariants = [Case(check) for check in suite.checks.values() if check.body is None]
-    applicable = [case for case in cases if case.check.is_native or not options.is_gateway]
+    applicable = [case for case in cases if case.check.applies_to == "gateway" or not options.is_gateway]
     names = {case: _names(case, contracts) for case in (*applicable, *invariants)}
     wanted, skipped = (_matching(patterns, names, suite) for patterns in (options.only, options.skip))
     # An invariant sees only the traffic of other checks, so asking for nothing but invariants runs them all.

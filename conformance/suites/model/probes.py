@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import wraps
 
 from ....reports.model import Level
-from ...engine.check import MUST, Blocked, NotRun, Suite, Unsupported
+from ...engine.check import MUST, Blocked, Check, NotRun, Unsupported, check, invariant
 from .model_run import ModelRun
 
 OPENAI = "OpenAI API: chat completions"
@@ -12,40 +12,41 @@ HERMES = "Hermes Agent 0.21.4 source"
 
 Probe = Callable[[ModelRun], Awaitable[None]]
 
-wire = Suite("model")
-NEEDS: dict[str, tuple[str, ...]] = {}
-
 
 class Unproven(Unsupported):
     """The server gives no way to tell. What needs this check runs all the same."""
 
 
-def probe(id: str, source: str, needs: Iterable[str] = (), level: Level = MUST) -> Callable[[Probe], Probe]:
-    NEEDS[id] = tuple(needs)
+def probe(id: str, source: str, needs: Iterable[str] = (), level: Level = MUST) -> Callable[[Probe], Check]:
+    """Make a wire check, which runs only if those that it `needs` have passed."""
+    needed = tuple(needs)
 
-    def declare(body: Probe) -> Probe:
-        @wire.check(id, source=source, level=level, kind="wire")
+    def declare(body: Probe) -> Check:
+        @check(id, source=source, level=level, kind="wire", needs=needed, every_shard=True)
         @wraps(body)
-        async def guarded(bench: ModelRun) -> None:
-            bench.closed[id] = Blocked(f"{id} did not finish")
+        async def guarded(run: ModelRun) -> None:
+            run.closed[id] = Blocked(f"{id} did not finish")
             try:
-                bench.require(NEEDS[id])
-                with bench.blaming(id):
-                    await body(bench)
+                run.require(needed)
+                with run.blaming(id):
+                    await body(run)
             except NotRun as ending:
-                bench.closed[id] = ending
+                run.closed[id] = ending
                 if isinstance(ending, Unproven):
-                    del bench.closed[id]
+                    del run.closed[id]
                 raise
-            del bench.closed[id]
+            del run.closed[id]
 
-        return body
+        return guarded
 
     return declare
 
 
-wire.watch("wire.replies", "The requests of the cases get completions too.", source=OPENAI, kind="wire")
-wire.watch("wire.output-limit", "No call or answer is lost to an output limit.", source=HERMES, kind="wire")
-wire.watch(
-    "wire.call-format", "Calls have distinct ids, and arguments in a string.", source=OPENAI, kind="wire"
-)
+INVARIANTS = [
+    invariant(id, title, source=source, kind="wire")
+    for id, title, source in (
+        ("wire.replies", "The requests of the cases get completions too.", OPENAI),
+        ("wire.output-limit", "No call or answer is lost to an output limit.", HERMES),
+        ("wire.call-format", "Calls have distinct ids, and arguments in a string.", OPENAI),
+    )
+]

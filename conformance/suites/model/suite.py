@@ -1,24 +1,20 @@
 """The suite of `hermes-testkit model`."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import cast
 
 from ....reports.model import Level
-from ...engine.check import Check, Suite
-from . import server_checks, tool_checks
+from ...engine.check import Check, Suite, checks_in
+from . import probes, server_checks, tool_checks
 from .cases import ModelCase, load_cases
 from .playing import needs_of, play
-from .probes import NEEDS, wire
-
-__all__ = ["server_checks", "tool_checks"]
 
 
 def model_suite(files: Iterable[Path] = ()) -> Suite:
     """Return the wire checks, then a check for each built-in case and each case in the files."""
-    checks = [replace(c, needs=NEEDS.get(c.id, ()), every_shard=True) for c in wire.checks.values()]
+    checks = checks_in(probes, server_checks, tool_checks)
     return Suite("model", [*checks, *map(_check_of, load_cases(files))])
 
 

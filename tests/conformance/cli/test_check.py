@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hermes_testkit.conformance.engine.check import Blocked, Failed, Suite
+from hermes_testkit.conformance.engine.check import Blocked, Failed, Suite, check
 from hermes_testkit.reports import read_report
 from tests.conformance.helpers import TOKEN, findings, list_pools, suite_of
 
@@ -15,13 +15,13 @@ SUBJECTS = ["getPool", "getInstance", "session.list"]
 def varied(broken=()):
     suite = suite_of(lists=list_pools)
 
-    @suite.check("ids.unknown", source="a test", each=lambda _: SUBJECTS)
+    @check("ids.unknown", source="a test", each=lambda _: SUBJECTS)
     async def unknown(target, subject):
         """An unknown id is refused."""
         if subject in broken:
             raise Failed("a refusal", "200")
 
-    return suite
+    return suite.extended([unknown])
 
 
 def report():
@@ -177,15 +177,15 @@ def test_what_the_settings_allow_on_their_url_is_not_allowed_on_another(cli, fro
 
 
 def test_a_shared_fixture_is_made_once_and_its_failure_reported_once(cli):
-    attempts, suite = [], Suite("check")
+    attempts = []
 
-    async def world(_):
+    async def fixture(_):
         attempts.append(1)
-        raise Failed("a world", "none", subject="createInstance")
+        raise Failed("a fixture", "none", subject="createInstance")
 
-    @suite.check("demo.needs", source="a test", each=lambda _: SUBJECTS)
+    @check("demo.needs", source="a test", each=lambda _: SUBJECTS)
     async def needs(target, _):
-        await target.once(world)
+        await target.once(fixture)
 
-    assert cli("check", suite=suite).exit_code == 1
+    assert cli("check", suite=Suite("check", [needs])).exit_code == 1
     assert (attempts, report().statuses) == ([1], {"demo.needs": "blocked", "run.set-up": "failed"})

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from hermes_testkit.conformance.engine import known_failures
-from hermes_testkit.conformance.engine.check import Failed, Stopped
-from hermes_testkit.conformance.engine.known_failures import Entry, KnownFailures
+from hermes_testkit.conformance.engine.check import Failed, Stopped, check
+from hermes_testkit.conformance.engine.known_failures import KnownFailure, KnownFailures
 from hermes_testkit.conformance.suites.contract_suite import load_suite
 from hermes_testkit.mocks.core.messages import Response
 from hermes_testkit.reports import read_report
@@ -20,18 +20,18 @@ def failing(*subjects, expected="a refusal", ending=None):
     """A suite whose one check fails for these subjects. `ending` is raised by a last check."""
     suite = suite_of(lists=list_pools)
 
-    @suite.check("ids.unknown", source="a test", each=lambda _: SUBJECTS)
+    @check("ids.unknown", source="a test", each=lambda _: SUBJECTS)
     async def unknown(target, subject):
         """An unknown id is refused."""
         if subject in subjects:
             raise Failed(expected.format(target.name()), "200")
 
-    @suite.check("demo.last", source="a test", phase=1)
+    @check("demo.last", source="a test", phase=1)
     async def last(target):
         if ending:
             raise ending
 
-    return suite
+    return suite.extended([unknown, last])
 
 
 def report():
@@ -62,7 +62,7 @@ def test_known_failures_change_the_exit_code_but_not_the_verdict_and_expire(cli,
 def test_an_entry_holds_in_the_next_run_but_not_for_another_cause(cli):
     suite = failing("getPool", expected="no pool named {}")
     cli("check", "--write-known-failures", "known.yaml", suite=suite)
-    assert entries("known.yaml") == {Entry("ids.unknown", "getPool", "no pool named …")}
+    assert entries("known.yaml") == {KnownFailure("ids.unknown", "getPool", "no pool named …")}
     assert cli("check", "--known-failures", "known.yaml", "--seed", "7", suite=suite).exit_code == 0
     assert cli("check", "--known-failures", "known.yaml", suite=failing("getPool")).exit_code == 1
 
@@ -73,8 +73,8 @@ def test_a_version_1_file_accepts_any_cause_and_loses_nothing_when_rewritten(cli
     assert cli("check", "--known-failures", "known.yaml", suite=suite).exit_code == 0
     cli("check", "--write-known-failures", "known.yaml", "--only", "getPool", suite=suite)
     assert entries("known.yaml") == {
-        Entry("ids.unknown", "getPool", "a refusal"),
-        Entry("ids.unknown", "getInstance", "*"),
+        KnownFailure("ids.unknown", "getPool", "a refusal"),
+        KnownFailure("ids.unknown", "getInstance", "*"),
     }
     assert cli("check", "--known-failures", "known.yaml", suite=suite).exit_code == 0
 
@@ -95,7 +95,7 @@ def test_a_run_that_is_not_whole_writes_no_known_failures(cli, ending, code):
 
 def test_known_failures_are_summed_up_in_brief_and_new_ones_in_full(cli):
     known_failures.write_known(
-        Path("known.yaml"), KnownFailures([Entry("ids.unknown", "getPool", "a refusal")])
+        Path("known.yaml"), KnownFailures([KnownFailure("ids.unknown", "getPool", "a refusal")])
     )
     brief = cli("check", "--known-failures", "known.yaml", suite=failing("getPool")).output
     assert "  ids.unknown (must): getPool (accepted)\n    expected a refusal; observed 200\n" in brief
@@ -111,7 +111,7 @@ def test_a_finding_is_labelled_with_the_release_whose_list_has_its_cause(cli, mo
     }
     for release, seen in lists.items():
         monkeypatch.setitem(known_failures.RELEASES, release, file := tmp_path / f"{release}.json")
-        known_failures.write_known(file, KnownFailures(Entry("ids.unknown", *pair) for pair in seen))
+        known_failures.write_known(file, KnownFailures(KnownFailure("ids.unknown", *pair) for pair in seen))
     result = cli("check", suite=failing(*SUBJECTS))
     assert "  getInstance\n" in result.output and "  getPool (known in EDITH 0.4.0)\n" in result.output
     labels = {finding.subject: finding.known for finding in findings(report(), "ids.unknown")}
@@ -150,4 +150,4 @@ def test_the_list_of_a_release_is_made_only_from_a_real_target(cli, front, monke
     result = cli("check", front.url, suite=failing("getPool"))
     assert result.exit_code == 1, result.output
     known.renew("EDITH 0.4.0", report())
-    assert entries("edith.json") == {Entry("ids.unknown", "getPool", "a refusal")}
+    assert entries("edith.json") == {KnownFailure("ids.unknown", "getPool", "a refusal")}

@@ -23,11 +23,13 @@ def write_green(folder="hermes-report", **more):
     write_report(samples.report(samples.check("a.good"), **more), Path(folder))
 
 
-def test_an_owner_with_no_url_is_refused_and_a_token_alone_is_named(cli):
+def test_an_owner_or_a_token_with_no_url_is_refused_unless_the_mock_is_named(cli):
     result = cli("check", "--owner", "acme/ci", token=TOKEN)
     assert (result.exit_code, "need the target's URL: --owner" in result.output) == (2, True)
     result = cli("check", token=TOKEN)
-    assert (result.exit_code, "not using HERMES_TESTKIT_TOKEN" in result.output) == (0, True)
+    assert (result.exit_code, "need the target's URL: HERMES_TESTKIT_TOKEN" in result.output) == (2, True)
+    assert cli("check", "--like", "contract", token=TOKEN).exit_code == 0
+    assert cli("check", token=" ").exit_code == 0
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from click.testing import CliRunner
 from hermes_testkit.conformance.cli import pytest_items
 from hermes_testkit.conformance.cli.main import COMMANDS, main
 from hermes_testkit.conformance.clients.target import Target
-from hermes_testkit.conformance.engine.check import Blocked, Failed, Suite
+from hermes_testkit.conformance.engine.check import Blocked, Failed, Suite, check
 from hermes_testkit.conformance.suites import contract_suite
 from hermes_testkit.contracts.loader import PINNED
 from hermes_testkit.reports import write_report
@@ -41,24 +41,35 @@ CONNECTION = {
     "--contracts {pinned}": f"contracts={PINNED!r}",
     "--config settings.toml": "timeout=9",
 }
-RUN = CONNECTION | {
+HAVE_SETTINGS = ("check", "verify", "model", "plugin", "cleanup")
+EVERY_RUN = {
     "--out there": "file there/junit.xml",
     "--accept-partial": "exit 0",
-    "--list": "should  ",
-    "--allow exec": "allow=frozenset({'exec'})",
-    "--disposable": "'junk'",
-    "--runtime process=my-hermes": "'process': 'my-hermes'",
-    "--listen 127.0.0.1:7": "listen=('127.0.0.1', 7)",
-    "--advertise http://127.0.0.1:7": "advertise='http://127.0.0.1:7'",
-    "--model-listen 127.0.0.1:7": "model_listen=('127.0.0.1', 7)",
-    "--only demo.lists": "exit 0",
-    "--skip demo.blocked": "exit 0",
+    "--config settings.toml": "timeout=9",
+    "--shard 1/2": "shard=(1, 2)",
+    "--known-failures wider.json": "not a known-failures file",
+    "--write-known-failures new.yaml": "file new.yaml",
 }
+RUN = (
+    CONNECTION
+    | EVERY_RUN
+    | {
+        "--list": "should  ",
+        "--allow exec": "allow=frozenset({'exec'})",
+        "--disposable": "'junk'",
+        "--runtime process=my-hermes": "'process': 'my-hermes'",
+        "--listen 127.0.0.1:7": "listen=('127.0.0.1', 7)",
+        "--advertise http://127.0.0.1:7": "advertise='http://127.0.0.1:7'",
+        "--model-listen 127.0.0.1:7": "model_listen=('127.0.0.1', 7)",
+        "--only demo.lists": "exit 0",
+        "--skip demo.blocked": "exit 0",
+    }
+)
 CHECK = RUN | {
     "--plan": "A run would try",
     "--instance nobody": "GET /v1/instances/nobody",
     "--known-failures known.yaml": '"accepted": true',
-    "--write-known-failures new.yaml": "file new.yaml",
+    "--load no_such_module": "cannot load",
     "--max-runtimes 7": "max_runtimes=7",
     "--base-image mine:1": "base_image='mine:1'",
     "--image-repository mine": "image_repository='mine'",
@@ -105,25 +116,26 @@ EFFECTS = {
     "cleanup ledgers": {"--url {url}/moved": "GET /moved/v1/"},
     "model {url}/v1": {"--model mine": "model='mine'", "--list": "exit 0"},
     "model --list": {"--cases {cases}": "model-cases.yaml", "--only nothing": "exit 2", "--skip *": "exit 2"},
-    "model {url}/v1 --model mine": {
-        "--out there": "file there/junit.xml",
+    "model {url}/v1 --model mine": EVERY_RUN
+    | {
         "--timeout 7": "timeout=7",
         "--ca-file {ca}": "cacert.pem",
-        "--accept-partial": "exit 0",
     },
     "plugin": {"--list": "exit 0", "--claims-schema": '"$defs"'},
-    "plugin ./mine": {
+    "plugin ./mine": EVERY_RUN
+    | {
         "--claims known.yaml": "known.yaml",
         "--hermes my-venv": "hermes='my-venv'",
         "--with extra==1": "extras=('extra==1',)",
         "--timeout 7": "timeout=7",
         "--allow external": "external=True",
-        "--out there": "file there/junit.xml",
-        "--accept-partial": "exit 0",
+        "--only tools": "only=('tools',)",
+        "--skip tools": "skip=('tools',)",
     },
     "mock": {
         "--host 127.0.0.2": "'127.0.0.2'",
         "--port 7": "('127.0.0.1', 7)",
+        "--load no_such_module": "cannot load",
         "--stdio": "; None; None; ",
         "--token t=acme/ann": "('acme', 'ann')",
         "--oidc-audience us --oidc-jwks keys.json | --oidc-issuer http://127.0.0.1:7": "oidc_issuer='http",
@@ -209,10 +221,8 @@ def small_suite(*_):
     async def lists(context):
         await list_pools(getattr(context, "target", context))
 
-    suite = Suite("check")
-    for body, level in ((blocked, "must"), (lists, "must"), (advice, "should")):
-        suite.check(f"demo.{body.__name__}", source="a test", level=level)(body)
-    return suite
+    levels = {blocked: "must", lists: "must", advice: "should"}
+    return Suite("check", [check(f"demo.{f.__name__}", source="a test", level=levels[f])(f) for f in levels])
 
 
 def blocked_report(**more):
@@ -229,7 +239,7 @@ def described(value):
 def lay_out_files(url):
     Path("known.yaml").write_text("version: 1\nfailures:\n  demo.advice: []\n")
     Path("settings.toml").write_text(
-        "".join(f"[tool.hermes-testkit.{name}]\ntimeout = 9\n" for name in ("check", "verify", "cleanup"))
+        "".join(f"[tool.hermes-testkit.{name}]\ntimeout = 9\n" for name in HAVE_SETTINGS)
     )
     report = blocked_report(shard=(1, 1))
     report.target.url = "https://edith.corp.internal"
@@ -268,13 +278,16 @@ def observe(target, tmp_path_factory, monkeypatch, capsys):
     async def no_more(*_):
         return blocked_report()
 
+    async def no_run(runner, *_):
+        handed.append(described(runner.options))
+        return blocked_report()
+
     spy(None, "__init__")
-    spy("suites.deployment.run", "Verification")
-    spy("suites.plugin.run", "check_plugin", lambda *_: blocked_report())
-    spy("suites.model.run", "run_model", no_more)
+    spy("suites.deployment.run", "DeploymentRunner")
+    for name in ("plugin.run.PluginRunner", "model.run.ModelRunner"):
+        monkeypatch.setattr(f"hermes_testkit.conformance.suites.{name}.run", no_run)
     spy("cli.mock", "_serve", no_more)
     spy("cli.mock", "build_providers", lambda *_, **__: {})
-    monkeypatch.setattr("hermes_testkit.conformance.cli.model.require_evidence", lambda *_: None)
     monkeypatch.setattr("hermes_testkit.conformance.suites.deployment.run.suite_for", small_suite)
     for holder in (contract_suite, pytest_items):
         monkeypatch.setattr(holder, "load_suite", small_suite)

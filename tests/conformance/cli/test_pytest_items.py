@@ -9,20 +9,19 @@ from hermes_testkit.reports import read_report, write_report
 from tests.reports import samples
 
 CONFTEST = """
-from hermes_testkit.conformance import pytest_items
-from hermes_testkit.conformance.registry import SHOULD, Blocked, Excluded, Failed, Suite
+from hermes_testkit.conformance.cli import pytest_items
+from hermes_testkit.conformance.engine.check import SHOULD, Blocked, Excluded, Failed, Suite, check
 
-suite = Suite("check")
-pytest_items.load_suite = lambda: suite
+pytest_items.load_suite = lambda: Suite("check", [ends, advice])
 ENDINGS = {"fails": Failed("a", "b"), "blocked": Blocked("why"), "excluded": Excluded("why", "--allow exec")}
 
-@suite.check("demo.ends", source="a test", each=lambda _: ["passes", *ENDINGS])
+@check("demo.ends", source="a test", each=lambda _: ["passes", *ENDINGS])
 async def ends(target, subject):
     (await target.http.call("listPools")).expect_ok()
     if subject in ENDINGS:
         raise ENDINGS[subject]
 
-@suite.check("demo.advice", source="a test", level=SHOULD)
+@check("demo.advice", source="a test", level=SHOULD)
 async def advice(target):
     raise Failed("a", "b")
 """

@@ -1,4 +1,4 @@
-"""The suite, and checks whose subjects only a run can list."""
+"""What the plugin checks share: their sources, and checks whose subjects only a run can list."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import wraps
@@ -19,15 +19,15 @@ suite = Suite("plugin")
 
 
 def for_each(lister: Lister, id: str, *, none: str, **fields: Any) -> Callable[[Body], Check]:
-    """Declare a check that runs as `judge(trials, name, thing)`. With no things, `none` is why it cannot."""
+    """Make a check that runs as `test(runs, name, subject)`. With no subjects, `none` is why it cannot."""
 
-    def declare(judge: Body) -> Check:
-        @wraps(judge)
-        async def body(trials: PluginRuns, name: str | None = None) -> None:
-            things = await lister(trials)
+    def declare(test: Body) -> Check:
+        @wraps(test)
+        async def body(runs: PluginRuns, name: str | None = None) -> None:
+            subjects = await lister(runs)
             if name is None:
                 raise Unsupported(none)
-            await judge(trials, name, things[name])
+            await test(runs, name, subjects[name])
 
         return suite.add(check(id, discover=lister, **fields)(body))
 
@@ -35,6 +35,7 @@ def for_each(lister: Lister, id: str, *, none: str, **fields: Any) -> Callable[[
 
 
 def by_name(notes: Iterable[Note]) -> dict[str, list[Note]]:
+    """Group notes by the name of their tool or hook."""
     groups: dict[str, list[Note]] = {}
     for note in notes:
         groups.setdefault(note["name"] or "(no name)", []).append(note)
@@ -42,4 +43,5 @@ def by_name(notes: Iterable[Note]) -> dict[str, list[Note]]:
 
 
 def listed(names: Iterable[Any]) -> str:
+    """Join names for a finding."""
     return ", ".join(map(str, names)) or "none"
