@@ -9,23 +9,15 @@ OAUTH, POOL = "/api/providers/oauth", "/api/credentials/pool"
 
 
 @socket_route("gateway", "/api/ws")
-async def gateway_socket(
-    gateway: Gateway, request: Request, path_params: dict[str, str], socket: Socket
-) -> None:
+async def gateway_socket(gateway: Gateway, request: Request, _: dict[str, str], socket: Socket) -> None:
     await serve_socket(gateway, request, socket)
 
 
-@route("gateway", "GET", "/api/health")
+@route("gateway", "GET", "/api/health", "/api/status")
 async def health(gateway: Gateway, request: Request, _: dict[str, str]) -> Response:
     """`auth_required` means a password login, which the mock never has."""
-    return Response(
-        200, {"ok": True, "version": gateway.env.personality.versions["hermes"], "auth_required": False}
-    )
-
-
-@route("gateway", "GET", "/api/status")
-async def status(gateway: Gateway, request: Request, _: dict[str, str]) -> Response:
-    return Response(200, {"version": gateway.env.personality.versions["hermes"], "auth_required": False})
+    status = {"version": gateway.env.personality.versions["hermes"], "auth_required": False}
+    return Response(200, {"ok": True} | status if request.path.endswith("health") else status)
 
 
 async def _dashboard(gateway: Gateway, request: Request, _: dict[str, str]) -> Response:

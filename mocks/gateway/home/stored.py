@@ -108,6 +108,11 @@ class StoredSession:
             "source": self.source,
         }
 
+    def activity(self) -> dict[str, Any]:
+        """How profiles and projects list it."""
+        times = {"started_at": self.started_at, "last_active": self.last_active}
+        return {"id": self.id, "title": self.title, **times, "message_count": len(self.messages)}
+
     def _release_title(self) -> None:
         titles = self.profile.part(Index).titles
         if titles.get(self.title) is self:

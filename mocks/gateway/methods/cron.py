@@ -1,7 +1,6 @@
 """`cron.manage`: scheduled jobs. As under `hermes serve` alone, they are kept and never fire."""
 
 import re
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from ...core.registry import method
@@ -14,11 +13,8 @@ MINUTES = {"m": 1, "h": 60, "d": 1440}
 PREVIEW_CHARS = 100
 
 
-@dataclass
-class CronJobs:
-    """A profile's scheduled jobs."""
-
-    by_id: dict[str, Json] = field(default_factory=dict)
+class CronJobs(dict[str, Json]):
+    """A profile's scheduled jobs, by id."""
 
 
 def _failure(error: str) -> Json:
@@ -59,7 +55,7 @@ def _add(call: MethodCall, jobs: CronJobs) -> Json:
         "deliver": call.optional_text("deliver") or "local",
         **timing,
     }
-    job = jobs.by_id[summary["job_id"]] = summary | {
+    job = jobs[summary["job_id"]] = summary | {
         "prompt_preview": prompt[:PREVIEW_CHARS] + "..." * (len(prompt) > PREVIEW_CHARS),
         "last_run_at": None,
         "last_status": None,
@@ -74,12 +70,12 @@ def _add(call: MethodCall, jobs: CronJobs) -> Json:
 def _change(call: MethodCall, jobs: CronJobs, action: str) -> Json:
     """Remove, pause or resume the job whose id or name is in `name`."""
     wanted = call.optional_text("name")
-    matches = [job for job in jobs.by_id.values() if wanted in (job["job_id"], job["name"])]
+    matches = [job for job in jobs.values() if wanted in (job["job_id"], job["name"])]
     if len(matches) != 1:
         return _failure(f"{len(matches)} jobs have the id or name '{wanted}'")
     job = matches[0]
     if action == "remove":
-        del jobs.by_id[job["job_id"]]
+        del jobs[job["job_id"]]
         removed = {"id": job["job_id"], "name": job["name"], "schedule": job["schedule"]}
         return {"success": True, "removed_job": removed}
     if action == "pause":
@@ -99,7 +95,7 @@ def manage(call: MethodCall) -> Json:
     if action != "list":
         raise RpcError(4016, f"unknown cron action: {action}")
     paused_too = call.flag("include_disabled")
-    listed = [dict(job) for job in jobs.by_id.values() if paused_too or job["enabled"]]
+    listed = [dict(job) for job in jobs.values() if paused_too or job["enabled"]]
     scoped = {"scoped": call.optional_text("profile")} if call.optional_text("profile") else {}
     idle = {"gateway_running": False} if listed else {}
     return {"success": True, "count": len(listed), "jobs": listed, **idle, **scoped}

@@ -2,7 +2,6 @@
 
 import copy
 import re
-from dataclasses import dataclass, field
 
 from ...core.registry import method
 from ..home.mcp_client import McpError, McpSession, server_states
@@ -14,11 +13,8 @@ MISSING = 4063
 PRESETS: dict[str, Json] = {"codex": {"command": "codex", "args": ["mcp-server"]}}
 
 
-@dataclass
-class Authorized:
+class Authorized(set[str]):
     """The servers for which a profile holds an OAuth token."""
-
-    names: set[str] = field(default_factory=set)
 
 
 def saved_server(call: MethodCall) -> tuple[Profile, str, Json]:
@@ -40,7 +36,7 @@ async def probe(call: MethodCall, profile: Profile, entry: Json) -> list[Json]:
 
 
 def _has_token(profile: Profile, name: str, entry: Json) -> bool | None:
-    return name in profile.part(Authorized).names if entry.get("auth") == "oauth" else None
+    return name in profile.part(Authorized) if entry.get("auth") == "oauth" else None
 
 
 def _strings(value: object) -> list[str]:

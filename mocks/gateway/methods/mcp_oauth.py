@@ -111,7 +111,7 @@ async def callback(call: MethodCall) -> Json:
     else:
         profile = call.profile()
         flow.status, flow.entry["auth"] = "approved", "oauth"
-        profile.part(Authorized).names.add(flow.server)
+        profile.part(Authorized).add(flow.server)
         with suppress(McpError):
             flow.tools = await probe(call, profile, flow.entry)
     return {"ok": True, "session_id": flow.id}

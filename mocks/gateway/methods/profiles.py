@@ -88,19 +88,6 @@ def create(call: MethodCall) -> Json:
     }
 
 
-def _last_session(profile: Profile) -> Json | None:
-    latest = max(profile.sessions.values(), key=lambda stored: stored.last_active, default=None)
-    if latest is None:
-        return None
-    return {
-        "id": latest.id,
-        "title": latest.title,
-        "started_at": latest.started_at,
-        "last_active": latest.last_active,
-        "message_count": len(latest.messages),
-    }
-
-
 def _row(profile: Profile, with_sessions: bool) -> Json:
     appearance = profile.part(Appearance)
     row: Json = {
@@ -116,7 +103,8 @@ def _row(profile: Profile, with_sessions: bool) -> Json:
         "has_avatar": appearance.avatar is not None,
     }
     if with_sessions:
-        row.update(last_session=_last_session(profile), worker_session=None, canonical_session=None)
+        latest = max(profile.sessions.values(), key=lambda stored: stored.last_active, default=None)
+        row.update(last_session=latest and latest.activity(), worker_session=None, canonical_session=None)
     if appearance.meta:
         row["ui_meta"] = dict(appearance.meta)
     return row

@@ -1,6 +1,7 @@
 """The `projects.*` methods that arrange repositories and stored sessions under projects."""
 
 import posixpath
+from copy import deepcopy
 from typing import Any
 
 from ...core.registry import method
@@ -9,10 +10,7 @@ from ..rpc.call import MethodCall
 from .projects import INVALID, Project, absolute, projects_of
 
 PREVIEW_SESSIONS = 3
-
-
-def _policy() -> Json:
-    return {"enabled": True, "roots": [], "exclude_paths": []}
+POLICY: Json = {"enabled": True, "roots": [], "exclude_paths": []}
 
 
 @method("projects.discover_repos")
@@ -21,15 +19,15 @@ def discover_repos(call: MethodCall) -> Json:
         {"root": root, "label": label, "sessions": 0, "last_active": 0.0}
         for root, label in projects_of(call).repos.items()
     ]
-    return {"repos": repos, "discovery_policy": _policy()}
+    return {"repos": repos, "discovery_policy": deepcopy(POLICY)}
 
 
 @method("projects.record_repos")
 def record_repos(call: MethodCall) -> Json:
-    """Replace the known repositories, unless the client scanned under another policy."""
+    """Refolder the known repositories, unless the client scanned under another policy."""
     projects, policy, repos = projects_of(call), call.params.get("discovery_policy"), {}
     accepted = not isinstance(policy, dict) or all(
-        _policy().get(key.removeprefix("repo_scan_")) == value
+        POLICY.get(key.removeprefix("repo_scan_")) == value
         for key, value in policy.items()
         if value is not None
     )
@@ -49,27 +47,20 @@ def _sessions_by_folder(call: MethodCall) -> dict[tuple[str, str], list[Json]]:
     projects, rows = projects_of(call), {}
     for stored in sorted(call.profile().sessions.values(), key=lambda each: -each.last_active):
         if owner := projects.owner(absolute(stored.cwd or "")):
-            rows.setdefault((owner[0].id, owner[1]), []).append(
-                {
-                    "id": stored.id,
-                    "title": stored.title,
-                    "cwd": stored.cwd,
-                    "started_at": stored.started_at,
-                    "last_active": stored.last_active,
-                    "message_count": len(stored.messages),
-                }
-            )
+            rows.setdefault((owner[0].id, owner[1]), []).append(stored.activity() | {"cwd": stored.cwd})
     return rows
 
 
 def _repo(path: str, sessions: list[Json], hydrate: bool) -> Json:
-    place = {"id": path, "label": posixpath.basename(path), "path": path}
-    lane = place | {"isMain": True, "sessions": sessions if hydrate else []}
-    return place | {"groups": [lane] if sessions else [], "sessionCount": len(sessions)}
+    folder = {"id": path, "label": posixpath.basename(path), "path": path}
+    lane = folder | {"isMain": True, "sessions": sessions if hydrate else []}
+    return folder | {"groups": [lane] if sessions else [], "sessionCount": len(sessions)}
 
 
-def _node(project: Project, placed: dict[tuple[str, str], list[Json]], previews: int, hydrate: bool) -> Json:
-    by_folder = {path: placed.get((project.id, path), []) for path in project.folders}
+def _node(
+    project: Project, by_owner: dict[tuple[str, str], list[Json]], previews: int, hydrate: bool
+) -> Json:
+    by_folder = {path: by_owner.get((project.id, path), []) for path in project.folders}
     sessions = [row for rows in by_folder.values() for row in rows]
     sessions.sort(key=lambda row: -row["last_active"])
     return {
@@ -93,7 +84,7 @@ def _node(project: Project, placed: dict[tuple[str, str], list[Json]], previews:
 @method("projects.tree")
 def tree(call: MethodCall) -> Json:
     """A known repository outside every project appears as an automatic project, its root as id."""
-    projects, placed = projects_of(call), _sessions_by_folder(call)
+    projects, by_owner = projects_of(call), _sessions_by_folder(call)
     limit: Any = call.params.get("preview_limit")
     previews = limit if isinstance(limit, int) and limit > 0 else PREVIEW_SESSIONS
     automatic = [
@@ -101,7 +92,7 @@ def tree(call: MethodCall) -> Json:
         for root, label in projects.repos.items()
         if projects.owner(root) is None
     ]
-    nodes = [_node(each, placed, previews, False) for each in projects.current() + automatic]
+    nodes = [_node(each, by_owner, previews, False) for each in projects.current() + automatic]
     scoped = [session_id for node in nodes for session_id in node["sessionIds"]]
     return {"projects": nodes, "active_id": projects.active_id, "scoped_session_ids": scoped}
 

@@ -99,12 +99,8 @@ def list_stored(call: MethodCall) -> Json:
 @method("session.most_recent")
 def most_recent(call: MethodCall) -> Json:
     for stored in _newest_first(call, hidden_too=False):
-        return {
-            "session_id": stored.id,
-            "title": stored.title,
-            "started_at": stored.started_at,
-            "source": stored.source,
-        }
+        summary = stored.summary()
+        return {"session_id": stored.id} | {key: summary[key] for key in ("title", "started_at", "source")}
     return {"session_id": None}
 
 

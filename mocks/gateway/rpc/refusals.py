@@ -22,8 +22,7 @@ def _session(call: MethodCall) -> None:
         call.session()
 
 
-SESSION: Check = _session
-PROFILE: Check = MethodCall.profile
+SESSION, PROFILE = _session, MethodCall.profile
 
 
 def needs(code: int, *keys: str) -> Check:

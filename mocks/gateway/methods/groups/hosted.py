@@ -54,7 +54,7 @@ def _roster(call: MethodCall, given: Any) -> list[Json]:
 
 @room_method("groups.create", 4110, 5111)
 def create(call: MethodCall) -> Json:
-    """Creating the same room again is harmless; a disbanded room's id is never used again."""
+    """Creating the same room again changes nothing; a disbanded room's id is never used again."""
     rooms, members = rooms_of(call), _roster(call, call.params.get("members"))
     room_id, name = identifier(call.params, "room_id"), room_name(call.params, "name")
     if existing := rooms.hosted.get(room_id):
