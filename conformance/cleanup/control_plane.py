@@ -3,21 +3,21 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...reports import Leftover
+from ..clients.gateway import GatewayClient
+from ..clients.http import HttpClient
+from ..clients.http_response import HttpResponse
+from ..clients.target import Target
 from ..engine.check import Blocked, Failed, NotRun
 from ..safety.fields import dig
 from ..safety.ledger import Entry
 from ..safety.operation_call import DELETES
 from ..safety.track_http import LISTS
-from .inventory import list_all, survey
-from .unblock import LOOSENERS
-
-if TYPE_CHECKING:
-    from ..clients.http import HttpClient
-    from ..clients.http_response import HttpResponse
-    from ..clients.target import Target
+from . import gateway
+from .inventory import list_all, list_objects
+from .unblock import UNBLOCKERS
 
 _NATIVE = ("native-session", "native-object")
 # Each kind is removed before those that it holds on to.
@@ -29,10 +29,12 @@ _AT_ONCE = 8
 
 
 class Cleanup:
-    def __init__(self, target: "Target") -> None:
+    """Finds the run's objects by the ledger and by the run id, and removes them."""
+
+    def __init__(self, target: Target) -> None:
         self.target = target
-        self.ledger = target.ledger
-        self.clients = {client.who: client.unwatched() for client in target.principals}
+        self.ledger = target.state.ledger
+        self.clients = {client.who: client.housekeeping() for client in target.principals}
         self.reasons: dict[tuple[str, str], str] = {}
         self.listed: dict[tuple[str, str], dict[str, Any]] = {}  # the run's objects at the last look
         self.accepted: set[tuple[str, str]] = set()  # those whose delete the target has accepted
@@ -48,7 +50,7 @@ class Cleanup:
         return self._pending(_ORDER)
 
     async def run(self) -> list[Leftover]:
-        self.target.wire.revive()
+        self.target.state.revive()
         await self._each(self.ledger.alive("job"), self._finish_job)
         await self._search()
         await self._each(self.ledger.alive("build"), self._finish_build)
@@ -93,11 +95,9 @@ class Cleanup:
             await list_all(self.clients["owner"], "listSessions", profile)
 
     async def _search_gateways(self) -> None:
-        from .gateway import find
-
         for path in [None] if self.target.options.is_gateway else await self._borrowed_profiles():
             with suppress(NotRun, Failed):
-                await find(self.target, path)
+                await gateway.find(self.target, path)
 
     async def _borrowed_profiles(self) -> list[dict[str, str]]:
         if not (instance := self.target.options.instance) or not self.clients:
@@ -124,7 +124,7 @@ class Cleanup:
         ]
 
     def _outlives_run(self, id: str | None) -> bool:
-        return not (self.ledger.owns(id, "instance") and self.target.guard.place(id).private)
+        return not (self.ledger.owns(id, "instance") and self.target.state.guard.trust_in(id).private)
 
     async def _each(self, entries: list[Entry], act: Callable[[Entry], Awaitable[None]]) -> None:
         async def attempt(entry: Entry) -> None:
@@ -136,7 +136,7 @@ class Cleanup:
 
         await asyncio.gather(*map(attempt, entries))
 
-    def _client(self, entry: Entry) -> "HttpClient":
+    def _client(self, entry: Entry) -> HttpClient:
         if entry.who not in self.clients:
             raise Blocked("it is the other owner's: set HERMES_TESTKIT_OTHER_TOKEN and --other-owner")
         return self.clients[entry.who]
@@ -145,8 +145,8 @@ class Cleanup:
         """List everything. What the target still lists is alive, whatever its delete said."""
         self.listed, self.unread = {}, set()
         for http in self.clients.values():
-            found, unread = await survey(http)
-            self.unread |= set(unread) - self.target.guard.unlisted
+            found, unread = await list_objects(http)
+            self.unread |= set(unread) - self.target.state.guard.unlisted
             self.listed |= {key: item for key, item in found.items() if self.ledger.owns(key[1], key[0])}
             for kind in (kind for name, kind in LISTS.items() if name not in unread and kind in DELETES):
                 for entry in self.ledger.entries(kind):
@@ -174,10 +174,8 @@ class Cleanup:
             )
 
     async def _remove_native(self, entry: Entry) -> None:
-        from .gateway import remove
-
         try:
-            await remove(self.target, entry)
+            await gateway.remove(self.target, entry)
         except Exception as error:
             raise Blocked(str(error) or type(error).__name__) from error
         self.reasons.pop((entry.kind, entry.id), None)
@@ -212,8 +210,8 @@ class Cleanup:
             raise Blocked("kept: deleting a profile that has just run a turn can break a running Hermes")
         http = self._client(entry)
         reply = await http.call(DELETES[entry.kind], entry.ids)
-        if not _is_gone(reply) and (loosen := LOOSENERS.get(entry.kind)):
-            await loosen(http, entry)
+        if not _is_gone(reply) and (unblock := UNBLOCKERS.get(entry.kind)):
+            await unblock(self.target, http, entry)
             reply = await http.call(DELETES[entry.kind], entry.ids)
         if not _is_gone(reply) and not (entry.kind == "login" and reply.status == 409):
             raise Blocked(f"{DELETES[entry.kind]} answered {reply.summary}")
@@ -221,10 +219,18 @@ class Cleanup:
         self.accepted.add((entry.kind, entry.id))
         if reply.status == 202 and reply.get("status") not in ("succeeded", "failed", "cancelled"):
             self.under_way.add((entry.kind, entry.id))
-        self.target.books.forget(entry.kind, entry.id)
+        self.target.state.tracker.forget(entry.kind, entry.id)
 
 
-def _is_gone(reply: "HttpResponse") -> bool:
+async def remove_now(target: Target, entry: Entry, via: GatewayClient | None) -> None:
+    """Remove one object in mid-run, if the target lets it go. This stands behind `Target.remove`."""
+    if via is None:
+        return await Cleanup(target).discard(entry)
+    with suppress(NotRun):
+        await gateway.remove_through(via, entry)
+
+
+def _is_gone(reply: HttpResponse) -> bool:
     return reply.ok or reply.status in (404, 410)
 
 

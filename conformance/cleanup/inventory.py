@@ -1,22 +1,20 @@
 """Looks through a principal's collections: before a run for what to spare, and after it for leftovers."""
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...reports import Leftover
+from ..clients.http import HttpClient
 from ..engine.check import NotRun
 from ..safety.fields import dig
 from ..safety.track_http import LISTS
 
-if TYPE_CHECKING:
-    from ..clients.http import HttpClient
-
 _MAX_PAGES = 500
 
 
-async def list_all(http: "HttpClient", name: str, ids: dict[str, str] | None = None) -> list[Any] | None:
+async def list_all(http: HttpClient, name: str, ids: dict[str, str] | None = None) -> list[Any] | None:
     """Every item of a list, or None if it cannot be read to its end."""
-    operation = http.target.contracts.operations.get(name)
+    operation = http.state.contracts.operations.get(name)
     if operation is None:
         return []
     query: dict[str, Any] = {}
@@ -43,7 +41,7 @@ async def list_all(http: "HttpClient", name: str, ids: dict[str, str] | None = N
     return None
 
 
-async def survey(http: "HttpClient") -> tuple[dict[tuple[str, str], dict[str, Any]], list[str]]:
+async def list_objects(http: HttpClient) -> tuple[dict[tuple[str, str], dict[str, Any]], list[str]]:
     """A principal's objects by kind and id, and the lists that could not be read.
 
     Listing also brings into the ledger whatever carries the run's id.
@@ -58,10 +56,10 @@ async def survey(http: "HttpClient") -> tuple[dict[tuple[str, str], dict[str, An
     return found, unread
 
 
-async def take_inventory(http: "HttpClient") -> None:
+async def take_inventory(http: HttpClient) -> None:
     """Note what a principal has before the run, which the run will never take for its own."""
-    guard = http.target.guard
-    found, unread = await survey(http)
+    guard = http.state.guard
+    found, unread = await list_objects(http)
     guard.existing.update(found)
     guard.unlisted.update(unread)
     guard.foreign.update(id for _, id in found)
@@ -69,15 +67,15 @@ async def take_inventory(http: "HttpClient") -> None:
     guard.owns_nothing_else[http.who] = not unread and all(kind in ("build", "image") for kind, _ in found)
 
 
-async def spare_strangers(http: "HttpClient") -> list[Leftover]:
+async def spare_strangers(http: HttpClient) -> list[Leftover]:
     """Before an old ledger is acted on: disown each listed object that does not bear the run's id.
 
     A target that was reset, or another one, may have given the ledger's ids to other objects.
     Returns those that the ledger still counted as alive.
     """
-    guard, ledger = http.target.guard, http.target.ledger
+    guard, ledger = http.state.guard, http.state.ledger
     alive, spared = {(entry.kind, entry.id) for entry in ledger.alive()}, []
-    found, _ = await survey(http)
+    found, _ = await list_objects(http)
     for (kind, id), item in found.items():
         adopted = ledger.owns(item.get("poolId"), "pool") or ledger.owns(item.get("bundleId"), "bundle")
         if adopted or ledger.run_id in repr(item):

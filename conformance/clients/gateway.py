@@ -2,34 +2,29 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
-from websockets.asyncio.client import ClientConnection
-from websockets.exceptions import InvalidStatus, WebSocketException
-
-from ..engine.check import Blocked, Excluded, NotRun, Stopped
+from ..engine.check import Blocked, Excluded, Stopped
 from ..safety.fields import dig
-from ..safety.guard import DOUBLE, ELSEWHERE, RuntimeTrust
+from ..safety.guard import DOUBLE, ELSEWHERE
 from ..safety.privacy import shape
 from ..safety.rpc_policy import PROBE, PROBE_KEY, RpcPolicy
 from ..safety.track_rpc import SESSION, RpcTracker
+from .http import open_relay
 from .retries import upgrade
 from .rpc_connection import Refused, RpcConnection
 from .rpc_invariants import RpcInvariants
 from .rpc_response import NO_SUCH_METHOD, Frame, RpcResponse
-from .transport import explain
-from .websocket import open_socket
+from .silence import IN_A_ROW, SilenceCounter
+from .target import Target, link_of
+from .transport import NoAnswer, UpgradeRefused, WebSocket
 
-if TYPE_CHECKING:
-    from .target import Target
+_Carrier = Callable[[str, Any], Awaitable[Frame]]
 
-Exchange = Callable[[str, Any], Awaitable[Frame]]
-
-STRIKES = 3  # calls in a row without an answer, after which the gateway is given up
 _CHEAPEST_FIRST = ("ping", "delegation.status")
 # Fields that are the protocol's own vocabulary wherever they occur, if their value is a short word.
 _VOCABULARY = ("jsonrpc", "method", "type", "status")
@@ -38,6 +33,8 @@ _COUNTERS = ("id", "code", "seq")
 
 @dataclass(frozen=True)
 class RunSession:
+    """A session that the run has created on a gateway."""
+
     id: str  # the live id
     stored_id: str
     title: str
@@ -52,35 +49,35 @@ class RunSession:
 
 
 class GatewayClient:
-    """Reached at `url`, or through the control plane by the `instanceId` and `profileId` in `path`.
+    """Calls a gateway at `url`, or through the control plane by the `instanceId` and `profileId` in `path`.
 
     Behind a control plane whose relay does not open, or with `use_socket` off, `call` uses `/rpc`.
     """
 
     def __init__(
         self,
-        target: "Target",
+        target: Target,
         *,
         url: str | None = None,
         path: dict[str, str] | None = None,
-        place: RuntimeTrust | None = None,
         use_socket: bool = True,
     ) -> None:
         self.target = target
-        self._url = url
-        self._is_target = url is not None and url == target.gateway_url
         self.path = {name: path[name] for name in ("instanceId", "profileId")} if path else {}
         self.use_socket = use_socket
-        direct = DOUBLE if target.embedded else ELSEWHERE
-        self.rules = RpcPolicy(
-            target, place or (direct if url else target.guard.place(self.path["instanceId"]))
-        )
-        self.policy = self.rules
-        self.watcher = RpcInvariants(target, self.view)
-        self.belongings = RpcTracker(self)
-        self.dead = ""
+        self._state = state = target.state
+        self._link = link_of(target)
+        self._url = url
+        self._is_target = url is not None and url == state.gateway_url
+        direct = DOUBLE if state.embedded else ELSEWHERE
+        trust = direct if url else state.guard.trust_in(self.path["instanceId"])
+        self.policy = RpcPolicy(state.guard, state.contracts, trust)
+        self.rules = self.policy  # COMPAT
+        self.invariants = RpcInvariants(state.contracts, state.results, state.redactor, self.view)
+        self.tracker = RpcTracker(state.ledger, self.path, self.policy.own)
         self.writing = asyncio.Lock()  # Hermes loses one of two changes that it makes to a file at once
-        self._strikes = 0
+        self._silences = SilenceCounter(max(IN_A_ROW, target.options.concurrency + 1))
+        self._given_up = ""  # why
         self._idle: list[RpcConnection] = []
         self._pool = AsyncExitStack()
         target.defer(self._pool.aclose)
@@ -88,7 +85,7 @@ class GatewayClient:
     @property
     def url(self) -> str | None:
         """Its address, with the latest token."""
-        return self.target.gateway_url if self._is_target else self._url
+        return self._state.gateway_url if self._is_target else self._url
 
     def view(self, value: Any, key: str = "") -> Any:
         """A value as a finding may show it: of what is not the run's, only the type and length."""
@@ -98,46 +95,51 @@ class GatewayClient:
             return [self.view(child, key) for child in value[:20]]
         is_word = key in _VOCABULARY and len(str(value)) < 40 and " " not in str(value)
         is_word = is_word or (key in _COUNTERS and type(value) is int and abs(value) < 100_000)
-        is_ours = self.rules.is_own(value) or self.target.guard.is_vouched(value)
-        return value if self.rules.place.double or is_word or is_ours else shape(value)
+        is_ours = self.policy.is_own(value) or self._state.guard.is_allowed_literal(value)
+        return value if self.policy.trust.double or is_word or is_ours else shape(value)
 
     @asynccontextmanager
-    async def connect(self, url: str | None = None, **settings: Any) -> AsyncIterator[RpcConnection]:
-        """A connection of its own. Raises `Refused`. `url` is this gateway's with another query."""
+    async def connect(
+        self, url: str | None = None, origin: str | None = None
+    ) -> AsyncIterator[RpcConnection]:
+        """Open a connection of its own. Raises `Refused`. `url` is this gateway's with another query."""
         self._require_alive()
-        target = self.target
+        link = self._link
+        # Only the run's own token is renewed, and nothing that is meant to be refused.
+        is_genuine = (self._is_target or self.url is None) and url is None and origin is None
+
+        def attempt() -> Awaitable[WebSocket]:
+            address, query = str(self.url).partition("?")[0], str(url or self.url).partition("?")[2]
+            return link.transport.open_socket(address + (query and f"?{query}"), link.options.headers, origin)
+
+        async def dial() -> RpcConnection:
+            try:
+                if self.url is None:
+                    instance, profile = (quote(id, safe="") for id in self.path.values())
+                    route = f"/v1/instances/{instance}/profiles/{profile}/gateway"
+                    socket = await open_relay(self.target.http, route, origin)
+                else:
+                    credential = link.credential if is_genuine else None
+                    socket = await upgrade(link, "the gateway's WebSocket", attempt, credential)
+            except UpgradeRefused as refusal:
+                raise Refused(f"it answers {refusal.status}", refusal.status) from None
+            except NoAnswer as silence:
+                raise Refused(str(silence)) from None
+            connection = RpcConnection(self, link, socket)
+            stack.push_async_callback(connection.close)
+            return connection
+
         async with AsyncExitStack() as stack:
-            token = target.credential.token
-            connection = await self._open(stack, url, settings)
-            renewable = target.credential.command and self._is_genuine(url, settings)
-            if (
-                renewable
-                and await connection.refuses_token()
-                and await target.renew(target.credential, token)
-            ):
-                connection = await self._open(stack, url, settings)
+            token, renewable = link.credential.token, link.credential.command and is_genuine
+            connection = await dial()
+            if renewable and await connection.refuses_token() and await link.renew(link.credential, token):
+                connection = await dial()
             yield connection
 
-    async def _open(self, stack: AsyncExitStack, url: str | None, settings: dict[str, Any]) -> RpcConnection:
-        try:
-            socket = await stack.enter_async_context(await self._socket(url, settings))
-        except InvalidStatus as error:
-            status = error.response.status_code
-            raise Refused(f"it answers {status}", status) from None
-        except (OSError, WebSocketException) as error:
-            raise Refused(explain(error, self.target.timeout)) from None
-        connection = RpcConnection(self, socket)
-        stack.push_async_callback(connection.close)
-        return connection
-
-    def _is_genuine(self, url: str | None, settings: dict[str, Any]) -> bool:
-        """Whether a connection shows the run's own token, and nothing that is meant to be refused."""
-        return (self._is_target or self.url is None) and url is None and "origin" not in settings
-
     async def call(self, method: str, params: Any = None) -> RpcResponse:
-        """One call, on a connection that has no other in flight."""
+        """Make one call, on a connection that has no other in flight."""
         params = {} if params is None else params
-        self.rules.admit(method, params)
+        self.policy.admit(method, params)
         async with self.borrowed() as connection:
             if connection is None:
                 return await self.guarded(self._post, method, params)
@@ -154,30 +156,30 @@ class GatewayClient:
                 connection.forget()
                 self._idle.append(connection)
 
-    async def guarded(self, exchange: Exchange, method: str, params: Any) -> RpcResponse:
-        """The one way out for calls, whatever carries them."""
-        self.rules.admit(method, params)
+    async def guarded(self, exchange: _Carrier, method: str, params: Any) -> RpcResponse:
+        """Admit, send and judge a call. It is the one way out, whatever carries the call."""
+        self.policy.admit(method, params)
         self._require_alive()
         # An interrupt must not lose a result that names a new object.
-        return await asyncio.shield(self.target.keep(self._ask(exchange, method, params)))
+        return await asyncio.shield(self._state.keep(self._ask(exchange, method, params)))
 
-    async def harmless(self) -> str:
+    async def noop_method(self) -> str:
         """A method that does nothing, and that this gateway has."""
-        return await self.target.once(self._find_harmless)
+        return await self.target.once(self._find_noop)
 
-    noop_method = harmless
+    harmless = noop_method  # COMPAT
 
     async def unknown_key_proof(self) -> RpcResponse:
-        """The answer to a harmless call with an unknown key. If it is refused by name, probes may follow."""
+        """The answer to a no-op with an unknown key. If it is refused by name, probes may follow."""
         return await self.target.once(self._prove)
 
     async def probe(self, method: str) -> RpcResponse:
         """Ask for a method in a way that is refused before it runs."""
         await self.unknown_key_proof()
-        self.rules.admit_probe(method)
+        self.policy.admit_probe(method)
         answer = await self.call(method, PROBE)
         if not (answer.names(PROBE_KEY) or answer.code == NO_SUCH_METHOD):
-            self.rules.may_probe = False  # it reached its handler, and so could the next
+            self.policy.may_probe = False  # it reached its handler, and so could the next
         return answer
 
     async def may_store(self) -> bool:
@@ -187,14 +189,14 @@ class GatewayClient:
         no method labelled `write` unasked, not even that one.
         """
         is_strict = (await self.unknown_key_proof()).names(PROBE_KEY)
-        return is_strict or self.rules.allows("write") or self.rules.allows("model")
+        return is_strict or self.policy.allows("write") or self.policy.allows("model")
 
     async def require_store(self) -> None:
         if not await self.may_store():
             raise Excluded("it stores a session on a gateway that ignores unknown keys", "--allow write")
 
     async def create_session(self, via: RpcConnection | None = None, **params: Any) -> RunSession:
-        """A session that lasts until `discard` or the end of the run. `via` is attached to it."""
+        """Create a session that lasts until `discard` or the end of the run. `via` is attached to it."""
         if params.get("messages"):
             await self.require_store()
         title = self.target.name("session")
@@ -211,23 +213,7 @@ class GatewayClient:
 
     async def discard(self, id: Any, kind: str = SESSION) -> None:
         """Remove one of the run's objects now. If it stays, cleanup tries again and reports it."""
-        if entry := self.target.ledger.get(id, kind):
-            with suppress(NotRun):
-                await self.belongings.remove(entry)
-
-    async def _socket(self, url: str | None, settings: dict[str, Any]) -> Any:
-        target = self.target
-        if self.url is None:
-            instance, profile = (quote(id, safe="") for id in self.path.values())
-            return target.http.websocket(f"/v1/instances/{instance}/profiles/{profile}/gateway", **settings)
-
-        async def attempt() -> ClientConnection:
-            address, query = str(self.url).partition("?")[0], str(url or self.url).partition("?")[2]
-            address += f"?{query}" if query else ""
-            return await open_socket(address, target.headers, target.ssl, target.timeout, **settings)
-
-        credential = target.credential if self._is_genuine(url, settings) else None
-        return await upgrade(target, "the gateway's WebSocket", attempt, credential)
+        await self.target.remove(id, kind, via=self)
 
     async def _borrow(self) -> RpcConnection | None:
         while self._idle:
@@ -239,7 +225,7 @@ class GatewayClient:
             return await self._pool.enter_async_context(self.connect())
         except Refused as refusal:
             if self.url:
-                self._strike(refusal.reason)
+                self._note_silence(refusal.reason)
                 raise
             self.use_socket = False
             return None
@@ -255,42 +241,43 @@ class GatewayClient:
             raise Blocked("/rpc answers with something other than an object")
         return reply.json
 
-    async def _ask(self, exchange: Exchange, method: str, params: Any) -> RpcResponse:
+    async def _ask(self, exchange: _Carrier, method: str, params: Any) -> RpcResponse:
         sent_at = monotonic()
         try:
             frame = await exchange(method, params)
         except ConnectionError as silence:
-            self.target.wire.has_written = True  # so cleanup searches for what the call may have made
-            await self.target.availability.rule_out_outage(sent_at)
-            self.watcher.silence(method, params, str(silence))
-            self._strike(str(silence))
+            self._state.has_written = True  # so cleanup searches for what the call may have made
+            await self._link.availability.rule_out_outage(sent_at)
+            self.invariants.silence(method, params, str(silence))
+            self._note_silence(str(silence))
             raise Blocked(f"{method}: {silence}") from None
-        self._strikes = 0
+        self._silences.answered()
         answer = RpcResponse(method, params, frame, self.view)
-        self.watcher.answer(answer)
+        if method in self._state.contracts.methods and answer.code != NO_SUCH_METHOD:
+            self._state.coverage.method(method, succeeded=answer.ok)
+        self.invariants.answer(answer)
         if answer.ok:
-            self.belongings.note(answer)
+            self.tracker.note(method, params, answer.result)
         return answer
 
-    def _strike(self, cause: str) -> None:
-        self._strikes += 1
-        if self._strikes >= max(STRIKES, self.target.options.concurrency + 1):
-            self.dead = f"the gateway stopped answering: {cause}"
+    def _note_silence(self, cause: str) -> None:
+        if self._silences.unanswered():
+            self._given_up = f"the gateway stopped answering: {cause}"
 
     def _require_alive(self) -> None:
-        if self.target.wire.dead:
-            raise Stopped(self.target.wire.dead)
-        if self.dead:
-            raise (Stopped if self.target.options.is_gateway else Blocked)(self.dead)
+        if self._state.stopped:
+            raise Stopped(self._state.stopped)
+        if self._given_up:
+            raise (Stopped if self.target.options.is_gateway else Blocked)(self._given_up)
 
-    async def _find_harmless(self, target: "Target") -> str:
+    async def _find_noop(self, target: Target) -> str:
         methods = target.contracts.methods
         for name in sorted(methods, key=lambda name: (*_CHEAPEST_FIRST, name).index(name)):
-            if self.rules.is_harmless(name) and methods[name].params.closed and (await self.call(name)).ok:
+            if self.policy.is_noop(name) and methods[name].params.closed and (await self.call(name)).ok:
                 return name
         raise Blocked("the gateway answers none of the methods that only read")
 
-    async def _prove(self, _: "Target") -> RpcResponse:
-        answer = await self.call(await self.harmless(), PROBE)
-        self.rules.may_probe = answer.names(PROBE_KEY)
+    async def _prove(self, _: Target) -> RpcResponse:
+        answer = await self.call(await self.noop_method(), PROBE)
+        self.policy.may_probe = answer.names(PROBE_KEY)
         return answer

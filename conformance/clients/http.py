@@ -1,4 +1,4 @@
-"""The guarded HTTP client. It applies the safety model, keeps the ledger and watches every response."""
+"""The guarded HTTP client. It applies the safety model, keeps the ledger and judges every response."""
 
 import asyncio
 import copy
@@ -8,84 +8,68 @@ import secrets
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from time import monotonic
+from typing import Any, Self
 from urllib.parse import quote, unquote, urlencode
 
 import aiohttp
 import orjson
-from websockets.asyncio.client import ClientConnection
 
 from ...contracts import Operation
-from ..cleanup.lost_replies import await_lost_instance
-from ..engine.check import Blocked, Failed, Unsupported
+from ...contracts.sse import ServerSentEvent
+from ..engine.check import Blocked, Unsupported
 from ..safety.fields import dig
 from ..safety.guard import Unsafe, origin
-from ..safety.operation_call import OperationRequest
+from ..safety.operation_call import INSTANCE_MAKERS, OperationRequest
 from .credentials import Credential
-from .http_invariants import ANSWERS
+from .http_invariants import HttpInvariants
 from .http_response import HttpResponse, SentRequest
+from .link import Link
 from .retries import Retries, upgrade
-from .sse import EventStream, ServerSentEvent
-from .transport import SAFE_METHODS, NoAnswer, Unreachable
-from .websocket import open_socket
-
-if TYPE_CHECKING:
-    from .target import Target
+from .sse import EventStream
+from .transport import SAFE_METHODS, NoAnswer, Unreachable, UpgradeRefused, WebSocket, close_socket
 
 NO_BODY: Any = object()
 Headers = Mapping[str, str | None]
-Answer = tuple[
-    HttpResponse, aiohttp.ClientResponse | None
-]  # with the response, if it is an open event stream
+_Answer = tuple[HttpResponse, aiohttp.ClientResponse | None]  # the second, if it is an open event stream
 
 _INFERENCE_PREFIX = "/v1/inference"  # the control plane's; the inference host's own paths lack it
 _MAY_HOLD_SECRET = re.compile(rb'(?:oken|assword|ecret|[kK]ey|icket|[cC]ode|ization|ignature)"\s*:\s*"')
 
 
 class HttpClient:
+    """Calls a control plane as one principal. A request that the safety model forbids raises `Excluded`."""
+
     def __init__(
-        self, target: "Target", credential: Credential, who: str = "owner", caller: str | None = None
+        self, link: Link, credential: Credential, who: str = "owner", caller: str | None = None
     ) -> None:
-        self.target = target
+        self.state = state = link.state
         self.credential = credential
         self.who = who  # whose objects it makes: owner or other
-        self.caller = caller or who
-        self.identity: dict[str, str] = {}  # the headers that name a principal where no token does
-        self.watched = True
-
-    def unwatched(self) -> Self:
-        """The same client for housekeeping, whose exchanges count neither as findings nor as coverage."""
-        client = copy.copy(self)
-        client.watched = False
-        return client
-
-    housekeeping = unwatched
+        self._caller = caller or who
+        self._link = link
+        self._base_url = str(state.options.url)
+        self._invariants: HttpInvariants | None = HttpInvariants(
+            state.results, state.guard.existing, state.guard.is_invented
+        )
 
     @property
     def token(self) -> str | None:
         return self.credential.token
 
-    def at(self, url: str) -> Self:
+    def housekeeping(self) -> Self:
+        """Return the same client for exchanges that count neither as findings nor as coverage."""
         client = copy.copy(self)
-        client._url = lambda path: url.rstrip("/") + path
+        client._invariants = None
         return client
 
-    async def upgrade_status(self, path: str) -> int | None:
-        from websockets import InvalidHandshake, InvalidStatus
+    unwatched = housekeeping  # COMPAT
 
-        try:
-            async with self.websocket(path):
-                return 101
-        except InvalidStatus as refusal:
-            return refusal.response.status_code
-        except (InvalidHandshake, OSError):
-            return None
-
-    @property
-    def headers(self) -> dict[str, str]:
-        """The credentials and the user's extra headers."""
-        token = self.credential.token
-        return self.target.headers | self.identity | ({"Authorization": f"Bearer {token}"} if token else {})
+    def at(self, url: str) -> Self:
+        """Return the same client for another replica of the target."""
+        client = copy.copy(self)
+        client._base_url = url.rstrip("/")
+        return client
 
     async def call(
         self, operation: str, path: Mapping[str, Any] | None = None, **request: Any
@@ -99,54 +83,41 @@ class HttpClient:
     @asynccontextmanager
     async def stream(
         self, operation: str, path: Mapping[str, Any] | None = None, **request: Any
-    ) -> AsyncIterator[EventStream]:
+    ) -> AsyncIterator[EventStream[HttpResponse]]:
+        """As `call`, and keep the event stream open within the block."""
         reply, response = await self._perform(operation, path or {}, **request)
         try:
-            seconds = request.get("timeout") or self.target.timeout
-            yield EventStream(
-                reply,
-                response,
-                seconds,
-                partial(self._saw_event, reply),
-                self.target.availability.rule_out_outage,
-            )
+            seconds = request.get("timeout") or self.state.options.timeout
+            seen = partial(self._saw_event, reply)
+            yield EventStream(reply, response, seconds, seen, self._link.availability.rule_out_outage)
         finally:
             if response:
                 response.close()
 
     async def request(self, method: str, path: str, *, headers: Headers | None = None) -> HttpResponse:
-        """A request with no body to a route outside the contracts, or with a method that a route lacks."""
-        self.target.rules.admit_unlisted(method, unquote(path.partition("?")[0]))
-        sent = SentRequest(method, path, {}, None, self.caller)
-        reply, response = await self._send(self._url(path), sent, None, headers or {}, self.target.timeout)
+        """Send a request with no body to a route outside the contracts, or with a method that it lacks."""
+        self.state.policy.admit_unlisted(method, unquote(path.partition("?")[0]))
+        sent = SentRequest(method, path, {}, None, self._caller)
+        reply, response = await self._send(
+            self._url(path), sent, None, headers or {}, self.state.options.timeout
+        )
         if response:
             response.close()
         return reply
 
-    @asynccontextmanager
-    async def websocket(
-        self, path: str, *, headers: Headers | None = None, **settings: Any
-    ) -> AsyncIterator[ClientConnection]:
-        """A WebSocket on the target's origin. What is sent on it is for the gateway client to guard."""
-        target = self.target
-        url, changes = "ws" + self._url(path).removeprefix("http"), headers or {}
+    async def upgrade_status(self, path: str) -> int | None:
+        """Return the status of a WebSocket upgrade, or None if there is none. No frame is sent."""
+        try:
+            await close_socket(await open_relay(self, path))
+        except UpgradeRefused as refusal:
+            return refusal.status
+        except NoAnswer:
+            return None
+        return 101
 
-        async def attempt() -> ClientConnection:
-            merged = _overlay(self.headers, changes)
-            return await open_socket(url, merged, target.ssl, target.timeout, **settings)
-
-        credential = self.credential if self._is_genuine(changes) else None
-        async with await upgrade(target, path.partition("?")[0], attempt, credential) as socket:
-            yield socket
-
-    async def heartbeat(self) -> int:
-        """The status of a GET that is known to have been answered. Raises `NoAnswer`."""
-        target = self.target
-        response, _ = await target.wire.send(
-            "GET", self._url(target.heartbeat), self.headers, None, target.timeout
-        )
-        response.close()
-        return response.status
+    @property
+    def _headers(self) -> dict[str, str]:
+        return self.state.options.headers | self.credential.headers
 
     async def _perform(
         self,
@@ -161,9 +132,9 @@ class HttpClient:
         junk: bool = False,  # the body is invalid in a way that its schema cannot tell
         vetted: bool = False,  # the gateway's rules have passed this native call
         upstream_fails: bool = False,  # the check has broken what is behind the target, so a 5xx is fair
-    ) -> Answer:
-        target = self.target
-        operation = target.contracts.operations.get(name)
+    ) -> _Answer:
+        state = self.state
+        operation = state.contracts.operations.get(name)
         if operation is None:
             raise Unsupported(f"the contracts have no operation {name}")
         ids = {item.name: str(path[item.name]) for item in operation.parameters if item.location == "path"}
@@ -171,22 +142,22 @@ class HttpClient:
         document = _as_a_lax_server_reads(raw) if json is NO_BODY else json
         junk = junk or _is_invalid(operation, body, document)
         call = OperationRequest(operation, ids, document, junk, self.who, vetted)
-        runtimes = target.rules.admit(call)
+        runtimes = state.policy.admit(call)
 
         own = {}
         if body is not None:
             own["Content-Type"] = operation.body_media_type or "application/json"
             self._learn_secrets(body, document)
         if operation.parameter("Idempotency-Key"):
-            own["Idempotency-Key"] = f"{target.run_id}-{secrets.token_hex(8)}"
+            own["Idempotency-Key"] = f"{state.ledger.run_id}-{secrets.token_hex(8)}"
         route = _route(operation, ids, query or {})
-        sent = SentRequest(operation.method, route, own, body, self.caller)
-        work = self._operate(call, sent, headers or {}, timeout or target.timeout, upstream_fails)
+        sent = SentRequest(operation.method, route, own, body, self._caller)
+        work = self._operate(call, sent, headers or {}, timeout or state.options.timeout, upstream_fails)
         if operation.method == "GET":
             return await work
         # An interrupt must not lose a reply that names a new object.
-        task = target.keep(work)
-        target.rules.quota.reserve(runtimes, task)
+        task = state.keep(work)
+        state.policy.quota.reserve(runtimes, task)
         return await asyncio.shield(task)
 
     async def _operate(
@@ -196,43 +167,44 @@ class HttpClient:
         headers: Headers,
         seconds: float,
         upstream_fails: bool,
-    ) -> Answer:
-        target, operation = self.target, call.operation
-        elsewhere = target.options.url_for.get(operation.document)
+    ) -> _Answer:
+        state, operation = self.state, call.operation
+        elsewhere = state.options.url_for.get(operation.document)
         url = elsewhere + sent.path.removeprefix(_INFERENCE_PREFIX) if elsewhere else self._url(sent.path)
         try:
             reply, response = await self._send(url, sent, call, headers, seconds)
         except Blocked:
-            await_lost_instance(self, call)
+            if operation.id in INSTANCE_MAKERS:
+                state.lost_replies.append((call, monotonic()))
             raise
         self._learn_secrets(reply.body, reply.json)
         if reply.ok:
-            target.books.note(call, reply.json)
-            if self.watched and not target.embedded:
-                target.privacy.view(call, reply.status, reply.json)  # notes the foreign texts in it
+            state.tracker.note(call, reply.json)
+            if self._invariants and not state.embedded:
+                state.privacy.view(call, reply.status, reply.json)  # notes the foreign texts in it
         if self._is_genuine(headers):
             self._require_right_owner(call, reply)
         if _is_absent(operation, reply):
             raise Unsupported(f"the target has no route for {operation.id}")
-        if self.watched:
+        if self._invariants:
             understood = reply.is_json or not reply.body
-            target.coverage.operation(operation.id, succeeded=reply.ok and understood)
-            target.watcher.response(reply, call, upstream_fails=upstream_fails)
+            state.coverage.operation(operation.id, succeeded=reply.ok and understood)
+            self._invariants.response(reply, call, upstream_fails=upstream_fails)
         return reply, response
 
     def _is_genuine(self, headers: Headers) -> bool:
         """Whether a request carries the principal's own token, and not one that a check made up."""
-        return self.caller == self.who and not any(name.lower() == "authorization" for name in headers)
+        return self._caller == self.who and not any(name.lower() == "authorization" for name in headers)
 
     def _require_right_owner(self, call: OperationRequest, reply: HttpResponse) -> None:
         """Block a valid request that is forbidden in the name of an owner whom the target never accepted."""
-        target = self.target
-        owner = target.owners.get(self.who)
+        state = self.state
+        owner = state.owners.get(self.who)
         if not owner or call.junk or dig(call.body, "owner") != owner:
             return
         if reply.ok:
-            target.confirmed_owners.add(self.who)
-        elif reply.status == 403 and self.who not in target.confirmed_owners and not target.embedded:
+            state.confirmed_owners.add(self.who)
+        elif reply.status == 403 and self.who not in state.confirmed_owners and not state.embedded:
             flag = "--owner" if self.who == "owner" else "--other-owner"
             raise Blocked(
                 f"the target forbids (403) this token to create objects for the owner given: "
@@ -242,65 +214,77 @@ class HttpClient:
 
     async def _send(
         self, url: str, sent: SentRequest, call: OperationRequest | None, headers: Headers, seconds: float
-    ) -> Answer:
+    ) -> _Answer:
         """Send, renewing an expired token and waiting out a rate limit or an outage."""
-        target = self.target
+        state, link = self.state, self._link
         sent.headers = _overlay(sent.headers, headers)
         document = call.operation.document if call else ""
-        trusted = document not in target.options.url_for or document in target.options.share_token
-        trusted = trusted or origin(url) == origin(target.url)
+        trusted = document not in state.options.url_for or document in state.options.share_token
+        trusted = trusted or origin(url) == origin(state.options.url)
         subject = call.operation.id if call else sent.path
-        retries, renewed = Retries(target, subject, is_safe=sent.method in SAFE_METHODS), False
+        retries, renewed = Retries(link, subject, is_safe=sent.method in SAFE_METHODS), False
         while True:
             await retries.start()
             token = self.credential.token
-            merged = _overlay(self.headers, sent.headers | dict(headers)) if trusted else sent.headers
+            merged = _overlay(self._headers, sent.headers | dict(headers)) if trusted else sent.headers
             try:
-                response, body = await target.wire.send(sent.method, url, merged, sent.body, seconds)
+                response, body = await link.send(sent.method, url, merged, sent.body, seconds)
             except NoAnswer as silence:
                 if await retries.after_silence(str(silence), is_unsent=isinstance(silence, Unreachable)):
                     continue
                 raise self._unanswered(subject, sent, call, silence) from None
             if await retries.after_status(response.status, response.headers):
                 continue
-            target.wire.strikes.pop(subject, None)
+            state.silences.answered(subject)
             if response.status == 401 and self._is_genuine(headers):
                 if not trusted:
                     raise Blocked(f"the host of {document} wants a token", f"--share-token {document}")
-                if not renewed and await target.renew(self.credential, token):
+                if not renewed and await link.renew(self.credential, token):
                     renewed = True
                     continue
                 with suppress(NoAnswer):
-                    if await self.heartbeat() == 401:
-                        target.lose_token()
-            reply = HttpResponse(sent, call, response.status, response.headers, body or b"", target.privacy)
+                    if (await link.get(self._url(link.heartbeat_path), self.credential))[0].status == 401:
+                        link.lose_token()
+            reply = HttpResponse(
+                sent, call, response.status, response.headers, body or b"", state.redactor, state.privacy.view
+            )
             return reply, response if body is None else None
 
     def _unanswered(
         self, subject: str, sent: SentRequest, call: OperationRequest | None, silence: NoAnswer
     ) -> Blocked:
         """Record that a target which is up gave no answer. A host that cannot be reached is no finding."""
-        self.target.wire.strikes[subject] += 1
-        if call and self.watched and not isinstance(silence, Unreachable):
-            exchange, cause = {"request": sent.describe()}, str(silence)
-            failure = Failed("a response", cause, subject=subject, exchange=exchange, cause=cause)
-            self.target.results.failed(ANSWERS, failure)
+        self.state.silences.unanswered(subject)
+        if call and self._invariants and not isinstance(silence, Unreachable):
+            self._invariants.silence(subject, sent, str(silence))
         return Blocked(f"{subject}: {silence}")
 
     def _url(self, path: str) -> str:
         if not path.startswith("/"):
             raise Unsafe("a path must start with a slash")
-        return f"{self.target.url}{path}"
+        return f"{self._base_url}{path}"
 
     def _learn_secrets(self, body: bytes, document: Any) -> None:
         if _MAY_HOLD_SECRET.search(body):
-            self.target.redactor.learn(document)
+            self.state.redactor.learn(document)
 
     def _saw_event(self, reply: HttpResponse, event: ServerSentEvent) -> None:
         self._learn_secrets(event.data.encode(), event.json)
-        if self.watched and reply.call and (schema := reply.call.operation.stream_item):
+        if self._invariants and reply.call and (schema := reply.call.operation.stream_item):
             data = event.data if event.json is None else event.json
-            self.target.watcher.event(reply, schema, data, self.target.privacy.view(reply.call, 200, data))
+            self._invariants.event(reply, schema, data, self.state.privacy.view(reply.call, 200, data))
+
+
+async def open_relay(http: HttpClient, path: str, origin: str | None = None) -> WebSocket:
+    """Open a WebSocket on a control plane. It is for the gateway client, which guards what is sent on it."""
+    link, url = http._link, "ws" + http._url(path).removeprefix("http")
+    credential = http.credential if http._is_genuine({}) else None
+    return await upgrade(
+        link,
+        path.partition("?")[0],
+        lambda: link.transport.open_socket(url, http._headers, origin),
+        credential,
+    )
 
 
 def _overlay(headers: Mapping[str, str], changes: Headers) -> dict[str, str]:

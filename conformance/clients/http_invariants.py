@@ -1,14 +1,14 @@
-"""The checks that the client makes on every exchange, without stopping the check that caused it."""
+"""The invariants of HTTP: checks that are judged on every exchange, whoever made it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from ...contracts import Schema, SchemaProblem
 from ..engine.check import Check, Failed, invariant
 from ..engine.results import Results
-from ..safety.guard import Guard
 from ..safety.operation_call import OperationRequest
-from .http_response import HttpResponse
+from .http_response import HttpResponse, SentRequest
 
 _CONTRACT = "the operation's contract"
 ANSWERS = invariant("http.answers", "Every request gets a whole response in time.", source="RFC 9110 §3.4")
@@ -38,12 +38,19 @@ _ALWAYS_NEW = {
 }
 
 
+@dataclass
 class HttpInvariants:
-    def __init__(self, results: Results, guard: Guard) -> None:
-        self.results = results
-        self.guard = guard
+    """Judges exchanges into `results`. The other fields are what a run may know beyond an exchange."""
 
-    def response(self, reply: HttpResponse, call: OperationRequest, *, upstream_fails: bool) -> None:
+    results: Results
+    existing: Container[tuple[str, str]] = ()  # kind and id of what was there before
+    is_invented: Callable[[str], bool] = lambda id: False  # whether an id is known to name nothing
+
+    def silence(self, subject: str, sent: SentRequest, cause: str) -> None:
+        failure = Failed("a response", cause, exchange={"request": sent.describe()}, cause=cause)
+        self.results.failed(ANSWERS, failure, subject)
+
+    def response(self, reply: HttpResponse, call: OperationRequest, *, upstream_fails: bool = False) -> None:
         operation, status = call.operation, reply.status
         self.results.passed(ANSWERS, operation.id)
         if not upstream_fails:
@@ -53,7 +60,7 @@ class HttpInvariants:
             declared = f"status {' or '.join(map(str, operation.success_statuses))}, or an error"
             self._judge(STATUS, reply, spec is not None, declared, f"{status} from {operation.id}")
         if kind := reply.ok and _ALWAYS_NEW.get(operation.id):
-            fresh = (kind, str(reply.get("id"))) not in self.guard.existing
+            fresh = (kind, str(reply.get("id"))) not in self.existing
             self._judge(
                 FRESH_ID, reply, fresh, "a new id", "reused id", "an id that was listed before the run"
             )
@@ -78,13 +85,13 @@ class HttpInvariants:
         """A bad gateway is the server's own fault when it passed on what it should have refused."""
         if status in (502, 504):
             return call.junk or any(
-                self.guard.is_invented(id) for name, id in call.ids.items() if name != "providerId"
+                self.is_invented(id) for name, id in call.ids.items() if name != "providerId"
             )
         return status >= 500 and status not in _NOT_THE_SERVERS_FAULT
 
     def _judge(
         self,
-        watch: Check,
+        check: Check,
         reply: HttpResponse,
         holds: bool,
         expected: str,
@@ -92,19 +99,19 @@ class HttpInvariants:
         observed: str | None = None,
     ) -> None:
         if holds:
-            self.results.passed(watch, reply.subject or "")
+            self.results.passed(check, reply.subject or "")
         else:
-            self.results.failed(watch, reply.failure(expected, observed, cause=cause))
+            self.results.failed(check, reply.failure(expected, observed, cause=cause))
 
-    def _body(self, watch: Check, reply: HttpResponse, schema: Schema) -> None:
+    def _body(self, check: Check, reply: HttpResponse, schema: Schema) -> None:
         if not reply.is_json:
             self._judge(
-                watch, reply, False, "a JSON body", "not JSON", f"{len(reply.body)} bytes that are not JSON"
+                check, reply, False, "a JSON body", "not JSON", f"{len(reply.body)} bytes that are not JSON"
             )
         elif problems := schema.problems(reply.json):
-            self._report(watch, reply.subject, problems, reply.json, reply.exchange)
+            self._report(check, reply.subject, problems, reply.json, reply.exchange)
         else:
-            self.results.passed(watch, reply.subject or "")
+            self.results.passed(check, reply.subject or "")
 
     def event(self, reply: HttpResponse, schema: Schema, data: Any, shown: Any) -> None:
         if problems := schema.problems(data):
@@ -115,7 +122,7 @@ class HttpInvariants:
             self.results.passed(STREAM_ITEM, reply.subject or "")
 
     def _report(
-        self, watch: Check, subject: str | None, problems: Iterable[SchemaProblem], body: Any, exchange: Any
+        self, check: Check, subject: str | None, problems: Iterable[SchemaProblem], body: Any, exchange: Any
     ) -> None:
         for problem in problems:
             # The same field of another list item, or in another operation, is the same fault.
@@ -124,7 +131,7 @@ class HttpInvariants:
             observed = f"{problem.pointer or 'the body'} is {_describe(body, problem.path)}"
             cause = f"{field or 'the body'} {problem.message}"
             self.results.failed(
-                watch, Failed(str(problem), observed, subject=subject, exchange=exchange, cause=cause)
+                check, Failed(str(problem), observed, subject=subject, exchange=exchange, cause=cause)
             )
 
 

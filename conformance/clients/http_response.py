@@ -1,18 +1,20 @@
-"""A response, with the assertions that checks make about it. Each failure carries the exchange."""
+"""An HTTP response, with the assertions that checks make about it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-from ...contracts import parse_json
-from ..engine.check import Blocked, Failed
+from ...reports import Redactor
+from ..engine.check import Blocked
 from ..safety.fields import dig
 from ..safety.operation_call import OperationRequest
-from ..safety.privacy import Privacy, shape
+from ..safety.privacy import excerpt, shape
+from .response import Response, json_or
 
 _SHOWN_HEADERS = ("Content-Type", "ETag", "Allow", "Retry-After", "WWW-Authenticate")
 _SHOWN_TEXT = 120
+_NOT_JSON = object()
 
 
 @dataclass(slots=True)
@@ -27,33 +29,30 @@ class SentRequest:
 
     def describe(self) -> dict[str, Any]:
         request = {"method": self.method, "url": self.path, "as": self.caller, "headers": self.headers}
-        return request if self.body is None else request | {"body": _decode(self.body)}
+        if self.body is None:
+            return request
+        return request | {"body": json_or(self.body, self.body.decode(errors="backslashreplace"))}
 
 
-class HttpResponse:
-    def __init__(
-        self,
-        sent: SentRequest,
-        call: OperationRequest | None,
-        status: int,
-        headers: Mapping[str, str],
-        body: bytes,
-        privacy: Privacy,
-    ) -> None:
-        self.sent = sent
-        self.call = call
-        self.status = status
-        self.headers = headers  # names match in any letter case
-        self.body = body
-        self._privacy = privacy
-        self.is_json = True
-        try:
-            self.json: Any = parse_json(body)
-        except ValueError:
-            self.json, self.is_json = None, False
+@dataclass(eq=False)
+class HttpResponse(Response):
+    """A whole response. `view` gives a body, by its call and status, as a finding may show it."""
+
+    sent: SentRequest
+    call: OperationRequest | None
+    status: int
+    headers: Mapping[str, str]  # names match in any letter case
+    body: bytes
+    redactor: Redactor
+    view: Callable[[OperationRequest | None, int, Any], Any]
+
+    def __post_init__(self) -> None:
+        document = json_or(self.body, _NOT_JSON)
+        self.is_json = document is not _NOT_JSON
+        self.json: Any = document if self.is_json else None
 
     def __repr__(self) -> str:
-        return f"<Reply {self.status} to {self.sent.method} {self.sent.path}>"
+        return f"<HttpResponse {self.status} to {self.sent.method} {self.sent.path}>"
 
     @property
     def subject(self) -> str | None:
@@ -92,7 +91,7 @@ class HttpResponse:
         return dig(self.json, *fields)
 
     def _missing(self, what: str) -> Exception:
-        """A body that breaks its schema is reported once, by the watch, and only blocks what needs it."""
+        """A body that breaks its schema is reported once, by the invariant, and only blocks what needs it."""
         spec = self.call.operation.response(self.status) if self.call else None
         if self.ok and spec and spec.schema and not spec.schema.is_valid(self.json):
             return Blocked(f"the reply of {self.subject} breaks its schema and lacks {what}")
@@ -101,12 +100,12 @@ class HttpResponse:
     @cached_property
     def visible(self) -> Any:
         """The body as a finding may show it."""
-        return self._privacy.view(self.call, self.status, self.json if self.is_json else self.text)
+        return self.view(self.call, self.status, self.json if self.is_json else self.text)
 
     @property
     def summary(self) -> str:
         title = None if self.ok else dig(self.visible, "title")
-        return f"{self.status} {self._privacy.excerpt(title, _SHOWN_TEXT)}" if title else str(self.status)
+        return f"{self.status} {excerpt(self.redactor, title, _SHOWN_TEXT)}" if title else str(self.status)
 
     @property
     def exchange(self) -> dict[str, Any]:
@@ -116,18 +115,9 @@ class HttpResponse:
 
     def show(self, value: Any) -> str:
         """A value from this reply, for a finding: only its type and length if it may be someone else's."""
-        return self._privacy.excerpt(
-            value if _holds(self.visible, value) else shape(value), _SHOWN_TEXT, repr
+        return excerpt(
+            self.redactor, value if _holds(self.visible, value) else shape(value), _SHOWN_TEXT, repr
         )
-
-    def failure(self, expected: str, observed: str | None = None, **more: Any) -> Failed:
-        more.setdefault("subject", self.subject)
-        return Failed(expected, observed or self.summary, exchange=self.exchange, **more)
-
-    def require(self, condition: object, expected: str, observed: str | None = None, **more: Any) -> Self:
-        if not condition:
-            raise self.failure(expected, observed, **more)
-        return self
 
     def expect(self, *statuses: int) -> Self:
         return self.require(self.status in statuses, "status " + " or ".join(map(str, statuses)))
@@ -143,13 +133,6 @@ class HttpResponse:
         if not self.ok:
             raise Blocked(f"it needs {self.subject or self.sent.path}, which answered {self.summary}")
         return self
-
-
-def _decode(body: bytes) -> Any:
-    try:
-        return parse_json(body)
-    except ValueError:
-        return body.decode(errors="backslashreplace")
 
 
 def _holds(document: Any, value: Any) -> bool:

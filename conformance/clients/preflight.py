@@ -5,20 +5,28 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+from aiohttp import WSMsgType
 
-from ...contracts import InputError, parse_json
+from ...contracts import InputError
 from ..engine.check import Failed, NotRun
 from ..engine.options import RUNTIME_KINDS
 from ..safety.fields import dig
 from .availability import UNAVAILABLE
-from .credentials import LOCAL_OWNER, Credential, owner_in_jwt, parse_owner
+from .credentials import (
+    LOCAL_OWNER,
+    TOKEN_REFUSED,
+    TOKEN_REFUSED_CLOSE_CODES,
+    Credential,
+    owner_in_jwt,
+    owner_of,
+    parse_owner,
+)
 from .http import HttpClient
 from .http_invariants import ANSWERS
+from .response import json_or
 from .retries import LIMIT_TIMEOUTS
-from .target import Target
-from .transport import NoAnswer, Oversized, Unreachable, explain, retry_after
-from .websocket import TOKEN_REFUSED, TOKEN_REFUSED_CLOSE_CODES, open_socket, refusal_headers
+from .target import Target, link_of
+from .transport import NoAnswer, Oversized, Unreachable, UpgradeRefused, close_socket, retry_after
 
 T = TypeVar("T")
 
@@ -35,38 +43,39 @@ class _Limited(Unreachable):
 
 
 async def preflight(target: Target) -> None:
+    """Learn the target's capabilities and owners. Raises `InputError` if the run cannot be made."""
     if target.options.is_gateway:
-        return await _patiently(target, lambda: _greet_gateway(target))
-    options, http = target.options, target.http
+        return await _patiently(target, lambda: _reach_gateway(target))
+    options, http, state, link = target.options, target.http, target.state, link_of(target)
     capabilities, silence = None, None
     try:
-        capabilities = await _patiently(target, lambda: _get(http, _CAPABILITIES))
+        capabilities = await _patiently(target, lambda: _get(target, http, _CAPABILITIES))
     except NoAnswer as error:
         silence = error
     target.capabilities = capabilities if isinstance(capabilities, dict) else {}
     if isinstance(offered := target.capabilities.get("runtimeProviders"), list):
-        target.guard.absent_runtimes = {kind for kind in RUNTIME_KINDS if kind not in offered}
+        state.guard.absent_runtimes = {kind for kind in RUNTIME_KINDS if kind not in offered}
     is_open = target.capabilities.get("authentication") == "none"
-    await _identify(http, options.owner, is_open)
-    if silence and (target.heartbeat or isinstance(silence, Oversized)):  # it is up, so this is a finding
+    await _identify(target, http, options.owner, is_open)
+    if silence and (link.heartbeat_path or isinstance(silence, Oversized)):  # it is up, so this is a finding
         failure = Failed("a response", str(silence), cause=str(silence))
-        target.results.failed(ANSWERS, failure, "getControlPlaneCapabilities")
-    if not target.heartbeat:
-        target.wire.dead = target.results.stopped = f"the target does not answer: {silence}"
+        state.results.failed(ANSWERS, failure, "getControlPlaneCapabilities")
+    if not link.heartbeat_path:
+        state.stopped = state.results.stopped = f"the target does not answer: {silence}"
         return
-    other = Credential(options.other_token, options.other_token_command, target.redactor.add)
+    other = Credential(options.other_token, options.other_token_command, state.redactor.add)
     await other.refresh(None)
     if other.token or is_open:
-        target.principals.append(HttpClient(target, other, "other"))
+        target.principals.append(HttpClient(link, other, "other"))
         made_up = f"hermes-testkit/{target.run_id}" if is_open else None
-        await _identify(target.other, options.other_owner or made_up, is_open)
-        same_owner = "other" in target.owners and target.owners["other"] == target.owners.get("owner")
-        if same_owner or (not is_open and other.token == http.credential.token):
+        await _identify(target, target.other, options.other_owner or made_up, is_open)
+        same_owner = "other" in state.owners and state.owners["other"] == state.owners.get("owner")
+        if same_owner or (not is_open and other.token == http.token):
             raise InputError("the other owner and its token must differ from the first")
     # A cleanup from a ledger must go on even if the borrowed instance has since been deleted.
-    if options.instance and not (options.run_id and target.ledger.file):
+    if options.instance and not (options.run_id and state.ledger.file):
         try:
-            (await http.unwatched().call("getInstance", {"instanceId": options.instance})).need()
+            (await http.housekeeping().call("getInstance", {"instanceId": options.instance})).need()
         except NotRun as why:
             raise InputError(f"--instance {options.instance}: {why}") from None
 
@@ -90,70 +99,67 @@ async def _patiently(target: Target, attempt: Callable[[], Awaitable[T]]) -> T:
                 raise
 
 
-async def _get(client: HttpClient, path: str) -> Any:
+async def _get(target: Target, client: HttpClient, path: str) -> Any:
     """A JSON body, or None for any other answer that still shows a server which takes the token."""
-    target = client.target
-    response, body = await target.wire.send(
-        "GET", f"{target.url}{path}", client.headers, None, target.timeout
-    )
-    response.close()
+    link = link_of(target)
+    response, body = await link.get(f"{target.url}{path}", client.credential)
     if response.status in (401, 403):
-        raise _refusal(target, client.who, bool(client.credential.token), response.status)
+        raise _refusal(target, client.who, bool(client.token), response.status)
     if response.status == 429:
         raise _Limited(retry_after(response.headers))
-    if response.status in UNAVAILABLE and not target.heartbeat:
+    if response.status in UNAVAILABLE and not link.heartbeat_path:
         raise Unreachable(f"it answers {response.status}")
     if 300 <= response.status < 400 and path == _CAPABILITIES:
         where = response.headers.get("Location", "elsewhere").partition("?")[0][:200]
         raise InputError(f"{_address(target)} redirects to {where}; redirects are not followed")
     if response.status == 404 and path == _AN_INSTANCE and _must_list_instances(target):
         raise InputError(f"{_address(target)} has no /v1/instances (404); is the URL or --base-path right?")
-    target.heartbeat = target.heartbeat or path
-    with suppress(ValueError):
-        return parse_json(body or b"") if response.ok else None
+    link.heartbeat_path = link.heartbeat_path or path
+    return json_or(body or b"") if response.ok else None
 
 
-async def _identify(client: HttpClient, stated: str | None, is_open: bool) -> None:
+async def _identify(target: Target, client: HttpClient, stated: str | None, is_open: bool) -> None:
     """Find a client's owner: as stated, from its JWT, from an instance that it has, or the local one."""
-    owner = parse_owner(stated) if stated else owner_in_jwt(client.credential.token)
-    if is_open or (owner and owner == owner_in_jwt(client.credential.token)):
-        client.target.confirmed_owners.add(client.who)
+    owner = parse_owner(stated) if stated else owner_in_jwt(client.token)
+    if is_open or (owner and owner == owner_in_jwt(client.token)):
+        client.state.confirmed_owners.add(client.who)
     if owner and is_open:
-        client.identity = {"X-Edith-Tenant": owner["tenantId"], "X-Edith-Subject": owner["subjectId"]}
+        client.credential.identity = {
+            "X-Edith-Tenant": owner["tenantId"],
+            "X-Edith-Subject": owner["subjectId"],
+        }
     items = None
     with suppress(NoAnswer):  # the checks will report it
-        items = dig(await _patiently(client.target, lambda: _get(client, _AN_INSTANCE)), "items")
-    if isinstance(items, list) and items:
-        found = {field: dig(items[0], "owner", field) for field in ("tenantId", "subjectId")}
-        if not owner and all(isinstance(value, str) for value in found.values()):
-            owner = found
+        items = dig(await _patiently(target, lambda: _get(target, client, _AN_INSTANCE)), "items")
+    if isinstance(items, list) and items and (found := owner_of(items[0])):
+        owner = owner or found
         if owner == found:
-            client.target.confirmed_owners.add(client.who)
-    if not owner and (is_open or not client.credential.token):
+            client.state.confirmed_owners.add(client.who)
+    if not owner and (is_open or not client.token):
         owner = parse_owner(LOCAL_OWNER)
     if owner:
-        client.target.owners[client.who] = owner
+        client.state.owners[client.who] = owner
 
 
-async def _greet_gateway(target: Target) -> None:
-    url = str(target.gateway_url)
+async def _reach_gateway(target: Target) -> None:
+    has_token = "token=" in str(target.state.gateway_url)
     try:
-        async with open_socket(url, target.headers, target.ssl, target.timeout) as socket:
-            # A gateway may accept the upgrade and only then refuse the token.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(socket.recv(), 1)
-    except InvalidStatus as error:
-        status = error.response.status_code
-        if status == 429:
-            raise _Limited(retry_after(refusal_headers(error))) from None
-        if status in TOKEN_REFUSED:
-            raise _refusal(target, "owner", "token=" in url, status) from None
-        raise Unreachable(f"it answers the WebSocket upgrade with {status}") from None
-    except ConnectionClosed as closed:
-        if closed.rcvd and closed.rcvd.code in TOKEN_REFUSED_CLOSE_CODES:
-            raise _refusal(target, "owner", "token=" in url, closed.rcvd.code) from None
-    except (OSError, WebSocketException) as error:
-        raise Unreachable(explain(error, target.timeout)) from None
+        socket = await link_of(target).open_gateway()
+    except UpgradeRefused as refusal:
+        if refusal.status == 429:
+            raise _Limited(retry_after(refusal.headers)) from None
+        if refusal.status in TOKEN_REFUSED:
+            raise _refusal(target, "owner", has_token, refusal.status) from None
+        raise Unreachable(f"it answers the WebSocket upgrade with {refusal.status}") from None
+    except NoAnswer as silence:
+        raise Unreachable(str(silence)) from None
+    try:
+        with suppress(TimeoutError):  # a gateway may accept the upgrade and only then refuse the token
+            first = await socket.receive(1)
+            if first.type is WSMsgType.CLOSE and first.data in TOKEN_REFUSED_CLOSE_CODES:
+                raise _refusal(target, "owner", has_token, first.data)
+    finally:
+        await close_socket(socket)
 
 
 def _must_list_instances(target: Target) -> bool:

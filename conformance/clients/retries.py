@@ -3,19 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from time import monotonic
-from typing import TYPE_CHECKING
-
-from websockets.asyncio.client import ClientConnection
-from websockets.exceptions import InvalidStatus, WebSocketException
 
 from ..engine.check import Blocked, Stopped
 from .availability import UNAVAILABLE, Interrupted
-from .transport import retry_after
-from .websocket import TOKEN_REFUSED, refusal_headers
-
-if TYPE_CHECKING:
-    from .credentials import Credential
-    from .target import Target
+from .credentials import TOKEN_REFUSED, Credential
+from .link import Link
+from .transport import NoAnswer, Unreachable, UpgradeRefused, WebSocket, retry_after
 
 _LEASE = "acquireInstanceLease"  # to which 429 is also a fair way to say that the pool is exhausted
 _LONGEST_LEASE_PAUSE = 5
@@ -27,9 +20,10 @@ _SECOND_LOOKS = 2  # at an answer that may be a proxy's, while the target is up
 class Retries:
     """The attempts at one request. Call `start` before each, then ask whether to make another."""
 
-    def __init__(self, target: "Target", subject: str, *, is_safe: bool) -> None:
-        self.target = target
-        self.availability = target.availability
+    def __init__(self, link: Link, subject: str, *, is_safe: bool) -> None:
+        self.link = link
+        self.state = link.state
+        self.availability = link.availability
         self.subject = subject
         self.is_safe = is_safe
         self._sent_at = self._sent_before = 0.0
@@ -37,9 +31,10 @@ class Retries:
         self._waited = 0.0
 
     async def start(self) -> None:
-        wire = self.target.wire
-        if reason := wire.gave_up(self.subject):
-            raise (Stopped if wire.dead else Blocked)(reason)
+        if self.state.stopped:
+            raise Stopped(self.state.stopped)
+        if self.state.silences.gave_up(self.subject):
+            raise Blocked(f"{self.subject} does not answer")
         await self.availability.turn()
         self._sent_before, self._sent_at = self._sent_at, monotonic()
 
@@ -60,8 +55,8 @@ class Retries:
         # A page from a proxy that lost one request, or a malformed error. Only the second comes again.
         if self.is_safe:
             return await self._look_again()
-        if self.subject not in self.target.gave_error_page:
-            self.target.gave_error_page.add(self.subject)
+        if self.subject not in self.link.gave_error_page:
+            self.link.gave_error_page.add(self.subject)
             raise Interrupted(f"{self.subject} got a {status} that may be a proxy's, and was not sent again")
         return False
 
@@ -97,13 +92,12 @@ class Retries:
         elif not await self._others_are_limited():
             return pause <= _LONGEST_LEASE_PAUSE and await self._look_again(pause)
         self._waited += pause
-        if self._waited <= LIMIT_TIMEOUTS * self.target.timeout:
+        if self._waited <= LIMIT_TIMEOUTS * self.link.options.timeout:
             await asyncio.sleep(pause)
             return True
         if await self._others_are_limited(monotonic()):
-            self.target.wire.dead = "the target keeps answering 429; try a lower --rate"
-            raise Stopped(self.target.wire.dead, "--rate")
-        self.target.wire.strikes[self.subject] += 1
+            self.state.stop("the target keeps answering 429; try a lower --rate", "--rate")
+        self.state.silences.unanswered(self.subject)
         raise Blocked(f"the target keeps answering 429 to {self.subject}", "--rate")
 
     async def _others_are_limited(self, since: float | None = None) -> bool:
@@ -115,29 +109,24 @@ class Retries:
 
 
 async def upgrade(
-    target: "Target",
-    subject: str,
-    attempt: Callable[[], Awaitable[ClientConnection]],
-    credential: "Credential | None",
-) -> ClientConnection:
+    link: Link, subject: str, attempt: Callable[[], Awaitable[WebSocket]], credential: Credential | None
+) -> WebSocket:
     """Open a WebSocket through rate limits and outages. `credential` is renewed if it is refused."""
-    retries, renewable = Retries(target, subject, is_safe=True), credential
+    retries, renewable = Retries(link, subject, is_safe=True), credential
     while True:
         await retries.start()
-        await target.wire.pace()
         token = credential and credential.token
         try:
             return await attempt()
-        except InvalidStatus as refusal:
-            status = refusal.response.status_code
-            if credential and status in TOKEN_REFUSED:
-                if renewable and await target.renew(renewable, token):
+        except UpgradeRefused as refusal:
+            if credential and refusal.status in TOKEN_REFUSED:
+                if renewable and await link.renew(renewable, token):
                     renewable = None
                     continue
-                await target.availability.was_down(monotonic())  # ends the run if the token has expired
-            if not await retries.after_status(status, refusal_headers(refusal)):
+                await link.availability.was_down(monotonic())  # ends the run if the token has expired
+            if not await retries.after_status(refusal.status, refusal.headers):
                 raise
-        except (OSError, WebSocketException) as error:
-            is_unsent = isinstance(error, ConnectionRefusedError)
+        except NoAnswer as silence:
+            is_unsent = isinstance(silence, Unreachable)
             if not await retries.after_silence("its WebSocket did not open", is_unsent=is_unsent):
                 raise

@@ -1,4 +1,4 @@
-"""One WebSocket to a gateway: guarded on the way out, watched on the way in, and bounded."""
+"""One WebSocket to a gateway: guarded on the way out, judged on the way in, and bounded."""
 
 import asyncio
 import itertools
@@ -8,14 +8,16 @@ from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from websockets.asyncio.client import ClientConnection
-from websockets.exceptions import ConnectionClosed
+from aiohttp import WSCloseCode, WSMsgType
 
 from ...contracts import parse_json
 from ..engine.check import Blocked, Failed, NotRun
 from ..safety.fields import dig
+from .credentials import TOKEN_REFUSED_CLOSE_CODES
+from .link import Link
+from .response import json_or
 from .rpc_response import Frame, RpcResponse
-from .websocket import TOKEN_REFUSED_CLOSE_CODES
+from .transport import WebSocket, close_socket
 
 if TYPE_CHECKING:
     from .gateway import GatewayClient
@@ -36,13 +38,14 @@ class Refused(Blocked):
 
 
 class RpcConnection:
-    """`frames` holds, in order, whatever has arrived other than the responses to `call`."""
+    """One open socket. `frames` holds, in order, whatever has arrived other than the responses to `call`."""
 
-    def __init__(self, gateway: "GatewayClient", socket: ClientConnection) -> None:
+    def __init__(self, gateway: "GatewayClient", link: Link, socket: WebSocket) -> None:
         self.gateway = gateway
         self.frames: list[Any] = []
         self.closed = ""  # why
         self._closed_at = 0.0
+        self._link = link
         self._socket = socket
         self._kept_bytes = 0
         self._sent_raw = False
@@ -55,15 +58,15 @@ class RpcConnection:
 
     async def send(self, frame: Any) -> None:
         """Send any JSON value as it is. What comes back for it lands in `frames`."""
-        self.gateway.rules.admit_frame(frame)
+        self.gateway.policy.admit_frame(frame)
         await self._send_raw(json.dumps(frame))
 
     async def send_text(self, text: str) -> None:
         """As `send`, for text that need not be JSON."""
         try:
-            self.gateway.rules.admit_frame(parse_json(text))
+            self.gateway.policy.admit_frame(parse_json(text))
         except ValueError:
-            self.gateway.rules.admit_garbage(text)
+            self.gateway.policy.admit_garbage(text)
         await self._send_raw(text)
 
     async def respond(self, request: Frame, **outcome: Any) -> None:
@@ -72,7 +75,7 @@ class RpcConnection:
 
     async def wait(self, match: Callable[[Any], object], what: str, start: int = 0) -> Any:
         """The first frame from `start` on that matches. Fails at the deadline, or if the socket closes."""
-        seconds, began = self.gateway.target.timeout, monotonic()
+        seconds, began = self._link.options.timeout, monotonic()
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while True:
@@ -84,7 +87,7 @@ class RpcConnection:
                     start = max(start, len(self.frames))
                     self._arrived.clear()
                     await self._arrived.wait()
-        await self.gateway.target.availability.rule_out_outage(min(began, self._closed_at or began))
+        await self._link.availability.rule_out_outage(min(began, self._closed_at or began))
         raise Failed(what, self.closed or f"none within {seconds:g} s")
 
     async def refuses_token(self) -> bool:
@@ -116,7 +119,7 @@ class RpcConnection:
     async def settle(self) -> None:
         """Wait for evidence that what was sent so far has been dealt with."""
         for _ in range(2):
-            await self.call(await self.gateway.harmless())
+            await self.call(await self.gateway.noop_method())
 
     def forget(self) -> None:
         self.frames.clear()
@@ -124,12 +127,14 @@ class RpcConnection:
 
     async def close(self) -> None:
         self._end("the client closed the connection")
-        self._reader.cancel()
-        await self._socket.close()
+        try:
+            await close_socket(self._socket)
+        finally:
+            self._reader.cancel()
 
     async def _exchange(self, method: str, params: Any) -> Frame:
         """Raises `ConnectionError` with the cause if no response comes."""
-        id, seconds = next(_numbers), self.gateway.target.timeout
+        id, seconds = next(_numbers), self._link.options.timeout
         response = self._waiting[id] = asyncio.get_running_loop().create_future()
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -151,7 +156,7 @@ class RpcConnection:
     async def _is_building(self) -> bool:
         """Whether Hermes is building an agent, behind which many calls wait. A slow host is no fault."""
         with suppress(NotRun, ConnectionError):
-            self.gateway.rules.admit(_LIVE_SESSIONS, {})
+            self.gateway.policy.admit(_LIVE_SESSIONS, {})
             async with self.gateway.connect() as other:
                 rows = dig(await other._exchange(_LIVE_SESSIONS, {}), "result", "sessions")
                 return isinstance(rows, list) and any(dig(row, "status") == "starting" for row in rows)
@@ -164,43 +169,39 @@ class RpcConnection:
     async def _write(self, text: str) -> None:
         if self.closed:
             raise Blocked(f"the connection is lost: {self.closed}")
-        await self.gateway.target.wire.pace()
+        await self._link.transport.pace()
         try:
-            await self._socket.send(text)
-        except ConnectionClosed:
+            await self._socket.send_str(text)
+        except ConnectionError:
             await self._reader
 
     async def _read(self) -> None:
-        try:
-            for _ in range(MAX_FRAMES):
-                self._take(await self._socket.recv())
-                if self._kept_bytes > MAX_KEPT_BYTES:
-                    break
-                await asyncio.sleep(0)  # a flood must not starve the deadlines
-            self._end("the gateway sends without end")
-        except ConnectionClosed as closed:
-            too_big = closed.sent and closed.sent.code == 1009
-            code = f"code {closed.rcvd.code}" if closed.rcvd else "no close frame"
-            self._end("a frame is too large" if too_big else f"the connection was closed ({code})")
+        for _ in range(MAX_FRAMES):
+            message = await self._socket.receive()
+            if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
+                too_big = getattr(message.data, "code", None) == WSCloseCode.MESSAGE_TOO_BIG
+                code = f"code {message.data or 1005}" if message.type is WSMsgType.CLOSE else "no close frame"
+                return self._end("a frame is too large" if too_big else f"the connection was closed ({code})")
+            self._take(message.data)
+            if self._kept_bytes > MAX_KEPT_BYTES:
+                break
+            await asyncio.sleep(0)  # a flood must not starve the deadlines
+        self._end("the gateway sends without end")
 
     def _take(self, data: str | bytes) -> None:
-        try:
-            frame = parse_json(data)
-        except ValueError:
-            frame = None
-        gateway = self.gateway
+        frame, gateway = json_or(data), self.gateway
         for member in frame if isinstance(frame, list) and frame else [frame]:
-            gateway.watcher.frame(member)
+            gateway.invariants.frame(member)
         id = dig(frame, "id")
         if isinstance(frame, dict) and "method" not in frame:
             waiter = self._waiting.pop(id, None) if type(id) is int else None
             if waiter or not self._sent_raw:
-                gateway.watcher.response(frame, was_asked_for=bool(waiter))
+                gateway.invariants.response(frame, was_asked_for=bool(waiter))
             if waiter:
                 return None if waiter.done() else waiter.set_result(frame)
-        elif isinstance(id, str) and gateway.rules.is_own(session_of(frame)):
+        elif isinstance(id, str) and gateway.policy.is_own(session_of(frame)):
             request_ids = (id, dig(frame, "params", "request_id"))
-            gateway.rules.own.update(name for name in request_ids if isinstance(name, str))
+            gateway.policy.own.update(name for name in request_ids if isinstance(name, str))
         self.frames.append(frame)
         self._kept_bytes += len(data)
         self._arrived.set()
@@ -214,8 +215,10 @@ class RpcConnection:
 
 
 def session_of(frame: Any) -> Any:
+    """Return the session that an event or a server request is about."""
     return dig(frame, "params", "session_id")
 
 
 def is_response(frame: Any) -> bool:
+    """Return whether a frame is a response, or a batch of them."""
     return isinstance(frame, list) or (isinstance(frame, dict) and "method" not in frame)

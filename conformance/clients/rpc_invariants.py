@@ -1,15 +1,16 @@
-"""The checks that the client makes on every frame, without stopping the check that caused it."""
+"""The invariants of JSON-RPC: checks that are judged on every frame, whoever caused it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
-from ...contracts import Schema
+from ...contracts import Contracts, Schema
+from ...reports import Redactor
 from ..engine.check import SHOULD, Check, Failed, invariant
+from ..engine.results import Results
 from ..safety.fields import dig
+from ..safety.privacy import excerpt
 from .rpc_response import NO_SUCH_METHOD, Frame, RpcResponse
-
-if TYPE_CHECKING:
-    from .target import Target
 
 CATALOG = "gateway catalog"
 ANSWERS = invariant("rpc.answers", "Every call gets a response in time.", source="JSON-RPC 2.0 §5")
@@ -33,6 +34,7 @@ DECLARED = invariant(
 
 
 def envelope_fault(frame: Any) -> str | None:
+    """Return what keeps a frame from being JSON-RPC 2.0, if anything."""
     if not isinstance(frame, dict):
         return "a frame that is not a JSON object"
     if frame.get("jsonrpc") != "2.0":
@@ -49,19 +51,23 @@ def envelope_fault(frame: Any) -> str | None:
     return None
 
 
+@dataclass
 class RpcInvariants:
-    def __init__(self, target: "Target", view: Callable[[Any], Any]) -> None:
-        self.target = target
-        self.view = view
+    """Judges frames and responses into `results`."""
+
+    contracts: Contracts
+    results: Results
+    redactor: Redactor
+    view: Callable[[Any], Any]  # a value as a finding may show it
 
     def frame(self, frame: Any) -> None:
         """Anything that arrives on a socket."""
         if fault := envelope_fault(frame):
             failure = Failed("a JSON-RPC 2.0 frame", fault, exchange=self._shown(frame), cause=fault)
-            self.target.results.failed(ENVELOPE, failure)
+            self.results.failed(ENVELOPE, failure)
             return
-        self.target.results.passed(ENVELOPE)
-        contracts, params = self.target.contracts, frame.get("params")
+        self.results.passed(ENVELOPE)
+        contracts, params = self.contracts, frame.get("params")
         if "method" in frame and "id" in frame:
             request = contracts.server_requests.get(frame["method"])
             self._pushed(REQUEST, frame["method"], request and request.params, params, frame)
@@ -72,10 +78,9 @@ class RpcInvariants:
             self._pushed(EVENT, kind, schema, {} if payload is None else payload, frame)
 
     def answer(self, answer: RpcResponse) -> None:
-        results, method = self.target.results, self.target.contracts.methods.get(answer.method)
+        results, method = self.results, self.contracts.methods.get(answer.method)
         if method is None or answer.code == NO_SUCH_METHOD:
             return
-        self.target.coverage.method(method.name, succeeded=answer.ok)
         results.passed(ANSWERS, method.name)
         if method.params.is_valid(answer.params):
             if answer.crashed:
@@ -89,29 +94,29 @@ class RpcInvariants:
 
     def silence(self, method: str, params: Any, cause: str) -> None:
         exchange = {"request": {"method": method, "params": params}}
-        subject = method if method in self.target.contracts.methods else None
+        subject = method if method in self.contracts.methods else None
         failure = Failed("a response", cause, subject=subject, exchange=exchange, cause=cause)
-        self.target.results.failed(ANSWERS, failure)
+        self.results.failed(ANSWERS, failure)
 
     def response(self, frame: Frame, *, was_asked_for: bool) -> None:
         if was_asked_for:
-            self.target.results.passed(ONCE)
+            self.results.passed(ONCE)
         else:
             observed = "a response that no open call of the connection asked for"
             failure = Failed("one response for each call", observed, exchange=self._shown(frame))
-            self.target.results.failed(ONCE, failure)
+            self.results.failed(ONCE, failure)
 
-    def _pushed(self, watch: Check, name: str, schema: Schema | None, value: Any, frame: Frame) -> None:
+    def _pushed(self, check: Check, name: str, schema: Schema | None, value: Any, frame: Frame) -> None:
         if schema:
-            self.target.results.passed(DECLARED)
-            self._fits(watch, "", name, schema, value, lambda: self._shown(frame))
+            self.results.passed(DECLARED)
+            self._fits(check, "", name, schema, value, lambda: self._shown(frame))
         else:
-            name = self.target.privacy.excerpt(name, 60)
+            name = excerpt(self.redactor, name, 60)
             failure = Failed("a name from the catalog", name, exchange=self._shown(frame), cause=name)
-            self.target.results.failed(DECLARED, failure)
+            self.results.failed(DECLARED, failure)
 
     def _fits(
-        self, watch: Check, subject: str, what: str, schema: Schema, value: Any, exchange: Callable[[], Any]
+        self, check: Check, subject: str, what: str, schema: Schema, value: Any, exchange: Callable[[], Any]
     ) -> None:
         problems = schema.problems(value)
         for problem in problems:
@@ -122,9 +127,9 @@ class RpcInvariants:
             failure = Failed(
                 f"the catalog's schema, by which {cause}", observed, exchange=exchange(), cause=cause
             )
-            self.target.results.failed(watch, failure, subject)
+            self.results.failed(check, failure, subject)
         if not problems:
-            self.target.results.passed(watch, subject)
+            self.results.passed(check, subject)
 
     def _shown(self, frame: Any) -> dict[str, Any]:
         return {"frame": self.view(frame)}

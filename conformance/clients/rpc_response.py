@@ -1,11 +1,13 @@
-"""A gateway's reply to one call, and the failures that a check makes of it."""
+"""A JSON-RPC response, with the assertions that checks make about it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..engine.check import Blocked, Failed
+from ..engine.check import Blocked
 from ..safety.fields import dig
+from ..safety.track_rpc import created_by
+from .response import Response
 
 Frame = dict[str, Any]
 
@@ -16,11 +18,17 @@ _NOT_READY = {5032: "the gateway cannot start an agent", 5035: "the gateway is s
 
 
 @dataclass(frozen=True)
-class RpcResponse:
+class RpcResponse(Response):
+    """A gateway's response to one call."""
+
     method: str
     params: Any
     frame: Frame
     view: Callable[[Any], Any]  # a value as a finding may show it
+
+    @property
+    def subject(self) -> str:
+        return self.method
 
     @property
     def ok(self) -> bool:
@@ -48,6 +56,11 @@ class RpcResponse:
         request = {"method": self.method, "params": self.params}
         return {"request": request, "response": self.view(self.frame)}
 
+    @property
+    def created(self) -> tuple[str, str] | None:
+        """The id and ledger kind of what the call has created."""
+        return created_by(self.method, self.params, self.result) if self.ok else None
+
     def names(self, key: str) -> bool:
         """Whether it is an error that mentions `key`."""
         return not self.ok and key in str(self.frame.get("error"))
@@ -56,7 +69,7 @@ class RpcResponse:
         return dig(self.result, *keys)
 
     def __getitem__(self, key: str) -> Any:
-        """A field that the check cannot do without. The schema's watch has reported one that is absent."""
+        """A field that the check cannot do without. The schema's invariant has reported one that is absent."""
         if (value := self.get(key)) is None:
             raise Blocked(f"the result of {self.method} has no {key}")
         return value
@@ -65,16 +78,6 @@ class RpcResponse:
         """The objects in a list of the result."""
         found = self.get(key)
         return [row for row in found if isinstance(row, dict)] if isinstance(found, list) else []
-
-    def failure(self, expected: str, observed: str | None = None, cause: str = "") -> Failed:
-        return Failed(
-            expected, observed or self.summary, subject=self.method, exchange=self.exchange, cause=cause
-        )
-
-    def require(self, holds: object, expected: str, observed: str | None = None) -> Self:
-        if not holds:
-            raise self.failure(expected, observed)
-        return self
 
     def handled(self) -> Self:
         """Block the check if the call never got a proper hearing. Other checks report why."""

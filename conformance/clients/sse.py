@@ -1,77 +1,28 @@
 """Reading server-sent events, within a deadline and a size."""
 
 import asyncio
-import re
 from collections import deque
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from time import monotonic
-from typing import Any
+from typing import Generic, TypeVar
 
 import aiohttp
 
-from ...contracts import parse_json
-from .http_response import HttpResponse
+from ...contracts.sse import EventParser, ServerSentEvent
+from .response import Response
 from .transport import MAX_BODY_BYTES
 
+R = TypeVar("R", bound=Response)
+
 MAX_EVENTS = 20_000
-_LINE_END = re.compile(rb"\r\n|\n|\r")
 
 
-@dataclass(slots=True)
-class ServerSentEvent:
-    data: str
-    id: str | None = None  # the event's own `id:` line
-    event: str = "message"
-    json: Any = None  # the data parsed, or None if it is not JSON
-
-
-class EventParser:
-    """The event stream format of the HTML standard, fed in pieces."""
-
-    def __init__(self) -> None:
-        self._line = bytearray()
-        self._after_return = False
-        self._data: list[str] = []
-        self._fields: dict[str, str] = {}
-
-    def feed(self, chunk: bytes) -> list[ServerSentEvent]:
-        if self._after_return:
-            chunk = chunk.removeprefix(b"\n")
-        self._after_return = chunk.endswith(b"\r")
-        *ended, rest = _LINE_END.split(chunk)
-        events = []
-        for piece in ended:
-            line = (self._line + piece).decode(errors="replace").removeprefix("\ufeff")
-            self._line.clear()
-            name, _, value = line.partition(":")
-            if name == "data":
-                self._data.append(value.removeprefix(" "))
-            elif name in ("id", "event"):
-                self._fields[name] = value.removeprefix(" ")
-            elif not line:
-                events += [self._event()] if self._data else []
-                self._data, self._fields = [], {}
-        self._line += rest
-        return events
-
-    def _event(self) -> ServerSentEvent:
-        event = ServerSentEvent(
-            "\n".join(self._data), self._fields.get("id"), self._fields.get("event") or "message"
-        )
-        try:
-            event.json = parse_json(event.data)
-        except ValueError:
-            event.json = None
-        return event
-
-
-class EventStream:
+class EventStream(Generic[R]):
     """An open event stream. One that was refused has a `reply` that says so, and no events."""
 
     def __init__(
         self,
-        reply: HttpResponse,
+        reply: R,
         response: aiohttp.ClientResponse | None,
         seconds: float,
         seen: Callable[[ServerSentEvent], None],

@@ -1,9 +1,8 @@
-"""HTTP on the socket, bounded in time, size and rate. Only the guarded client uses it."""
+"""HTTP and WebSocket connections, bounded in time, size and rate. Only the clients use them."""
 
 import asyncio
 import ssl
 import time
-from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC
@@ -13,14 +12,13 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from ..engine.options import Options
-
 MAX_BODY_BYTES = 16 * 1024 * 1024
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _ATTEMPTS = 3
-_STRIKES = 3  # unanswered calls in a row after which an operation is given up
-_MAX_TIMEOUTS = 40  # in all, after which the run is given up
 _DROPPED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, aiohttp.ClientConnectionResetError)
+
+WebSocket = aiohttp.ClientWebSocketResponse
+RawResponse = tuple[aiohttp.ClientResponse, bytes | None]
 
 
 class NoAnswer(Exception):
@@ -33,6 +31,21 @@ class Unreachable(NoAnswer):
 
 class Oversized(NoAnswer):
     """The target answers, but with more than is read."""
+
+
+class TimedOut(NoAnswer):
+    """The target took the request, and gave no whole answer in time."""
+
+
+class UpgradeRefused(Exception):
+    """The target answered a WebSocket upgrade with another status than 101."""
+
+    def __init__(self, status: int, headers: Mapping[str, str]) -> None:
+        self.status, self.headers = status, headers
+
+
+class _Dropped(aiohttp.ClientError):
+    """The connection closed before a response, under a name that aiohttp does not act on."""
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
@@ -51,7 +64,7 @@ def _timestamp(http_date: str) -> float | None:
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def explain(error: BaseException, seconds: float) -> str:
+def _explain(error: BaseException, seconds: float) -> str:
     """Why a connection failed, in words that quote nothing that the target sent."""
     if isinstance(error, aiohttp.ConnectionTimeoutError):
         return "the connection is neither accepted nor refused"
@@ -65,7 +78,7 @@ def explain(error: BaseException, seconds: float) -> str:
         return "the TLS handshake failed"
     if isinstance(error, aiohttp.ClientConnectorDNSError):
         return "its host name does not resolve"
-    if isinstance(error, aiohttp.ClientConnectorError | ConnectionRefusedError):
+    if isinstance(error, aiohttp.ClientConnectorError):
         return "nothing accepts the connection"
     if isinstance(error, aiohttp.ClientPayloadError):
         return "the body was cut off or cannot be decoded"
@@ -74,44 +87,57 @@ def explain(error: BaseException, seconds: float) -> str:
     return "the connection was closed without an answer"
 
 
+def _no_answer(error: BaseException, seconds: float) -> NoAnswer:
+    if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+        return Unreachable(_explain(error, seconds))
+    return (TimedOut if isinstance(error, TimeoutError) else NoAnswer)(_explain(error, seconds))
+
+
 class Transport:
-    """Follows no redirect and uses no proxy or cookie, so a credential reaches only the URL asked for."""
+    """Follows no redirect and uses no proxy, so a credential reaches only the URL asked for."""
 
-    def __init__(self, options: Options, context: ssl.SSLContext | None) -> None:
-        self.options = options
-        self.dead: str | None = None  # why the target is taken to be gone
-        self.strikes: Counter[str] = Counter()
-        self.has_written = False
-        self._timeouts = 0
+    def __init__(
+        self,
+        timeout: float,
+        tls: ssl.SSLContext | None = None,
+        rate: float | None = None,
+        *,
+        keeps_cookies: bool = False,
+    ) -> None:
+        self.timeout = timeout
+        self._rate = rate
         self._next_slot = 0.0
+        # `unsafe` only lets it keep the cookies of an IP address.
+        cookies = aiohttp.CookieJar(unsafe=True) if keeps_cookies else aiohttp.DummyCookieJar()
+
+        def session(*middlewares: aiohttp.ClientMiddlewareType, **keeping: Any) -> aiohttp.ClientSession:
+            return aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, ssl=tls or True, **keeping),
+                cookie_jar=cookies,
+                timeout=aiohttp.ClientTimeout(sock_connect=timeout * 0.9),
+                skip_auto_headers=("Content-Type",),
+                middlewares=(_send_once, *middlewares),
+            )
+
         # Servers commonly drop an idle connection after five seconds.
-        self._reads = _session(options, context, keepalive_timeout=4)
+        self._reads = session(keepalive_timeout=4)
         # A write is never repeated, so it must not meet a kept connection that the server is closing.
-        self._writes = _session(options, context, force_close=True)
-
-    def gave_up(self, subject: str) -> str | None:
-        if self.dead:
-            return self.dead
-        return f"{subject} does not answer" if self.strikes[subject] >= _STRIKES else None
-
-    def revive(self) -> None:
-        self.dead, self._timeouts = None, 0
-        self.strikes.clear()
+        self._writes = session(force_close=True)
+        self._sockets = session(_require_upgrade)
 
     async def pace(self) -> None:
         """Wait for the next turn under `--rate`."""
-        if self.options.rate:
+        if self._rate:
             now = asyncio.get_running_loop().time()
             slot = max(now, self._next_slot)
-            self._next_slot = slot + 1 / self.options.rate
+            self._next_slot = slot + 1 / self._rate
             await asyncio.sleep(slot - now)
 
     async def send(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, seconds: float
-    ) -> tuple[aiohttp.ClientResponse, bytes | None]:
-        """A response with its body, or with None if it opens an event stream, which the caller must close."""
+    ) -> RawResponse:
+        """Return a response with its body, or with None for an event stream, which the caller must close."""
         await self.pace()
-        self.has_written |= method not in SAFE_METHODS
         try:
             async with asyncio.timeout(seconds):
                 response = await self._open(method, URL(url, encoded=True), headers, body)
@@ -119,41 +145,62 @@ class Transport:
                     return response, None
                 async with response:
                     return response, await _read(response)
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise Unreachable(explain(error, seconds)) from None
         except (aiohttp.ClientError, OSError) as error:
-            self._timeouts += isinstance(error, TimeoutError)
-            if self._timeouts >= _MAX_TIMEOUTS:
-                self.dead = f"the target has left {_MAX_TIMEOUTS} requests unanswered"
-            raise NoAnswer(explain(error, seconds)) from None
+            raise _no_answer(error, seconds) from None
+
+    async def open_socket(self, url: str, headers: Mapping[str, str], origin: str | None = None) -> WebSocket:
+        """Open a WebSocket, for `close_socket` to close. Raises `UpgradeRefused` or `NoAnswer`."""
+        await self.pace()
+        try:
+            async with asyncio.timeout(self.timeout):
+                return await self._sockets.ws_connect(
+                    url, headers=headers, origin=origin, max_msg_size=MAX_BODY_BYTES
+                )
+        except (aiohttp.ClientError, OSError) as error:
+            raise _no_answer(error, self.timeout) from None
 
     async def _open(
         self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None
     ) -> aiohttp.ClientResponse:
-        # A server may close a kept connection at any time, as many do after a 500. That is no fault.
         session, attempts = (self._reads, _ATTEMPTS) if method in SAFE_METHODS else (self._writes, 1)
-        while True:
-            try:
+        # A server may close a kept connection at any time, as many do after a 500. That is no fault.
+        for _ in range(attempts - 1):
+            with suppress(_Dropped):
                 return await session.request(method, url, headers=headers, data=body, allow_redirects=False)
-            except _DROPPED as error:
-                attempts -= 1
-                if not attempts or isinstance(error, aiohttp.ClientConnectorError):
-                    raise
+        return await session.request(method, url, headers=headers, data=body, allow_redirects=False)
 
     async def aclose(self) -> None:
-        await self._reads.close()
-        await self._writes.close()
+        for session in (self._reads, self._writes, self._sockets):
+            await session.close()
 
 
-def _session(options: Options, context: ssl.SSLContext | None, **keeping: Any) -> aiohttp.ClientSession:
-    session = aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, ssl=context or True, **keeping),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(sock_connect=options.timeout * 0.9),
-        skip_auto_headers=("Content-Type",),
-    )
-    session._retry_connection = False  # aiohttp would repeat a dropped PUT or DELETE, and has no option
-    return session
+async def close_socket(socket: WebSocket) -> None:
+    """Close a WebSocket, and give the server at most a second to agree."""
+    with suppress(TimeoutError):
+        await asyncio.wait_for(socket.close(), 1)
+
+
+async def _send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """Keep aiohttp from repeating a dropped PUT or DELETE, for which it has no option."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except _DROPPED as error:
+        raise _Dropped from error
+
+
+async def _require_upgrade(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """Refuse before aiohttp can follow a redirect, which could hand the credential to another origin."""
+    response = await send(request)
+    if response.status != 101:
+        response.close()
+        raise UpgradeRefused(response.status, response.headers)
+    return response
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:

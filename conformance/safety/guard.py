@@ -50,6 +50,8 @@ def origin(url: object) -> str | None:
 
 
 class Guard:
+    """Knows which effects are allowed where, and which ids and literals are the run's own."""
+
     def __init__(self, options: Options, ledger: Ledger, *, embedded: bool = False) -> None:
         self.options = options
         self.ledger = ledger
@@ -63,27 +65,27 @@ class Guard:
         self.unlisted: set[str] = set()  # the lists that could not be read even then
         self.owns_nothing_else = {"owner": False, "other": False}
         self.doubles = {entry.id for entry in ledger.entries("double")}  # their origins
-        self._vouched: set[Any] = {*options.runtimes.values(), options.base_image, options.image_repository}
-        self._vouched_keys: set[str] = set()
+        self._literals: set[Any] = {*options.runtimes.values(), options.base_image, options.image_repository}
+        self._literal_keys: set[str] = set()
 
-    def trust(self, url: str) -> None:
+    def add_double(self, url: str) -> None:
         """Declare the origin of one of the suite's own doubles."""
         if address := origin(url):
             self.doubles.add(address)
             self.ledger.add("double", address)  # a later cleanup must know that it ended with the run
             self.ledger.remove(address)
 
-    def vouch(self, value: T) -> T:
-        """Declare a value as written by a check's author, and so fit for a hazardous field."""
-        self._vouched.update(leaves(value))
-        self._vouched_keys.update(keys(value))
+    def allow_literal(self, value: T) -> T:
+        """Declare a value as written by a check's author, and so fit for a dangerous field."""
+        self._literals.update(leaves(value))
+        self._literal_keys.update(keys(value))
         return value
 
-    def is_vouched(self, leaf: Any) -> bool:
-        return leaf == "" or leaf in self._vouched or origin(leaf) in self.doubles
+    def is_allowed_literal(self, leaf: Any) -> bool:
+        return leaf == "" or leaf in self._literals or origin(leaf) in self.doubles
 
-    def has_vouched_keys(self, value: Any) -> bool:
-        return self._vouched_keys.issuperset(keys(value))
+    def has_allowed_keys(self, value: Any) -> bool:
+        return self._literal_keys.issuperset(keys(value))
 
     def is_invented(self, id: str) -> bool:
         """Whether an id was made up by this run, and so names nothing."""
@@ -98,35 +100,35 @@ class Guard:
             return True
         return self.ledger.owns(id) and id not in self.foreign
 
-    def place(self, instance_id: object) -> RuntimeTrust:
+    def trust_in(self, instance_id: object) -> RuntimeTrust:
         entry = self.ledger.get(instance_id, "instance")
-        place = self.place_of(entry.facts) if entry else DOUBLE if self.embedded else ELSEWHERE
-        return RuntimeTrust(place.started, True, place.double) if str(instance_id) in self.scripted else place
+        trust = self.trust_from(entry.facts) if entry else DOUBLE if self.embedded else ELSEWHERE
+        return RuntimeTrust(trust.started, True, trust.double) if str(instance_id) in self.scripted else trust
 
-    trust_in, add_double = place, trust
+    place, trust = trust_in, add_double  # COMPAT
 
-    def place_of(self, facts: dict[str, Any]) -> RuntimeTrust:
-        """The place of a runtime, from the facts that the ledger keeps about an instance, job or pool."""
+    def trust_from(self, facts: dict[str, Any]) -> RuntimeTrust:
+        """The trust in a runtime, from the facts that the ledger keeps about an instance, job or pool."""
         if self.embedded or (facts.get("runtime") == "external" and facts.get("origin") in self.doubles):
             return DOUBLE
         return RuntimeTrust(started=facts.get("runtime") not in (None, "external"))
 
-    def allows(self, effect: str, place: RuntimeTrust | None = None, who: str = "owner") -> bool:
+    def allows(self, effect: str, trust: RuntimeTrust | None = None, who: str = "owner") -> bool:
         if effect == UNLABELLED:
-            return self.allows("exec", place) and self.allows("external", place)
+            return self.allows("exec", trust) and self.allows("external", trust)
         if effect in ("read", "session") or effect in self.options.allow:
             return True
-        place = place or ELSEWHERE
+        trust = trust or ELSEWHERE
         return {
-            "write": place.private,
+            "write": trust.private,
             "junk": self.owns_nothing_else[who],
-            "model": place.scripted,
-            "external": place.double,
+            "model": trust.scripted,
+            "external": trust.double,
         }.get(effect, False)
 
-    def require(self, effect: str, what: str, place: RuntimeTrust | None = None, who: str = "owner") -> None:
+    def require(self, effect: str, what: str, trust: RuntimeTrust | None = None, who: str = "owner") -> None:
         """Raise `Excluded`, naming the flag that unlocks it, unless the effect is allowed."""
-        if self.allows(effect, place, who):
+        if self.allows(effect, trust, who):
             return
         if effect == UNLABELLED:
             raise Excluded(f"{what} has no effect label", unlock="--allow exec,external")

@@ -18,6 +18,8 @@ _OWN_PROFILE_ONLY = {"updateProfile", "deleteProfile", "disconnectAuthProvider",
 
 
 class HttpPolicy:
+    """Decides what may be sent to a control plane."""
+
     def __init__(self, guard: Guard, contracts: Contracts) -> None:
         self.guard = guard
         self.ledger = guard.ledger
@@ -43,8 +45,8 @@ class HttpPolicy:
             guard.require("junk", f"an invalid body for {operation.id}", who=call.who)
         elif operation.id in _MARKED and not is_marked(call.body, self.ledger.run_id):
             raise Unsafe(f"the body of {operation.id} has the run id in no name or label")
-        for effect, place in self._effects(call):
-            guard.require(effect, operation.id, place)
+        for effect, trust in self._effects(call):
+            guard.require(effect, operation.id, trust)
         self._check_label(call)
         return self.quota.admit(call)
 
@@ -79,9 +81,9 @@ class HttpPolicy:
             elif field in REFERENCES:
                 if not all(self._may_refer(call, REFERENCES[field], leaf) for leaf in leaves(value)):
                     raise Unsafe(f"{name} refers to a {field} that is not the run's")
-            elif not all(map(guard.is_vouched, leaves(value))):
+            elif not all(map(guard.is_allowed_literal, leaves(value))):
                 raise Unsafe(f"{name} has a value in {field} that no check vouched for")
-            elif field in OPEN_MAPS and not guard.has_vouched_keys(value):
+            elif field in OPEN_MAPS and not guard.has_allowed_keys(value):
                 raise Unsafe(f"{name} has a key in {field} that no check vouched for")
         for field, ceiling in CEILINGS.items():
             size = dig(call.body, field)
@@ -92,7 +94,7 @@ class HttpPolicy:
     def _check_label(self, call: OperationRequest) -> None:
         """In a runtime that outlives the run, `cleanup` knows the run's objects only by their labels."""
         field = _LABELS.get(call.operation.id)
-        if field is None or call.junk or self.guard.place(call.ids["instanceId"]).private:
+        if field is None or call.junk or self.guard.trust_in(call.ids["instanceId"]).private:
             return
         label = dig(call.body, field)
         makes_none = (field, label) == ("name", "default") or dig(call.body, "resumeNativeSessionId")
@@ -111,9 +113,9 @@ class HttpPolicy:
         ids = [id for name, id in call.ids.items() if name.endswith("Id") and name != "providerId"]
         if call.operation.id in ("createToolBinding", "executeToolCall") and not call.junk:
             ids = [dig(call.body, "scope", "instanceId") or dig(call.body, "target", "instanceId")]
-        harmless = call.operation.id != "invokeHermesRpc" and dig(call.body, "runtime") is None
+        is_plain = call.operation.id != "invokeHermesRpc" and dig(call.body, "runtime") is None
         return (
-            harmless and bool(ids) and all(isinstance(id, str) and self.guard.is_invented(id) for id in ids)
+            is_plain and bool(ids) and all(isinstance(id, str) and self.guard.is_invented(id) for id in ids)
         )
 
     def _effects(self, call: OperationRequest) -> list[tuple[str, RuntimeTrust]]:
@@ -124,31 +126,31 @@ class HttpPolicy:
         profile = self.ledger.get(call.ids.get("profileId"), "profile")
         if profile and isinstance(instance, str) and guard.is_invented(instance):
             instance = profile.path.get("instanceId")  # the only runtime that a lax server could reach
-        place = guard.place(instance) if isinstance(instance, str) else ELSEWHERE
-        effects = [(call.operation.effect, place)]
+        trust = guard.trust_in(instance) if isinstance(instance, str) else ELSEWHERE
+        effects = [(call.operation.effect, trust)]
         if name == "invokeHermesRpc":
-            return [] if call.vetted else [(self._native_effect(call, place), place)]
+            return [] if call.vetted else [(self._native_effect(call, trust), trust)]
         if name == "actOnMcpServer":
             return [self._far_end(call.ids["serverId"], "server")]
-        if name == "createToolBinding" and not place.double:
+        if name == "createToolBinding" and not trust.double:
             effects.append(self._far_end(dig(body, "bundleId"), "bundle"))
         elif name == "executeToolCall":
             bound = [entry for entry in self.ledger.alive("binding") if entry.facts["instance"] == instance]
             if self.ledger.owns(instance, "instance"):
                 return [self._far_end(entry.facts["bundle"], "bundle") for entry in bound]
         elif name in ("actOnSession", "actOnTurn") and dig(body, "type") in ("compress", "steer"):
-            effects.append(("model", place))
+            effects.append(("model", trust))
         elif name == "acquireInstanceLease" and dig(body, "profile", "name") is not None:
             pool = self.ledger.get(call.ids["poolId"], "pool")
-            effects.append(("write", guard.place_of(pool.facts if pool else {})))
+            effects.append(("write", guard.trust_from(pool.facts if pool else {})))
         if dig(body, "image", "build") is not None:
             effects.append(("write", ELSEWHERE))
         spec = dig(body, "template") if name == "createPool" else body
         if dig(spec, "bootstrap"):
-            effects.append(("write", guard.place_of(runtime_facts(dig(spec, "runtime")))))
+            effects.append(("write", guard.trust_from(runtime_facts(dig(spec, "runtime")))))
         return effects
 
-    def _native_effect(self, call: OperationRequest, place: RuntimeTrust) -> str:
+    def _native_effect(self, call: OperationRequest, trust: RuntimeTrust) -> str:
         """The effect of a native call that the gateway's rules have not seen."""
         name = dig(call.body, "method")
         if isinstance(call.body, list) and call.body:
@@ -159,10 +161,10 @@ class HttpPolicy:
         if dig(call.body, "params", "key") == "full" and name == "config.get":
             raise Unsafe("config.get of the whole configuration")
         effect = method.effect if method else UNLABELLED
-        if not place.private and (dig(call.body, "params") or effect != "read"):
-            self.guard.require(effect, name, place)
+        if not trust.private and (dig(call.body, "params") or effect != "read"):
+            self.guard.require(effect, name, trust)
             raise Unsafe(f"{name} on a shared runtime must go through the gateway client")
-        return "model" if method and method.calls_model and not self.guard.allows("model", place) else effect
+        return "model" if method and method.calls_model and not self.guard.allows("model", trust) else effect
 
     def _far_end(self, id: object, kind: str) -> tuple[str, RuntimeTrust]:
         """The effect of using a bundle or an MCP server."""

@@ -19,7 +19,7 @@ RUN_ID = re.compile(r"htk[0-9a-f]{10}")
 
 
 def new_run_id() -> str:
-    """Random whatever the seed, and valid inside a profile, container or Kubernetes name."""
+    """Return an id that is random whatever the seed, and valid in a profile, container or pod name."""
     return f"htk{secrets.token_hex(5)}"
 
 
@@ -41,7 +41,7 @@ class Entry:
 
 
 class Ledger:
-    """A removed object stays the run's own: checks may still ask for it."""
+    """The run's objects by kind and id. A removed one stays the run's own: checks may still ask for it."""
 
     def __init__(self, run_id: str, file: Path | None = None, about: dict[str, Any] | None = None) -> None:
         self.run_id = run_id

@@ -27,12 +27,14 @@ INSTANCE_MAKERS = {"createInstance", "provisionUserInstance"}
 
 @dataclass(slots=True)
 class OperationRequest:
+    """A request to one operation of the contracts."""
+
     operation: Operation
     ids: dict[str, str]  # its path parameters
     body: Any = None
     junk: bool = False  # the body breaks its schema
     who: str = "owner"
-    vetted: bool = False  # the gateway's own rules have passed this native call
+    vetted: bool = False  # the gateway's own policy has passed this native call
 
 
 def is_marked(item: Any, run_id: str) -> bool:
@@ -44,7 +46,7 @@ def is_marked(item: Any, run_id: str) -> bool:
 
 
 def runtime_facts(runtime: Any) -> dict[str, Any]:
-    """What the ledger keeps of a runtime spec: enough to place it, and no credential."""
+    """What the ledger keeps of a runtime spec: enough to know its trust, and no credential."""
     kind = dig(runtime, "kind")
     return {"runtime": kind if kind in RUNTIME_KINDS else None, "origin": origin(dig(runtime, "endpoint"))}
 
@@ -60,5 +62,6 @@ def far_end_facts(body: Any) -> dict[str, Any]:
 
 
 def pool_size(body: Any) -> int:
+    """Return how many members a pool is asked to have."""
     sizes = [dig(body, "minimumSize"), dig(body, "desiredSize"), 0]
     return max(int(size) for size in sizes if isinstance(size, int | float))

@@ -8,14 +8,13 @@ import orjson
 
 from ...contracts import Contracts
 from ...reports import Redactor
-from .fields import INERT, OPEN_MAPS, dig, leaves
+from .fields import USERS_KEYS, dig, leaves
 from .guard import Guard
 from .operation_call import OperationRequest
 
 _PROBLEM_FIELDS = ("type", "title", "status", "retryable")
 _SHORTEST_WITHHELD = 8  # a shorter text would be found inside our own words
 _OPEN = {"getControlPlaneCapabilities"}
-_USERS_KEYS = INERT | OPEN_MAPS | {"secretRefs", "nodeSelector", "podTemplateMetadata", "cloud"}
 
 
 def shape(value: Any) -> Any:
@@ -23,7 +22,7 @@ def shape(value: Any) -> Any:
     if isinstance(value, dict):
         return {
             key: f"<object of {len(child)}>"
-            if key in _USERS_KEYS and isinstance(child, dict)
+            if key in USERS_KEYS and isinstance(child, dict)
             else shape(child)
             for key, child in value.items()
         }
@@ -34,19 +33,21 @@ def shape(value: Any) -> Any:
     return None if value is None else "<boolean>" if isinstance(value, bool) else "<number>"
 
 
+def excerpt(redactor: Redactor, value: Any, length: int, spell: Callable[[Any], str] = str) -> str:
+    """Return the start of a value. Masking comes first, so that the cut leaves no half of a secret."""
+    if not isinstance(value, dict | list) and len(text := spell(value)) <= length:
+        return text  # masked with the rest of the report
+    text = spell(redactor.value(value))
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
 class Privacy:
-    def __init__(self, guard: Guard, redactor: Redactor, contracts: Contracts) -> None:
+    """Decides how much of a control plane's reply a finding may show."""
+
+    def __init__(self, guard: Guard, contracts: Contracts) -> None:
+        self.guard = guard
         self.contracts = contracts
         self._withheld: set[str] = set()
-        self.guard = guard
-        self.redactor = redactor
-
-    def excerpt(self, value: Any, length: int, spell: Callable[[Any], str] = str) -> str:
-        """The start of a value. Masking comes first, so that the cut leaves no half of a secret."""
-        if not isinstance(value, dict | list) and len(text := spell(value)) <= length:
-            return text  # masked with the rest of the report
-        text = spell(self.redactor.value(value))
-        return text if len(text) <= length else f"{text[:length]}…"
 
     def view(self, call: OperationRequest | None, status: int, document: Any) -> Any:
         """A reply's body as a finding may show it."""
@@ -94,9 +95,9 @@ class Privacy:
         """Whether a request can only have reached what the run made. An answered made-up id has not."""
         operation, ledger = call.operation, self.guard.ledger
         if operation.id in ("invokeHermesRpc", "streamSessionEvents") or operation.document == "providers":
-            place = self.guard.place(call.ids["instanceId"])
-            if place.private or answered:  # a runtime of ours may still copy its operator's accounts
-                return place.double if operation.document == "providers" else place.private
+            trust = self.guard.trust_in(call.ids["instanceId"])
+            if trust.private or answered:  # a runtime of ours may still copy its operator's accounts
+                return trust.double if operation.document == "providers" else trust.private
         ids = [id for name, id in call.ids.items() if name.endswith("Id") and name != "providerId"]
         if not ids:
             return operation.method != "GET" or not answered

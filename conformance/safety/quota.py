@@ -10,6 +10,8 @@ from .operation_call import INSTANCE_MAKERS, OperationRequest, pool_size, runtim
 
 
 class Quota:
+    """Holds a run to `--runtime` and `--max-runtimes`."""
+
     def __init__(self, guard: Guard) -> None:
         self.guard = guard
         self.ledger = guard.ledger
@@ -45,7 +47,7 @@ class Quota:
         else:
             return 0
         kind = facts.get("runtime")
-        # An external runtime starts nothing, and its endpoint has passed the rule on hazardous fields.
+        # An external runtime starts nothing, and its endpoint has passed the rule on dangerous fields.
         if kind == "external" or not count or self.guard.embedded:
             return 0
         if kind not in options.runtimes and (kind or not (options.runtimes or self.guard.doubles)):

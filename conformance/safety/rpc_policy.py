@@ -1,39 +1,22 @@
-"""The safety model for native calls. Whatever is not known to be harmless is held back."""
+"""The safety model for native calls. Whatever is not known to be safe is held back."""
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ...contracts import UNLABELLED, Method
+from ...contracts import UNLABELLED, Contracts, Method
 from ..engine.check import Excluded
 from ..engine.options import DISPOSABLE
-from .fields import dig, leaves
-from .guard import RuntimeTrust, Unsafe
+from .fields import KEPT_ON, dig, is_fuzzable_param, leaves
+from .guard import Guard, RuntimeTrust, Unsafe
 from .track_rpc import OBJECT, removal
-
-if TYPE_CHECKING:
-    from ..clients.target import Target
 
 PROBE_KEY = "hermes_testkit_probe"
 PROBE = {PROBE_KEY: True}
 HEARTBEAT = "gateway.ping"  # not in the catalog
 
-# Text that a gateway only stores or compares: the only strings that may be generated.
-FREE_TEXT = {
-    "clarify.lock": ("answer",),
-    "command.resolve": ("name",),
-    "handoff.fail": ("error",),
-    "message.react": ("emoji",),
-    "pet.info": ("knownRevision",),
-    "session.branch": ("name",),
-    "session.create": ("title", "messages"),
-    "session.list": ("title",),
-    "session.title": ("title",),
-}
 # The label by which `cleanup` finds a session from the run id alone.
 TITLES = {"session.create": "title", "session.title": "title", "session.branch": "name"}
-# Flags that must be on. Without this one, Hermes makes a folder for the session, which nothing removes.
-KEPT_ON = {"spawn_tree.list": "cross_session"}
 TRANSCRIPTS = "session.foreign."
 _READABLE_SETTINGS = ("busy", "skin", "reasoning", "approvals.mode")
 _UPLOADS = ("image.attach_bytes",)
@@ -53,43 +36,23 @@ _SESSION_IDS = ("session_id", "session_key")
 _IDS = re.compile(r"(.+_)?id|session_key")
 
 
-def is_inert(method: Method, field: str) -> bool:
-    """Whether a field may hold generated values: free text, or a flag of a method that changes little."""
-    if field in FREE_TEXT.get(method.name, ()):
-        return True
-    if field == KEPT_ON.get(method.name):
-        return False
-    node = method.params.properties.get(field, {})
-    types = {str(branch.get("type")) for branch in node.get("anyOf", [node])}
-    return method.effect in ("read", "session") and types - {"null"} == {"boolean"}
-
-
-may_generate = is_inert
-
-
 class RpcPolicy:
     """What may be sent to one gateway."""
 
-    def __init__(self, target: "Target", place: RuntimeTrust) -> None:
-        self.target = target
-        self.place = place
-        self.may_probe = False  # until a harmless call with an unknown key has been refused
+    def __init__(self, guard: Guard, contracts: Contracts, trust: RuntimeTrust) -> None:
+        self.guard = guard
+        self.ledger = guard.ledger
+        self.contracts = contracts
+        self.trust = trust
+        self.may_probe = False  # until a no-op with an unknown key has been refused
         self.own: set[str] = set()  # what the gateway has named for the run: live ids, requests, flows
-        self._invented = re.compile(rf"[\w.-]*{target.run_id}[\w.-]*")
-
-    @property
-    def trust(self) -> RuntimeTrust:
-        return self.place
-
-    @trust.setter
-    def trust(self, trust: RuntimeTrust) -> None:
-        self.place = trust
+        self._invented = re.compile(rf"[\w.-]*{self.ledger.run_id}[\w.-]*")
 
     def allows(self, effect: str) -> bool:
-        return self.target.guard.allows(effect, self.place)
+        return self.guard.allows(effect, self.trust)
 
     def require(self, effect: str) -> None:
-        self.target.guard.require(effect, "the method", self.place)
+        self.guard.require(effect, "the method", self.trust)
 
     def may_run(self, name: str) -> bool:
         try:
@@ -102,20 +65,20 @@ class RpcPolicy:
         """Raise `Excluded` unless the method may run, with suitable params."""
         if name == HEARTBEAT or self._invented.fullmatch(name):
             return
-        if name.startswith(TRANSCRIPTS) and not self.place.double:
+        if name.startswith(TRANSCRIPTS) and not self.trust.double:
             raise Unsafe("it reads other agents' transcripts")
-        method = self.target.contracts.methods.get(name)
+        method = self.contracts.methods.get(name)
         self.require(UNLABELLED if method is None else "write" if name in _UPLOADS else method.effect)
         if method and method.calls_model:
             self.require("model")
-        if name in _LASTING and not self.place.private:
+        if name in _LASTING and not self.trust.private:
             raise Unsafe("it would leave a room that cannot be removed")
-        is_disposable = self.place.private or self.target.options.allow >= DISPOSABLE
+        is_disposable = self.trust.private or self.guard.options.allow >= DISPOSABLE
         if name in (*_IRREVERSIBLE, *_FILING) and not is_disposable:
             raise Excluded("what the method does cannot be undone", "--disposable")
 
     def admit_probe(self, name: str) -> None:
-        method = self.target.contracts.methods.get(name)
+        method = self.contracts.methods.get(name)
         if method is None or not method.params.closed:
             raise Unsafe("a probe of a method that takes any key")
         if not self.may_probe:
@@ -123,28 +86,28 @@ class RpcPolicy:
 
     def admit(self, name: str, params: Any) -> None:
         """Raise `Excluded` unless this call may be sent."""
-        if params == PROBE and not self.is_harmless(name):
+        if params == PROBE and not self.is_noop(name):
             return self.admit_probe(name)
         if self._removes_our_own(name, params):
             return
         self.admit_method(name)
         if not isinstance(params, dict):
-            if not self.is_harmless(name):
+            if not self.is_noop(name):
                 raise Unsafe("params that are no object, for a method that does something")
             return
         if name == "config.get" and not self._is_readable(params.get("key")):
             raise Unsafe("config.get of a key that may hold secrets")
-        if name in KEPT_ON and not (params.get(KEPT_ON[name]) or self.place.private):
+        if name in KEPT_ON and not (params.get(KEPT_ON[name]) or self.trust.private):
             raise Unsafe(f"{name} without {KEPT_ON[name]}, which would leave a folder")
         title = params.get(TITLES.get(name, ""))
-        if (title is not None or name == "session.create") and self.target.run_id not in repr(title):
+        if (title is not None or name == "session.create") and self.ledger.run_id not in repr(title):
             raise Unsafe("a session whose title lacks the run id")
-        method = self.target.contracts.methods.get(name)
+        method = self.contracts.methods.get(name)
         acts_on_session = method and method.needs_session and method.effect != "read"
-        if acts_on_session and not (self.place.private or any(map(params.get, _SESSION_IDS))):
+        if acts_on_session and not (self.trust.private or any(map(params.get, _SESSION_IDS))):
             raise Unsafe("a change that names no session, and so could reach any")
         for field, value in params.items():
-            if not (method and is_inert(method, field)):
+            if not (method and is_fuzzable_param(method, field)):
                 self._admit_field(method, field, value)
 
     def admit_frame(self, frame: Any) -> None:
@@ -161,13 +124,13 @@ class RpcPolicy:
 
     def admit_garbage(self, text: str) -> None:
         """Text that is not JSON to us may still be a call to a more lenient parser."""
-        named = {*re.findall(r"[\w.]+", text)} & self.target.contracts.methods.keys()
-        if "\\" in text or not all(map(self.is_harmless, named)):
+        named = {*re.findall(r"[\w.]+", text)} & self.contracts.methods.keys()
+        if "\\" in text or not all(map(self.is_noop, named)):
             raise Unsafe("malformed text that could name a method that does something")
 
-    def is_harmless(self, name: str) -> bool:
+    def is_noop(self, name: str) -> bool:
         """Whether a method only reads, and has no field that could say what."""
-        method = self.target.contracts.methods.get(name)
+        method = self.contracts.methods.get(name)
         if method is None:
             return name == HEARTBEAT or bool(self._invented.fullmatch(name))
         return self.may_run(name) and method.effect == "read" and {*method.params.properties} <= {"profile"}
@@ -176,40 +139,39 @@ class RpcPolicy:
         """Whether a value names one of the run's objects, or was made up by the run."""
         if not isinstance(value, str):
             return False
-        return value in self.own or self.target.ledger.owns(value) or bool(self._invented.fullmatch(value))
+        return value in self.own or self.ledger.owns(value) or bool(self._invented.fullmatch(value))
 
     def _removes_our_own(self, name: str, params: Any) -> bool:
-        ledger = self.target.ledger
-        if name == "session.delete" and ledger.owns(id := dig(params, "session_id")):
+        if name == "session.delete" and self.ledger.owns(id := dig(params, "session_id")):
             return params == {"session_id": id}
-        entries = filter(None, (ledger.get(leaf, OBJECT) for leaf in leaves(params)))
+        entries = filter(None, (self.ledger.get(leaf, OBJECT) for leaf in leaves(params)))
         return any((name, params) in removal(entry) for entry in entries)
 
     def _is_readable(self, key: Any) -> bool:
         return all(leaf in _READABLE_SETTINGS or self.is_own(leaf) for leaf in leaves(key))
 
     def _admit_field(self, method: Method | None, field: str, value: Any) -> None:
-        names_object = _IDS.fullmatch(field) and not self.place.double
+        names_object = _IDS.fullmatch(field) and not self.trust.double
         if names_object and isinstance(value, bool):
             raise Unsafe(f"a {field} that is not the run's own")
         choices = [*_choices(method.params.properties.get(field))] if method else []
         for leaf in leaves(value):
             if self.is_own(leaf):
                 continue
-            if names_object and not self.place.private:
+            if names_object and not self.trust.private:
                 raise Unsafe(f"a {field} that is not the run's own")
-            if not (names_object or leaf in choices or self.target.guard.is_vouched(leaf)):
+            if not (names_object or leaf in choices or self.guard.is_allowed_literal(leaf)):
                 raise Unsafe(f"a value in {field} that no check has vouched for")
 
     def _admit_response(self, frame: dict[str, Any]) -> None:
-        if not (self.is_own(frame.get("id")) or self.place.private):
+        if not (self.is_own(frame.get("id")) or self.trust.private):
             raise Unsafe("an answer to a request of a session that is not the run's own")
         if dig(frame, "result", "choice") == "always":
             self.require("write")  # it edits the permanent allowlist
 
 
 def _choices(node: Any) -> Iterator[Any]:
-    """The members of an enum, which the catalog itself vouches for."""
+    """The members of an enum, which the catalog itself allows."""
     if isinstance(node, dict):
         yield from node.get("enum", ())
         for branch in node.get("anyOf", ()):

@@ -40,6 +40,8 @@ _ENDED = ("ready", "succeeded", "failed", "cancelled")
 
 
 class HttpTracker:
+    """Enters and strikes out the objects of a control plane."""
+
     def __init__(self, guard: Guard) -> None:
         self.guard = guard
         self.ledger = guard.ledger
@@ -85,7 +87,7 @@ class HttpTracker:
             self.ledger.add(kind, id, **facts)
 
     def _is_private(self, call: OperationRequest) -> bool:
-        return self.guard.place(call.ids["instanceId"]).private
+        return self.guard.trust_in(call.ids["instanceId"]).private
 
     def _created(self, call: OperationRequest, kind: str, document: Any) -> None:
         body, facts = call.body, _facts(kind, call.body)
@@ -138,7 +140,7 @@ class HttpTracker:
             facts |= {name: source.facts.get(name) for name in ("runtime", "origin")}
             if not self._add("instance", id, {}, source.who, **facts):
                 return False
-        if makes_profile or self.guard.place(id).private:
+        if makes_profile or self.guard.trust_in(id).private:
             self._add("profile", dig(document, "profileId"), {"instanceId": id}, source.who)
         return True
 

@@ -1,7 +1,6 @@
 """A target's life: starting or reaching it, learning who we are on it, and cleaning up afterwards."""
 
 import asyncio
-import secrets
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -11,10 +10,13 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from ...contracts import Contracts, InputError, load
 from ...reports import Redactor
-from ..cleanup.control_plane import Cleanup
+from ..cleanup.control_plane import Cleanup, remove_now
 from ..cleanup.inventory import take_inventory
+from ..cleanup.lost_replies import await_lost_instances
 from ..clients.preflight import preflight
-from ..clients.target import Target, Teardown
+from ..clients.run_state import RunState, Teardown
+from ..clients.target import Target, link_of
+from ..doubles.embedded import embed_mock
 from ..engine.options import RUNTIME_KINDS, UNLOCKABLE, Options
 from ..safety.guard import origin
 from ..safety.ledger import Ledger, new_run_id
@@ -22,13 +24,14 @@ from ..safety.ledger import Ledger, new_run_id
 
 @asynccontextmanager
 async def open_target(options: Options, contracts: Contracts | None = None) -> AsyncIterator[Target]:
-    """A target ready for checks. However the block ends, what the run created is removed."""
+    """Yield a target ready for checks. However the block ends, what the run created is removed."""
     async with reach(options, contracts) as target:
-        await asyncio.gather(*(take_inventory(client.unwatched()) for client in target.principals))
+        state = target.state
+        await asyncio.gather(*(take_inventory(client.housekeeping()) for client in target.principals))
         for who, key in (("owner", "owner"), ("other", "other_owner")):
-            if owner := target.owners.get(who):
-                target.ledger.about[key] = f"{owner['tenantId']}/{owner['subjectId']}"
-        target.ledger.start()
+            if owner := state.owners.get(who):
+                state.ledger.about[key] = f"{owner['tenantId']}/{owner['subjectId']}"
+        state.ledger.start()
         try:
             yield target
         finally:
@@ -39,26 +42,21 @@ async def open_target(options: Options, contracts: Contracts | None = None) -> A
 async def reach(
     options: Options, contracts: Contracts | None = None, ledger: Ledger | None = None
 ) -> AsyncIterator[Target]:
-    """A target that has answered and accepted the tokens. Raises `InputError` if it does not."""
+    """Yield a target that has answered and accepted the tokens. Raises `InputError` if it does not."""
     contracts = contracts or load(options.contracts)
     embedded = options.url is None
     async with AsyncExitStack() as stack:
         options = await _embed(options, contracts, stack) if embedded else _tidy(options, contracts)
         redactor = _redactor(options)
-        target = Target(
-            options,
-            contracts,
-            ledger or _new_ledger(options, embedded),
-            redactor,
-            tls_context(options.ca_file),
-            embedded=embedded,
-        )
-        stack.push_async_callback(target.wire.aclose)
-        stack.callback(target.ledger.close)
-        stack.push_async_callback(_tear_down, target, target.teardowns[False])
+        state = RunState(options, contracts, ledger or _new_ledger(options, embedded), redactor, embedded)
+        target = Target(options, state, tls_context(options.ca_file), remove_now)
+        link = link_of(target)
+        stack.push_async_callback(link.transport.aclose)
+        stack.callback(state.ledger.close)
+        stack.push_async_callback(_tear_down, target, state.teardowns[False])
         try:
-            await target.credential.refresh(None)
-            target.gateway_url = _gateway_url(target)
+            await link.credential.refresh(None)
+            state.gateway_url = _gateway_url(state, link.credential.token)
             await preflight(target)
         except InputError as error:
             raise InputError(redactor.text(str(error))) from None
@@ -66,19 +64,20 @@ async def reach(
 
 
 async def _clean_up(target: Target) -> None:
-    for fixture in target.fixtures.values():
-        fixture.cancel()
-    await asyncio.gather(*target.fixtures.values(), *target.in_flight, return_exceptions=True)
-    await _tear_down(target, target.teardowns[True])
+    state = target.state
+    await state.shared.close()
+    await asyncio.gather(*state.in_flight, return_exceptions=True)
+    await _tear_down(target, state.teardowns[True])
+    await _tear_down(target, [lambda: await_lost_instances(target)])
     # A mock with a seeded defect ends with the run, and may be unable to delete.
-    doomed = target.embedded and target.options.defects and target.options.store == "memory"
-    if (target.wire.has_written or target.ledger.alive()) and not doomed:
-        target.leftovers += await Cleanup(target).run()
-    if target.leftovers and target.ledger.fault:
+    doomed = state.embedded and target.options.defects and target.options.store == "memory"
+    if (state.has_written or state.ledger.alive()) and not doomed:
+        state.leftovers += await Cleanup(target).run()
+    if state.leftovers and state.ledger.fault:
         target.notes.append(
             "The ledger is incomplete, since its disk failed; cleanup also searches by run id."
         )
-    target.ledger.close(discard=not target.leftovers)
+    state.ledger.close(discard=not state.leftovers)
 
 
 async def _tear_down(target: Target, teardowns: list[Teardown]) -> None:
@@ -89,35 +88,13 @@ async def _tear_down(target: Target, teardowns: list[Teardown]) -> None:
 
 async def _embed(options: Options, contracts: Contracts, stack: AsyncExitStack) -> Options:
     """Start a mock with two principals, and allow everything on it."""
-    from ...mocks.adapters.server import serve
-    from ...mocks.core.settings import Settings
-    from ...mocks.mock import Mock
-
     if options.url_for or options.runtimes.get("external"):
         raise InputError(
             "--url-for and --runtime external=… need the target's URL: "
             "without one the target is the embedded mock, on which everything is allowed"
         )
-    token, other_token = secrets.token_hex(16), secrets.token_hex(16)
-    settings = Settings(
-        like=options.like,
-        seed=options.seed,
-        contracts=contracts,
-        tokens={token: ("acme", "alice"), other_token: ("acme", "bob")},
-        defects=options.defects,
-        variant=options.variant,
-        store=options.store,
-    )
-    server = await stack.enter_async_context(serve(Mock(settings)))
     return replace(
-        options,
-        url=server.url,
-        token=token,
-        token_command=None,
-        owner="acme/alice",
-        other_token=other_token,
-        other_token_command=None,
-        other_owner="acme/bob",
+        await embed_mock(options, contracts, stack),
         allow=frozenset(UNLOCKABLE),
         runtimes=dict.fromkeys(RUNTIME_KINDS) | options.runtimes,
     )
@@ -160,11 +137,11 @@ def _redactor(options: Options) -> Redactor:
     return redactor
 
 
-def _gateway_url(target: Target) -> str | None:
-    url, token = str(target.options.url), target.credential.token
-    if target.embedded:
+def _gateway_url(state: RunState, token: str | None) -> str | None:
+    url = str(state.options.url)
+    if state.embedded:
         url = f"ws{url.removeprefix('http')}/api/ws"
-    elif not target.options.is_gateway:
+    elif not state.options.is_gateway:
         return None
     if not token or "token" in parse_qs(urlsplit(url).query):
         return url
@@ -180,6 +157,7 @@ def _new_ledger(options: Options, embedded: bool) -> Ledger:
 
 
 def tls_context(ca_file: Path | None) -> ssl.SSLContext | None:
+    """Return a context that also trusts the certificates in a file, or None for the default one."""
     if ca_file is None:
         return None
     try:

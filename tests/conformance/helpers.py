@@ -116,7 +116,7 @@ def served(**settings):
         tokens = {TOKEN: ("acme", "alice"), OTHER_TOKEN: ("acme", "bob")}
         front = Front(Mock(Settings(**{"tokens": tokens} | settings)))
         listener = stack.enter_context(bind("127.0.0.1", 0))
-        front.url = front.mock.url = address(listener)
+        front.url = front.mock.env.url = address(listener)
         await stack.enter_async_context(front.mock)
         await stack.enter_async_context(listening(front, listener))
         return front
@@ -139,7 +139,7 @@ async def list_pools(target):
 
 async def make_instance(target, runtime=None, http=None, phase="ready"):
     http = http or target.http
-    owner = target.owners[http.who]
+    owner = target.state.owners[http.who]
     body = {"owner": owner, "name": target.name(), "runtime": runtime or {"kind": "process"}}
     job = (await http.call("createInstance", json=body)).need()
     done = await target.poll(
@@ -157,7 +157,7 @@ async def make_everything(target):
     ids["poolId"] = (await http.call("createPool", json=pool | {"maximumSize": 2})).need()["id"]
     await target.poll(lambda: http.call("getPool", ids), lambda reply: reply["status"] == "ready")
     (await http.call("acquireInstanceLease", ids, json={})).need()
-    target.guard.trust(target.url)
+    target.state.guard.add_double(target.url)
     server = {"name": target.name(), "transport": "streamable_http", "url": f"{target.url}/nothing"}
     (await http.call("createMcpServer", json=server)).need()
     bundle = {"name": target.name(), "transport": "callback", "callback": {"url": server["url"]}, "tools": []}
@@ -167,7 +167,7 @@ async def make_everything(target):
     recipe = {
         "owner": target.owner,
         "name": target.name(),
-        "baseImage": target.safe("nousresearch/hermes-agent:1"),
+        "baseImage": target.allow_literal("nousresearch/hermes-agent:1"),
     }
     (await http.call("createImageRecipe", json=recipe)).need()
 

@@ -63,11 +63,11 @@ async def test_an_instance_that_never_started_is_repaired_and_removed():
     with served(like="edith-0.4") as front:
         async with open_target(front.options()) as target:
             await make_instance(
-                target, {"kind": "external", "endpoint": target.safe("none:")}, phase="failed"
+                target, {"kind": "external", "endpoint": target.allow_literal("none:")}, phase="failed"
             )
             [instance] = (await target.http.call("listInstances")).items
             assert (await target.http.call("deleteInstance", {"instanceId": instance["id"]})).status == 500
-        assert (target.leftovers, front.count()) == ([], 0)
+        assert (target.state.leftovers, front.count()) == ([], 0)
 
 
 async def test_an_object_whose_reply_was_lost_is_found_by_the_run_id(front):

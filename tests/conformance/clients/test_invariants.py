@@ -5,8 +5,8 @@ from urllib.parse import quote
 import msgspec
 import pytest
 
-from hermes_testkit.conformance.clients.sse import EventParser
 from hermes_testkit.conformance.suites.run import run_check
+from hermes_testkit.contracts.sse import EventParser
 from hermes_testkit.mocks.core.messages import Problem, Response, event_stream
 from tests.conformance.helpers import CANARY, TOKEN, findings, make_instance, suite_of
 

@@ -38,7 +38,7 @@ def new_pool(target):
 
 
 def failed(target):
-    return {record.id for record in target.results.records() if record.status == "failed"}
+    return {record.id for record in target.state.results.records() if record.status == "failed"}
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ async def test_a_429_is_waited_out_at_the_start_on_a_lease_a_stream_and_an_upgra
         await make_everything(target)
         async with target.http.stream("streamImageBuildLogs", {"buildId": target.unknown_id()}) as stream:
             assert stream.reply.status == 404
-        profile = target.ledger.alive("profile")[0]
+        profile = target.state.ledger.alive("profile")[0]
         async with GatewayClient(target, path=profile.ids).connect() as relay:
             assert (await relay.call("ping")).ok
         assert not failed(target)
@@ -101,7 +101,7 @@ async def test_reads_and_upgrades_outlast_a_proxys_errors(front, proxy, status):
         assert not failed(target)
     async with open_target(gateway_options(front, proxy)) as target:
         proxy.fail_for(0.2, status)
-        assert (await GatewayClient(target, url=target.gateway_url).call("ping")).ok
+        assert (await GatewayClient(target, url=target.state.gateway_url).call("ping")).ok
 
 
 @pytest.mark.parametrize(("status", "is_sent_again"), [(503, True), (502, False), (504, False)])
@@ -217,7 +217,7 @@ async def test_what_a_dying_target_cuts_short_is_no_finding_but_an_earlier_fault
 async def test_what_a_dying_gateway_cuts_short_is_no_finding(front, proxy):
     async with (
         open_target(gateway_options(front, proxy, timeout=1)) as target,
-        GatewayClient(target, url=target.gateway_url).connect() as client,
+        GatewayClient(target, url=target.state.gateway_url).connect() as client,
     ):
         proxy.die()
         for work in (client.call("ping"), client.event("message.complete")):
@@ -242,7 +242,7 @@ async def test_a_websocket_renews_its_token(front, proxy, tmp_path, closes_after
     file.write_text("first-s3cret")
     command = f'"{sys.executable}" -S -c "print(open(r\'{file}\').read())"'
     async with open_target(gateway_options(front, proxy, token=None, token_command=command)) as target:
-        gateway = GatewayClient(target, url=target.gateway_url)
+        gateway = GatewayClient(target, url=target.state.gateway_url)
         file.write_text("second-s3cret")
         assert (await gateway.call("ping")).ok
         assert not failed(target)
@@ -253,8 +253,8 @@ async def test_a_relay_renews_its_token(front):
         front.options(token_command=f'"{sys.executable}" -S -c "print({TOKEN!r})"', **PROCESSES)
     ) as target:
         await make_everything(target)
-        target.credential.token = "expired"
-        async with GatewayClient(target, path=target.ledger.alive("profile")[0].ids).connect() as relay:
+        target.http.credential.token = "expired"
+        async with GatewayClient(target, path=target.state.ledger.alive("profile")[0].ids).connect() as relay:
             assert (await relay.call("ping")).ok
 
 

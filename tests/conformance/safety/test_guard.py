@@ -69,7 +69,10 @@ async def test_no_flag_lets_an_unvouched_value_into_a_field_that_is_acted_on(fro
             ("createInstance", instance(target) | {"bootstrap": {"config": {"generated": False}}}),
             ("createInstance", instance(target) | {"bootstrap": {"profile": {"cloneFrom": "theirs"}}}),
             ("createInstance", instance(target, environment={"LD_PRELOAD": {}})),
-            ("createCompletion", {"model": "Hermes-4-70B", "prompt": "x", "max_tokens": target.safe(10**6)}),
+            (
+                "createCompletion",
+                {"model": "Hermes-4-70B", "prompt": "x", "max_tokens": target.allow_literal(10**6)},
+            ),
             ("createInstance", instance(target) | {"name": "without the run id"}),
             ("provisionUserInstance", instance(target) | {"image": {"build": {"recipe": recipe}}}),
             ("createImageRecipe", recipe),
@@ -87,7 +90,9 @@ async def test_no_flag_lets_an_unvouched_value_into_a_field_that_is_acted_on(fro
                 await target.http.call("deletePool", {"poolId": id})
         assert front.writes == []
         assert (
-            await target.http.call("createInstance", json=instance(target, command=target.safe(["x"])))
+            await target.http.call(
+                "createInstance", json=instance(target, command=target.allow_literal(["x"]))
+            )
         ).ok
 
 
@@ -129,7 +134,7 @@ async def test_a_runtime_that_the_run_started_takes_writes_but_not_turns(front):
         ids["sessionId"] = (await target.http.call("createSession", ids, json={}))["id"]
         with pytest.raises(Excluded):
             await target.http.call("submitTurn", ids, json={"content": "x"})
-        target.guard.scripted.add(ids["instanceId"])
+        target.state.guard.scripted.add(ids["instanceId"])
         assert (await target.http.call("submitTurn", ids, json={"content": "x"})).ok
 
 
@@ -148,7 +153,7 @@ async def test_junk_and_made_up_ids_need_no_flag_where_nothing_can_be_harmed(fro
         assert (await target.http.call("createToolBundle", json={"name": 7})).refused
         ids = {name: target.unknown_id() for name in ("instanceId", "profileId", "sessionId")}
         assert (await target.http.call("submitTurn", ids, json={"content": "x"})).status == 404
-    assert target.coverage.operations["submitTurn"] == "probed"
+    assert target.state.coverage.operations["submitTurn"] == "probed"
 
 
 async def test_runtimes_are_capped_and_a_delete_frees_one(front):
@@ -177,7 +182,7 @@ async def test_neither_a_patch_nor_a_lease_starts_a_runtime_that_was_not_named(f
                 await target.http.call(name, ids, json=body)
             assert held.value.unlock == "--runtime process"
         assert front.requests == []
-        target.guard.absent_runtimes.add("process")
+        target.state.guard.absent_runtimes.add("process")
         await target.http.call("updateInstance", ids, json={"runtime": {"kind": "process"}})
         assert len(front.requests) == 1
 

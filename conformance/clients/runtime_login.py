@@ -1,0 +1,51 @@
+"""Showing a credential to a runtime's own WebSocket. Only the login and the handshake are sent."""
+
+import asyncio
+from contextlib import aclosing
+from urllib.parse import urlencode
+
+import orjson
+
+from ..engine.check import Blocked
+from ..safety.fields import dig
+from .response import json_or
+from .transport import NoAnswer, Transport, UpgradeRefused, close_socket
+
+WRONG = "not-the-credential"
+
+
+async def is_admitted(
+    origin: str,
+    path: str,
+    seconds: float,
+    *,
+    token: str | None = None,
+    bearer: str | None = None,
+    login: tuple[str, str] | None = None,
+) -> bool:
+    """Return whether a gateway greets a caller. Raises `Blocked` if it cannot be reached."""
+    query, headers = (
+        {"token": token} if token else {},
+        {"Authorization": f"Bearer {bearer}"} if bearer else {},
+    )
+    try:
+        async with aclosing(Transport(seconds, keeps_cookies=True)) as transport:
+            if login:
+                query["ticket"] = await _ticket(transport, origin, *login)
+            socket = await transport.open_socket(f"{origin}{path}?{urlencode(query)}", headers)
+            try:
+                return "gateway.ready" in str((await asyncio.wait_for(socket.receive(), seconds)).data)
+            finally:
+                await close_socket(socket)
+    except UpgradeRefused:
+        return False
+    except (NoAnswer, TimeoutError) as error:
+        raise Blocked(f"the runtime cannot be dialled from here ({str(error) or 'it is silent'})") from None
+
+
+async def _ticket(transport: Transport, origin: str, username: str, password: str) -> str:
+    login = orjson.dumps({"provider": "basic", "username": username, "password": password})
+    headers, seconds = {"Content-Type": "application/json"}, transport.timeout
+    await transport.send("POST", f"{origin}/auth/password-login", headers, login, seconds)
+    _, body = await transport.send("POST", f"{origin}/api/auth/ws-ticket", {}, None, seconds)
+    return dig(json_or(body or b""), "ticket") or WRONG
