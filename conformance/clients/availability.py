@@ -18,7 +18,7 @@ class Interrupted(Blocked):
 
 
 class Availability:
-    """Holds requests back in an outage or under a rate limit. `why_down` probes, and gives "" if all is well."""
+    """Holds requests back in an outage or under a rate limit. `why_down` probes; "" means up."""
 
     def __init__(self, state: RunState, why_down: Callable[[], Awaitable[str]]) -> None:
         self._state = state

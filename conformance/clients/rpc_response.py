@@ -69,7 +69,7 @@ class RpcResponse(Response):
         return dig(self.result, *keys)
 
     def __getitem__(self, key: str) -> Any:
-        """A field that the check cannot do without. The schema's invariant has reported one that is absent."""
+        """Return a field that the check needs. The schema's invariant has reported one that is absent."""
         if (value := self.get(key)) is None:
             raise Blocked(f"the result of {self.method} has no {key}")
         return value

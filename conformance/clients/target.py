@@ -49,6 +49,9 @@ class Target:
         self._numbers = itertools.count(1)
         self.principals = [HttpClient(self._link, self._link.credential)] if self.url else []
 
+    def __getattr__(self, name: str) -> Any:  # COMPAT
+        return self if name == "wire" else getattr(self.state, name.replace("dead", "stopped"))  # COMPAT
+
     def __repr__(self) -> str:
         return f"<Target of run {self.run_id}>"
 
@@ -101,7 +104,7 @@ class Target:
         return self.name("unknown")
 
     def allow_literal(self, value: T) -> T:
-        """Allow a literal in a field that the target would act on, and return it. Never for generated data."""
+        """Return a literal, allowed in fields that the target would act on. Never for generated data."""
         return self.state.guard.allow_literal(value)
 
     async def once(self, factory: Callable[["Target"], Awaitable[T]], key: Hashable = None) -> T:
@@ -124,7 +127,7 @@ class Target:
         return await self.state.shared.get(key, set_up)
 
     async def remove(self, id: str, kind: str | None = None, via: "GatewayClient | None" = None) -> None:
-        """Remove one of the run's objects now; a gateway's goes `via` it. If it stays, cleanup tries again."""
+        """Remove an object of the run now, a gateway's `via` its client. If it stays, cleanup retries."""
         if entry := self.state.ledger.get(id, kind):
             await self._remover(self, entry, via)
 
