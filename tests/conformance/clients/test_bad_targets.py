@@ -11,11 +11,11 @@ import orjson
 import pytest
 
 from hermes_testkit.conformance.engine.options import Options
-from hermes_testkit.conformance.engine.outcome import exit_code
 from hermes_testkit.conformance.suites.open_target import open_target
 from hermes_testkit.conformance.suites.run import run_check
 from hermes_testkit.contracts import InputError
 from hermes_testkit.mocks.core.messages import Dropped, Problem, Response, event_stream
+from hermes_testkit.reports.exit_code import exit_code
 from tests.conformance.helpers import OTHER_TOKEN, TOKEN, findings, list_pools, served, suite_of
 
 

@@ -11,10 +11,10 @@ from hermes_testkit.conformance.clients.credentials import parse_owner
 from hermes_testkit.conformance.clients.gateway import GatewayClient
 from hermes_testkit.conformance.clients.transport import retry_after
 from hermes_testkit.conformance.engine.check import Blocked
-from hermes_testkit.conformance.engine.outcome import exit_code
 from hermes_testkit.conformance.suites.open_target import open_target
 from hermes_testkit.conformance.suites.run import run_check
 from hermes_testkit.mocks.core.messages import Dropped, Problem, Request, Response, event_stream
+from hermes_testkit.reports.exit_code import exit_code
 from tests.conformance.clients.flaky_proxy import page, proxy_to
 from tests.conformance.helpers import OWNER, TOKEN, list_pools, make_everything, make_instance, suite_of
 

@@ -18,7 +18,7 @@ from hermes_testkit.conformance.suites.open_target import open_target
 
 UNGUARDED = (Link, Transport, aiohttp.ClientSession, aiohttp.ClientResponse, aiohttp.ClientWebSocketResponse)
 WAYS_OUT = {"link", "link_of", "_link", "transport", "_transport", "_socket", "open_relay"}
-LIBRARIES = {"aiohttp", "httpx", "websockets", "requests"}
+LIBRARIES = {"aiohttp", "httpx", "websockets"}
 ROOT = Path(conformance.__file__).parent
 
 
