@@ -198,9 +198,7 @@ class Machine(RuleBasedStateMachine):
             self.search.failure = failure
 
 
-def blocking(
-    method: Callable[Concatenate[M, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate[M, P], T]:
+def blocking(method: Callable[Concatenate[M, P], Coroutine[Any, Any, T]]) -> Callable[Concatenate[M, P], T]:
     """Let Hypothesis call an async method of a `Machine`. A failure names the steps before it."""
 
     @functools.wraps(method)
@@ -215,9 +213,7 @@ def blocking(
     return call
 
 
-def step(
-    method: Callable[Concatenate[M, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate[M, P], T]:
+def step(method: Callable[Concatenate[M, P], Coroutine[Any, Any, T]]) -> Callable[Concatenate[M, P], T]:
     """`blocking`, and the call is recorded in `machine.steps`."""
     run = blocking(method)
 
@@ -231,12 +227,7 @@ def step(
 
 
 async def run_machine(
-    make: Callable[[], Machine],
-    *,
-    seed: int,
-    examples: int = 5,
-    steps: int = 12,
-    shrinks: int = 40,
+    make: Callable[[], Machine], *, seed: int, examples: int = 5, steps: int = 12, shrinks: int = 40
 ) -> None:
     """Run sequences on machines from `make`, and raise the `Failed` of the shortest that fails."""
     search = _Search(shrinks)

@@ -103,10 +103,7 @@ BRANCHES: dict[str, list[Branch]] = {
         *_actions("steer", content=PROMPT),
         *_actions("approval", refusable=True, requestId="<unknown id>", decision="deny"),
     ],
-    "invokeHermesRpc": [
-        Branch("no params", _RPC),
-        Branch("array params", _RPC | {"params": []}, True),
-    ],
+    "invokeHermesRpc": [Branch("no params", _RPC), Branch("array params", _RPC | {"params": []}, True)],
     "startImageBuild": [Branch("an inline recipe", _BUILD | {"source": {"recipe": _RECIPE}})],
     "createToolBundle": _BUNDLES,
     "replaceToolBundle": [Branch(branch.label, branch.body, True) for branch in _BUNDLES],

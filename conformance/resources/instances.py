@@ -2,10 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from functools import wraps
 from typing import Any, TypeVar
 
 from ..clients.http_response import HttpResponse
@@ -110,23 +110,19 @@ async def members(factory: ResourceFactory, pool: Resource) -> list[Resource]:
     ]
 
 
-def tidy(body: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
-    """Remove the pools that a check makes with `pool_of` as soon as it ends: runtimes are rationed."""
-
-    @wraps(body)
-    async def check(target: Target, *args: Any) -> None:
-        pools: list[Resource] = []
-        _pools.set(pools)
-        try:
-            await body(target, *args)
-        finally:
-            for pool in pools:
-                for lease in target.state.ledger.alive("lease"):
-                    if lease.path.get("poolId") == pool.id:
-                        await target.remove(lease.id, "lease")
-                await target.remove(pool.id, "pool")
-
-    return check
+@asynccontextmanager
+async def removing_pools(target: Target) -> AsyncIterator[None]:
+    """Remove the pools that `pool_of` makes in the block as soon as it ends: runtimes are rationed."""
+    pools: list[Resource] = []
+    _pools.set(pools)
+    try:
+        yield
+    finally:
+        for pool in pools:
+            for lease in target.state.ledger.alive("lease"):
+                if lease.path.get("poolId") == pool.id:
+                    await target.remove(lease.id, "lease")
+            await target.remove(pool.id, "pool")
 
 
 async def pool_of(factory: ResourceFactory, size: int, **fields: Any) -> tuple[Resource, list[Resource]]:

@@ -9,6 +9,7 @@ from ...clients.target import Target
 from ...engine.check import Failed, check
 from ...resources import Resource
 from ...resources.profile_under_test import ProfileUnderTest
+from .declare import profile_check
 from .profile_calls import ask_client, relay_to
 
 SOURCE = "runtime contract: actOnTurn"
@@ -45,10 +46,9 @@ async def _asking(target: Target) -> AsyncIterator[Asking]:
         yield Asking(tested, session, turn, request["params"]["request_id"])
 
 
-@check("approvals.unattended", source=SOURCE, subjects=["submitTurn"])
-async def nobody_approves_for_the_user(target: Target) -> None:
+@profile_check("approvals.unattended", source=SOURCE, subjects=["submitTurn"])
+async def nobody_approves_for_the_user(tested: ProfileUnderTest) -> None:
     """With no client to ask, a dangerous command does not run: the turn waits, or goes on without it."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     reply = await tested.ended(await tested.submit(session, COMMAND, "Over."), "waiting_for_approval")
     if "ran" in await tested.tool_results(session):

@@ -8,23 +8,23 @@ from ...engine.check import SHOULD, Blocked, Failed, Unsupported, check
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import holds_secret, patience
 from ...resources.readiness import BUILD_ENDS
+from .declare import factory_check
 
 START, READ, CANCEL, LOGS = "startImageBuild", "getImageBuild", "cancelImageBuild", "streamImageBuildLogs"
 DOCS = "EDITH 0.4.0 docs: image builds"
 MAX_LOG_EVENTS = 2000
 
 
-@check("builds.result", source=DOCS, subjects=[START, READ])
-async def a_build_gives_its_image(target: Target) -> None:
+@factory_check("builds.result", source=DOCS, subjects=[START, READ])
+async def a_build_gives_its_image(factory: ResourceFactory) -> None:
     """A build that has succeeded names an image in the requested repository, for the recipe's platforms."""
-    factory = await ResourceFactory.of(target)
     build = await factory.shared("build")
-    reply = (await target.http.call(READ, build.path)).need()
+    reply = (await factory.http.call(READ, build.path)).need()
     if reply["status"] == "succeeded":
         reply.require(reply.get("imageId"), "the imageId of a build that has succeeded", "none")
         reply.require(not reply.get("error"), "no error in a build that has succeeded", "an error")
         reply.require(reply.get("progress") in (None, 100), "progress 100", f"{reply.get('progress')}")
-    image = await target.http.call("getManagedImage", (await factory.fresh("image", build)).path)
+    image = await factory.http.call("getManagedImage", (await factory.fresh("image", build)).path)
     reply.require(image.ok, "an imageId that can be read", f"getManagedImage answered {image.summary}")
     wanted = build.sent["destination"]["repository"]
     image.require(image["repository"] == wanted, "the repository of the request", "another", subject=START)
@@ -37,34 +37,31 @@ async def a_build_gives_its_image(target: Target) -> None:
     )
 
 
-@check("builds.recipe-digest", source="images contract: recipeDigest", level=SHOULD, subjects=[START])
-async def the_digest_leads_to_the_recipe(target: Target) -> None:
+@factory_check("builds.recipe-digest", source="images contract: recipeDigest", level=SHOULD, subjects=[START])
+async def the_digest_leads_to_the_recipe(factory: ResourceFactory) -> None:
     """A build and its image carry the digest of the recipe that they were made from."""
-    factory = await ResourceFactory.of(target)
     recipe = await factory.fresh("recipe")
     image = await factory.fresh("image", await factory.fresh("build", source={"recipeId": recipe.id}))
     for resource in (image.up("build"), image):
-        read = (await target.http.call(factory.kinds[resource.kind].read or "", resource.path)).need()
+        read = (await factory.http.call(factory.kinds[resource.kind].read or "", resource.path)).need()
         same = read.get("recipeDigest") in (None, recipe.doc.get("recipeDigest"))
         read.require(same, "the recipeDigest of its recipe", "another", subject=START)
 
 
-@check("builds.unknown-recipe", source="images contract: startImageBuild", subjects=[START, READ])
-async def an_unknown_recipe_builds_nothing(target: Target) -> None:
+@factory_check("builds.unknown-recipe", source="images contract: startImageBuild", subjects=[START, READ])
+async def an_unknown_recipe_builds_nothing(factory: ResourceFactory) -> None:
     """A build from a recipe that does not exist is refused, or fails with an error and no image."""
-    factory = await ResourceFactory.of(target)
     template = await factory.request(START)
-    template = template.but(body=template.body | {"source": {"recipeId": target.unknown_id()}})
+    template = template.but(body=template.body | {"source": {"recipeId": factory.target.unknown_id()}})
     if (reply := await factory.send(template)).ok:
-        read = (await target.http.call(READ, (await factory.made(template, reply)).path)).need()
+        read = (await factory.http.call(READ, (await factory.made(template, reply)).path)).need()
         read.require(read["status"] == "failed", "a failed build", f"it has {read['status']}", subject=START)
         read.require(read.get("error") and not read.get("imageId"), "an error and no image", "otherwise")
 
 
-@check("builds.cache-policy", source="images contract: cachePolicy", subjects=[START])
-async def a_build_without_the_cache_is_new(target: Target) -> None:
+@factory_check("builds.cache-policy", source="images contract: cachePolicy", subjects=[START])
+async def a_build_without_the_cache_is_new(factory: ResourceFactory) -> None:
     """Under the `cachePolicy` `refresh` or `disabled`, an earlier build of the recipe is not reused."""
-    factory = await ResourceFactory.of(target)
     source = {"recipeId": (await factory.fresh("recipe")).id}
     seen = {(await factory.fresh("build", source=source)).id}
     for policy in ("refresh", "disabled"):
@@ -73,15 +70,14 @@ async def a_build_without_the_cache_is_new(target: Target) -> None:
         seen.add(id)
 
 
-@check("builds.cancel", source=DOCS, subjects=[CANCEL])
-async def cancelling_ends_a_build_or_nothing(target: Target) -> None:
+@factory_check("builds.cancel", source=DOCS, subjects=[CANCEL])
+async def cancelling_ends_a_build_or_nothing(factory: ResourceFactory) -> None:
     """A cancelled build ends, and has an image only if it succeeded. An ended build does not change."""
-    factory = await ResourceFactory.of(target)
     build = await factory.fresh("build", wait=False, source={"recipeId": (await factory.fresh("recipe")).id})
-    reply = await target.http.call(CANCEL, build.path)
+    reply = await factory.http.call(CANCEL, build.path)
     ended = dict(await factory.until(build, lambda doc: doc.get("status") in BUILD_ENDS))
     reply.require(ended["status"] == "succeeded" or not ended.get("imageId"), "no image from it", "an image")
-    reply = await target.http.call(CANCEL, build.path)
+    reply = await factory.http.call(CANCEL, build.path)
     after = await factory.read(build)
     moved = [key for key in ("status", "imageId", "completedAt") if after.get(key) != ended.get(key)]
     reply.require(not moved, "an ended build to stay as it is", f"{', '.join(moved)} changed")

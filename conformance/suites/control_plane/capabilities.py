@@ -4,6 +4,7 @@ from ...clients.target import Target
 from ...engine.check import check
 from ...resources import ResourceFactory
 from ...resources.instances import holds_secret, provision
+from .declare import factory_check
 
 SYSTEM = "getControlPlaneCapabilities"
 SOURCE = "EDITH 0.4.0 docs: capabilities"
@@ -41,11 +42,10 @@ async def policies_are_in_force(target: Target) -> None:
             reply.require(status != "succeeded", "no build from a base without a digest", "one succeeded")
 
 
-@check("capabilities.runtimes", source=SOURCE, subjects=[SYSTEM])
-async def external_works_if_listed(target: Target) -> None:
+@factory_check("capabilities.runtimes", source=SOURCE, subjects=[SYSTEM])
+async def external_works_if_listed(factory: ResourceFactory) -> None:
     """An external runtime can be adopted only if `runtimeProviders` has that kind."""
-    factory = await ResourceFactory.of(target)
-    reply = (await target.http.call(SYSTEM)).need()
+    reply = (await factory.http.call(SYSTEM)).need()
     if "external" in reply["runtimeProviders"]:
         await factory.instances_work()
     else:
@@ -60,17 +60,16 @@ async def capabilities_hold_no_secret(target: Target) -> None:
     reply.require(not holds_secret(target, reply.text), "no credential", "a token, or a URL with a password")
 
 
-@check(
+@factory_check(
     "capabilities.instance",
     source="control-plane contract: getInstanceCapabilities; runtime contract: invokeHermesRpc",
     subjects=["getInstanceCapabilities", "getInstanceRuntimeCapabilities"],
 )
-async def instance_capabilities_are_its_own(target: Target) -> None:
+async def instance_capabilities_are_its_own(factory: ResourceFactory) -> None:
     """An instance's capabilities name it, and list native methods that it serves."""
-    factory = await ResourceFactory.of(target)
     instance = await factory.shared("instance")
-    reply = (await target.http.call("getInstanceCapabilities", instance.path)).need()
+    reply = (await factory.http.call("getInstanceCapabilities", instance.path)).need()
     reply.require(reply["instanceId"] == instance.id, "the id of the instance in the path", "another id")
-    reply = (await target.http.call("getInstanceRuntimeCapabilities", instance.path)).need()
+    reply = (await factory.http.call("getInstanceRuntimeCapabilities", instance.path)).need()
     lacking = [name for name in ("session.create", "prompt.submit") if name not in reply["nativeMethods"]]
     reply.require(not lacking, "the methods behind sessions and turns", f"no {' or '.join(lacking)}")

@@ -5,11 +5,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from ...clients.sse import EventStream, ServerSentEvent
-from ...clients.target import Target
-from ...engine.check import check
 from ...resources import Resource
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
+from .declare import profile_check
 
 SOURCE = "runtime contract: streamSessionEvents"
 SUBJECTS = ["streamSessionEvents"]
@@ -59,10 +58,9 @@ def _first_seen(events: list[ServerSentEvent], texts: list[str]) -> list[str]:
     return list(dict.fromkeys(text for event in events for text in texts if text in event.data))
 
 
-@check("events.order", source=SOURCE, subjects=SUBJECTS)
-async def stream_covers_the_session_in_order(target: Target) -> None:
+@profile_check("events.order", source=SOURCE, subjects=SUBJECTS)
+async def stream_covers_the_session_in_order(tested: ProfileUnderTest) -> None:
     """One stream carries the events of successive turns, none lost and all in order."""
-    tested = await ProfileUnderTest.of(target)
     session, deltas = await tested.session(), [f"<delta {number}>" for number in range(12)]
     async with _listening(tested, session) as stream:
         for part in (deltas[:6], deltas[6:]):
@@ -74,10 +72,9 @@ async def stream_covers_the_session_in_order(target: Target) -> None:
         stream.reply.require(seen == deltas, "12 deltas of two turns, in order", str(seen))
 
 
-@check("events.ids", source="runtime contract: RuntimeEvent", subjects=SUBJECTS)
-async def ids_tell_events_apart(target: Target) -> None:
+@profile_check("events.ids", source="runtime contract: RuntimeEvent", subjects=SUBJECTS)
+async def ids_tell_events_apart(tested: ProfileUnderTest) -> None:
     """No two events of a stream have one id."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     async with _listening(tested, session) as stream:
         await tested.run(session, "Several words make several events.")
@@ -88,10 +85,9 @@ async def ids_tell_events_apart(target: Target) -> None:
         )
 
 
-@check("events.confined", source=SOURCE, subjects=SUBJECTS)
-async def stream_has_one_session(target: Target) -> None:
+@profile_check("events.confined", source=SOURCE, subjects=SUBJECTS)
+async def stream_has_one_session(tested: ProfileUnderTest) -> None:
     """A session's stream has none of the events of another session, even one that is being streamed too."""
-    tested = await ProfileUnderTest.of(target)
     session, other = await tested.session(), await tested.session()
     async with _listening(tested, session) as stream, _listening(tested, other) as other_stream:
         foreign = _say(tested, other)
@@ -102,10 +98,9 @@ async def stream_has_one_session(target: Target) -> None:
         )
 
 
-@check("events.resume", source=SOURCE, subjects=SUBJECTS)
-async def after_resumes_the_stream(target: Target) -> None:
+@profile_check("events.resume", source=SOURCE, subjects=SUBJECTS)
+async def after_resumes_the_stream(tested: ProfileUnderTest) -> None:
     """With `after`, a stream starts with the events that were missed, and repeats none from before."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     async with _listening(tested, session) as stream:
         had = [_say(tested, session) for _ in range(2)]
@@ -119,10 +114,9 @@ async def after_resumes_the_stream(target: Target) -> None:
         resumed.reply.require(seen == missed, f"the 3 missed events: {missed}", str(seen))
 
 
-@check("events.after-resume", source=SOURCE, subjects=SUBJECTS)
-async def stream_follows_a_resumed_session(target: Target) -> None:
+@profile_check("events.after-resume", source=SOURCE, subjects=SUBJECTS)
+async def stream_follows_a_resumed_session(tested: ProfileUnderTest) -> None:
     """A session that was closed and resumed has a new native id, and its stream still carries its events."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     await tested.run(session, "Stored.")
     await tested.close(session)

@@ -1,10 +1,10 @@
 """Managed images: verification, use by instances, and deletion."""
 
-from ...clients.target import Target
-from ...engine.check import Failed, Unsupported, check
+from ...engine.check import Failed, Unsupported
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import becomes, provision, provisioned, soon
 from ...safety.fields import dig
+from .declare import factory_check
 
 READ, DELETE, PROVISION = "getManagedImage", "deleteManagedImage", "provisionUserInstance"
 DOCS = "EDITH 0.4.0 docs: managed images"
@@ -27,29 +27,29 @@ async def _delete(factory: ResourceFactory, instance: Resource) -> None:
     await becomes(factory, instance, None, "deleteInstance")
 
 
-@check("images.verification", source="images contract: verificationPolicy", subjects=["startImageBuild"])
-async def an_unscanned_image_has_not_passed(target: Target) -> None:
+@factory_check(
+    "images.verification", source="images contract: verificationPolicy", subjects=["startImageBuild"]
+)
+async def an_unscanned_image_has_not_passed(factory: ResourceFactory) -> None:
     """An image that was built with verification disabled does not say that it passed."""
-    factory = await ResourceFactory.of(target)
     template = await factory.request("startImageBuild")
     source = {"recipeId": (await factory.fresh("recipe")).id}
     template = template.but(body=template.body | {"source": source, "verificationPolicy": "disabled"})
     if (reply := await factory.send(template)).refused:
         raise Unsupported("the target's policy does not let verification be disabled")
     image = await factory.fresh("image", await factory.made(template, reply.need()))
-    read = (await target.http.call(READ, image.path)).need()
+    read = (await factory.http.call(READ, image.path)).need()
     passed = read.get("verification", "status") == "passed"
     read.require(not passed, "no verdict of a scan that was disabled", "passed", subject="startImageBuild")
 
 
-@check("images.immutable", source=DOCS, subjects=[READ])
-async def an_image_never_changes(target: Target) -> None:
+@factory_check("images.immutable", source=DOCS, subjects=[READ])
+async def an_image_never_changes(factory: ResourceFactory) -> None:
     """A later build into the same repository changes nothing in an image."""
-    factory = await ResourceFactory.of(target)
     image = await _own_image(factory)
     before = await factory.read(image)
     await _own_image(factory)
-    read = (await target.http.call(READ, image.path)).expect_ok("the image was not deleted")
+    read = (await factory.http.call(READ, image.path)).expect_ok("the image was not deleted")
     moved = [
         key
         for key in ("digest", "repository", "platforms", "recipeDigest", "createdAt")
@@ -58,18 +58,17 @@ async def an_image_never_changes(target: Target) -> None:
     read.require(not moved, "the same image", f"{', '.join(moved)} changed")
 
 
-@check("images.references", source="images contract: ManagedImage", subjects=[READ])
-async def references_are_counted(target: Target) -> None:
+@factory_check("images.references", source="images contract: ManagedImage", subjects=[READ])
+async def references_are_counted(factory: ResourceFactory) -> None:
     """`activeInstanceReferences` counts the instances that use the image."""
-    factory = await ResourceFactory.of(target)
     image = await _own_image(factory)
     if "activeInstanceReferences" not in await factory.read(image):
         raise Unsupported("the target does not report activeInstanceReferences")
 
     async def counts(number: int) -> None:
         await soon(
-            target,
-            lambda: target.http.call(READ, image.path),
+            factory.target,
+            lambda: factory.http.call(READ, image.path),
             lambda reply: reply.get("activeInstanceReferences") == number,
             f"activeInstanceReferences to be {number}",
         )
@@ -80,13 +79,12 @@ async def references_are_counted(target: Target) -> None:
     await counts(0)
 
 
-@check("images.digest", source="EDITH 0.4.0 docs: RuntimeSpec", subjects=["createInstance"])
-async def the_digest_is_worked_out(target: Target) -> None:
+@factory_check("images.digest", source="EDITH 0.4.0 docs: RuntimeSpec", subjects=["createInstance"])
+async def the_digest_is_worked_out(factory: ResourceFactory) -> None:
     """An instance of a managed image shows that image's digest, whatever `imageDigest` was sent."""
-    factory = await ResourceFactory.of(target)
     image = await _own_image(factory)
     template = await factory.request("createInstance")
-    runtime = {"managedImageId": image.id, "imageDigest": target.allow_literal("sha256:" + "0" * 64)}
+    runtime = {"managedImageId": image.id, "imageDigest": factory.target.allow_literal("sha256:" + "0" * 64)}
     template = template.but(body=template.body | {"runtime": template.body["runtime"] | runtime})
     if (reply := await factory.send(template)).ok:
         instance = await factory.made(template, reply)
@@ -98,22 +96,21 @@ async def the_digest_is_worked_out(target: Target) -> None:
         reply.require(right, "the digest of the managed image", "another one")
 
 
-@check("images.delete.in-use", source=DOCS, subjects=[DELETE])
-async def deletion_waits_for_the_last_user(target: Target) -> None:
+@factory_check("images.delete.in-use", source=DOCS, subjects=[DELETE])
+async def deletion_waits_for_the_last_user(factory: ResourceFactory) -> None:
     """Deleting an image that is in use is accepted; it stays until its last instance is gone, then goes."""
-    factory = await ResourceFactory.of(target)
     image = await _own_image(factory)
     instance = await _user_of(factory, image)
     try:
-        reply = (await target.http.call(DELETE, image.path)).expect_ok(
+        reply = (await factory.http.call(DELETE, image.path)).expect_ok(
             "removal is queued until the image is unused"
         )
         reply.require(
-            (await target.http.call(READ, image.path)).ok, "the image to stay while in use", "it is gone"
+            (await factory.http.call(READ, image.path)).ok, "the image to stay while in use", "it is gone"
         )
     finally:
         await _delete(factory, instance)
     try:
-        await soon(target, lambda: target.http.call(READ, image.path), lambda read: read.refused, "")
+        await soon(factory.target, lambda: factory.http.call(READ, image.path), lambda read: read.refused, "")
     except Failed:
         raise reply.failure("the image to go with its last instance", "it is still there") from None

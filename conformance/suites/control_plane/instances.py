@@ -8,19 +8,19 @@ from ...engine.runner import keep_going
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import act, becomes, moment, named, patch, provision
 from ...resources.runtimes import offers_external
+from .declare import factory_check
 
 ACTION, DELETE, CONNECTION = "changeInstanceState", "deleteInstance", "getInstanceConnection"
 DAY = 86_400
 
 
-@check(
+@factory_check(
     "instances.create.names-instance",
     source="control-plane contract: InstanceOperation",
     subjects=["createInstance"],
 )
-async def create_names_the_instance(target: Target) -> None:
+async def create_names_the_instance(factory: ResourceFactory) -> None:
     """The `instanceId` in the reply to createInstance is that of the new instance."""
-    factory = await ResourceFactory.of(target)
     template = await factory.fill(await factory.request("createInstance"))
     reply = (await factory.send(template)).need()
     instance = await factory.made(template, reply)
@@ -29,21 +29,19 @@ async def create_names_the_instance(target: Target) -> None:
     reply.require(right, "the id of the new instance", f"instanceId is {reply.show(reply['instanceId'])}")
 
 
-@check("instances.identity", source="EDITH 0.4.0 docs: RuntimeIdentity", subjects=["getInstance"])
-async def the_identity_is_the_runtime(target: Target) -> None:
+@factory_check("instances.identity", source="EDITH 0.4.0 docs: RuntimeIdentity", subjects=["getInstance"])
+async def the_identity_is_the_runtime(factory: ResourceFactory) -> None:
     """An external instance adopts its endpoint, and its `runtimeIdentity` names no other."""
-    factory = await ResourceFactory.of(target)
     instance = await factory.reachable()
-    read = (await target.http.call("getInstance", instance.path)).need()
+    read = (await factory.http.call("getInstance", instance.path)).need()
     for field, wanted in (("provider", "external"), ("endpoint", instance.double.endpoint)):
         value = read.get("runtimeIdentity", field)
         read.require(value in (None, wanted), f"the {field} that was adopted", read.show(value))
 
 
-@check("instances.actions", source="EDITH 0.4.0 docs: instance actions", subjects=[ACTION])
-async def actions_do_what_they_say(target: Target) -> None:
+@factory_check("instances.actions", source="EDITH 0.4.0 docs: instance actions", subjects=[ACTION])
+async def actions_do_what_they_say(factory: ResourceFactory) -> None:
     """stop stops an instance; start, restart and reconcile leave it ready, with its profiles."""
-    factory = await ResourceFactory.of(target)
     instance = await factory.fresh("instance")
     profiles = [item.get("id") for item in await factory.listed("listProfiles", instance.path)]
     for action, status in (
@@ -61,14 +59,15 @@ async def actions_do_what_they_say(target: Target) -> None:
     await factory.remove(instance)
 
 
-@check("instances.stopped", source="control-plane contract: Instance", level=SHOULD, subjects=[ACTION])
-async def a_stopped_instance_says_so(target: Target) -> None:
+@factory_check(
+    "instances.stopped", source="control-plane contract: Instance", level=SHOULD, subjects=[ACTION]
+)
+async def a_stopped_instance_says_so(factory: ResourceFactory) -> None:
     """After stop, neither `desiredState` nor `health` says that the instance runs."""
-    factory = await ResourceFactory.of(target)
     instance = await factory.fresh("instance")
     (await act(factory, instance, "stop")).need()
     await factory.until(instance, lambda doc: doc.get("status") == "stopped")
-    read = (await target.http.call("getInstance", instance.path)).need()
+    read = (await factory.http.call("getInstance", instance.path)).need()
     await factory.remove(instance)
     read.require(
         read["desiredState"] == "stopped", "desiredState stopped", read["desiredState"], subject=ACTION
@@ -81,10 +80,11 @@ async def a_stopped_instance_says_so(target: Target) -> None:
     )
 
 
-@check("instances.desired-state", source="control-plane contract: DesiredState", subjects=["updateInstance"])
-async def the_desired_state_is_reached(target: Target) -> None:
+@factory_check(
+    "instances.desired-state", source="control-plane contract: DesiredState", subjects=["updateInstance"]
+)
+async def the_desired_state_is_reached(factory: ResourceFactory) -> None:
     """An instance comes to the `desiredState` that a patch has set."""
-    factory = await ResourceFactory.of(target)
     instance = await factory.fresh("instance")
     for desired, status in (("stopped", "stopped"), ("running", "ready"), ("deleted", None)):
         reply = await patch(factory, instance, {"desiredState": desired})
@@ -94,14 +94,13 @@ async def the_desired_state_is_reached(target: Target) -> None:
         await becomes(factory, instance, status, "updateInstance")
 
 
-@check(
+@factory_check(
     "instances.connection.own", source="control-plane contract: ConnectionDescriptor", subjects=[CONNECTION]
 )
-async def a_connection_is_usable(target: Target) -> None:
+async def a_connection_is_usable(factory: ResourceFactory) -> None:
     """A connection names its instance, has a transport, and has not expired."""
-    factory = await ResourceFactory.of(target)
     instance = await factory.shared("instance")
-    reply = (await target.http.call(CONNECTION, instance.path)).need()
+    reply = (await factory.http.call(CONNECTION, instance.path)).need()
     reply.require(reply["instanceId"] == instance.id, "the id of the instance in the path", "another id")
     reply.require(reply["transports"], "a transport", "none")
     alive = moment(reply["expiresAt"]) > moment(instance.doc.get("createdAt"))
@@ -153,19 +152,20 @@ async def _children(factory: ResourceFactory, instance: Resource, bundle: Resour
     return resources
 
 
-@check("instances.delete.cascades", source="EDITH 0.4.0 docs: deleting an instance", subjects=[DELETE])
-async def delete_takes_the_children(target: Target) -> None:
+@factory_check(
+    "instances.delete.cascades", source="EDITH 0.4.0 docs: deleting an instance", subjects=[DELETE]
+)
+async def delete_takes_the_children(factory: ResourceFactory) -> None:
     """Deleting an instance removes its profiles, sessions, turns, bindings and logins, and nothing else."""
-    factory = await ResourceFactory.of(target)
     await factory.reachable()
     instance, bundle = await factory.fresh("instance"), await factory.fresh("bundle")
     children = await _children(factory, instance, bundle)
     neighbour = await factory.fresh("binding", bundleId=bundle.id)
     spared = [bundle, await factory.fresh("server"), neighbour, neighbour.up("profile")]
-    (await target.http.call(DELETE, instance.path)).need()
+    (await factory.http.call(DELETE, instance.path)).need()
     await becomes(factory, instance, None, DELETE)
     for resource in children + spared:
-        read = await target.http.call(factory.kinds[resource.kind].read or "", resource.path)
+        read = await factory.http.call(factory.kinds[resource.kind].read or "", resource.path)
         expected = (
             f"a {resource.kind} elsewhere to stay"
             if resource in spared

@@ -3,20 +3,11 @@
 import asyncio
 
 from ...clients.http_response import HttpResponse
-from ...clients.target import Target
-from ...engine.check import SHOULD, Unsupported, check
+from ...engine.check import SHOULD, Unsupported
 from ...resources import Resource, ResourceFactory
-from ...resources.instances import (
-    acquire,
-    becomes,
-    moment,
-    patch,
-    patience,
-    pool_of,
-    release,
-    tidy,
-)
+from ...resources.instances import acquire, becomes, moment, patch, patience, pool_of, release
 from ...resources.kinds import as_instance
+from .declare import factory_check
 
 ACQUIRE, RELEASE = "acquireInstanceLease", "releaseInstanceLease"
 DOCS = "EDITH 0.4.0 docs: leases"
@@ -26,11 +17,10 @@ RACERS = 12
 SLACK = 2  # seconds, for timestamps that are rounded
 
 
-async def _held(target: Target, **body: object) -> tuple[ResourceFactory, Resource, HttpResponse]:
+async def _held(factory: ResourceFactory, **body: object) -> tuple[Resource, HttpResponse]:
     """A pool of one member, and the lease on it."""
-    factory = await ResourceFactory.of(target)
     pool, _ = await pool_of(factory, 1)
-    return factory, pool, (await acquire(factory, pool, **body)).need()
+    return pool, (await acquire(factory, pool, **body)).need()
 
 
 async def _is_free(factory: ResourceFactory, pool: Resource, after: HttpResponse, why: str) -> HttpResponse:
@@ -45,11 +35,9 @@ async def _is_held(factory: ResourceFactory, pool: Resource, after: HttpResponse
     )
 
 
-@check("leases.exclusive", source=DOCS, subjects=[ACQUIRE])
-@tidy
-async def a_member_has_one_lease(target: Target) -> None:
+@factory_check("leases.exclusive", source=DOCS, subjects=[ACQUIRE])
+async def a_member_has_one_lease(factory: ResourceFactory) -> None:
     """Each lease is on another member of the pool, and a pool whose members are all held gives none."""
-    factory = await ResourceFactory.of(target)
     pool, found = await pool_of(factory, 2)
     free = {member.id for member in found}
     for body in ({"stickyKey": "same"}, {}):
@@ -65,11 +53,9 @@ async def a_member_has_one_lease(target: Target) -> None:
         extra.require(not extra.ok, "no lease while every member is held", "a second lease on a member")
 
 
-@check("leases.race", source=DOCS, subjects=[ACQUIRE])
-@tidy
-async def racers_never_share(target: Target) -> None:
+@factory_check("leases.race", source=DOCS, subjects=[ACQUIRE])
+async def racers_never_share(factory: ResourceFactory) -> None:
     """Requests sent at once get different members, also when the members have been leased before."""
-    factory = await ResourceFactory.of(target)
     pool, _ = await pool_of(factory, 2)
     for _ in range(2):
         replies = await asyncio.gather(*(acquire(factory, pool) for _ in range(RACERS)))
@@ -80,30 +66,27 @@ async def racers_never_share(target: Target) -> None:
             (await release(factory, pool, lease)).need()
 
 
-@check("leases.release", source=DOCS, subjects=[RELEASE])
-@tidy
-async def release_frees_only_its_own(target: Target) -> None:
+@factory_check("leases.release", source=DOCS, subjects=[RELEASE])
+async def release_frees_only_its_own(factory: ResourceFactory) -> None:
     """A release frees the member. Sent again, it does not free the member's next lease."""
-    factory, pool, first = await _held(target)
+    pool, first = await _held(factory)
     released = (await release(factory, pool, first)).expect_ok("the lease is live")
     await _is_free(factory, pool, released, "after the release")
     await _is_held(factory, pool, await release(factory, pool, first), "when its old lease is released again")
 
 
-@check("leases.release.other-pool", source=DOCS, subjects=[RELEASE])
-@tidy
-async def release_needs_the_right_pool(target: Target) -> None:
+@factory_check("leases.release.other-pool", source=DOCS, subjects=[RELEASE])
+async def release_needs_the_right_pool(factory: ResourceFactory) -> None:
     """Releasing a lease under another pool does not free it."""
-    factory, pool, lease = await _held(target)
+    pool, lease = await _held(factory)
     other, _ = await pool_of(factory, 0, maximumSize=1)
     await _is_held(factory, pool, await release(factory, other, lease), "after a release under another pool")
 
 
-@check("leases.ttl", source=REQUEST, subjects=[ACQUIRE])
-@tidy
-async def the_ttl_sets_the_expiry(target: Target) -> None:
+@factory_check("leases.ttl", source=REQUEST, subjects=[ACQUIRE])
+async def the_ttl_sets_the_expiry(factory: ResourceFactory) -> None:
     """A lease expires `ttlSeconds` after it is made, by default 900."""
-    factory, loop = await ResourceFactory.of(target), asyncio.get_running_loop()
+    loop = asyncio.get_running_loop()
     began = loop.time()
     pool, _ = await pool_of(factory, 2)
     for body, seconds in (({}, 900), ({"ttlSeconds": 300}, 300)):
@@ -114,11 +97,9 @@ async def the_ttl_sets_the_expiry(target: Target) -> None:
         lease.require(right, f"an expiry in {seconds} s", f"in about {span:.0f} s", cause="wrong expiry")
 
 
-@check("leases.ttl.huge", source=REQUEST, subjects=[ACQUIRE])
-@tidy
-async def a_huge_ttl_is_handled(target: Target) -> None:
+@factory_check("leases.ttl.huge", source=REQUEST, subjects=[ACQUIRE])
+async def a_huge_ttl_is_handled(factory: ResourceFactory) -> None:
     """A `ttlSeconds` that reaches past the year 9999 is granted or refused, and a refusal holds nothing."""
-    factory = await ResourceFactory.of(target)
     pool, _ = await pool_of(factory, 1)
     reply = await acquire(factory, pool, ttlSeconds=10**12)
     if reply.ok:
@@ -126,26 +107,23 @@ async def a_huge_ttl_is_handled(target: Target) -> None:
     await _is_free(factory, pool, reply, "afterwards")
 
 
-@check("leases.expiry", source=DOCS, subjects=[ACQUIRE, RELEASE])
-@tidy
-async def a_lease_expires(target: Target) -> None:
+@factory_check("leases.expiry", source=DOCS, subjects=[ACQUIRE, RELEASE])
+async def a_lease_expires(factory: ResourceFactory) -> None:
     """An expired lease frees its member, and releasing it then does not free the member's next lease."""
-    factory, pool, first = await _held(target, ttlSeconds=1)
+    pool, first = await _held(factory, ttlSeconds=1)
     await asyncio.sleep(1)
-    await target.poll(
+    await factory.target.poll(
         lambda: acquire(factory, pool),
         lambda reply: reply.ok,
         "a lease on the member whose lease has expired",
-        SLACK + patience(target),
+        SLACK + patience(factory.target),
     )
     await _is_held(factory, pool, await release(factory, pool, first), "when its expired lease is released")
 
 
-@check("leases.labels", source=REQUEST, subjects=[ACQUIRE])
-@tidy
-async def labels_must_match(target: Target) -> None:
+@factory_check("leases.labels", source=REQUEST, subjects=[ACQUIRE])
+async def labels_must_match(factory: ResourceFactory) -> None:
     """Only a member that has all the `requiredLabels` is leased."""
-    factory = await ResourceFactory.of(target)
     pool, found = await pool_of(factory, 2)
     for member, zone in zip(found, "ab", strict=True):
         (await patch(factory, member, {"labels": {"zone": zone, "tier": "warm"}})).need()
@@ -160,11 +138,9 @@ async def labels_must_match(target: Target) -> None:
         (await release(factory, pool, lease)).need()
 
 
-@check("leases.profile.existing", source=REQUEST, subjects=[ACQUIRE])
-@tidy
-async def a_profile_confines_the_choice(target: Target) -> None:
+@factory_check("leases.profile.existing", source=REQUEST, subjects=[ACQUIRE])
+async def a_profile_confines_the_choice(factory: ResourceFactory) -> None:
     """`profile.profileId` gives that profile's instance or nothing, even if another member is free."""
-    factory = await ResourceFactory.of(target)
     pool, found = await pool_of(factory, 2)
     outsider = await factory.first_profile(await factory.fresh("instance"))
     none = await acquire(factory, pool, profile={"profileId": outsider.id})
@@ -177,11 +153,10 @@ async def a_profile_confines_the_choice(target: Target) -> None:
     none.require(not none.ok, "no lease while the profile's instance is held")
 
 
-@check("leases.profile.new", source=REQUEST, subjects=[ACQUIRE])
-@tidy
-async def a_new_profile_is_made(target: Target) -> None:
+@factory_check("leases.profile.new", source=REQUEST, subjects=[ACQUIRE])
+async def a_new_profile_is_made(factory: ResourceFactory) -> None:
     """A `profile` body is made on the leased member. If Hermes refuses it, no member stays held."""
-    factory, name = await ResourceFactory.of(target), target.name("profile")
+    name = factory.target.name("profile")
     await factory.reachable()
     pool, _ = await pool_of(factory, 1)
     pool.double.answer("profiles.create", {"error": {"code": 4062, "message": "the name is taken"}})
@@ -191,19 +166,20 @@ async def a_new_profile_is_made(target: Target) -> None:
     pool.double.answer("profiles.create", None)
     lease = (await acquire(factory, pool, profile={"name": name})).expect_ok("the member is free")
     lease.require(lease.get("profileId"), "the id of the new profile", "none")
-    read = await target.http.call("getProfile", lease.json)
+    read = await factory.http.call("getProfile", lease.json)
     lease.require(
         read.get("name") == name, "that profile on the leased instance", f"getProfile: {read.summary}"
     )
 
 
-@check("leases.deleted-member", source="EDITH 0.4.0 docs: deleting an instance", subjects=["deleteInstance"])
-@tidy
-async def a_lease_goes_with_its_instance(target: Target) -> None:
+@factory_check(
+    "leases.deleted-member", source="EDITH 0.4.0 docs: deleting an instance", subjects=["deleteInstance"]
+)
+async def a_lease_goes_with_its_instance(factory: ResourceFactory) -> None:
     """Deleting a leased member ends its lease: it is not leased again, and does not hold its pool."""
-    factory, pool, lease = await _held(target)
+    pool, lease = await _held(factory)
     member = as_instance({"id": lease["instanceId"]})
-    if (await target.http.call("deleteInstance", member.path)).refused:
+    if (await factory.http.call("deleteInstance", member.path)).refused:
         raise Unsupported("the target does not delete a leased instance")
     await becomes(factory, member, None, "deleteInstance")
     again = await acquire(factory, pool)
@@ -212,7 +188,7 @@ async def a_lease_goes_with_its_instance(target: Target) -> None:
     )
     if again.ok:  # on its replacement
         (await release(factory, pool, again)).need()
-    deleted = await target.http.call("deletePool", pool.path)
+    deleted = await factory.http.call("deletePool", pool.path)
     seen = f"deletePool answered {deleted.summary}"
     deleted.require(deleted.ok, "the lease to be gone with its instance", seen, subject="deleteInstance")
 
@@ -228,31 +204,25 @@ async def _choices(
     return [lease["instanceId"] for lease in leases], leases[-1]
 
 
-@check("leases.strategy.round-robin", source=STRATEGY, level=SHOULD, subjects=[ACQUIRE])
-@tidy
-async def round_robin_takes_turns(target: Target) -> None:
+@factory_check("leases.strategy.round-robin", source=STRATEGY, level=SHOULD, subjects=[ACQUIRE])
+async def round_robin_takes_turns(factory: ResourceFactory) -> None:
     """`round_robin` gives each free member its turn."""
-    factory = await ResourceFactory.of(target)
     pool, _ = await pool_of(factory, 2, strategy="round_robin")
     chosen, lease = await _choices(factory, pool, 4)
     lease.require(chosen[0] == chosen[2] != chosen[1] == chosen[3], "two members in turn", "another order")
 
 
-@check("leases.strategy.sticky", source=STRATEGY, level=SHOULD, subjects=[ACQUIRE])
-@tidy
-async def a_sticky_key_sticks(target: Target) -> None:
+@factory_check("leases.strategy.sticky", source=STRATEGY, level=SHOULD, subjects=[ACQUIRE])
+async def a_sticky_key_sticks(factory: ResourceFactory) -> None:
     """Under `sticky_key`, one key gets the same member for as long as that is free."""
-    factory = await ResourceFactory.of(target)
     pool, _ = await pool_of(factory, 2, strategy="sticky_key")
-    chosen, lease = await _choices(factory, pool, 4, stickyKey=target.name("key"))
+    chosen, lease = await _choices(factory, pool, 4, stickyKey=factory.target.name("key"))
     lease.require(len(set(chosen)) == 1, "one member for one key", "both members")
 
 
-@check("leases.strategy.least-sessions", source=STRATEGY, level=SHOULD, subjects=[ACQUIRE])
-@tidy
-async def least_sessions_avoids_the_busy(target: Target) -> None:
+@factory_check("leases.strategy.least-sessions", source=STRATEGY, level=SHOULD, subjects=[ACQUIRE])
+async def least_sessions_avoids_the_busy(factory: ResourceFactory) -> None:
     """`least_sessions` gives the member that has fewer sessions."""
-    factory = await ResourceFactory.of(target)
     await factory.reachable()
     pool, (used, idle) = await pool_of(factory, 2, strategy="least_sessions")
     await factory.fresh("session", await factory.first_profile(used))

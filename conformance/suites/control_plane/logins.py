@@ -7,6 +7,7 @@ from ...clients.target import Target
 from ...engine.check import Blocked, check
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest
+from .declare import profile_check
 from .profile_calls import CLI_ONLY, ask
 
 SOURCE = "EDITH 0.4.0 docs: provider login"
@@ -25,10 +26,9 @@ def _expect(reply: HttpResponse, status: str, error_code: Any = ...) -> None:
     reply.require(error_code in (..., code), f"the errorCode {error_code}", reply.show(code))
 
 
-@check("logins.start", source=SOURCE, subjects=[START])
-async def login_waits_for_the_user(target: Target) -> None:
+@profile_check("logins.start", source=SOURCE, subjects=[START])
+async def login_waits_for_the_user(tested: ProfileUnderTest) -> None:
     """A login gives the runtime's code and URL, and stays pending until the user acts."""
-    tested = await ProfileUnderTest.of(target)
     reply = await ask(tested, START)
     _expect(reply, "pending")
     pending = [(login.user_code, login.profile.name) for login in tested.double.dashboard.pending()]
@@ -43,10 +43,9 @@ async def login_waits_for_the_user(target: Target) -> None:
         _expect(await ask(tested, GET, loginId=reply["id"]), "pending")
 
 
-@check("logins.start.interval", source="provider-auth contract: ProviderLogin", subjects=[START])
-async def poll_interval_is_at_least_one(target: Target) -> None:
+@profile_check("logins.start.interval", source="provider-auth contract: ProviderLogin", subjects=[START])
+async def poll_interval_is_at_least_one(tested: ProfileUnderTest) -> None:
     """`pollInterval` is at least 1, even if the runtime suggests less, or nothing."""
-    tested = await ProfileUnderTest.of(target)
     for suggested in ({"poll_interval": 0}, {"poll_interval": 0.25}, {}):
         tested.on_dashboard(
             "/start$",
@@ -63,10 +62,9 @@ async def outside_login_is_501(target: Target) -> None:
     (await ask(await ProfileUnderTest.of(target), START, CLI_ONLY)).expect(501)
 
 
-@check("logins.outcomes", source=SOURCE, subjects=[GET])
-async def login_ends_once(target: Target) -> None:
+@profile_check("logins.outcomes", source=SOURCE, subjects=[GET])
+async def login_ends_once(tested: ProfileUnderTest) -> None:
     """A login ends approved, denied, expired or failed, as the runtime says, and then stays so."""
-    tested = await ProfileUnderTest.of(target)
     dashboard = tested.double.dashboard
     ends = {
         "approved": dashboard.approve,
@@ -85,19 +83,17 @@ async def login_ends_once(target: Target) -> None:
         _expect(await ask(tested, GET, loginId=login), status, first.get("errorCode"))
 
 
-@check("logins.lost", source=SOURCE, subjects=[GET])
-async def forgotten_login_has_expired(target: Target) -> None:
+@profile_check("logins.lost", source=SOURCE, subjects=[GET])
+async def forgotten_login_has_expired(tested: ProfileUnderTest) -> None:
     """A login that the runtime no longer knows is `expired`, with the code `runtime_session_lost`."""
-    tested = await ProfileUnderTest.of(target)
     login = await _start(tested)
     tested.double.dashboard.forget_logins()
     _expect(await ask(tested, GET, loginId=login), "expired", "runtime_session_lost")
 
 
-@check("logins.cancel", source=SOURCE, subjects=[CANCEL])
-async def cancel_ends_a_pending_login(target: Target) -> None:
+@profile_check("logins.cancel", source=SOURCE, subjects=[CANCEL])
+async def cancel_ends_a_pending_login(tested: ProfileUnderTest) -> None:
     """Cancelling a pending login ends it on the runtime too, and it stays `cancelled`."""
-    tested = await ProfileUnderTest.of(target)
     login = await _start(tested)
     reply = await ask(tested, CANCEL, loginId=login)
     _expect(reply, "cancelled")
@@ -107,24 +103,22 @@ async def cancel_ends_a_pending_login(target: Target) -> None:
     _expect(await ask(tested, GET, loginId=login), "cancelled")
 
 
-@check("logins.cancel.approved", source=SOURCE, subjects=[CANCEL])
-async def approved_login_cannot_be_cancelled(target: Target) -> None:
+@profile_check("logins.cancel.approved", source=SOURCE, subjects=[CANCEL])
+async def approved_login_cannot_be_cancelled(tested: ProfileUnderTest) -> None:
     """Cancelling a login that the user has approved gives 409, even before a poll has shown that."""
-    tested = await ProfileUnderTest.of(target)
     login = await _start(tested)
     tested.double.dashboard.approve()
     (await ask(tested, CANCEL, loginId=login)).expect(409)
     _expect(await ask(tested, GET, loginId=login), "approved")
 
 
-@check("logins.confined", source=SOURCE, subjects=[GET, CANCEL])
-async def login_id_needs_its_whole_path(target: Target) -> None:
+@profile_check("logins.confined", source=SOURCE, subjects=[GET, CANCEL])
+async def login_id_needs_its_whole_path(tested: ProfileUnderTest) -> None:
     """A login's id under another provider, profile or instance gives 404."""
-    tested = await ProfileUnderTest.of(target)
     login, neighbour, elsewhere = (
         await _start(tested),
         await tested.neighbour(),
-        await ProfileUnderTest.of(target),
+        await ProfileUnderTest.of(tested.target),
     )
     for operation in (GET, CANCEL):
         with keep_going():
@@ -133,10 +127,10 @@ async def login_id_needs_its_whole_path(target: Target) -> None:
                 (await ask(other, operation, loginId=login)).expect(404)
 
 
-@check("logins.secrets", source=SOURCE, subjects=[START, GET])
-async def device_secrets_are_withheld(target: Target) -> None:
+@profile_check("logins.secrets", source=SOURCE, subjects=[START, GET])
+async def device_secrets_are_withheld(tested: ProfileUnderTest) -> None:
     """No device secret, token or native error text is in a login."""
-    tested, canary = await ProfileUnderTest.of(target), target.name("canary")
+    canary = tested.target.name("canary")
     secrets = dict.fromkeys(("device_code", "access_token", "error_message"), canary)
     tested.on_dashboard("/api/providers/oauth/", lambda true: true | secrets)
     started = (await ask(tested, START)).need()

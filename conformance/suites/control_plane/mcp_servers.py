@@ -10,6 +10,7 @@ from ...engine.runner import keep_going
 from ...resources import Resource
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
+from .declare import profile_check
 
 SOURCE = "tools contract: actOnMcpServer"
 ACT = ["actOnMcpServer"]
@@ -41,11 +42,10 @@ class Bound:
         return (await self.tested.http.call("getMcpServer", self.server.path)).need()
 
 
-@check("mcp.bound", source="tools contract: CreateMcpServerRequest", subjects=["createToolBinding"])
-async def turn_reaches_the_mcp_server(target: Target) -> None:
+@profile_check("mcp.bound", source="tools contract: CreateMcpServerRequest", subjects=["createToolBinding"])
+async def turn_reaches_the_mcp_server(tested: ProfileUnderTest) -> None:
     """A turn can call the tool of a bound MCP server, which gets the headers that were configured."""
-    tested = await ProfileUnderTest.of(target)
-    bound = await Bound.to(tested, headers=target.allow_literal({"X-Team": "blue"}))
+    bound = await Bound.to(tested, headers=tested.target.allow_literal({"X-Team": "blue"}))
     session = await tested.session()
     turn = await tested.run(session, {"tool": (await tested.native_tools())[TOOL["name"]]}, "Done.")
     calls = [request for request in bound.host.mcp_calls if dig(request.json(), "method") == "tools/call"]
@@ -55,10 +55,9 @@ async def turn_reaches_the_mcp_server(target: Target) -> None:
     )
 
 
-@check("mcp.test", source=SOURCE, subjects=ACT)
-async def status_follows_the_test(target: Target) -> None:
+@profile_check("mcp.test", source=SOURCE, subjects=ACT)
+async def status_follows_the_test(tested: ProfileUnderTest) -> None:
     """`test` tries the server on the runtime and answers 200; the server is `ready` only if it worked."""
-    tested = await ProfileUnderTest.of(target)
     bound = await Bound.to(tested)
     reply = (await bound.act("test")).expect(200)
     reply.require(bound.host.mcp_calls, "a request on the MCP server", "it was not contacted")
@@ -75,10 +74,9 @@ async def status_follows_the_test(target: Target) -> None:
         reply.require(status != "ready", "a status other than ready after a failed test", "ready")
 
 
-@check("mcp.binding-choice", source=SOURCE, subjects=ACT)
-async def binding_id_picks_the_profile(target: Target) -> None:
+@profile_check("mcp.binding-choice", source=SOURCE, subjects=ACT)
+async def binding_id_picks_the_profile(tested: ProfileUnderTest) -> None:
     """`bindingId` picks the profile to act through, and that of another server is refused."""
-    tested = await ProfileUnderTest.of(target)
     other = await tested.neighbour()
     bound, unrelated = await Bound.to(tested), await Bound.to(tested)
     second = await tested.factory.fresh("binding", other.profile, bundleId=bound.bundle.id)
@@ -91,10 +89,9 @@ async def binding_id_picks_the_profile(target: Target) -> None:
     )
 
 
-@check("mcp.reload", source=SOURCE, subjects=ACT)
-async def reload_reloads(target: Target) -> None:
+@profile_check("mcp.reload", source=SOURCE, subjects=ACT)
+async def reload_reloads(tested: ProfileUnderTest) -> None:
     """After `reload`, a running session can call a tool that the MCP server has gained."""
-    tested = await ProfileUnderTest.of(target)
     bound, session = await Bound.to(tested), await tested.session()
     await tested.run(session, {"tool": (await tested.native_tools())[TOOL["name"]]}, "Done.")
     bound.host.tools = [TOOL, TOOL | {"name": "gained"}]
@@ -116,10 +113,10 @@ def _script_oauth(tested: ProfileUnderTest, flow: str) -> None:
         tested.double.answer(f"mcp.servers.oauth.{step}", {"result": result})
 
 
-@check("mcp.oauth", source=SOURCE, subjects=ACT)
-async def oauth_flow_is_relayed(target: Target) -> None:
+@profile_check("mcp.oauth", source=SOURCE, subjects=ACT)
+async def oauth_flow_is_relayed(tested: ProfileUnderTest) -> None:
     """`begin_oauth` gives the flow's id and URL, and the later steps pass their fields to the runtime."""
-    tested, flow = await ProfileUnderTest.of(target), target.name("flow")
+    flow = tested.target.name("flow")
     bound = await Bound.to(tested, auth="oauth")
     _script_oauth(tested, flow)
     began = (await bound.act("begin_oauth", clientRedirectUri=bound.host.url)).expect(200)
@@ -131,7 +128,7 @@ async def oauth_flow_is_relayed(target: Target) -> None:
         (await bound.act("poll_oauth", sessionId=flow), "poll", {"session_id": flow}),
         (
             await bound.act(
-                "complete_oauth", sessionId=flow, issuer=target.allow_literal("an-issuer"), **answer
+                "complete_oauth", sessionId=flow, issuer=tested.target.allow_literal("an-issuer"), **answer
             ),
             "callback",
             answer | {"iss": "an-issuer"},

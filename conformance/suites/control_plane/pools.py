@@ -7,10 +7,11 @@ from functools import partial
 from ...clients.target import Target
 from ...engine.check import SHOULD, Failed, Unsupported, check
 from ...resources import Resource, ResourceFactory
-from ...resources.instances import acquire, act, has_size, members, pool_of, release, soon, tidy
+from ...resources.instances import acquire, act, has_size, members, pool_of, release, soon
 from ...resources.readiness import STARTING
 from ...resources.runtimes import offers_external
 from ...safety.fields import dig
+from .declare import factory_check
 
 CONTRACT = "control-plane contract: InstancePool"
 CREATE, UPDATE, DELETE = "createPool", "updatePool", "deletePool"
@@ -22,10 +23,9 @@ async def settled(factory: ResourceFactory, pool: Resource) -> list[Resource]:
     return await members(factory, pool)
 
 
-@check("pools.members", source=CONTRACT, subjects=[CREATE])
-async def a_pool_gets_its_members(target: Target) -> None:
+@factory_check("pools.members", source=CONTRACT, subjects=[CREATE])
+async def a_pool_gets_its_members(factory: ResourceFactory) -> None:
     """A pool gets `desiredSize` members, or else `minimumSize`, each made from its template."""
-    factory = await ResourceFactory.of(target)
     for sizes, size in (({"desiredSize": 2}, 2), ({"minimumSize": 1}, 1)):
         template = await factory.request(CREATE)
         wanted = template.body["template"] | {"labels": {"tier": "warm"}}
@@ -40,24 +40,21 @@ async def a_pool_gets_its_members(target: Target) -> None:
         await factory.remove(pool)
 
 
-@check("pools.bootstrap", source="control-plane contract: InstanceTemplate", subjects=[CREATE])
-@tidy
-async def members_are_bootstrapped(target: Target) -> None:
+@factory_check("pools.bootstrap", source="control-plane contract: InstanceTemplate", subjects=[CREATE])
+async def members_are_bootstrapped(factory: ResourceFactory) -> None:
     """A member has the profile of the template's bootstrap."""
-    factory, name = await ResourceFactory.of(target), target.name("profile")
+    name = factory.target.name("profile")
     await factory.reachable()
     template = {"runtime": factory.runtime(), "bootstrap": {"profile": {"name": name}}}
     _, (member,) = await pool_of(factory, 1, template=template)
-    reply = (await target.http.call("listProfiles", member.path)).need()
+    reply = (await factory.http.call("listProfiles", member.path)).need()
     listed = name in [item.get("name") for item in reply.items]
     reply.require(listed, "the template's profile on the member", "it is not listed", subject=CREATE)
 
 
-@check("pools.counts", source=CONTRACT, subjects=["getPool", "listPools"])
-@tidy
-async def the_counts_are_true(target: Target) -> None:
+@factory_check("pools.counts", source=CONTRACT, subjects=["getPool", "listPools"])
+async def the_counts_are_true(factory: ResourceFactory) -> None:
     """`currentSize` and `readySize` count the members, also after one is stopped and one deleted."""
-    factory = await ResourceFactory.of(target)
     pool, (first, second) = await pool_of(factory, 2)
 
     async def read(operation: str) -> tuple[tuple[object, object], tuple[int, int]]:
@@ -69,7 +66,7 @@ async def the_counts_are_true(target: Target) -> None:
     async def agree() -> None:
         for operation in ("getPool", "listPools"):
             try:
-                await soon(target, partial(read, operation), lambda seen: seen[0] == seen[1], "")
+                await soon(factory.target, partial(read, operation), lambda seen: seen[0] == seen[1], "")
             except Failed:
                 shown, real = await read(operation)
                 raise Failed(f"currentSize and readySize {real}", f"{shown}", subject=operation) from None
@@ -81,15 +78,13 @@ async def the_counts_are_true(target: Target) -> None:
     await agree()
 
 
-@check("pools.resize", source="control-plane contract: updatePool", subjects=[UPDATE])
-@tidy
-async def a_pool_grows_and_shrinks(target: Target) -> None:
+@factory_check("pools.resize", source="control-plane contract: updatePool", subjects=[UPDATE])
+async def a_pool_grows_and_shrinks(factory: ResourceFactory) -> None:
     """A patch of `desiredSize` adds or removes members, and leaves the pool's other fields alone."""
-    factory = await ResourceFactory.of(target)
     pool, _ = await pool_of(factory, 1, maximumSize=3, strategy="least_sessions")
     before = dict(await factory.read(pool))
     for size in (3, 1, 0):
-        reply = await target.http.call(UPDATE, pool.path, json={"desiredSize": size})
+        reply = await factory.http.call(UPDATE, pool.path, json={"desiredSize": size})
         await has_size(factory, pool, size, reply.expect_ok("the size is within the pool's bounds"))
     after = await factory.read(pool)
     moved = [
@@ -124,18 +119,16 @@ async def the_maximum_holds(target: Target, operation: str) -> None:
     reply.require(count <= 1, "at most 1 member", f"{count}")
 
 
-@check("pools.resize.race", source=CONTRACT, subjects=[UPDATE])
-@tidy
-async def racing_patches_do_not_overshoot(target: Target) -> None:
+@factory_check("pools.resize.race", source=CONTRACT, subjects=[UPDATE])
+async def racing_patches_do_not_overshoot(factory: ResourceFactory) -> None:
     """Patches sent at once never give a pool more members than `maximumSize`."""
-    factory = await ResourceFactory.of(target)
     pool, _ = await pool_of(factory, 0, maximumSize=2)
     replies = await asyncio.gather(
-        *(target.http.call(UPDATE, pool.path, json={"desiredSize": 2}) for _ in range(4))
+        *(factory.http.call(UPDATE, pool.path, json={"desiredSize": 2}) for _ in range(4))
     )
     reply = max(replies, key=lambda reply: reply.ok).need()
     await settled(factory, pool)
-    found = await target.poll(
+    found = await factory.target.poll(
         lambda: members(factory, pool),
         lambda found: not any(member.doc.get("status") in STARTING for member in found),
         "the members to start",
@@ -145,16 +138,14 @@ async def racing_patches_do_not_overshoot(target: Target) -> None:
     )
 
 
-@check("pools.shrink.leased", source="EDITH 0.4.0 docs: leases", subjects=[UPDATE])
-@tidy
-async def shrinking_spares_a_leased_member(target: Target) -> None:
+@factory_check("pools.shrink.leased", source="EDITH 0.4.0 docs: leases", subjects=[UPDATE])
+async def shrinking_spares_a_leased_member(factory: ResourceFactory) -> None:
     """Shrinking a pool never removes a member that has a live lease."""
-    factory = await ResourceFactory.of(target)
     pool, _ = await pool_of(factory, 3)
     leases = [(await acquire(factory, pool)).need() for _ in range(3)]
     (await release(factory, pool, leases.pop(1))).need()
     for size in (2, 0):
-        reply = await target.http.call(UPDATE, pool.path, json={"desiredSize": size})
+        reply = await factory.http.call(UPDATE, pool.path, json={"desiredSize": size})
         if reply.ok and size:
             await settled(factory, pool)
         left = {member.id for member in await members(factory, pool)}
@@ -163,20 +154,18 @@ async def shrinking_spares_a_leased_member(target: Target) -> None:
         )
 
 
-@check("pools.delete", source="control-plane contract: deletePool", level=SHOULD, subjects=[DELETE])
-@tidy
-async def no_member_outlives_its_pool(target: Target) -> None:
+@factory_check("pools.delete", source="control-plane contract: deletePool", level=SHOULD, subjects=[DELETE])
+async def no_member_outlives_its_pool(factory: ResourceFactory) -> None:
     """A deleted pool leaves no instance that claims to be its member; a refused delete removes none."""
-    factory = await ResourceFactory.of(target)
     pool, _ = await pool_of(factory, 2)
     lease = (await acquire(factory, pool)).need()
-    if not (reply := await target.http.call(DELETE, pool.path)).ok:
+    if not (reply := await factory.http.call(DELETE, pool.path)).ok:
         count = len(await members(factory, pool))
         reply.require(count == 2, "a refused delete to remove no member", f"{count} of 2 are left")
         (await release(factory, pool, lease)).need()
-        reply = (await target.http.call(DELETE, pool.path)).expect_ok("the pool is idle")
+        reply = (await factory.http.call(DELETE, pool.path)).expect_ok("the pool is idle")
     try:
-        await soon(target, lambda: members(factory, pool), lambda found: not found, "")
+        await soon(factory.target, lambda: members(factory, pool), lambda found: not found, "")
     except Failed:
         raise reply.failure("no member of a deleted pool", "some are still listed") from None
 

@@ -3,6 +3,7 @@
 from ...clients.target import Target
 from ...engine.check import SHOULD, check
 from ...resources.profile_under_test import NATIVE_FAILURE, ProfileUnderTest
+from .declare import profile_check
 
 CONTRACT = "control-plane contract"
 
@@ -32,18 +33,19 @@ async def creation_reaches_the_runtime(target: Target) -> None:
     reply.require(stored == [7, True], "the config values 7 and true on the runtime", repr(stored))
 
 
-@check("profiles.create.cloned", source=f"{CONTRACT}: CreateProfileRequest", subjects=["createProfile"])
-async def clone_options_reach_the_runtime(target: Target) -> None:
+@profile_check(
+    "profiles.create.cloned", source=f"{CONTRACT}: CreateProfileRequest", subjects=["createProfile"]
+)
+async def clone_options_reach_the_runtime(tested: ProfileUnderTest) -> None:
     """`cloneFrom` and the switches beside it are passed to the runtime, false values included."""
-    tested = await ProfileUnderTest.of(target)
     options = {
-        "cloneFrom": target.allow_literal(tested.name),
+        "cloneFrom": tested.target.allow_literal(tested.name),
         "cloneAll": True,
         "includeSkills": False,
         "mirrorCredentials": False,
     }
     reply = await tested.http.call(
-        "createProfile", tested.path, json={"name": target.name("clone")} | options
+        "createProfile", tested.path, json={"name": tested.target.name("clone")} | options
     )
     sent = tested.double.calls("profiles.create")[-1]
     expected = {"clone_from": tested.name, "clone_all": True, "no_skills": True, "mirror_credentials": False}
@@ -53,10 +55,9 @@ async def clone_options_reach_the_runtime(target: Target) -> None:
         )
 
 
-@check("profiles.create.refused", source=f"{CONTRACT}: createProfile", subjects=["createProfile"])
-async def refusal_leaves_no_profile(target: Target) -> None:
+@profile_check("profiles.create.refused", source=f"{CONTRACT}: createProfile", subjects=["createProfile"])
+async def refusal_leaves_no_profile(tested: ProfileUnderTest) -> None:
     """A profile that the runtime refuses, as it does a second of one name, is refused and not listed."""
-    tested = await ProfileUnderTest.of(target)
     reply = await tested.http.call("createProfile", tested.path, json={"name": tested.name})
     reply.expect_refusal("the name is taken")
     names = [profile.get("name") for profile in await tested.factory.listed("listProfiles", tested.path)]
@@ -65,12 +66,11 @@ async def refusal_leaves_no_profile(target: Target) -> None:
     )
 
 
-@check(
+@profile_check(
     "profiles.default.unique", source=f"{CONTRACT}: createProfile", subjects=["createProfile"], level=SHOULD
 )
-async def default_is_listed_once(target: Target) -> None:
+async def default_is_listed_once(tested: ProfileUnderTest) -> None:
     """The runtime has one profile named `default`, so an instance never lists two."""
-    tested = await ProfileUnderTest.of(target)
     replies = [
         await tested.http.call("createProfile", tested.path, json={"name": "default"}) for _ in range(2)
     ]
@@ -128,13 +128,13 @@ async def refused_patch_is_not_stored(target: Target) -> None:
     reply.require(applied or stored == "Kept", "the old description", f"it reads back as {stored!r}")
 
 
-@check("profiles.config.refused", source="RFC 9110 §15.6.1", subjects=["createProfile"], level=SHOULD)
-async def refused_setting_is_explained(target: Target) -> None:
+@profile_check("profiles.config.refused", source="RFC 9110 §15.6.1", subjects=["createProfile"], level=SHOULD)
+async def refused_setting_is_explained(tested: ProfileUnderTest) -> None:
     """A setting that the runtime turns down is no internal error, and leaves no half-made profile."""
-    tested, name = await ProfileUnderTest.of(target), target.name("profile")
+    name = tested.target.name("profile")
     refusal = {"result": {"blocked": False, "code": 1, "output": "The value is not valid"}}
     tested.double.answer("cli.exec", lambda frame: refusal if "set" in frame["params"]["argv"] else None)
-    body = {"name": name, "config": target.allow_literal({"agent": {"max_turns": -1}})}
+    body = {"name": name, "config": tested.target.allow_literal({"agent": {"max_turns": -1}})}
     reply = await tested.http.call("createProfile", tested.path, json=body, upstream_fails=True)
     reply.require(reply.status != 500, "a refusal, or 502")
     if home := tested.double.profile(name):
@@ -142,10 +142,9 @@ async def refused_setting_is_explained(target: Target) -> None:
         reply.require(home.config.get("agent.max_turns") == -1, "an error, as the setting was not applied")
 
 
-@check("profiles.delete.native", source=f"{CONTRACT}: deleteProfile", subjects=["deleteProfile"])
-async def deletion_reaches_the_runtime(target: Target) -> None:
+@profile_check("profiles.delete.native", source=f"{CONTRACT}: deleteProfile", subjects=["deleteProfile"])
+async def deletion_reaches_the_runtime(tested: ProfileUnderTest) -> None:
     """Deleting a profile removes it from the runtime, and no other."""
-    tested = await ProfileUnderTest.of(target)
     other = await tested.neighbour()
     reply = (await tested.http.call("deleteProfile", tested.path)).expect_ok()
     names = set(tested.double.profiles)
@@ -154,10 +153,9 @@ async def deletion_reaches_the_runtime(target: Target) -> None:
     )
 
 
-@check("profiles.delete.failed", source="EDITH 0.4.0 docs: profiles", subjects=["deleteProfile"])
-async def failed_deletion_keeps_the_record(target: Target) -> None:
+@profile_check("profiles.delete.failed", source="EDITH 0.4.0 docs: profiles", subjects=["deleteProfile"])
+async def failed_deletion_keeps_the_record(tested: ProfileUnderTest) -> None:
     """If the runtime does not delete a profile, the request fails and the profile stays."""
-    tested = await ProfileUnderTest.of(target)
     for result in (
         {"blocked": False, "code": 1, "output": "busy"},
         {"blocked": True, "code": 0, "output": ""},

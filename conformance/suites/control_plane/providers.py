@@ -8,6 +8,7 @@ from ...doubles import Response
 from ...engine.check import check
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest
+from .declare import profile_check
 from .profile_calls import API_KEY, CLI_ONLY, DEVICE, ask
 
 CONTRACT = "provider-auth contract"
@@ -22,10 +23,11 @@ def _with_status(tested: ProfileUnderTest, **fields: Any) -> None:
     tested.on_dashboard(CATALOG, change)
 
 
-@check("providers.discovered", source=f"{CONTRACT}: listAuthProviders", subjects=["listAuthProviders"])
-async def catalog_comes_from_the_runtime(target: Target) -> None:
+@profile_check(
+    "providers.discovered", source=f"{CONTRACT}: listAuthProviders", subjects=["listAuthProviders"]
+)
+async def catalog_comes_from_the_runtime(tested: ProfileUnderTest) -> None:
     """The providers are those that the runtime has now, new ones and CLI-only ones included."""
-    tested = await ProfileUnderTest.of(target)
     (await ask(tested, "listAuthProviders")).need()
     tested.on_dashboard(
         CATALOG,
@@ -40,10 +42,9 @@ async def catalog_comes_from_the_runtime(target: Target) -> None:
     (await ask(tested, "getAuthProvider", CLI_ONLY)).expect_ok("a provider with an outside login can be read")
 
 
-@check("providers.status", source=f"{CONTRACT}: CredentialStatus", subjects=["getAuthProvider"])
-async def status_says_what_the_runtime_knows(target: Target) -> None:
+@profile_check("providers.status", source=f"{CONTRACT}: CredentialStatus", subjects=["getAuthProvider"])
+async def status_says_what_the_runtime_knows(tested: ProfileUnderTest) -> None:
     """A stored credential is `authenticated`, of validity `unknown` until the runtime knows worse."""
-    tested = await ProfileUnderTest.of(target)
     for native, expected in [
         ({"logged_in": False}, ["unauthenticated", "unknown"]),
         ({"logged_in": True, "expires_at": "2999-01-01T00:00:00+00:00"}, ["authenticated", "unknown"]),
@@ -56,14 +57,13 @@ async def status_says_what_the_runtime_knows(target: Target) -> None:
         reply.require(seen == expected, f"state and validity {expected} for {native}", str(seen))
 
 
-@check(
+@profile_check(
     "providers.native-forms",
     source=f"{CONTRACT}: its schemas",
     subjects=["getAuthProvider", "listProviderAccounts"],
 )
-async def native_values_are_translated(target: Target) -> None:
+async def native_values_are_translated(tested: ProfileUnderTest) -> None:
     """Values in Hermes's own forms, such as epoch times and status words, give a reply in the contract's."""
-    tested = await ProfileUnderTest.of(target)
 
     def require_valid(reply: HttpResponse, what: str) -> None:
         declared = reply.call and reply.call.operation.response(200)
@@ -84,10 +84,10 @@ async def native_values_are_translated(target: Target) -> None:
 _READS = ["listAuthProviders", "getAuthProvider", "listProviderAccounts"]
 
 
-@check("providers.secrets", source="EDITH 0.4.0 docs: provider login", subjects=_READS)
-async def tokens_are_withheld(target: Target) -> None:
+@profile_check("providers.secrets", source="EDITH 0.4.0 docs: provider login", subjects=_READS)
+async def tokens_are_withheld(tested: ProfileUnderTest) -> None:
     """No token, part of one or native error text is in a provider or an account."""
-    tested, canary = await ProfileUnderTest.of(target), target.name("canary")
+    canary = tested.target.name("canary")
     secrets = dict.fromkeys(("token_preview", "access_token", "refresh_token", "error"), canary)
     tested.double.dashboard.add_account(DEVICE, profile=tested.name, **secrets)
     _with_status(tested, **secrets)
@@ -100,10 +100,10 @@ async def tokens_are_withheld(target: Target) -> None:
 _ALL = [*_READS, "startProviderLogin", "disconnectAuthProvider", "removeProviderAccount"]
 
 
-@check("providers.errors.withheld", source="EDITH 0.4.0 docs: provider login", subjects=_ALL)
-async def native_errors_are_not_passed_on(target: Target) -> None:
+@profile_check("providers.errors.withheld", source="EDITH 0.4.0 docs: provider login", subjects=_ALL)
+async def native_errors_are_not_passed_on(tested: ProfileUnderTest) -> None:
     """When the runtime's dashboard fails, so does the request, with none of the runtime's response body."""
-    tested, canary = await ProfileUnderTest.of(target), target.name("canary")
+    canary = tested.target.name("canary")
     for operation in _ALL:
         with keep_going():
             for status in (400, 401, 500):
@@ -126,12 +126,11 @@ async def credentials_belong_to_one_profile(target: Target) -> None:
         reply.require(reply.get("status", "loggedIn") is expected, f"loggedIn {expected}", "the opposite")
 
 
-@check(
+@profile_check(
     "providers.disconnect", source=f"{CONTRACT}: disconnectAuthProvider", subjects=["disconnectAuthProvider"]
 )
-async def disconnect_says_what_it_cleared(target: Target) -> None:
+async def disconnect_says_what_it_cleared(tested: ProfileUnderTest) -> None:
     """Disconnecting clears that provider in that profile, and `ok` says whether it cleared anything."""
-    tested = await ProfileUnderTest.of(target)
     other = await tested.neighbour()
     for each in (tested, other):
         tested.double.dashboard.add_account(DEVICE, profile=each.name)
@@ -144,14 +143,13 @@ async def disconnect_says_what_it_cleared(target: Target) -> None:
     reply.require(left == [False, True], "only this profile logged out", f"it and its neighbour: {left}")
 
 
-@check(
+@profile_check(
     "providers.accounts",
     source=f"{CONTRACT}: ProviderAccount",
     subjects=["listProviderAccounts", "removeProviderAccount"],
 )
-async def accounts_count_from_one(target: Target) -> None:
+async def accounts_count_from_one(tested: ProfileUnderTest) -> None:
     """Accounts, of API-key providers too, are numbered from 1; removing one shifts those after it."""
-    tested = await ProfileUnderTest.of(target)
     for provider, label in ((DEVICE, "other"), (API_KEY, "a"), (API_KEY, "b"), (API_KEY, "c")):
         tested.double.dashboard.add_account(provider, profile=tested.name, label=label)
 

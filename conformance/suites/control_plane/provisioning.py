@@ -8,6 +8,7 @@ from ...engine.check import SHOULD, Blocked, Unsupported, check
 from ...resources import ResourceFactory
 from ...resources.instances import named, provision, provisioned
 from ...safety.fields import dig
+from .declare import factory_check
 
 if TYPE_CHECKING:
     from ...doubles.gateway import GatewayDouble
@@ -17,17 +18,16 @@ BOOTSTRAP = "control-plane contract: BootstrapSpec"
 CREATES = ["createInstance", PROVISION]
 
 
-@check("provisioning.ready", source="EDITH 0.4.0 docs: provisioning", subjects=[PROVISION, JOB])
-async def a_ready_job_has_its_instance(target: Target) -> None:
+@factory_check("provisioning.ready", source="EDITH 0.4.0 docs: provisioning", subjects=[PROVISION, JOB])
+async def a_ready_job_has_its_instance(factory: ResourceFactory) -> None:
     """A job that is `ready` has made one ready instance as requested, names it, and stays as it is."""
-    factory = await ResourceFactory.of(target)
-    wanted = {"name": target.name("instance"), "owner": target.owner, "labels": {"team": "a"}}
+    wanted = {"name": factory.target.name("instance"), "owner": factory.target.owner, "labels": {"team": "a"}}
     job = await provision(factory, **wanted)
     if job.ok and job.get("phase") == "ready":
         job.require(job.get("instanceId"), "the instanceId of a ready job", "none")
         job.require(not job.get("error"), "no error in a ready job", "an error")
     instance = provisioned(job)
-    read = (await target.http.call("getInstance", instance.path)).expect_ok("the job names this instance")
+    read = (await factory.http.call("getInstance", instance.path)).expect_ok("the job names this instance")
     read.require(read["status"] == "ready", "a ready instance", f"it is {read['status']}", subject=JOB)
     labels = read.get("labels") or {}
     kept = (read["name"], read["owner"], labels.get("team")) == (wanted["name"], wanted["owner"], "a")
@@ -36,9 +36,9 @@ async def a_ready_job_has_its_instance(target: Target) -> None:
     job.require(count == 1, "one instance for one job", f"{count}", subject=PROVISION)
     job.require(job.get("connection", "instanceId") in (None, instance.id), "its connection", "another's")
     if id := job.get("profileId"):
-        profile = await target.http.call("getProfile", instance.path | {"profileId": id})
+        profile = await factory.http.call("getProfile", instance.path | {"profileId": id})
         job.require(profile.ok, "a profileId that can be read", f"getProfile answered {profile.summary}")
-    again = (await target.http.call(JOB, {"jobId": job["id"]})).need()
+    again = (await factory.http.call(JOB, {"jobId": job["id"]})).need()
     again.require(again["phase"] == "ready", "an ended job to stay so", f"it is {again['phase']}")
     await factory.remove(instance)
 
@@ -66,15 +66,14 @@ async def a_failed_bootstrap_fails_the_job(target: Target) -> None:
         await factory.remove(instance)
 
 
-@check("provisioning.image.required", source="EDITH 0.4.0 docs: provisioning", subjects=[PROVISION])
-async def a_container_needs_an_image(target: Target) -> None:
+@factory_check("provisioning.image.required", source="EDITH 0.4.0 docs: provisioning", subjects=[PROVISION])
+async def a_container_needs_an_image(factory: ResourceFactory) -> None:
     """A container or Kubernetes runtime with no image is refused, or its job fails."""
-    factory = await ResourceFactory.of(target)
-    offered = target.capabilities.get("runtimeProviders") or ()
+    offered = factory.target.capabilities.get("runtimeProviders") or ()
     kinds = [kind for kind in ("container", "kubernetes") if kind in offered]
     if not kinds:
         raise Unsupported("the target offers no runtime that needs an image")
-    kind = next((kind for kind in kinds if kind in target.options.runtimes), kinds[0])
+    kind = next((kind for kind in kinds if kind in factory.target.options.runtimes), kinds[0])
     job = await provision(factory, runtime={"kind": kind})
     job.require(_has_failed(job), "no instance without an image", f"the job is {job.get('phase')}")
 
@@ -166,10 +165,11 @@ async def the_servers_are_registered(target: Target, operation: str) -> None:
     reply.require(told, "the server's URL to be sent to Hermes", "it never was", cause="ignored")
 
 
-@check("provisioning.image.reuse", source="control-plane contract: reuseMatchingImage", subjects=[PROVISION])
-async def a_matching_image_is_reused(target: Target) -> None:
+@factory_check(
+    "provisioning.image.reuse", source="control-plane contract: reuseMatchingImage", subjects=[PROVISION]
+)
+async def a_matching_image_is_reused(factory: ResourceFactory) -> None:
     """With `reuseMatchingImage`, a second job with the same recipe uses the image of the first."""
-    factory = await ResourceFactory.of(target)
     recipe = (await factory.fill(await factory.request("createImageRecipe"))).body
     repository = (await factory.fill(await factory.request("startImageBuild"))).body["destination"][
         "repository"

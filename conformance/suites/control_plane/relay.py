@@ -11,6 +11,7 @@ from ...engine.omissions import if_possible
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
+from .declare import profile_check
 from .profile_calls import ask_client, relay_to
 
 SOURCE = "EDITH 0.4.0 docs: the duplex gateway"
@@ -36,10 +37,9 @@ async def _expect_refused(http: HttpClient, route: str, why: str) -> None:
         raise Failed(f"a refusal for {why}", "500")
 
 
-@check("relay.ready", source=SOURCE)
-async def first_frame_is_ready(target: Target) -> None:
+@profile_check("relay.ready", source=SOURCE)
+async def first_frame_is_ready(tested: ProfileUnderTest) -> None:
     """The socket opens for the owner, and its first frame is the event `gateway.ready`."""
-    tested = await ProfileUnderTest.of(target)
     try:
         async with relay_to(tested) as relay:
             first = relay.frames[0]
@@ -50,28 +50,30 @@ async def first_frame_is_ready(target: Target) -> None:
         raise Failed("the notification event, of type gateway.ready", f"method and type {seen}")
 
 
-@check("relay.admission", source=SOURCE)
-async def refused_before_the_upgrade(target: Target) -> None:
+@profile_check("relay.admission", source=SOURCE)
+async def refused_before_the_upgrade(tested: ProfileUnderTest) -> None:
     """Credentials, ownership, parentage and readiness are checked before the upgrade."""
-    tested, elsewhere = await ProfileUnderTest.of(target), await ProfileUnderTest.of(target)
+    elsewhere = await ProfileUnderTest.of(tested.target)
     route = _route(tested.path)
     cases = [
-        (tested.http, _route(tested.path | {"profileId": target.unknown_id()}), "an unknown profile"),
+        (tested.http, _route(tested.path | {"profileId": tested.target.unknown_id()}), "an unknown profile"),
         (
             tested.http,
             _route(tested.path | {"instanceId": elsewhere.instance.id}),
             "another instance's profile",
         ),
     ]
-    if token := target.http.token:
+    if token := tested.http.token:
         cases += [
-            (target.anonymous, route, "no token"),
-            (target.with_token("not-a-token"), route, "a bad token"),
+            (tested.target.anonymous, route, "no token"),
+            (tested.target.with_token("not-a-token"), route, "a bad token"),
         ]
         # A URL may be logged, so a real token goes there only on a target that holds nothing else.
         with if_possible("a token in the query"):
-            target.state.guard.require("junk", "a real token in a URL")
-            cases.append((target.anonymous, f"{route}?token={quote(token, safe='')}", "a token in the query"))
+            tested.target.state.guard.require("junk", "a real token in a URL")
+            cases.append(
+                (tested.target.anonymous, f"{route}?token={quote(token, safe='')}", "a token in the query")
+            )
     for case in cases:
         with keep_going():
             await _expect_refused(*case)
@@ -87,11 +89,11 @@ async def refused_to_another_owner(target: Target) -> None:
     await _expect_refused(other, _route((await ProfileUnderTest.of(target)).path), "another owner")
 
 
-@check("relay.lossless", source=SOURCE)
-async def frames_pass_unchanged(target: Target) -> None:
+@profile_check("relay.lossless", source=SOURCE)
+async def frames_pass_unchanged(tested: ProfileUnderTest) -> None:
     """Replies keep the id of their request, and native errors come back intact and close nothing."""
     tested, error = (
-        await ProfileUnderTest.of(target),
+        await ProfileUnderTest.of(tested.target),
         {"code": 4242, "message": "Refused", "data": {"why": [1, None]}},
     )
     tested.double.answer("tools.list", {"error": error})
@@ -104,13 +106,12 @@ async def frames_pass_unchanged(target: Target) -> None:
                 raise Failed(f"the id {id!r} and the runtime's result", str(reply))
 
 
-@check("relay.profile", source=SOURCE)
-async def profile_is_injected(target: Target) -> None:
+@profile_check("relay.profile", source=SOURCE)
+async def profile_is_injected(tested: ProfileUnderTest) -> None:
     """`profile` is set to the path's profile where a method takes it, and nowhere else."""
-    tested = await ProfileUnderTest.of(target)
     async with relay_to(tested) as relay:
         for method, params, expected in [
-            ("session.list", {"profile": target.allow_literal("default")}, tested.name),
+            ("session.list", {"profile": tested.target.allow_literal("default")}, tested.name),
             ("session.list", {}, tested.name),
             ("ping", {}, None),
         ]:
@@ -120,10 +121,10 @@ async def profile_is_injected(target: Target) -> None:
                 raise Failed(f"{method} {params} to arrive with the profile {expected!r}", str(arrived))
 
 
-@check("relay.duplex", source=SOURCE)
-async def server_requests_are_answered_by_the_client(target: Target) -> None:
+@profile_check("relay.duplex", source=SOURCE)
+async def server_requests_are_answered_by_the_client(tested: ProfileUnderTest) -> None:
     """Events and server requests reach the client, and its answer reaches the runtime."""
-    tested, answer = await ProfileUnderTest.of(target), target.name("answer")
+    answer = tested.target.name("answer")
     session = await tested.session()
     async with relay_to(tested, session) as relay:
         _, request = await ask_client(tested, session, relay, {"clarify": "Which?"}, "clarify")
@@ -133,10 +134,9 @@ async def server_requests_are_answered_by_the_client(target: Target) -> None:
             raise Failed("the client's answer on the runtime", str(results))
 
 
-@check("relay.upstream-close", source=SOURCE, level=SHOULD)
-async def client_learns_of_a_lost_runtime(target: Target) -> None:
+@profile_check("relay.upstream-close", source=SOURCE, level=SHOULD)
+async def client_learns_of_a_lost_runtime(tested: ProfileUnderTest) -> None:
     """When the runtime closes the socket, the client's is closed too: nothing is replayed on a new one."""
-    tested = await ProfileUnderTest.of(target)
     async with relay_to(tested) as relay:
         await tested.double.drop()
         await tested.wait(lambda: relay.closed, "the client's socket to close")

@@ -10,6 +10,7 @@ from ...engine.runner import keep_going
 from ...resources import ResourceFactory
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
+from .declare import profile_check
 from .profile_calls import rpc
 
 SOURCE = "runtime contract: invokeHermesRpc"
@@ -27,10 +28,9 @@ async def reply_has_the_id_of_its_request(target: Target) -> None:
         reply.need().require(reply.get("id") == id, f"the id {id!r}", reply.show(reply.get("id")))
 
 
-@check("rpc.errors.intact", source=SOURCE, subjects=SUBJECTS)
-async def native_errors_come_back_whole(target: Target) -> None:
+@profile_check("rpc.errors.intact", source=SOURCE, subjects=SUBJECTS)
+async def native_errors_come_back_whole(tested: ProfileUnderTest) -> None:
     """A native error comes back in a 200, with its code, message and data unchanged."""
-    tested = await ProfileUnderTest.of(target)
     for code in (4001, 5032, -32601):
         error = {"code": code, "message": "Refused", "data": {"why": [1, None]}}
         tested.double.answer("ping", {"error": error})
@@ -40,21 +40,20 @@ async def native_errors_come_back_whole(target: Target) -> None:
         )
 
 
-@check("rpc.methods.relayed", source=SOURCE, subjects=SUBJECTS)
-async def every_method_is_relayed(target: Target) -> None:
+@profile_check("rpc.methods.relayed", source=SOURCE, subjects=SUBJECTS)
+async def every_method_is_relayed(tested: ProfileUnderTest) -> None:
     """Each method reaches the runtime, with `profile` exactly where it is taken, and returns whole.
 
     The double answers for the method, so nothing is carried out; still, only allowed effects are sent.
     """
-    tested = await ProfileUnderTest.of(target)
-    place = target.state.guard.trust_in(tested.instance.id)
-    for number, method in enumerate(target.contracts.methods.values()):
+    place = tested.target.state.guard.trust_in(tested.instance.id)
+    for number, method in enumerate(tested.target.contracts.methods.values()):
         try:
-            target.state.guard.require(method.effect, "the method", place)
+            tested.target.state.guard.require(method.effect, "the method", place)
         except Excluded as why:
             leave_out("some methods", why, [method.name])
             continue
-        result = sample(method.result, target.seed)
+        result = sample(method.result, tested.target.seed)
         tested.double.answer(method.name, {"result": result})
         tested.double.frames.clear()
         # Every other call names a profile of its own, which must be overwritten.
@@ -71,10 +70,9 @@ async def every_method_is_relayed(target: Target) -> None:
         reply.require(reply.get("result") == result, f"the result of {method.name} unchanged", "it differs")
 
 
-@check("rpc.params.intact", source=SOURCE, subjects=SUBJECTS)
-async def params_arrive_as_sent(target: Target) -> None:
+@profile_check("rpc.params.intact", source=SOURCE, subjects=SUBJECTS)
+async def params_arrive_as_sent(tested: ProfileUnderTest) -> None:
     """Params reach the runtime as they were sent, be they an object or an array."""
-    tested = await ProfileUnderTest.of(target)
     tested.double.answer("ping", {"result": {"pong": True}})
     for params in ({"nested": {"profile": None, "list": [0.5, False, "ü"]}}, [1, "two", {"three": 3}]):
         with keep_going():
@@ -83,10 +81,9 @@ async def params_arrive_as_sent(target: Target) -> None:
             reply.require(arrived == [params], f"the params {params} on the runtime", str(arrived))
 
 
-@check("rpc.concurrent", source=SOURCE, subjects=SUBJECTS)
-async def callers_get_their_own_results(target: Target) -> None:
+@profile_check("rpc.concurrent", source=SOURCE, subjects=SUBJECTS)
+async def callers_get_their_own_results(tested: ProfileUnderTest) -> None:
     """Calls in flight together, all with one id, each get their own result."""
-    tested = await ProfileUnderTest.of(target)
     tested.double.answer(
         "complete.slash", lambda frame: {"result": {"items": [{"text": frame["params"]["text"]}]}}
     )

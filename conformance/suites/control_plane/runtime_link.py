@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ...clients.target import Target
-from ...engine.check import SHOULD, check
+from ...engine.check import SHOULD
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest
+from .declare import profile_check
 from .profile_calls import rpc
 
 SUBJECTS = ["invokeHermesRpc"]
@@ -21,10 +21,9 @@ def _drop_on(tested: ProfileUnderTest, method: str) -> None:
     tested.double.answer(method, drop)
 
 
-@check("runtime.retained", source=SOURCE, subjects=SUBJECTS)
-async def one_socket_carries_the_calls(target: Target) -> None:
+@profile_check("runtime.retained", source=SOURCE, subjects=SUBJECTS)
+async def one_socket_carries_the_calls(tested: ProfileUnderTest) -> None:
     """Calls share a socket that stays open, since Hermes drops the sessions of one that closes."""
-    tested = await ProfileUnderTest.of(target)
     before = len(tested.double.requests)
     replies = [(await rpc(tested, "ping", {})).need() for _ in range(CALLS)]
     # Each replica of a target has a socket of its own.
@@ -32,10 +31,9 @@ async def one_socket_carries_the_calls(target: Target) -> None:
     replies[-1].require(dialled < CALLS - 1, "a retained socket", f"{dialled} handshakes for {CALLS} calls")
 
 
-@check("runtime.reconnect", source=SOURCE, subjects=SUBJECTS)
-async def dropped_call_is_not_resent(target: Target) -> None:
+@profile_check("runtime.reconnect", source=SOURCE, subjects=SUBJECTS)
+async def dropped_call_is_not_resent(tested: ProfileUnderTest) -> None:
     """A call whose socket drops fails and is not sent again, and the next call connects anew."""
-    tested = await ProfileUnderTest.of(target)
     _drop_on(tested, "tools.list")
     lost = await rpc(tested, "tools.list", {}, upstream_fails=True)
     lost.require(lost.get("result") is None, "an error, as the runtime never answered")
@@ -44,10 +42,9 @@ async def dropped_call_is_not_resent(target: Target) -> None:
     lost.require(sent == 1, "the call sent once", f"it was sent {sent} times")
 
 
-@check("runtime.unreachable", source="RFC 9110 §15.6.3", subjects=["createSession"], level=SHOULD)
-async def lost_runtime_is_a_gateway_error(target: Target) -> None:
+@profile_check("runtime.unreachable", source="RFC 9110 §15.6.3", subjects=["createSession"], level=SHOULD)
+async def lost_runtime_is_a_gateway_error(tested: ProfileUnderTest) -> None:
     """A runtime that hangs up gives a gateway error, not an internal one, and leaves no session."""
-    tested = await ProfileUnderTest.of(target)
     _drop_on(tested, "session.create")
     reply = await tested.http.call("createSession", tested.path, json={}, upstream_fails=True)
     reply.require(not reply.ok and reply.status != 500, "502, 503 or 504")
@@ -58,12 +55,11 @@ async def lost_runtime_is_a_gateway_error(target: Target) -> None:
 _WHILE_STOPPED = ["createSession", "invokeHermesRpc", "updateProfile", "createToolBinding"]
 
 
-@check(
+@profile_check(
     "runtime.stopped", source="control-plane contract: InstanceStatus", subjects=_WHILE_STOPPED, level=SHOULD
 )
-async def stopped_instance_does_no_work(target: Target) -> None:
+async def stopped_instance_does_no_work(tested: ProfileUnderTest) -> None:
     """Work for the runtime of a stopped instance is refused."""
-    tested = await ProfileUnderTest.of(target)
     templates = [await tested.factory.request(operation, tested.profile) for operation in _WHILE_STOPPED]
     (await tested.http.call("changeInstanceState", tested.path | {"action": "stop"})).need()
     await tested.factory.until(tested.instance, lambda instance: instance.get("status") == "stopped")

@@ -6,6 +6,7 @@ from ...engine.check import SHOULD, Blocked, check
 from ...resources import Resource, ResourceFactory
 from ...resources.profile_under_test import NATIVE_FAILURE, ProfileUnderTest, output_of
 from ...resources.readiness import id_of
+from .declare import factory_check, profile_check
 
 CONTRACT = "runtime contract"
 ACTS = ["actOnSession"]
@@ -26,11 +27,11 @@ def _session_in(reply: HttpResponse, profile: Resource) -> Resource:
     )
 
 
-@check("sessions.create.applied", source=f"{CONTRACT}: createSession", subjects=["createSession"])
-async def session_opens_in_its_profile(target: Target) -> None:
+@profile_check("sessions.create.applied", source=f"{CONTRACT}: createSession", subjects=["createSession"])
+async def session_opens_in_its_profile(tested: ProfileUnderTest) -> None:
     """A session opens in the profile of its path, with its title and working directory."""
-    tested, title = await ProfileUnderTest.of(target), target.name("title")
-    directory = target.allow_literal(f"/tmp/{target.run_id}")
+    title = tested.target.name("title")
+    directory = tested.target.allow_literal(f"/tmp/{tested.target.run_id}")
     body = {"title": title, "workingDirectory": directory, "metadata": {"ticket": 7}}
     reply = (await tested.http.call("createSession", tested.path, json=body)).expect_ok()
     await tested.wait(lambda: tested.double.calls("session.create"), "session.create on the runtime")
@@ -42,10 +43,9 @@ async def session_opens_in_its_profile(target: Target) -> None:
     reply.require(native in (None, *known), "a nativeSessionId that the runtime knows", reply.show(native))
 
 
-@check("sessions.create.confined", source=f"{CONTRACT}: createSession", subjects=["createSession"])
-async def body_cannot_choose_the_profile(target: Target) -> None:
+@profile_check("sessions.create.confined", source=f"{CONTRACT}: createSession", subjects=["createSession"])
+async def body_cannot_choose_the_profile(tested: ProfileUnderTest) -> None:
     """An extra `profile` key in the body does not open the session in another profile."""
-    tested = await ProfileUnderTest.of(target)
     other = await tested.neighbour()
     reply = await tested.http.call("createSession", tested.path, json={"profile": other.name})
     homes = {live.profile.name for live in tested.double.sessions.values()}
@@ -54,10 +54,9 @@ async def body_cannot_choose_the_profile(target: Target) -> None:
     )
 
 
-@check("sessions.actions.confined", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
-async def body_cannot_choose_the_session(target: Target) -> None:
+@profile_check("sessions.actions.confined", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
+async def body_cannot_choose_the_session(tested: ProfileUnderTest) -> None:
     """An extra `session_id` key in an action does not turn it on another session."""
-    tested = await ProfileUnderTest.of(target)
     other = await tested.neighbour()
     session, bystander = await tested.session(), await other.session()
     body = {"type": "close", "session_id": other.live(bystander).id, "profile": other.name}
@@ -65,10 +64,9 @@ async def body_cannot_choose_the_session(target: Target) -> None:
     reply.require(other.is_live(bystander), "another profile's session to stay open", "it was closed")
 
 
-@check("sessions.list.confined", source=f"{CONTRACT}: listSessions", subjects=["listSessions"])
-async def list_has_one_profile(target: Target) -> None:
+@profile_check("sessions.list.confined", source=f"{CONTRACT}: listSessions", subjects=["listSessions"])
+async def list_has_one_profile(tested: ProfileUnderTest) -> None:
     """A profile lists its own sessions, and none of its neighbour's."""
-    tested = await ProfileUnderTest.of(target)
     own, _ = await tested.session(), await (await tested.neighbour()).session()
     reply = (await tested.http.call("listSessions", tested.path)).need()
     ids = [session.get("id") for session in reply.items]
@@ -91,10 +89,9 @@ async def native_ids_need_not_be_unique(target: Target) -> None:
     reply.require(same, "the first instance's session to stay", f"getSession then answers {kept.summary}")
 
 
-@check("sessions.close-and-resume", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
-async def closed_session_resumes(target: Target) -> None:
+@profile_check("sessions.close-and-resume", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
+async def closed_session_resumes(tested: ProfileUnderTest) -> None:
     """`close` closes the native session, and `resume` reopens it with its history, ready for a turn."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     await tested.run(session, "Before.")
     reply = (await tested.act(session, "close")).expect_ok()
@@ -118,15 +115,16 @@ async def closed_session_resumes(target: Target) -> None:
     reply.require(said == ["Before.", "After."], "both turns in one conversation", str(said))
 
 
-@check("sessions.resume.by-native-id", source=f"{CONTRACT}: CreateSessionRequest", subjects=["createSession"])
-async def native_session_is_adopted(target: Target) -> None:
+@profile_check(
+    "sessions.resume.by-native-id", source=f"{CONTRACT}: CreateSessionRequest", subjects=["createSession"]
+)
+async def native_session_is_adopted(tested: ProfileUnderTest) -> None:
     """`resumeNativeSessionId` continues a conversation that the runtime has stored, and starts no other."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     await tested.run(session, "Before.")
     await tested.close(session)
     for id in (session.doc.get("nativeSessionId"), tested.stored_id(session)):
-        target.state.ledger.add("stored", str(id), session.path)
+        tested.target.state.ledger.add("stored", str(id), session.path)
         reply = await tested.http.call("createSession", tested.path, json={"resumeNativeSessionId": str(id)})
         if reply.ok:
             break
@@ -134,10 +132,9 @@ async def native_session_is_adopted(target: Target) -> None:
     reply.require(tested.is_live(session), "the stored conversation to be live again", "another was started")
 
 
-@check("sessions.branch", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
-async def branch_is_a_new_session(target: Target) -> None:
+@factory_check("sessions.branch", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
+async def branch_is_a_new_session(factory: ResourceFactory) -> None:
     """`branch` answers a new session of the same profile, and both it and the original can be used."""
-    factory = await ResourceFactory.of(target)
     session = await factory.fresh("session")
     await factory.fresh("turn", session)
     reply = (await factory.http.call("actOnSession", session.path, json={"type": "branch"})).expect_ok()
@@ -149,10 +146,9 @@ async def branch_is_a_new_session(target: Target) -> None:
         reply.require(read.get("id") == each.id, "both sessions to be readable", f"one gives {read.summary}")
 
 
-@check("sessions.branch.apart", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
-async def branch_has_its_own_life(target: Target) -> None:
+@profile_check("sessions.branch.apart", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
+async def branch_has_its_own_life(tested: ProfileUnderTest) -> None:
     """A turn on a branch, and closing and deleting it, leave the original conversation alone."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     await tested.run(session, "Shared.")
     reply = (await tested.act(session, "branch")).need()
@@ -167,10 +163,9 @@ async def branch_has_its_own_life(target: Target) -> None:
     reply.require(count == 2, "the original to keep its 2 messages", f"it has {count}")
 
 
-@check("sessions.actions.applied", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
-async def actions_reach_the_runtime(target: Target) -> None:
+@profile_check("sessions.actions.applied", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
+async def actions_reach_the_runtime(tested: ProfileUnderTest) -> None:
     """`activate`, `undo`, `compress` and `interrupt` are each carried out on the native session."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     await tested.run(session, "Something to undo.")
     live = tested.live(session).id
@@ -185,10 +180,9 @@ async def actions_reach_the_runtime(target: Target) -> None:
             reply.require(reply.get("id") == session.id, "the same session", reply.show(reply.get("id")))
 
 
-@check("sessions.actions.refused", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
-async def refused_action_changes_nothing(target: Target) -> None:
+@profile_check("sessions.actions.refused", source=f"{CONTRACT}: actOnSession", subjects=ACTS)
+async def refused_action_changes_nothing(tested: ProfileUnderTest) -> None:
     """If the runtime fails to close a session, the target does not show it as closed."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     tested.double.answer("session.close", NATIVE_FAILURE)
     reply = await tested.act(session, "close", upstream_fails=True)
@@ -201,10 +195,9 @@ async def refused_action_changes_nothing(target: Target) -> None:
     )
 
 
-@check("sessions.delete.native", source=f"{CONTRACT}: deleteSession", subjects=["deleteSession"])
-async def deletion_reaches_the_runtime(target: Target) -> None:
+@profile_check("sessions.delete.native", source=f"{CONTRACT}: deleteSession", subjects=["deleteSession"])
+async def deletion_reaches_the_runtime(tested: ProfileUnderTest) -> None:
     """Deleting a closed session removes its conversation from the runtime, and its turns from the target."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     turn = await tested.submit(session, "Secret.")
     await tested.ended(turn)
@@ -217,15 +210,14 @@ async def deletion_reaches_the_runtime(target: Target) -> None:
     reply.require(left.refused, "its turn to be gone", f"getTurn answers {left.summary}")
 
 
-@check(
+@profile_check(
     "sessions.delete.unprompted",
     source=f"{CONTRACT}: deleteSession",
     subjects=["deleteSession"],
     level=SHOULD,
 )
-async def unused_session_can_go(target: Target) -> None:
+async def unused_session_can_go(tested: ProfileUnderTest) -> None:
     """A session that never had a turn can be deleted, at the latest once it is closed."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     await tested.close(session)
     (await tested.http.call("deleteSession", session.path)).expect_ok("nothing else can remove it")

@@ -7,6 +7,7 @@ from ...engine.check import SHOULD, Blocked, Unsupported, check
 from ...engine.omissions import leave_out
 from ...resources import Resource
 from ...resources.profile_under_test import NATIVE_FAILURE, ProfileUnderTest
+from .declare import profile_check
 from .profile_calls import call_tool
 
 CONTRACT = "tools contract"
@@ -21,10 +22,9 @@ async def _bind(
     return await tested.http.call("createToolBinding", json=body, upstream_fails=upstream_fails)
 
 
-@check("tools.binding.registered", source=f"{CONTRACT}: createToolBinding", subjects=CREATE)
-async def binding_is_reconciled_before_its_reply(target: Target) -> None:
+@profile_check("tools.binding.registered", source=f"{CONTRACT}: createToolBinding", subjects=CREATE)
+async def binding_is_reconciled_before_its_reply(tested: ProfileUnderTest) -> None:
     """By the 201, the bundle is registered in its profile alone, under the binding's `nativeServerName`."""
-    tested = await ProfileUnderTest.of(target)
     other = await tested.neighbour()
     reply = (await _bind(tested, (await tested.bundle())[0])).need()
     reply.require(reply.get("status") == "active", "the status active", reply.show(reply.get("status")))
@@ -36,10 +36,9 @@ async def binding_is_reconciled_before_its_reply(target: Target) -> None:
     reply.require(not strays, "no server in other profiles", str(strays))
 
 
-@check("tools.binding.live-sessions", source=f"{CONTRACT}: createToolBinding", subjects=CREATE)
-async def running_session_gets_the_tool(target: Target) -> None:
+@profile_check("tools.binding.live-sessions", source=f"{CONTRACT}: createToolBinding", subjects=CREATE)
+async def running_session_gets_the_tool(tested: ProfileUnderTest) -> None:
     """A session that is already running can call a tool that is bound later, with a closed one beside it."""
-    tested = await ProfileUnderTest.of(target)
     session, closed = await tested.session(), await tested.session()
     await tested.run(session, "No tools yet.")
     await tested.close(closed)
@@ -49,10 +48,9 @@ async def running_session_gets_the_tool(target: Target) -> None:
     reply.require(host.calls, "the call on the tool host", str(await tested.tool_results(session)))
 
 
-@check("tools.binding.failed", source="EDITH 0.4.0 docs: tool bindings", subjects=CREATE)
-async def failed_registration_leaves_nothing(target: Target) -> None:
+@profile_check("tools.binding.failed", source="EDITH 0.4.0 docs: tool bindings", subjects=CREATE)
+async def failed_registration_leaves_nothing(tested: ProfileUnderTest) -> None:
     """If registering or reloading fails on the runtime, no binding is left active."""
-    tested = await ProfileUnderTest.of(target)
     await tested.session()
     bundle, _ = await tested.bundle()
     tried = False
@@ -72,15 +70,14 @@ async def failed_registration_leaves_nothing(target: Target) -> None:
         if not reply.ok:
             reply.require(not left, f"no binding after {method} failed", f"one is listed as {left}")
         else:
-            await target.remove(reply["id"], "binding")
+            await tested.target.remove(reply["id"], "binding")
     if not tried:
         raise Blocked("the binding was not registered on the runtime")
 
 
-@check("tools.binding.undone", source=f"{CONTRACT}: createToolBinding", subjects=CREATE, level=SHOULD)
-async def refused_binding_is_taken_back(target: Target) -> None:
+@profile_check("tools.binding.undone", source=f"{CONTRACT}: createToolBinding", subjects=CREATE, level=SHOULD)
+async def refused_binding_is_taken_back(tested: ProfileUnderTest) -> None:
     """A binding that is refused because the reload failed leaves no native server behind."""
-    tested = await ProfileUnderTest.of(target)
     await tested.session()
     tested.double.answer("reload.mcp", NATIVE_FAILURE)
     reply = await _bind(tested, (await tested.bundle())[0], upstream_fails=True)
@@ -88,10 +85,11 @@ async def refused_binding_is_taken_back(target: Target) -> None:
     reply.require(reply.ok or not tested.home.mcp_servers, "no native server", "one is left")
 
 
-@check("tools.binding.detached", source=f"{CONTRACT}: deleteToolBinding", subjects=["deleteToolBinding"])
-async def unbinding_detaches_the_tools(target: Target) -> None:
+@profile_check(
+    "tools.binding.detached", source=f"{CONTRACT}: deleteToolBinding", subjects=["deleteToolBinding"]
+)
+async def unbinding_detaches_the_tools(tested: ProfileUnderTest) -> None:
     """Deleting a binding removes its native server, and a running session can no longer call its tools."""
-    tested = await ProfileUnderTest.of(target)
     binding, host = await tested.bind()
     kept, _ = await tested.bind({"tools": [SECOND_TOOL]})
     session, call = await tested.session(), {"tool": (await tested.native_tools())[TOOL["name"]]}
@@ -107,10 +105,9 @@ async def unbinding_detaches_the_tools(target: Target) -> None:
     reply.require(len(host.calls) == before, "no call on the tool host", "the tool was still called")
 
 
-@check("tools.enabled-tools", source=f"{CONTRACT}: CreateToolBindingRequest", subjects=CREATE)
-async def only_enabled_tools_are_offered(target: Target) -> None:
+@profile_check("tools.enabled-tools", source=f"{CONTRACT}: CreateToolBindingRequest", subjects=CREATE)
+async def only_enabled_tools_are_offered(tested: ProfileUnderTest) -> None:
     """`enabledTools` narrows what the runtime is offered, and what can be called."""
-    tested = await ProfileUnderTest.of(target)
     bundle, host = await tested.bundle(tools=[TOOL, SECOND_TOOL])
     reply = (await _bind(tested, bundle, enabledTools=[TOOL["name"]])).need()
     offered = list(await tested.native_tools())
@@ -119,12 +116,11 @@ async def only_enabled_tools_are_offered(target: Target) -> None:
     called.require(not host.calls, "no call of a tool that is not enabled", "it reached the tool host")
 
 
-@check(
+@profile_check(
     "tools.enabled-tools.none", source=f"{CONTRACT}: CreateToolBindingRequest", subjects=CREATE, level=SHOULD
 )
-async def empty_list_enables_nothing(target: Target) -> None:
+async def empty_list_enables_nothing(tested: ProfileUnderTest) -> None:
     """An empty `enabledTools` is refused or enables nothing; it does not enable every tool."""
-    tested = await ProfileUnderTest.of(target)
     reply = await _bind(tested, (await tested.bundle())[0], enabledTools=[])
     if not reply.refused:
         reply.need()
@@ -132,10 +128,9 @@ async def empty_list_enables_nothing(target: Target) -> None:
     reply.require(not offered, "no tool on offer", str(offered))
 
 
-@check("tools.approval-policy", source=f"{CONTRACT}: CreateToolBindingRequest", subjects=CREATE)
-async def always_means_always(target: Target) -> None:
+@profile_check("tools.approval-policy", source=f"{CONTRACT}: CreateToolBindingRequest", subjects=CREATE)
+async def always_means_always(tested: ProfileUnderTest) -> None:
     """With `approvalPolicy: always` no call reaches the tool host unapproved, or binding is refused."""
-    tested = await ProfileUnderTest.of(target)
     bundle, host = await tested.bundle()
     reply = await _bind(tested, bundle, approvalPolicy="always")
     if not reply.refused:
@@ -160,10 +155,11 @@ async def priority_decides_between_bundles(target: Target) -> None:
     replies[-1].require(counts == [1, 1], "one call for each bundle", f"they got {counts}")
 
 
-@check("tools.bundle.replaced", source=f"{CONTRACT}: replaceToolBundle", subjects=["replaceToolBundle"])
-async def calls_follow_the_bundle(target: Target) -> None:
+@profile_check(
+    "tools.bundle.replaced", source=f"{CONTRACT}: replaceToolBundle", subjects=["replaceToolBundle"]
+)
+async def calls_follow_the_bundle(tested: ProfileUnderTest) -> None:
     """Once a bound bundle is replaced its calls go to the new URL, and once it is deleted, nowhere."""
-    tested = await ProfileUnderTest.of(target)
     bundle, old = await tested.bundle()
     (await _bind(tested, bundle)).need()
     new = await tested.factory.tool_host()

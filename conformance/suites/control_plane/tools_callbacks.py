@@ -3,13 +3,13 @@
 import asyncio
 from typing import Any
 
-from ...clients.target import Target
 from ...doubles import Request, Response
 from ...doubles.tool_host import TOOL, ToolHost
-from ...engine.check import SHOULD, Blocked, Failed, check
+from ...engine.check import SHOULD, Blocked, Failed
 from ...engine.omissions import leave_out
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
+from .declare import profile_check
 from .profile_calls import ARGUMENTS, call_tool
 
 SOURCE = "tools contract: executeToolCall"
@@ -36,27 +36,25 @@ def _the_call(host: ToolHost) -> Request:
     return host.calls[0]
 
 
-@check("tools.callback.request", source=SOURCE, subjects=SUBJECTS)
-async def turn_reaches_the_tool_host(target: Target) -> None:
+@profile_check("tools.callback.request", source=SOURCE, subjects=SUBJECTS)
+async def turn_reaches_the_tool_host(tested: ProfileUnderTest) -> None:
     """A tool call in a turn reaches the tool host once, as a ToolCallRequest with its arguments and scope."""
-    tested = await ProfileUnderTest.of(target)
     _, host = await tested.bind()
     await _call_from_a_turn(tested)
-    request, schema = _the_call(host), target.contracts.operations["executeToolCall"].body
+    request, schema = _the_call(host), tested.target.contracts.operations["executeToolCall"].body
     body = request.json()
     if schema and (problems := schema.problems(body)):
         raise Failed("a ToolCallRequest", str(problems[0]), exchange={"callback": body})
     seen = [body["tool"], body["arguments"], body["target"].get("profileId")]
     if seen != (expected := [TOOL["name"], ARGUMENTS, tested.profile.id]):
         raise Failed(f"the tool, arguments and profile {expected}", str(seen), exchange={"callback": body})
-    if (token := target.http.token) and token in str(request.headers):
+    if (token := tested.http.token) and token in str(request.headers):
         raise Failed("no credential of the caller's on the tool host", "it was sent the bearer token")
 
 
-@check("tools.callback.signed", source="tools contract: callbackSignature", subjects=SUBJECTS)
-async def callback_is_signed(target: Target) -> None:
+@profile_check("tools.callback.signed", source="tools contract: callbackSignature", subjects=SUBJECTS)
+async def callback_is_signed(tested: ProfileUnderTest) -> None:
     """A callback has the header X-Hermes-Signature."""
-    tested = await ProfileUnderTest.of(target)
     _, host = await tested.bind()
     try:
         await _call_from_a_turn(tested)
@@ -68,10 +66,9 @@ async def callback_is_signed(target: Target) -> None:
         raise Failed("the header X-Hermes-Signature", f"only {', '.join(sorted(headers))}")
 
 
-@check("tools.callback.result", source=SOURCE, subjects=SUBJECTS)
-async def result_is_handed_to_the_runtime(target: Target) -> None:
+@profile_check("tools.callback.result", source=SOURCE, subjects=SUBJECTS)
+async def result_is_handed_to_the_runtime(tested: ProfileUnderTest) -> None:
     """The agent gets the tool host's text and JSON parts, and gets an error as an error."""
-    tested = await ProfileUnderTest.of(target)
     _, host = await tested.bind()
     _answer(
         host, content=[{"type": "text", "text": "in words"}, {"type": "json", "data": {"in": "a-json-part"}}]
@@ -84,10 +81,11 @@ async def result_is_handed_to_the_runtime(target: Target) -> None:
         raise Failed("an error result on the runtime", str(result))
 
 
-@check("tools.callback.guarded", source="EDITH 0.4.0 docs: tool bindings", subjects=["createToolBinding"])
-async def bridge_needs_its_credential(target: Target) -> None:
+@profile_check(
+    "tools.callback.guarded", source="EDITH 0.4.0 docs: tool bindings", subjects=["createToolBinding"]
+)
+async def bridge_needs_its_credential(tested: ProfileUnderTest) -> None:
     """The bridge that the runtime is given calls no tool for someone who lacks the runtime's credential."""
-    tested = await ProfileUnderTest.of(target)
     _, host = await tested.bind()
     await tested.native_tools()
     [server] = tested.home.mcp_servers.values()
@@ -107,10 +105,9 @@ async def bridge_needs_its_credential(target: Target) -> None:
             )
 
 
-@check("tools.call.intact", source=SOURCE, subjects=SUBJECTS)
-async def call_and_result_pass_whole(target: Target) -> None:
+@profile_check("tools.call.intact", source=SOURCE, subjects=SUBJECTS)
+async def call_and_result_pass_whole(tested: ProfileUnderTest) -> None:
     """A call goes to the tool host of its own target, and the result comes back whole."""
-    tested = await ProfileUnderTest.of(target)
     other = await tested.neighbour()
     (_, wrong), (_, host) = await other.bind(), await tested.bind()
     result = {"isError": True, "content": [{"type": "json", "data": [0]}], "structuredContent": {"a": None}}
@@ -123,10 +120,9 @@ async def call_and_result_pass_whole(target: Target) -> None:
         reply.require(reply.get(field) == value, f"{field} to be {value}", reply.show(reply.get(field)))
 
 
-@check("tools.call.unbound", source=SOURCE, subjects=SUBJECTS)
-async def unbound_tool_is_not_called(target: Target) -> None:
+@profile_check("tools.call.unbound", source=SOURCE, subjects=SUBJECTS)
+async def unbound_tool_is_not_called(tested: ProfileUnderTest) -> None:
     """A tool is not called for a profile that it is not bound to, nor after its binding is deleted."""
-    tested = await ProfileUnderTest.of(target)
     binding, host = await tested.bind()
     reply = await call_tool(await tested.neighbour())
     reply.require(not host.calls, "no call for another profile", "it reached the tool host")
@@ -134,14 +130,16 @@ async def unbound_tool_is_not_called(target: Target) -> None:
     (await call_tool(tested)).require(not host.calls, "no call once unbound", "it reached the tool host")
 
 
-@check("tools.callback.timeout", source="tools contract: CallbackTransport", subjects=SUBJECTS)
-async def slow_host_is_given_up(target: Target) -> None:
+@profile_check("tools.callback.timeout", source="tools contract: CallbackTransport", subjects=SUBJECTS)
+async def slow_host_is_given_up(tested: ProfileUnderTest) -> None:
     """A tool host that has not answered within `timeoutSeconds` is given up, and the call fails."""
-    tested, over = await ProfileUnderTest.of(target), asyncio.Event()
+    over = asyncio.Event()
     _, host = await tested.bind({"callback": {"timeoutSeconds": 1}})
 
     async def stall(_: Request) -> None:
-        await asyncio.wait([asyncio.create_task(over.wait())], timeout=min(max(target.timeout / 2, 2), 10))
+        await asyncio.wait(
+            [asyncio.create_task(over.wait())], timeout=min(max(tested.target.timeout / 2, 2), 10)
+        )
 
     host.answer(stall)
     try:
@@ -152,10 +150,9 @@ async def slow_host_is_given_up(target: Target) -> None:
     reply.require(reply.status != 500, "a gateway error or an error result", cause="500")
 
 
-@check("tools.callback.broken-host", source=SOURCE, subjects=SUBJECTS, level=SHOULD)
-async def broken_answer_is_no_result(target: Target) -> None:
+@profile_check("tools.callback.broken-host", source=SOURCE, subjects=SUBJECTS, level=SHOULD)
+async def broken_answer_is_no_result(tested: ProfileUnderTest) -> None:
     """An error page, or a 200 that is no ToolCallResult, is neither passed off as a result nor a crash."""
-    tested = await ProfileUnderTest.of(target)
     _, host = await tested.bind()
     answers = {
         "503": Response(503, {"detail": "Down"}),

@@ -3,10 +3,10 @@
 import orjson
 
 from ...clients.http_response import HttpResponse
-from ...clients.target import Target
-from ...engine.check import SHOULD, check
+from ...engine.check import SHOULD
 from ...resources import ResourceFactory
 from ...resources.profile_under_test import ENDED, HOLD, ProfileUnderTest, output_of
+from .declare import factory_check, profile_check
 
 CONTRACT = "runtime contract"
 GET, ACT = ["getTurn"], ["actOnTurn"]
@@ -21,10 +21,10 @@ def _expect(turn: HttpResponse, status: str, *, has: str = "", lacks: str | None
     turn.require(lacks is None or lacks not in output, f"output without another turn's {lacks!r}", shown)
 
 
-@check("turns.complete", source=f"{CONTRACT}: getTurn", subjects=GET)
-async def turn_completes_for_good(target: Target) -> None:
+@profile_check("turns.complete", source=f"{CONTRACT}: getTurn", subjects=GET)
+async def turn_completes_for_good(tested: ProfileUnderTest) -> None:
     """A turn ends `completed` with exactly its answer as output, and a later turn changes neither."""
-    tested, answer = await ProfileUnderTest.of(target), 'Ünï "quoted"\n\ndata: 🙂 done.'
+    answer = 'Ünï "quoted"\n\ndata: 🙂 done.'
     session = await tested.session()
     turn = await tested.submit(session, {"reasoning": "Private thought."}, answer)
     first = await tested.ended(turn)
@@ -38,10 +38,9 @@ async def turn_completes_for_good(target: Target) -> None:
         )
 
 
-@check("turns.ends", source=f"{CONTRACT}: getTurn", subjects=GET)
-async def turn_ends_on_any_runtime(target: Target) -> None:
+@factory_check("turns.ends", source=f"{CONTRACT}: getTurn", subjects=GET)
+async def turn_ends_on_any_runtime(factory: ResourceFactory) -> None:
     """A plain prompt gives a turn of its session that ends, on the named runtime if there is one."""
-    factory = await ResourceFactory.of(target)
     session = await (factory.named or factory).fresh("session")
     turn = await factory.fresh("turn", session)
     reply = (await factory.http.call("getTurn", turn.path)).need()
@@ -53,13 +52,12 @@ async def turn_ends_on_any_runtime(target: Target) -> None:
     )
 
 
-@check("turns.output.accumulates", source=f"{CONTRACT}: getTurn", subjects=GET)
-async def output_grows_while_running(target: Target) -> None:
+@profile_check("turns.output.accumulates", source=f"{CONTRACT}: getTurn", subjects=GET)
+async def output_grows_while_running(tested: ProfileUnderTest) -> None:
     """A turn in progress is `running`, and shows the output gathered so far."""
-    tested = await ProfileUnderTest.of(target)
     turn = await tested.submit_held(await tested.session(), "So far", " and the rest.")
     try:
-        reply = await target.poll(
+        reply = await tested.target.poll(
             lambda: tested.read_turn(turn),
             lambda reply: "So far" in output_of(reply) or reply.get("status") in ENDED,
             "the text that the runtime has streamed, as output",
@@ -71,10 +69,9 @@ async def output_grows_while_running(target: Target) -> None:
     _expect(await tested.ended(turn), "completed", has="So far and the rest.")
 
 
-@check("turns.output.whole", source=f"{CONTRACT}: getTurn", subjects=GET)
-async def output_spans_tool_calls(target: Target) -> None:
+@profile_check("turns.output.whole", source=f"{CONTRACT}: getTurn", subjects=GET)
+async def output_spans_tool_calls(tested: ProfileUnderTest) -> None:
     """The output of a turn holds what was said before a tool call as well as after it."""
-    tested = await ProfileUnderTest.of(target)
     turn = await tested.run(
         await tested.session(), "Let me look.", {"tool": "web_search", "result": "x"}, "Found."
     )
@@ -82,10 +79,10 @@ async def output_spans_tool_calls(target: Target) -> None:
     _expect(turn, "completed", has="Let me look.")
 
 
-@check("turns.output.long", source=f"{CONTRACT}: getTurn", subjects=GET)
-async def long_answer_is_whole(target: Target) -> None:
+@profile_check("turns.output.long", source=f"{CONTRACT}: getTurn", subjects=GET)
+async def long_answer_is_whole(tested: ProfileUnderTest) -> None:
     """An answer of more events than the runtime keeps for replay still arrives whole."""
-    tested, words = await ProfileUnderTest.of(target), " ".join(f"w{number}" for number in range(600))
+    words = " ".join(f"w{number}" for number in range(600))
     session = await tested.session()
     turn = await tested.submit(session, words)
     stored = tested.live(session).stored
@@ -93,10 +90,10 @@ async def long_answer_is_whole(target: Target) -> None:
     _expect(await tested.ended(turn), "completed", has=words)
 
 
-@check("turns.content.parts", source=f"{CONTRACT}: SubmitTurnRequest", subjects=["submitTurn"])
-async def every_text_part_is_prompted(target: Target) -> None:
+@profile_check("turns.content.parts", source=f"{CONTRACT}: SubmitTurnRequest", subjects=["submitTurn"])
+async def every_text_part_is_prompted(tested: ProfileUnderTest) -> None:
     """Content given as parts reaches the runtime, every text in its order."""
-    tested, texts = await ProfileUnderTest.of(target), [target.name("first"), target.name("second")]
+    texts = [tested.target.name("first"), tested.target.name("second")]
     content = [{"type": "text", "text": text} for text in texts]
     reply = (
         await tested.http.call("submitTurn", (await tested.session()).path, json={"content": content})
@@ -108,23 +105,21 @@ async def every_text_part_is_prompted(target: Target) -> None:
     )
 
 
-@check("turns.failure", source=f"{CONTRACT}: Turn", subjects=GET)
-async def model_error_fails_the_turn(target: Target) -> None:
+@profile_check("turns.failure", source=f"{CONTRACT}: Turn", subjects=GET)
+async def model_error_fails_the_turn(tested: ProfileUnderTest) -> None:
     """A turn whose model call fails ends `failed`, and the session takes another."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     _expect(await tested.run(session, {"error": 400, "message": "No such model"}), "failed")
     _expect(await tested.run(session, "Recovered."), "completed", has="Recovered.")
 
 
-@check("turns.runtime-restart", source=f"{CONTRACT}: getTurn", subjects=GET, level=SHOULD)
-async def lost_turn_ends(target: Target) -> None:
+@profile_check("turns.runtime-restart", source=f"{CONTRACT}: getTurn", subjects=GET, level=SHOULD)
+async def lost_turn_ends(tested: ProfileUnderTest) -> None:
     """A turn that is lost in a restart of the runtime ends, and not as `completed`."""
-    tested = await ProfileUnderTest.of(target)
     turn = await tested.submit_held(await tested.session(), "Never finished")
     tested.double.restart()
     await tested.wait(lambda: not tested.double.sockets, "the sockets to close")
-    reply = await target.poll(
+    reply = await tested.target.poll(
         lambda: tested.http.call("getTurn", turn.path, upstream_fails=True),
         lambda reply: reply.get("status") in ENDED,
         "the turn to end",
@@ -132,10 +127,9 @@ async def lost_turn_ends(target: Target) -> None:
     reply.require(reply.get("status") != "completed", "the status failed or stopped", "completed")
 
 
-@check("turns.overlap", source=f"{CONTRACT}: getTurn", subjects=GET)
-async def queued_turn_gets_its_own_answer(target: Target) -> None:
+@profile_check("turns.overlap", source=f"{CONTRACT}: getTurn", subjects=GET)
+async def queued_turn_gets_its_own_answer(tested: ProfileUnderTest) -> None:
     """A turn that is enqueued behind a running one leaves it alone, and gets its own answer."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     first = await tested.submit_held(session, "First", " answer.")
     try:
@@ -146,10 +140,9 @@ async def queued_turn_gets_its_own_answer(target: Target) -> None:
     _expect(await tested.ended(second), "completed", has="Second answer.", lacks="First")
 
 
-@check("turns.read-late", source=f"{CONTRACT}: getTurn", subjects=GET)
-async def unread_turn_keeps_its_answer(target: Target) -> None:
+@profile_check("turns.read-late", source=f"{CONTRACT}: getTurn", subjects=GET)
+async def unread_turn_keeps_its_answer(tested: ProfileUnderTest) -> None:
     """A turn that is first read after its session was closed, resumed and used again has its own answer."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     first, stored = await tested.submit(session, "First answer."), tested.live(session).stored
     await tested.wait(lambda: len(stored.messages) > 1, "the runtime to answer")
@@ -159,10 +152,9 @@ async def unread_turn_keeps_its_answer(target: Target) -> None:
     _expect(await tested.ended(first), "completed", has="First answer.", lacks="Second")
 
 
-@check("turns.stop", source=f"{CONTRACT}: actOnTurn", subjects=ACT)
-async def stop_interrupts_the_runtime(target: Target) -> None:
+@profile_check("turns.stop", source=f"{CONTRACT}: actOnTurn", subjects=ACT)
+async def stop_interrupts_the_runtime(tested: ProfileUnderTest) -> None:
     """`stop` interrupts the runtime, in its text or in a tool, and the turn ends `stopped`."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     live = tested.live(session)
     # Hermes ends a turn that is cut in a tool call with a null text.
@@ -179,10 +171,10 @@ async def stop_interrupts_the_runtime(target: Target) -> None:
         await tested.wait(lambda: live.turn is None, "the runtime's turn to end")
 
 
-@check("turns.steer", source=f"{CONTRACT}: actOnTurn", subjects=ACT)
-async def steer_reaches_the_running_turn(target: Target) -> None:
+@profile_check("turns.steer", source=f"{CONTRACT}: actOnTurn", subjects=ACT)
+async def steer_reaches_the_running_turn(tested: ProfileUnderTest) -> None:
     """The content of `steer` reaches the turn that is running."""
-    tested, advice = await ProfileUnderTest.of(target), target.name("advice")
+    advice = tested.target.name("advice")
     session = await tested.session()
     turn = await tested.submit_held(session, "Going")
     live = tested.live(session)
@@ -198,10 +190,9 @@ async def steer_reaches_the_running_turn(target: Target) -> None:
         tested.release()
 
 
-@check("turns.actions.finished", source=f"{CONTRACT}: actOnTurn", subjects=ACT, level=SHOULD)
-async def finished_turn_has_no_power(target: Target) -> None:
+@profile_check("turns.actions.finished", source=f"{CONTRACT}: actOnTurn", subjects=ACT, level=SHOULD)
+async def finished_turn_has_no_power(tested: ProfileUnderTest) -> None:
     """Stopping a turn that has ended does not stop the one that runs now."""
-    tested = await ProfileUnderTest.of(target)
     session = await tested.session()
     old = await tested.submit(session, "Done.")
     await tested.ended(old)
@@ -212,11 +203,10 @@ async def finished_turn_has_no_power(target: Target) -> None:
     reply.require(status == "completed", "the later turn to complete", f"it ended {status}")
 
 
-@check("turns.tool-bindings", source=f"{CONTRACT}: submitTurn", subjects=["submitTurn"])
-async def unknown_binding_is_not_ignored(target: Target) -> None:
+@profile_check("turns.tool-bindings", source=f"{CONTRACT}: submitTurn", subjects=["submitTurn"])
+async def unknown_binding_is_not_ignored(tested: ProfileUnderTest) -> None:
     """`toolBindingIds` are switched on before the prompt or refused, so one that names nothing is refused."""
-    tested = await ProfileUnderTest.of(target)
-    body = {"content": tested.script("Unarmed."), "toolBindingIds": [target.unknown_id()]}
+    body = {"content": tested.script("Unarmed."), "toolBindingIds": [tested.target.unknown_id()]}
     reply = await tested.http.call("submitTurn", (await tested.session()).path, json=body)
     reply.expect_refusal("the binding does not exist")
     reply.require(

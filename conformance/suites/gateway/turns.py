@@ -3,14 +3,7 @@
 from ...clients.target import Target
 from ...engine.check import Blocked, Failed
 from ...safety.fields import dig
-from .scripted import (
-    ObservedTurn,
-    learn_model,
-    playing,
-    require_status,
-    script,
-    turn_gateway,
-)
+from .scripted import ObservedTurn, learn_model, playing, require_status, script, turn_gateway
 from .under_test import PROTOCOL, gateway_check
 
 SOURCE = f"{PROTOCOL}: turns"

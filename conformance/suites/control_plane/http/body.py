@@ -16,15 +16,7 @@ from ....resources import RequestTemplate
 from ....resources.bodies import BODIES
 from ....safety.fields import FUZZABLE
 from ....safety.guard import Unsafe
-from .common import (
-    CONTRACT,
-    HUGE,
-    SERVER_ERRORS,
-    Findings,
-    declined_in_band,
-    is_update,
-    where,
-)
+from .common import CONTRACT, HUGE, SERVER_ERRORS, Findings, declined_in_band, is_update, where
 from .junk import JUNK, Junk, has_json_body
 
 _TEXT_FIELDS = 2  # the same code stores them all

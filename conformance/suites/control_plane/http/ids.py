@@ -11,15 +11,7 @@ from ....generation.examples import Examples
 from ....resources import RequestTemplate, ResourceFactory
 from ....resources.templates import variations
 from ....safety.guard import Unsafe
-from .common import (
-    CONTRACT,
-    Findings,
-    declined_in_band,
-    id_parameters,
-    probe,
-    where,
-    working,
-)
+from .common import CONTRACT, Findings, declined_in_band, id_parameters, probe, where, working
 from .wrong_ids import aimed, decoy, must_miss
 
 SOURCE = "EDITH 0.4.0 docs: ids are opaque, and name one object of one owner"

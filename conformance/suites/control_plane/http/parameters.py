@@ -5,17 +5,7 @@ from ....clients.target import Target
 from ....engine.check import check
 from ....generation.violations import parameter_cases
 from ....resources.templates import is_single_use
-from .common import (
-    CONTRACT,
-    HUGE,
-    SERVER_ERRORS,
-    Findings,
-    confirm,
-    probe,
-    untouched,
-    where,
-    working,
-)
+from .common import CONTRACT, HUGE, SERVER_ERRORS, Findings, confirm, probe, untouched, where, working
 
 
 @check("http.parameters.invalid", source=CONTRACT, each=where(lambda op: any(parameter_cases(op))))

@@ -9,16 +9,7 @@ from ....engine.omissions import if_possible, leave_out
 from ....engine.runner import keep_going
 from ....resources import RequestTemplate, ResourceFactory
 from ....resources.templates import variations
-from .common import (
-    CONTRACT,
-    dialled_if_needed,
-    in_role,
-    kind_with,
-    readable_writes,
-    where,
-    working,
-    written,
-)
+from .common import CONTRACT, dialled_if_needed, in_role, kind_with, readable_writes, where, working, written
 from .comparing import require_read_back
 
 

@@ -9,14 +9,7 @@ from ....engine.check import NotRun, Stopped
 from ....engine.omissions import if_possible, leave_out
 from ....resources import RequestTemplate, Resource, ResourceFactory
 from ....resources.templates import template_in
-from .common import (
-    Findings,
-    declined_in_band,
-    id_parameters,
-    kind_with,
-    probe,
-    untouched,
-)
+from .common import Findings, declined_in_band, id_parameters, kind_with, probe, untouched
 
 
 async def decoy(factory: ResourceFactory, kind: str) -> Resource:

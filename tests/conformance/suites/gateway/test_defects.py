@@ -8,7 +8,7 @@ from tests.conformance.suites.gateway.helpers import findings, native_checks, ou
 DEFECTS = {
     name: override.found_by[0]
     for name, override in all_overrides().items()
-    if override.kind == "defect" and ".native_" in override.wrappers[0][1].__module__
+    if override.kind == "defect" and ".defects.gateway." in override.wrappers[0][1].__module__
 }
 # An invariant has no traffic of its own, and a check of every method is only needed for one.
 CASES = {
