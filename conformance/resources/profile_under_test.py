@@ -139,7 +139,7 @@ class ProfileUnderTest:
         """Start a turn, and wait until it has said `first` and stands at a hold."""
         turn = await self.submit(session, first, HOLD, *rest)
         await self.wait(
-            lambda: first in getattr(self.live(session).turn, "streamed", ""), "the turn to start"
+            lambda: (live := self.live(session).turn) and first in live.streamed, "the turn to start"
         )
         return turn
 

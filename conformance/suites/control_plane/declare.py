@@ -23,9 +23,9 @@ def _check_on(
 ) -> Callable[[Body], Check]:
     def declare(body: Body) -> Check:
         @wraps(body)
-        async def run(target: Target) -> None:
+        async def run(target: Target, *subject: str) -> None:
             async with removing_pools(target):
-                await body(await make(target))
+                await body(await make(target), *subject)
 
         return check(id, source=source, level=level, subjects=subjects, **more)(run)
 

@@ -95,11 +95,9 @@ async def a_pool_grows_and_shrinks(factory: ResourceFactory) -> None:
     reply.require(not moved, "other fields to stay", f"{', '.join(moved)} changed")
 
 
-@check("pools.maximum", source=CONTRACT, each=lambda _: [CREATE, UPDATE])
-@tidy
-async def the_maximum_holds(target: Target, operation: str) -> None:
+@factory_check("pools.maximum", source=CONTRACT, each=lambda _: [CREATE, UPDATE])
+async def the_maximum_holds(factory: ResourceFactory, operation: str) -> None:
     """A `desiredSize` above `maximumSize` is refused, or gives no more members than the maximum."""
-    factory = await ResourceFactory.of(target)
     sizes = {"desiredSize": 2, "maximumSize": 1}
     if operation == CREATE:
         template = await factory.request(CREATE)
@@ -109,7 +107,7 @@ async def the_maximum_holds(target: Target, operation: str) -> None:
         pool = await factory.made(template, reply)
     else:
         pool, _ = await pool_of(factory, 1)
-        reply = await target.http.call(UPDATE, pool.path, json={"desiredSize": 2})
+        reply = await factory.http.call(UPDATE, pool.path, json={"desiredSize": 2})
         desired = (await factory.read(pool)).get("desiredSize")
         reply.require(
             reply.ok or desired == 1, "a refused patch to change nothing", f"desiredSize is {desired}"
