@@ -72,7 +72,6 @@ class GatewayClient:
         direct = DOUBLE if state.embedded else ELSEWHERE
         trust = direct if url else state.guard.trust_in(self.path["instanceId"])
         self.policy = RpcPolicy(state.guard, state.contracts, trust)
-        self.rules = self.policy  # COMPAT
         self.invariants = RpcInvariants(state.contracts, state.results, state.redactor, self.view)
         self.tracker = RpcTracker(state.ledger, self.path, self.policy.own)
         self.writing = asyncio.Lock()  # Hermes loses one of two changes that it makes to a file at once
@@ -166,8 +165,6 @@ class GatewayClient:
     async def noop_method(self) -> str:
         """A method that does nothing, and that this gateway has."""
         return await self.target.once(self._find_noop)
-
-    harmless = noop_method  # COMPAT
 
     async def unknown_key_proof(self) -> RpcResponse:
         """The answer to a no-op with an unknown key. If it is refused by name, probes may follow."""

@@ -24,7 +24,7 @@ from ..safety.operation_call import INSTANCE_MAKERS, OperationRequest
 from .credentials import Credential
 from .http_invariants import HttpInvariants
 from .http_response import HttpResponse, SentRequest
-from .link import Link
+from .link import TargetLink
 from .retries import Retries, upgrade
 from .sse import EventStream
 from .transport import SAFE_METHODS, NoAnswer, Unreachable, UpgradeRefused, WebSocket, close_socket
@@ -41,7 +41,7 @@ class HttpClient:
     """Calls a control plane as one principal. A request that the safety model forbids raises `Excluded`."""
 
     def __init__(
-        self, link: Link, credential: Credential, who: str = "owner", caller: str | None = None
+        self, link: TargetLink, credential: Credential, who: str = "owner", caller: str | None = None
     ) -> None:
         self.state = state = link.state
         self.credential = credential
@@ -62,8 +62,6 @@ class HttpClient:
         client = copy.copy(self)
         client._invariants = None
         return client
-
-    unwatched = housekeeping  # COMPAT
 
     def at(self, url: str) -> Self:
         """Return the same client for another replica of the target."""

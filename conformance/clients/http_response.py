@@ -10,7 +10,7 @@ from ..engine.check import Blocked
 from ..safety.fields import dig
 from ..safety.operation_call import OperationRequest
 from ..safety.privacy import excerpt, shape
-from .response import Response, json_or
+from .response import BaseResponse, json_or
 
 _SHOWN_HEADERS = ("Content-Type", "ETag", "Allow", "Retry-After", "WWW-Authenticate")
 _SHOWN_TEXT = 120
@@ -35,7 +35,7 @@ class SentRequest:
 
 
 @dataclass(eq=False)
-class HttpResponse(Response):
+class HttpResponse(BaseResponse):
     """A whole response. `view` gives a body, by its call and status, as a finding may show it."""
 
     sent: SentRequest

@@ -22,7 +22,7 @@ from .transport import (
 )
 
 
-class Link:
+class TargetLink:
     """The transport, the owner's credential, and what is known of whether the target is up."""
 
     def __init__(self, state: RunState, tls: ssl.SSLContext | None) -> None:

@@ -15,7 +15,7 @@ from ..engine.check import Blocked, Failed, Stopped
 from ..engine.waiting import poll
 from ..safety.fields import dig
 from .availability import UNAVAILABLE
-from .response import Response, json_or
+from .response import BaseResponse, json_or
 from .silence import SilenceCounter
 from .sse import EventStream
 from .transport import NoAnswer, Transport, Unreachable, retry_after
@@ -40,7 +40,7 @@ class Unanswered(Blocked):
 
 
 @dataclass
-class ModelResponse(Response):
+class ModelResponse(BaseResponse):
     """A request to a model endpoint and, once it is sent, the response."""
 
     url: str

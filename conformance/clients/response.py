@@ -7,7 +7,7 @@ from ...contracts import parse_json
 from ..engine.check import Failed
 
 
-class Response(ABC):
+class BaseResponse(ABC):
     """One answer of a target. Each failure that is made from it carries the exchange."""
 
     @property

@@ -7,7 +7,7 @@ from time import monotonic
 from ..engine.check import Blocked, Stopped
 from .availability import UNAVAILABLE, Interrupted
 from .credentials import TOKEN_REFUSED, Credential
-from .link import Link
+from .link import TargetLink
 from .transport import NoAnswer, Unreachable, UpgradeRefused, WebSocket, retry_after
 
 _LEASE = "acquireInstanceLease"  # to which 429 is also a fair way to say that the pool is exhausted
@@ -20,7 +20,7 @@ _SECOND_LOOKS = 2  # at an answer that may be a proxy's, while the target is up
 class Retries:
     """The attempts at one request. Call `start` before each, then ask whether to make another."""
 
-    def __init__(self, link: Link, subject: str, *, is_safe: bool) -> None:
+    def __init__(self, link: TargetLink, subject: str, *, is_safe: bool) -> None:
         self.link = link
         self.state = link.state
         self.availability = link.availability
@@ -109,7 +109,7 @@ class Retries:
 
 
 async def upgrade(
-    link: Link, subject: str, attempt: Callable[[], Awaitable[WebSocket]], credential: Credential | None
+    link: TargetLink, subject: str, attempt: Callable[[], Awaitable[WebSocket]], credential: Credential | None
 ) -> WebSocket:
     """Open a WebSocket through rate limits and outages. `credential` is renewed if it is refused."""
     retries, renewable = Retries(link, subject, is_safe=True), credential

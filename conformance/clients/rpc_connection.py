@@ -14,7 +14,7 @@ from ...contracts import parse_json
 from ..engine.check import Blocked, Failed, NotRun
 from ..safety.fields import dig
 from .credentials import TOKEN_REFUSED_CLOSE_CODES
-from .link import Link
+from .link import TargetLink
 from .response import json_or
 from .rpc_response import Frame, RpcResponse
 from .transport import WebSocket, close_socket
@@ -40,7 +40,7 @@ class Refused(Blocked):
 class RpcConnection:
     """One open socket. `frames` holds, in order, whatever has arrived other than the responses to `call`."""
 
-    def __init__(self, gateway: "GatewayClient", link: Link, socket: WebSocket) -> None:
+    def __init__(self, gateway: "GatewayClient", link: TargetLink, socket: WebSocket) -> None:
         self.gateway = gateway
         self.frames: list[Any] = []
         self.closed = ""  # why

@@ -7,7 +7,7 @@ from typing import Any, Self
 from ..engine.check import Blocked
 from ..safety.fields import dig
 from ..safety.track_rpc import created_by
-from .response import Response
+from .response import BaseResponse
 
 Frame = dict[str, Any]
 
@@ -18,7 +18,7 @@ _NOT_READY = {5032: "the gateway cannot start an agent", 5035: "the gateway is s
 
 
 @dataclass(frozen=True)
-class RpcResponse(Response):
+class RpcResponse(BaseResponse):
     """A gateway's response to one call."""
 
     method: str

@@ -9,10 +9,10 @@ from typing import Generic, TypeVar
 import aiohttp
 
 from ...contracts.sse import EventParser, ServerSentEvent
-from .response import Response
+from .response import BaseResponse
 from .transport import MAX_BODY_BYTES
 
-R = TypeVar("R", bound=Response)
+R = TypeVar("R", bound=BaseResponse)
 
 MAX_EVENTS = 20_000
 

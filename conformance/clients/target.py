@@ -14,8 +14,8 @@ from .availability import Interrupted
 from .credentials import Credential
 from .http import HttpClient
 from .http_invariants import SET_UP
-from .link import Link
-from .response import Response
+from .link import TargetLink
+from .response import BaseResponse
 from .run_state import RunState, Teardown
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Target:
         self.components: dict[str, str] = {}  # versions that checks have learned, for the report
         self.notes: list[str] = []  # what a reader of the report must know
         self.state = state
-        self._link = Link(state, tls)
+        self._link = TargetLink(state, tls)
         self._remover = remover
         self._numbers = itertools.count(1)
         self.principals = [HttpClient(self._link, self._link.credential)] if self.url else []
@@ -158,10 +158,10 @@ class Target:
         )
         if not arrived:
             late = f"not within {seconds:g} s"
-            raise seen.failure(what, late) if isinstance(seen, Response) else Failed(what, late)
+            raise seen.failure(what, late) if isinstance(seen, BaseResponse) else Failed(what, late)
         return seen
 
 
-def link_of(target: Target) -> Link:
+def link_of(target: Target) -> TargetLink:
     """Return a target's unguarded link. It is for the clients and for opening a target, never for a check."""
     return target._link

@@ -105,8 +105,6 @@ class Guard:
         trust = self.trust_from(entry.facts) if entry else DOUBLE if self.embedded else ELSEWHERE
         return RuntimeTrust(trust.started, True, trust.double) if str(instance_id) in self.scripted else trust
 
-    place, trust = trust_in, add_double  # COMPAT
-
     def trust_from(self, facts: dict[str, Any]) -> RuntimeTrust:
         """The trust in a runtime, from the facts that the ledger keeps about an instance, job or pool."""
         if self.embedded or (facts.get("runtime") == "external" and facts.get("origin") in self.doubles):

@@ -6,7 +6,7 @@ from ...clients.runtime_login import WRONG, is_admitted
 from .observers.base import RuntimeAccess
 
 
-async def knock(access: RuntimeAccess, timeout: float) -> list[str]:
+async def accepted_callers(access: RuntimeAccess, timeout: float) -> list[str]:
     """Return which of three callers the runtime admits."""
     dial = partial(is_admitted, access.origin, access.path, timeout)
 
@@ -18,3 +18,6 @@ async def knock(access: RuntimeAccess, timeout: float) -> list[str]:
     own = access.login[1] if access.login else access.bearer or access.token
     callers = {"no credential": None, "a wrong credential": WRONG, "its own credential": own}
     return [caller for caller, secret in callers.items() if await admits(secret)]
+
+
+knock = accepted_callers  # COMPAT

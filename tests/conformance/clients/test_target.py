@@ -11,12 +11,18 @@ from aiohttp.test_utils import RawTestServer
 
 from hermes_testkit import conformance
 from hermes_testkit.conformance.clients.gateway import GatewayClient
-from hermes_testkit.conformance.clients.link import Link
+from hermes_testkit.conformance.clients.link import TargetLink
 from hermes_testkit.conformance.clients.transport import Transport, UpgradeRefused
 from hermes_testkit.conformance.engine.options import Options
 from hermes_testkit.conformance.suites.open_target import open_target
 
-UNGUARDED = (Link, Transport, aiohttp.ClientSession, aiohttp.ClientResponse, aiohttp.ClientWebSocketResponse)
+UNGUARDED = (
+    TargetLink,
+    Transport,
+    aiohttp.ClientSession,
+    aiohttp.ClientResponse,
+    aiohttp.ClientWebSocketResponse,
+)
 WAYS_OUT = {"link", "link_of", "_link", "transport", "_transport", "_socket", "open_relay"}
 LIBRARIES = {"aiohttp", "httpx", "websockets"}
 ROOT = Path(conformance.__file__).parent
