@@ -1,6 +1,6 @@
 """Builds real objects on a target. A fault on the way blocks the check that asked; it fails none."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
@@ -33,7 +33,6 @@ class ResourceFactory(ResourceReader):
         super().__init__(target)
         self.doubles = doubles
         self._on_named = on_named
-        self._factories: dict[object, Callable[[Target], Awaitable[Any]]] = {}
 
     @staticmethod
     async def of(target: Target) -> "ResourceFactory":
@@ -55,9 +54,9 @@ class ResourceFactory(ResourceReader):
         """The tool host of bundles and MCP servers that were given no other."""
         return self.doubles.tool_host()
 
-    async def once(self, key: object, make: Callable[[], Awaitable[Any]]) -> Any:
+    async def once(self, key: Hashable, make: Callable[[], Awaitable[Any]]) -> Any:
         """What `make` gives, made once for each key."""
-        return await self.target.once(self._factories.setdefault(key, lambda _: make()))
+        return await self.target.once(lambda _: make(), key=(self, key))
 
     # The doubles.
 

@@ -50,7 +50,7 @@ FUZZABLE = _having(Role.FUZZABLE)
 USERS_KEYS = _having(Role.USERS_KEYS | Role.OPAQUE | Role.OPEN_MAP)
 GATEWAY_ACTS_ON = _having(Role.DANGEROUS | Role.GATEWAY_OPENS)
 _ACTED_ON = _having(Role.DANGEROUS | Role.SETTING)
-_OPAQUE = INERT = _having(Role.OPAQUE)
+_OPAQUE = _having(Role.OPAQUE)
 
 # Text that a gateway only stores or compares: the only strings of a method that may be generated.
 FREE_TEXT = {

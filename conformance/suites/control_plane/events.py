@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from ...clients.sse import EventStream, ServerSentEvent
+from ....contracts.sse import ServerSentEvent
+from ...clients.sse import EventStream
 from ...resources import Resource
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig

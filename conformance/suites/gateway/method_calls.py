@@ -21,12 +21,7 @@ async def setup_for(target: Target, name: str) -> MethodSetup:
 
 async def probe(gateway: GatewayClient, name: str) -> RpcResponse:
     """Send a method an unknown key: once, for both of the checks that read the answer."""
-    probes = await gateway.target.once(_probes)
-    return await gateway.target.once(probes.setdefault(name, lambda _: gateway.probe(name)))
-
-
-async def _probes(_: Target) -> dict:
-    return {}
+    return await gateway.target.once(lambda _: gateway.probe(name), key=(probe, name))
 
 
 async def ask_about_nothing(target: Target, name: str) -> RpcResponse:

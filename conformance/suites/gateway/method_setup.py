@@ -14,7 +14,7 @@ from ...clients.target import Target
 from ...engine.check import Blocked
 from ...safety.fields import dig
 from ...safety.guard import Unsafe
-from ...safety.track_rpc import STORING, made_by
+from ...safety.track_rpc import STORING
 from .host_refusals import FOR_ATTACHED_CLIENTS, excuse_host_refusal
 from .under_test import gateway_of, warm_up
 
@@ -62,7 +62,7 @@ class MethodSetup:
     async def call(self, method: str, params: dict[str, Any]) -> RpcResponse:
         """Send params as they are."""
         answer = await (self.client or self.gateway).call(method, params)
-        if made := made_by(answer):
+        if made := answer.created:
             self._stack.push_async_callback(self.gateway.discard, *made)
         if answer.ok and self.client and method in _SIDE_TURNS:
             await self.client.event(_SIDE_TURNS[method], params["session_id"])
