@@ -24,7 +24,7 @@ from hermes_testkit.mocks.personalities import all_overrides
 # Many defects show as something that never happens, so the first try waits only briefly.
 # A miss is tried again with every case and more patience.
 TIMEOUTS = (3, 20)
-# These judge the run rather than the mock: they need objects from before it, or a broken set-up.
+# These check the run rather than the mock: they need objects from before it, or a broken set-up.
 NOT_BEHAVIOURAL = {"http.fresh-id", "run.set-up"}
 
 
@@ -43,7 +43,7 @@ def mutants() -> list[Override]:
 
 
 def cases_for(mutant: Override, *, near: bool) -> list[Case]:
-    """The cases of its checks; a watch sees the traffic of any. `near` keeps only the likeliest."""
+    """Return the cases of its checks; an invariant sees any traffic. `near` keeps only the likeliest."""
     suite = load_suite()
     cases = suite.cases(pinned())
     if all(suite.checks[id].body for id in mutant.found_by):
@@ -93,7 +93,7 @@ def try_mutant(name: str, seed: int) -> Outcome:
 
 
 def unproven_checks() -> list[str]:
-    """The checks that no defect or departure is meant to make fail."""
+    """Return the checks that no defect or departure is meant to make fail."""
     proven = {id for mutant in mutants() for id in mutant.found_by}
     return sorted(load_suite().checks.keys() - proven - NOT_BEHAVIOURAL)
 

@@ -91,6 +91,7 @@ class Override:
     found_by: tuple[str, ...]  # the checks that must report it
     suite: str  # the runner that those checks belong to
     wrappers: list[tuple[Handler | str, Handler]] = field(default_factory=list, repr=False)
+    home: object = field(default=None, repr=False)  # the table that declared it; others only inherit it
 
 
 def by_name(overrides: Iterable[Override]) -> dict[str, Override]:
@@ -128,10 +129,12 @@ def declare(
             raise unknown_name("operation or method", target, [*known.operations, *known.methods])
 
     def add(wrapper: F) -> F:
-        if also and name != next(reversed(table), None):
+        if also and (name != next(reversed(table), None) or table[name].home is not table):
             raise InputError(f"{name} has also=True, but is not the override that was declared last")
         if name not in table:
-            table[name] = Override(name, kind, " ".join((wrapper.__doc__ or "").split()), checks, suite)
+            table[name] = Override(
+                name, kind, " ".join((wrapper.__doc__ or "").split()), checks, suite, home=table
+            )
         elif not also and table[name].wrappers[0][1].__module__ != wrapper.__module__:  # TRANSITION
             raise InputError(f"two overrides are called {name!r}; drop the inherited one, or rename this")
         table[name].wrappers.extend((target, wrapper) for target in targets)

@@ -1,4 +1,6 @@
+import inspect
 import json
+from dataclasses import fields
 
 import httpx
 import pytest
@@ -6,8 +8,9 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from hermes_testkit.contracts import InputError
-from hermes_testkit.mocks import HermesMock, HermesServer
+from hermes_testkit.mocks import HermesMock, HermesServer, Settings
 from hermes_testkit.mocks.controls.catalog import CONTROLS
+from hermes_testkit.mocks.controls.handle import MockOptions
 from hermes_testkit.mocks.controls.journal import MAX_ENTRIES
 
 BUNDLE = {"name": "b", "transport": "callback", "callback": {"url": "http://127.0.0.1:9/x"}, "tools": []}
@@ -34,7 +37,8 @@ def call(socket, method, **params):
 
 
 def test_every_control_is_a_method_of_the_fixture():
-    assert [name for name in CONTROLS if not hasattr(HermesMock, name)] == []
+    assert [name for name in CONTROLS if not inspect.getdoc(getattr(HermesMock, name))] == []
+    assert list(inspect.signature(HermesMock.step).parameters) == ["self", "work", "steps"]
 
 
 def test_arranged_objects_nest_and_stay_out_of_the_journal(hermes_mock):
@@ -291,7 +295,7 @@ def test_http_violations_are_recorded_on_either_personality(hermes_mock):
     hermes_mock.assert_no_violations()
 
 
-def test_frames_are_journalled_and_judged(hermes_server):
+def test_frames_are_recorded_and_checked(hermes_server):
     hermes_server.script([{"approval": "rm -rf x"}])
     with connect(hermes_server.gateway_url) as socket:
         call(socket, "client.capabilities", server_requests=True)
@@ -319,3 +323,30 @@ def test_coverage_counts_the_clients_calls_and_not_the_control_planes(hermes_moc
         "operations": {"createSession": "succeeded", "getPool": "probed", "invokeHermesRpc": "succeeded"},
         "methods": {"ping": "succeeded"},
     }
+
+
+def test_a_stub_may_be_a_function(mock):
+    async def pong(arguments):
+        return {"pong": False}
+
+    profile = mock.profile()
+    mock.stub("ping", pong)
+    mock.stub(
+        "listInstances", lambda given: {"items": [], "nextCursor": f"{given['limit']}/{len(mock.calls())}"}
+    )
+    assert httpx.get(f"{mock.url}/v1/instances?limit=7").json()["nextCursor"] == "7/1"
+    assert rpc(profile, "ping")["result"] == {"pong": False}
+
+
+@pytest.mark.parametrize(
+    ("function", "error"), [(lambda _: {"items": 5}, InputError), (lambda _: 1 / 0, ZeroDivisionError)]
+)
+def test_the_failure_of_a_stub_function_reaches_the_client_and_the_test(function, error):
+    with pytest.raises(error), HermesMock() as mock:
+        mock.stub("listPools", function)
+        status = httpx.get(f"{mock.url}/v1/pools").status_code
+    assert status == 500
+
+
+def test_the_typed_options_are_the_settings():
+    assert MockOptions.__annotations__.keys() == {"scenario", *(field.name for field in fields(Settings))}

@@ -1,4 +1,4 @@
-"""The judge of clients knows that the control plane puts `profile` into the calls that it relays."""
+"""The rules for clients know that the control plane puts `profile` into the calls that it relays."""
 
 import json
 
