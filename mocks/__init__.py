@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from .mock import Mock
     from .personalities import find_personality
 
-PERSONALITIES: tuple[str, ...] = ("contract", "edith-0.4")
-
 _HOMES = {
     "HermesMock": "controls.handle",
     "HermesServer": "controls.handle",

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 from ..contracts import Operation, pinned
 from .control_plane import ControlPlane, pipeline
-from .core.environment import IN_PROCESS_URL, Environment, log  # noqa: F401
+from .core.environment import Environment
 from .core.messages import Dropped, Problem, Request, Response, Socket
 from .core.registry import Override
 from .core.routing import SOCKET, crashed, no_route, router_for
@@ -14,7 +14,7 @@ from .model import ScriptedModel
 from .personalities import chosen_overrides, find_personality
 
 
-class Mock(Environment):
+class Mock:
     """A control plane, a gateway and a model that share a clock. Use it on one event loop."""
 
     taps: ClassVar[tuple[Override, ...]] = ()  # a subclass's own wrappers, outside all others
@@ -28,18 +28,11 @@ class Mock(Environment):
             from .personalities.other_contracts import FITTING
 
             overrides.insert(0, FITTING)
-        if self.environment_type is Environment:
-            Environment.__init__(self, settings, personality, (*overrides, *self.taps), self.dispatch)
-        else:
-            vars(self).update(
-                vars(self.environment_type(settings, personality, (*overrides, *self.taps), self.dispatch))
-            )
-        env = self.env
+        self.env = env = self.environment_type(settings, personality, (*overrides, *self.taps), self.dispatch)
         self.router = router_for(env.contracts)
         self.model = ScriptedModel(env)
         self.gateway = Gateway(env, scripts=self.model.scripts)
         self.plane = ControlPlane(env, self.gateway, self.model)
-        vars(env).update(plane=self.plane, gateway=self.gateway, model=self.model)
 
     async def __aenter__(self) -> Self:
         await self.plane.start()

@@ -58,7 +58,7 @@ class Personality:
         suite: str = "check",
         also: bool = False,
     ) -> Callable[[F], F]:
-        """Make a function `(inner, call)` a departure that wraps operations or methods, given by id.
+        """Make an async function `(inner, call)` a departure that wraps operations or methods, by id.
 
         `found_by` names the checks that report it. `also` adds a further wrapper to the latest departure.
         """

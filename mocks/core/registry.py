@@ -28,8 +28,6 @@ Kind = Literal["departure", "defect", "variant", "misbehaviour", "tap"]
 
 OPERATIONS: dict[str, Handler] = {}
 METHODS: dict[str, Handler] = {}
-ROUTES: dict[tuple[str, str], Handler] = {}
-SOCKET = "SOCKET"
 _RULES: set[Handler] = set()
 
 
@@ -44,8 +42,10 @@ def rule(function: F) -> F:
     return cast(F, replaceable)
 
 
-def _register(table: dict[Any, Handler], keys: Iterable[Any], function: F) -> F:
-    table.update(dict.fromkeys(keys, function))
+def _register(table: dict[str, Handler], keys: Iterable[str], function: F) -> F:
+    for key in keys:
+        if table.setdefault(key, function) is not function:
+            raise InputError(f"{key} has two handlers")
     return function
 
 
@@ -57,19 +57,6 @@ def operation(*ids: str) -> Callable[[F], F]:
 def method(*names: str) -> Callable[[F], F]:
     """Serve native methods with state. Overrides name them by method name."""
     return lambda function: _register(METHODS, names, function)
-
-
-def route(http_method: str, *paths: str) -> Callable[[F], F]:
-    """Serve paths outside the contracts: `async (mock, request, path_params) -> Response`. It is a rule.
-
-    A last segment such as `{rest...}` takes the remainder of the path.
-    """
-    return lambda function: _register(ROUTES, [(http_method, path) for path in paths], rule(function))
-
-
-def socket_route(*paths: str) -> Callable[[F], F]:
-    """Serve a WebSocket: `async (mock, request, path_params, socket)`. It is a rule."""
-    return route(SOCKET, *paths)
 
 
 async def resolved(value: Awaitable[T] | T) -> T:
@@ -135,7 +122,7 @@ def declare(
             table[name] = Override(
                 name, kind, " ".join((wrapper.__doc__ or "").split()), checks, suite, home=table
             )
-        elif not also and table[name].wrappers[0][1].__module__ != wrapper.__module__:  # TRANSITION
+        elif not also:
             raise InputError(f"two overrides are called {name!r}; drop the inherited one, or rename this")
         table[name].wrappers.extend((target, wrapper) for target in targets)
         return wrapper
@@ -153,18 +140,6 @@ SEEDED: dict[str, Override] = {}  # the overrides of no personality, from the mo
 defect = partial(declare, SEEDED, None, "defect")  # seeded, to prove a check
 variant = partial(declare, SEEDED, None, "variant")  # another choice that the contracts permit
 misbehaviour = partial(declare, SEEDED, None, "misbehaviour", suite="model")  # what local models do
-
-
-def departure(*args: Any, **keywords: Any) -> Any:  # TRANSITION
-    def add(wrapper: Any) -> Any:
-        folder = import_module(wrapper.__module__.rpartition(".")[0])
-        return folder.departure(*args, **keywords)(wrapper)
-
-    return add
-
-
-def overrides() -> dict[str, Override]:  # TRANSITION
-    return import_module("hermes_testkit.mocks.personalities").all_overrides()
 
 
 def import_all(package: str) -> None:
@@ -190,7 +165,7 @@ class Behaviour:
         }
 
     def operation(self, operation_id: str, generated: Handler) -> Handler:
-        """The handler of an operation; `generated` stands in where there is no stateful one."""
+        """Return the handler of an operation; `generated` stands in where there is no stateful one."""
         return self._wrap(
             operation_id, OPERATIONS.get(operation_id, generated) if self._stateful else generated
         )

@@ -20,7 +20,7 @@ ACME = Personality("acme-1", extends=EDITH)
 
 @ACME.departure("acme-pools", of="listPools")
 async def acme_pools(inner, call):
-    return {"items": ["acme"]}
+    return {"items": [{"id": "acme"}]}
 """
 
 
@@ -39,14 +39,14 @@ def test_a_child_drops_and_adds_departures_and_leaves_its_parent_alone():
 
     @child.departure("odd-pools", of="listPools")
     async def odd_pools(inner, call):
-        return {"items": ["odd"]}
+        return {"items": [{"id": "odd"}]}
 
     def seen(like):
         with HermesMock(like=like) as mock:
             pools, missing = (httpx.get(f"{mock.url}/v1/{path}") for path in ("pools", "nowhere"))
             return mock.like, pools.json()["items"], missing.headers["content-type"]
 
-    assert seen(child) == ("child", ["odd"], "application/problem+json")
+    assert seen(child) == ("child", [{"id": "odd"}], "application/problem+json")
     assert seen("Edith-0.4") == ("edith-0.4", [], "application/json")
 
 
@@ -56,7 +56,7 @@ def test_a_release_has_its_own_catalog_and_versions():
     with HermesMock(like=Personality("both-9", extends=[later, EDITH], versions={"edith": "9.1"})) as mock:
         assert mock.mock.env.contracts is catalog
         assert httpx.get(f"{mock.url}/api/status").json()["version"] == "9.0.0"
-        assert httpx.get(f"{mock.url}/healthz").json()["version"] == "9.1"
+        assert httpx.get(f"{mock.url}/health/live").json()["version"] == "9.1"
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_pytest_takes_a_personality_from_another_package(pytester, way):
         from acme import ACME
 
         def test_named(hermes_mock):
-            assert hermes_mock.client().get("/v1/pools").json()["items"] == ["acme"]
+            assert hermes_mock.client().get("/v1/pools").json()["items"] == [{"id": "acme"}]
 
         @pytest.mark.hermes(like=[ACME, "contract"])
         def test_given(hermes_mock, request):
