@@ -50,7 +50,7 @@ def cases_for(mutant: Override, *, near: bool) -> list[Case]:
         cases = [case for case in cases if case.check.id in mutant.found_by]
     elif near:
         on_gateway = not mutant.found_by[0].startswith("http.")
-        cases = [case for case in cases if case.check.is_native == on_gateway]
+        cases = [case for case in cases if (case.check.applies_to == "gateway") == on_gateway]
     wrapped = {target for target, _ in mutant.wrappers}
     return [case for case in cases if near and not wrapped.isdisjoint(case.subjects)] or cases
 
