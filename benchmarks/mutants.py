@@ -61,14 +61,18 @@ async def hunt(mutant: Override, timeout: float, seed: int, *, near: bool = Fals
     async with open_target(Options(defects=(mutant.name,), timeout=timeout, seed=seed)) as target:
 
         def stop_if_caught(_: Case) -> None:
-            if wanted <= {record.id for record in target.results.records() if record.status == "failed"}:
+            if wanted <= {
+                record.id for record in target.state.results.records() if record.status == "failed"
+            }:
                 run.cancel()
 
         limits = {"concurrency": target.options.concurrency, "timeout": 10 * timeout}
         cases = cases_for(mutant, near=near)
-        run = asyncio.create_task(run_cases(cases, target, target.results, on_done=stop_if_caught, **limits))
+        run = asyncio.create_task(
+            run_cases(cases, target, target.state.results, on_done=stop_if_caught, **limits)
+        )
         await asyncio.wait([run])
-    records = [record for record in target.results.records() if record.id in wanted]
+    records = [record for record in target.state.results.records() if record.id in wanted]
     failed = [record for record in records if record.status == "failed"]
     return Outcome(
         mutant.name,
