@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from hermes_testkit.reports import read_report, write_report
+from tests.conformance.helpers import TOKEN
 from tests.reports import samples
 
 CONFTEST = """
@@ -97,3 +98,34 @@ def test_a_selection_of_which_nothing_can_run_fails(run, pytester):
     write_report(samples.report(samples.check("a.good")), pytester.path / "hermes-report/gw3")
     run("--hermes-check=--only demo.ends[excluded]").assert_outcomes(skipped=1, errors=1)
     assert not (pytester.path / "hermes-report/gw3/junit.xml").exists()
+
+
+STALLS = """
+import asyncio, signal
+from hermes_testkit.conformance import Suite, check
+from hermes_testkit.conformance.cli import pytest_items
+
+@check("demo.stalls", source="a test")
+async def stalls(target):
+    pool = {{"name": target.name(), "template": {{"runtime": {{"kind": "process"}}}}}}
+    (await target.http.call("createPool", json=pool)).need()
+    signal.raise_signal(signal.{})
+    await asyncio.Event().wait()
+
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+pytest_items.load_suite = lambda: Suite("check", [stalls])
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGHUP")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_cleans_up_and_reports(run, pytester, front, monkeypatch, name):
+    monkeypatch.setenv("HERMES_TESTKIT_TOKEN", TOKEN)
+    pytester.makeconftest(STALLS.format(name))
+    result = run(f"--hermes-check={front.url} --owner acme/alice --runtime process")
+    report = read_report(pytester.path / "hermes-report")
+    assert (result.ret, report.stopped, front.count()) == (2, "the run was interrupted", 0)
+    assert (report.statuses["demo.stalls"], report.coverage.operations["createPool"]) == (
+        "blocked",
+        "succeeded",
+    )
