@@ -78,10 +78,7 @@ class Projects:
         return max(containing, key=lambda pair: len(pair[1]), default=None)
 
     def describe(self) -> Json:
-        return {
-            "projects": [project.describe() for project in self.by_id.values()],
-            "active_id": self.active_id,
-        }
+        return {"projects": [each.describe() for each in self.by_id.values()], "active_id": self.active_id}
 
 
 def projects_of(call: MethodCall) -> Projects:
