@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from hermes_testkit.conformance.engine.check import Check
 from hermes_testkit.conformance.suites.contract_suite import load_suite
 from hermes_testkit.conformance.suites.deployment.checks import suite_for
-from hermes_testkit.conformance.suites.model.suite import Plan
+from hermes_testkit.conformance.suites.model.suite import model_suite
 from hermes_testkit.conformance.suites.plugin.checks import suite as plugin_suite
 
 from . import ROOT
@@ -35,7 +35,7 @@ def page() -> str:
         *_table("`check`", load_suite().checks.values()),
         *_table("`verify process`, `docker` and `kubernetes`", runtimes),
         *_table("`verify postgres`", suite_for("postgres").checks.values()),
-        *_table("`model`", Plan().suite.checks.values()),
+        *_table("`model`", model_suite().checks.values()),
         *_table("`plugin`", plugin_suite.checks.values()),
     ]
     return "\n".join(lines) + "\n"

@@ -3,13 +3,14 @@
 `python -m lab.isolated python -m lab.plugins publish` then records the two public plugins' reports.
 """
 
+import asyncio
 import os
 import sys
 import tempfile
 from pathlib import Path
 
 from hermes_testkit.conformance.suites.plugin.claims import read_claims
-from hermes_testkit.conformance.suites.plugin.run import PluginOptions, check_plugin
+from hermes_testkit.conformance.suites.plugin.run import PluginOptions, PluginRunner
 from hermes_testkit.conformance.suites.plugin.subject import resolve
 
 from . import CACHE, ROOT, publish
@@ -28,8 +29,9 @@ def install(name: str) -> None:
 def record(name: str) -> None:
     require_isolation("A third party's plugin")
     requirement, claims = f"{name}=={PUBLIC[name]}", f"examples/claims/{name}.yaml"
-    command = f"hermes-testkit plugin {requirement} --claims {claims}"
-    report = check_plugin(PluginOptions(requirement, read_claims(ROOT / claims), command=command))
+    runner = PluginRunner(PluginOptions(requirement, read_claims(ROOT / claims)))
+    runner.command = f"hermes-testkit plugin {requirement} --claims {claims}"
+    report = asyncio.run(runner.run())
     report.target.notes.append(f"The claims are this project's reading of the plugin's README: see {claims}.")
     publish.save(report, f"plugin-{name}")
 

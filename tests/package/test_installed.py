@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -34,9 +35,11 @@ def project(tmp_path):
     return tmp_path
 
 
-def installed(project, requirement):
+def installed(project, *requirements):
     subprocess.run([UV, "venv", "--quiet", "--python", sys.executable, project / ".venv"], check=True)
-    subprocess.run([UV, "pip", "install", "--quiet", "--python", project / ".venv", requirement], check=True)
+    subprocess.run(
+        [UV, "pip", "install", "--quiet", "--python", project / ".venv", *requirements], check=True
+    )
     return lambda program, *args: (
         subprocess.run([project / ".venv/bin" / program, *args], cwd=project).returncode
     )
@@ -57,6 +60,40 @@ def test_the_wheel_runs_the_readme_example_and_the_whole_check(wheel, project):
         72,
         219,
     ]
+
+
+def test_a_users_type_checker_sees_the_types(wheel, project):
+    installed(project, wheel)
+    (project / "use.py").write_text(
+        "from hermes_testkit.conformance import Options, run_check\n"
+        "from hermes_testkit.mocks import HermesMock\n"
+        "HermesMock(like='edith-0.4').step('jobs').bit_length()\n"
+        "HermesMock(liek='edith-0.4')\n"
+        "HermesMock().hold('job')\n"
+        "Options(sead=1)\n"
+        "run_check('http://localhost')\n"
+    )
+    # Without py.typed, these settings would leave every name of ours unknown.
+    settings = {
+        "typeCheckingMode": "standard",
+        "useLibraryCodeForTypes": False,
+        "reportMissingTypeStubs": "error",
+    }
+    (project / "pyrightconfig.json").write_text(json.dumps(settings))
+    command = [UV.with_name("basedpyright"), "--outputjson", "--pythonpath", project / ".venv/bin/python"]
+    output = subprocess.run([*command, "use.py"], cwd=project, capture_output=True).stdout
+    errors = [item for item in json.loads(output)["generalDiagnostics"] if item["severity"] == "error"]
+    assert [error["range"]["start"]["line"] + 1 for error in errors] == [4, 5, 6, 7], errors
+
+
+def test_the_sample_extension_adds_a_check_and_a_personality(wheel, project, tmp_path_factory):
+    source = shutil.copytree(ROOT / "examples/extension", tmp_path_factory.mktemp("acme") / "source")
+    run = installed(project, wheel, source)
+    shutil.rmtree(source)
+    for like, code, status in (("contract", 0, "passed"), ("acme-1.0", 1, "failed")):
+        assert run("hermes-testkit", "check", "--only", "acme", "--like", like) == code
+        checks = json.loads((project / "hermes-report/report.json").read_bytes())["checks"]
+        assert [check["status"] for check in checks if check["id"] == "acme.pool-name"] == [status]
 
 
 def test_a_git_url_runs_the_readme_example(project):

@@ -3,7 +3,7 @@
 import junitparser
 import pytest
 
-from hermes_testkit.conformance.engine.outcome import finish
+from hermes_testkit.conformance.cli.summary import finish
 from tests.reports.samples import check, report, run
 
 
