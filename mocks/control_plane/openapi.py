@@ -5,10 +5,10 @@ from typing import Any
 from ...contracts import Contracts, Operation, Schema
 from ..core.personality import PINNED_VERSIONS
 
-VERSION = PINNED_VERSIONS["edith"]
 
-
-def openapi_document(contracts: Contracts, *, needs_token: bool, version: str = VERSION) -> dict[str, Any]:
+def openapi_document(
+    contracts: Contracts, *, needs_token: bool, version: str = PINNED_VERSIONS["edith"]
+) -> dict[str, Any]:
     """Return the OpenAPI document. Of two operations on one route, it can hold only the first."""
     paths: dict[str, dict[str, Any]] = {}
     for operation in contracts.operations.values():

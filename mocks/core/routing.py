@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from ...contracts import Contracts
-from . import registry
 from .environment import Environment, log
 from .messages import Problem, Request, Response
 from .registry import F, Handler, rule
@@ -113,8 +112,6 @@ def router_for(contracts: Contracts) -> Router:
         router.add(operation.method, operation.path, operation)
     for (method, path), target in ROUTES.items():
         router.add(method, path, target)
-    for (method, path), handler in getattr(registry, "ROUTES", {}).items():
-        router.add(method, path, Route("env", handler))
     return router
 
 
