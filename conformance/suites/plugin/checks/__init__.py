@@ -1,6 +1,6 @@
 """The plugin checks. Each takes the run's `PluginRuns`."""
 
+from ....engine.check import Suite, checks_in
 from . import claimed, events, hooks, loading, process, tools
-from .suite import suite
 
-__all__ = ["claimed", "events", "hooks", "loading", "process", "suite", "tools"]
+suite = Suite("plugin", checks_in(loading, tools, hooks, claimed, events, process))

@@ -7,22 +7,22 @@ from typing import Any
 
 import msgspec
 
-from ....engine.check import LAST, Blocked, Body, Failed, Unsupported
+from ....engine.check import LAST, Blocked, Body, Check, Failed, Unsupported
 from ....engine.omissions import leave_out
 from ....engine.runner import evidence
 from ..calls import ToolOutcome, load_recipe, make_calls, perform
 from ..claims import ClaimedCall, Claims, Resume, filled, holds, pick, text_of
 from ..plugin_runs import PROMPTS, PluginRuns, load
 from ..process import Died
+from .declare import CLAIMS, by_name, for_each, listed
 from .hooks import user_messages
 from .loading import require_loaded
-from .suite import CLAIMS, by_name, for_each, listed
 from .tools import as_json
 
 NOT_CLAIMED = "no claims file claims it"
 
 
-def claim(id: str, subjects: Callable[[Claims], Mapping[str, Any]], **fields: Any) -> Callable[[Body], Body]:
+def claim(id: str, subjects: Callable[[Claims], Mapping[str, Any]], **fields: Any) -> Callable[[Body], Check]:
     """Declare a check that runs for each subject in the claims file."""
 
     async def lister(runs: PluginRuns) -> Mapping[str, Any]:

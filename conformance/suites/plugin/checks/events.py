@@ -12,7 +12,7 @@ from ..claims import ClaimedEvent, Claims, holds, pick
 from ..plugin_runs import PluginRuns, Story
 from ..process import MAX_OUTPUT_BYTES
 from .claimed import claim
-from .suite import listed
+from .declare import listed
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,15 @@ from itertools import zip_longest
 from typing import Any
 
 from ....doubles.model import messages
-from ....engine.check import Failed, Unsupported
+from ....engine.check import Failed, Unsupported, check
 from ....engine.omissions import leave_out
 from ....engine.runner import evidence
 from ..claims import story_for
 from ..keywords import KEYWORDS, KEYWORDS_OF
 from ..plugin_runs import PROMPTS, PluginRuns, Story, require_reach
 from ..process import Note
+from .declare import HOOKS, by_name, for_each, listed
 from .signatures import mismatch
-from .suite import HOOKS, by_name, for_each, listed, suite
 
 _NO_HOOKS = "it registers no hook"
 _LIKE_CONTEXT = re.compile("context|prompt|message|content|text", re.IGNORECASE)
@@ -93,7 +93,7 @@ async def hooks_fire(runs: PluginRuns, name: str, hooks: list[Note]) -> None:
     raise Failed("it runs when Hermes fires the hook", "it never ran")
 
 
-@suite.check("turn.completes", source=HOOKS)
+@check("turn.completes", source=HOOKS)
 async def turns_complete(runs: PluginRuns) -> None:
     """With the plugin enabled, `hermes chat` completes a turn with tools, and one in the resumed session."""
     if (story := await runs.story("cli")).trouble:
@@ -132,7 +132,7 @@ def _context(result: Any) -> str:
     return result if isinstance(result, str) else ""
 
 
-@suite.check("turn.context", source=HOOKS)
+@check("turn.context", source=HOOKS)
 async def context_lands(runs: PluginRuns) -> None:
     """Context from pre_llm_call lands at the end of the user's message."""
     story, seen = await runs.told(), False
@@ -153,7 +153,7 @@ async def context_lands(runs: PluginRuns) -> None:
         raise Unsupported("it injected no context in the scripted turns, or so much that Hermes filed it")
 
 
-@suite.check("turn.system-prompt", source=HOOKS)
+@check("turn.system-prompt", source=HOOKS)
 async def system_prompt_is_stable(runs: PluginRuns) -> None:
     """The system prompt stays byte-identical through a session, so that prompt caches hold."""
     requests = (await runs.told()).requests

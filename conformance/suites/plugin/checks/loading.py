@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ....engine.check import Blocked, Failed, Unsupported
+from ....engine.check import Blocked, Failed, Unsupported, check
 from ....engine.omissions import leave_out
 from ....engine.runner import evidence
 from ..plugin_runs import PROVIDER, PROVIDER_KINDS, Loading, PluginRuns
-from .suite import LOADER, by_name, for_each, listed, suite
+from .declare import LOADER, by_name, for_each, listed
 
 
 def require_loaded(loading: Loading, expected: str) -> None:
@@ -19,7 +19,7 @@ def require_loaded(loading: Loading, expected: str) -> None:
         raise Failed(expected, error, cause=error, fix=fix)
 
 
-@suite.check("discovery.entry-point", source=LOADER)
+@check("discovery.entry-point", source=LOADER)
 async def found_by_entry_point(runs: PluginRuns) -> None:
     """Hermes finds the package by an entry point that names a module."""
     if not runs.homes.mode:
@@ -48,7 +48,7 @@ async def found_by_entry_point(runs: PluginRuns) -> None:
         evidence(f"{entry.key} = {entry.value}")
 
 
-@suite.check("discovery.directory", source=LOADER)
+@check("discovery.directory", source=LOADER)
 async def found_as_directory(runs: PluginRuns) -> None:
     """Hermes finds the plugin as a folder with plugin.yaml and __init__.py."""
     subject = runs.subject

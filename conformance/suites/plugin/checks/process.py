@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ....engine.check import LAST, SHOULD, Blocked, Failed, Unsupported
+from ....engine.check import LAST, SHOULD, Blocked, Failed, Unsupported, check
 from ....engine.omissions import leave_out
 from ....engine.runner import evidence, keep_going
 from ..homes import PluginHomes
 from ..plugin_runs import PluginRuns
-from .suite import LOADER, for_each, suite
+from .declare import LOADER, for_each
 
 
 def _require_a_run(homes: PluginHomes) -> None:
@@ -20,7 +20,7 @@ def _require_a_run(homes: PluginHomes) -> None:
         raise Blocked("none of the plugin's code ran")
 
 
-@suite.check("process.survives", source=LOADER, phase=LAST)
+@check("process.survives", source=LOADER, phase=LAST)
 async def process_survives(runs: PluginRuns) -> None:
     """The plugin does not hang, end or crash Hermes."""
     _require_a_run(runs.homes)
@@ -31,7 +31,7 @@ async def process_survives(runs: PluginRuns) -> None:
                 raise Failed("Hermes goes on", probe.death, cause=probe.death.partition(";")[0], fix=fix)
 
 
-@suite.check("process.quiet", source="Hermes 0.19.0: `hermes chat -Q`", level=SHOULD, phase=LAST)
+@check("process.quiet", source="Hermes 0.19.0: `hermes chat -Q`", level=SHOULD, phase=LAST)
 async def process_is_quiet(runs: PluginRuns) -> None:
     """The plugin prints nothing to stdout, where Hermes's answers go."""
     _require_a_run(runs.homes)

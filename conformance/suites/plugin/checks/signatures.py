@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from ....engine.check import Unsupported
 from ..process import Note
-from .suite import listed
+from .declare import listed
 
 _BY_POSITION = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 _BY_KEYWORD = ("POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")

@@ -12,8 +12,8 @@ from ....engine.check import SHOULD, Blocked, Failed, Unsupported
 from ..keywords import TOOL_KEYWORDS
 from ..plugin_runs import PluginRuns, require_reach, required_variables
 from ..process import Note
+from .declare import LOADER, REGISTRY, by_name, for_each, listed
 from .signatures import mismatch
-from .suite import LOADER, REGISTRY, by_name, for_each, listed
 
 _NO_TOOLS = "it registers no tool"
 

@@ -5,13 +5,13 @@ from click.testing import CliRunner
 
 from hermes_testkit.conformance.cli.main import main
 from hermes_testkit.conformance.engine.options import Options
-from hermes_testkit.conformance.engine.outcome import exit_code
 from hermes_testkit.conformance.suites.deployment.checks import suite_for
 from hermes_testkit.conformance.suites.deployment.run import run_verify
 from hermes_testkit.conformance.suites.deployment.setup import ENVIRONMENTS, KINDS, Setup
 from hermes_testkit.mocks.adapters.server import serve
 from hermes_testkit.mocks.mock import Mock
 from hermes_testkit.mocks.personalities import all_overrides
+from hermes_testkit.reports.exit_code import exit_code
 
 API_SIDE = {
     "runtime.provision.ready",

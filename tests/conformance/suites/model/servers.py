@@ -6,8 +6,8 @@ from functools import cache
 
 from aiohttp import web
 
-from hermes_testkit.conformance.suites.model.run import ModelOptions, run_model
-from hermes_testkit.conformance.suites.model.suite import Plan
+from hermes_testkit.conformance.suites.model.run import ModelOptions, ModelRunner
+from hermes_testkit.conformance.suites.model.suite import model_suite
 from hermes_testkit.contracts import read_document
 from hermes_testkit.mocks import Mock
 from hermes_testkit.mocks import Settings as MockSettings
@@ -24,8 +24,8 @@ def good_scripts():
 
 
 @cache
-def plan(*only):
-    return Plan(only=only)
+def suite():
+    return model_suite()
 
 
 class Reply:
@@ -100,7 +100,7 @@ def front(spoil=lambda reply: None, scripts=None, pages=None):
 
 async def run(handler, *only, key=None, timeout=60):
     async with serving(handler) as url:
-        return await run_model(ModelOptions(f"{url}/v1", "m", key, timeout), plan(*only))
+        return await ModelRunner(ModelOptions(f"{url}/v1", "m", key, timeout, only=only), suite()).run()
 
 
 def findings(report):

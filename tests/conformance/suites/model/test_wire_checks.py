@@ -7,12 +7,11 @@ import msgspec
 import pytest
 from aiohttp import web
 
-from hermes_testkit.conformance.engine.outcome import exit_code
-from hermes_testkit.conformance.suites.model.probes import wire
-from hermes_testkit.conformance.suites.model.run import ModelOptions, run_model
+from hermes_testkit.conformance.suites.model.run import ModelOptions, ModelRunner
 from hermes_testkit.mocks.controls.handle import HermesServer
 from hermes_testkit.mocks.personalities import all_overrides
-from tests.conformance.suites.model.servers import GOOD, events, findings, front, plan, refusal, run, serving
+from hermes_testkit.reports.exit_code import exit_code
+from tests.conformance.suites.model.servers import GOOD, events, findings, front, refusal, run, serving, suite
 
 # The wire check that fails, and words of its fix.
 WIRE_MISBEHAVIOURS = {
@@ -37,9 +36,8 @@ MODEL_MISBEHAVIOURS = {"broken-arguments": "arguments not JSON", "invented-tool"
 async def against_mock(defect):
     with HermesServer(scenario=GOOD, defects=(defect,)) as server:
         url = server.url + ("" if defect == "404-without-v1" else "/v1")
-        return await run_model(
-            ModelOptions(url, "other" if defect == "unknown-model" else "mock-model"), plan()
-        )
+        model = "other" if defect == "unknown-model" else "mock-model"
+        return await ModelRunner(ModelOptions(url, model), suite()).run()
 
 
 @pytest.mark.parametrize("defect", WIRE_MISBEHAVIOURS)
@@ -52,7 +50,7 @@ async def test_a_misbehaving_server_gets_one_finding(defect):
     assert finding.repeat.endswith(f"--only {check}")
     assert {item.reason for item in report.checks if item.status == "blocked"} <= {f"{check} failed"}
     assert not report.ids("error")
-    assert exit_code(report) == (wire.checks[check].level == "must")
+    assert exit_code(report) == (suite().checks[check].level == "must")
 
 
 @pytest.mark.parametrize("defect", MODEL_MISBEHAVIOURS)
@@ -318,9 +316,10 @@ async def test_a_cancelled_run_still_reports():
             return hang
 
     async with serving(front(stall)) as url:
-        running = asyncio.create_task(run_model(ModelOptions(f"{url}/v1", "m"), plan()))
+        interrupt = asyncio.Event()
+        running = asyncio.create_task(ModelRunner(ModelOptions(f"{url}/v1", "m"), suite()).run(interrupt))
         await reached.wait()
-        running.cancel()
+        interrupt.set()
         report = await running
     assert report.stopped == "the run was interrupted"
     assert (report.statuses["wire.tools"], report.statuses["routing.git"]) == ("passed", "blocked")

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any
 
-from ....engine.check import Body, Check, Suite, Unsupported, check
+from ....engine.check import Body, Check, Unsupported, check
 from ..plugin_runs import PluginRuns
 from ..process import Note
 
@@ -14,8 +14,6 @@ REGISTRY = "Hermes 0.19.0: tool registry"
 CLAIMS = "the plugin's claims file"
 
 Lister = Callable[[PluginRuns], Awaitable[Mapping[str, Any]]]
-
-suite = Suite("plugin")
 
 
 def for_each(lister: Lister, id: str, *, none: str, **fields: Any) -> Callable[[Body], Check]:
@@ -29,7 +27,7 @@ def for_each(lister: Lister, id: str, *, none: str, **fields: Any) -> Callable[[
                 raise Unsupported(none)
             await test(runs, name, subjects[name])
 
-        return suite.add(check(id, discover=lister, **fields)(body))
+        return check(id, discover=lister, **fields)(body)
 
     return declare
 
