@@ -34,18 +34,18 @@ class GatewayDouble:
         self._http: Callable[[Request], Any] = lambda _: None
 
     @cached_property
-    def mock(self) -> Mock:
+    def _mock(self) -> Mock:
         mock = Mock(self._settings)
         self._stack.push_async_exit(mock)
         return mock
 
     @property
-    def gateway(self) -> Gateway:
-        return self.mock.gateway
+    def _gateway(self) -> Gateway:
+        return self._mock.gateway
 
     @property
     def dashboard(self) -> Dashboard:
-        return self.gateway.dashboard
+        return self._gateway.dashboard
 
     @property
     def runtime(self) -> dict[str, Any]:
@@ -55,39 +55,39 @@ class GatewayDouble:
 
     @property
     def profiles(self) -> Mapping[str, Profile]:
-        return self.gateway.home.profiles
+        return self._gateway.home.profiles
 
     @property
     def sessions(self) -> Mapping[str, Session]:
         """The live sessions, by their live ids."""
-        return self.gateway.sessions
+        return self._gateway.sessions
 
     def profile(self, name: str) -> Profile | None:
-        return self.gateway.home.find(name)
+        return self._gateway.home.find(name)
 
     def live_session(self, stored_id: str) -> Session | None:
-        return self.gateway.session_of(stored_id)
+        return self._gateway.session_of(stored_id)
 
     def restart(self) -> None:
         """Lose all that is not stored."""
-        self.gateway.restart()
+        self._gateway.restart()
 
     def script(self, prompt: str, steps: list[Any]) -> None:
         """Answer a prompt with these steps."""
-        self.mock.model.scripts.add({"match": prompt, "steps": steps})
+        self._mock.model.scripts.add({"match": prompt, "steps": steps})
 
     def release(self, hold: str) -> None:
         """Let the turns that wait at a hold go on."""
-        self.mock.model.scripts.release(hold)
+        self._mock.model.scripts.release(hold)
 
     async def call(self, method: str, params: Frame) -> Any:
         """Return the result of a call that the target does not see."""
-        with closing(self.gateway.connect(lambda _: None)) as connection:
+        with closing(self._gateway.connect(lambda _: None)) as connection:
             return await connection.call(method, params)
 
     async def post(self, url: str, body: Any, headers: dict[str, str]) -> None:
         """Send JSON to the target, as a gateway calls its tool bridge."""
-        await self.mock.env.outbound.request("POST", url, json=body, headers=headers)
+        await self._mock.env.outbound.request("POST", url, json=body, headers=headers)
 
     def calls(self, method: str) -> list[Any]:
         """The params of each call of a method."""
@@ -117,7 +117,7 @@ class GatewayDouble:
         self.requests.append(request)
         self.sockets.append(socket)
         try:
-            await self.mock.open_socket(request, _Tapped(socket, self))
+            await self._mock.open_socket(request, _Tapped(socket, self))
         finally:
             self.sockets.remove(socket)
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
+from ...clients.model_endpoint import ServerFault
 from ...engine.check import Blocked, NotRun, Stopped, Suite
 from ...engine.results import Results
 from ...safety.fields import dig
 from .cases import Json, Offered
 from .completion import ToolCall
-from .endpoint import Endpoint, Exchange, ServerFault
+from .endpoint import ChatResponse, Endpoint
 
 MINIMUM_CONTEXT = 64_000  # tokens; Hermes refuses to start an agent with less
 MORE_CONTEXT = (
@@ -32,7 +33,7 @@ class ModelRun:
         self.suite = suite
         self.results = results
         self.sampling: Json = {"temperature": 0}
-        self.seen: dict[str, Exchange] = {}  # what one wire check leaves for the next
+        self.seen: dict[str, ChatResponse] = {}  # what one wire check leaves for the next
         self.closed: dict[str, NotRun] = {}  # by wire check: how whatever needs it ends
         self.has_parsed_a_call = False
         self.capabilities: Json = {}
@@ -47,7 +48,7 @@ class ModelRun:
         request |= {"tools": [tool.definition for tool in tools.values()]} if tools else {}
         return request | ({"stream": True, "stream_options": {"include_usage": True}} if stream else {})
 
-    async def post(self, request: Json, base: str = "") -> Exchange:
+    async def post(self, request: Json, base: str = "") -> ChatResponse:
         return await self.endpoint.send(f"{base or self.endpoint.url}/chat/completions", request)
 
     async def ask(
@@ -56,38 +57,38 @@ class ModelRun:
         tools: Mapping[str, Offered] | None = None,
         stream: bool = False,
         fix: str = "",
-    ) -> Exchange:
-        """An exchange whose `said` is a usable completion. `fix` is the remedy if the request is refused."""
+    ) -> ChatResponse:
+        """A reply whose `said` is a usable completion. `fix` is the remedy if the request is refused."""
         return self.read(await self.post(self.request(messages, tools, stream)), fix)
 
-    def read(self, exchange: Exchange, fix: str = "") -> Exchange:
-        if exchange.status in (401, 402):
-            raise Stopped(f"the server no longer takes the key ({exchange.summary})")
-        if not exchange.ok or dig(exchange.json, "error"):
-            if exchange.says(_OVERFLOW):
-                raise too_small(exchange, exchange.summary)
+    def read(self, reply: ChatResponse, fix: str = "") -> ChatResponse:
+        if reply.status in (401, 402):
+            raise Stopped(f"the server no longer takes the key ({reply.summary})")
+        if not reply.ok or dig(reply.json, "error"):
+            if reply.says(_OVERFLOW):
+                raise too_small(reply, reply.summary)
             fix = fix or "Look for this request in the server's log."
-            raise exchange.fault("a chat completion", cause=f"status {exchange.status}", fix=fix)
-        if (exchange.chunks is not None) != ("stream" in (exchange.request or {})):
-            wanted = "an event stream" if exchange.chunks is None else "one JSON body"
+            raise reply.failure("a chat completion", cause=f"status {reply.status}", fix=fix)
+        if (reply.chunks is not None) != ("stream" in (reply.request or {})):
+            wanted = "an event stream" if reply.chunks is None else "one JSON body"
             fix = "Hermes streams every turn. Make the server, and any proxy before it, honour `stream`."
-            raise exchange.fault(wanted, exchange.quote(exchange.media_type), fix=fix)
+            raise reply.failure(wanted, reply.quote(reply.media_type), fix=fix)
         try:
-            exchange.read()
+            reply.read()
         except ValueError as error:
             fix = "Serve OpenAI's chat completions format at this URL."
-            raise exchange.fault("a chat completion", str(error), fix=fix) from None
-        if exchange.chunks is not None and not (exchange.said.finish_reason or exchange.said.prompt_tokens):
+            raise reply.failure("a chat completion", str(error), fix=fix) from None
+        if reply.chunks is not None and not (reply.said.finish_reason or reply.said.prompt_tokens):
             fix = "Hermes takes such a stream for a dropped one. Look at the server's log and proxy."
-            raise exchange.fault("a stream with a finish_reason", "it ended without one", fix=fix)
-        self._judge_invariants(exchange)
-        return exchange
+            raise reply.failure("a stream with a finish_reason", "it ended without one", fix=fix)
+        self._judge_invariants(reply)
+        return reply
 
-    def _judge_invariants(self, exchange: Exchange) -> None:
-        said, checks = exchange.said, self.suite.checks
+    def _judge_invariants(self, reply: ChatResponse) -> None:
+        said, checks = reply.said, self.suite.checks
         self.results.passed(checks["wire.replies"])
         if said.is_cut_off and not said.repeats_itself:
-            raise exchange.fault(
+            raise reply.failure(
                 "a whole reply",
                 "finish_reason is length, with no whole call or answer",
                 check="wire.output-limit",
@@ -97,7 +98,7 @@ class ModelRun:
         self.has_parsed_a_call |= bool(said.calls)
         if said.flaw:
             expected = "calls with distinct ids, and arguments in a string"
-            fault = exchange.fault(expected, said.flaw, cause=said.flaw, fix=OTHER_PARSER)
+            fault = reply.failure(expected, said.flaw, cause=said.flaw, fix=OTHER_PARSER)
             self.results.failed(checks["wire.call-format"], fault)
         elif said.calls:
             self.results.passed(checks["wire.call-format"])
@@ -118,25 +119,23 @@ class ModelRun:
             raise Blocked(f"{check.id} failed") from None
 
 
-def too_small(exchange: Exchange, observed: str, check: str = "wire.context") -> ServerFault:
+def too_small(reply: ChatResponse, observed: str, check: str = "wire.context") -> ServerFault:
     """Return the fault of a context that is too small for Hermes."""
     expected = f"a context of at least {MINIMUM_CONTEXT:,} tokens"
-    return exchange.fault(expected, observed, check=check, cause="context", fix=MORE_CONTEXT)
+    return reply.failure(expected, observed, check=check, cause="context", fix=MORE_CONTEXT)
 
 
-def merged_calls(exchange: Exchange, call: ToolCall) -> ServerFault:
+def merged_calls(reply: ChatResponse, call: ToolCall) -> ServerFault:
     """Return the fault of two calls that arrived as one."""
-    return exchange.fault(
+    return reply.failure(
         "calls that stay apart",
-        f"one call with {exchange.quote(call.arguments)}",
+        f"one call with {reply.quote(call.arguments)}",
         check="wire.parallel-calls",
         fix=f"The server merges parallel calls; in a stream, each needs its own index or id. {OTHER_PARSER}",
     )
 
 
-def printed_call(exchange: Exchange, check: str = "") -> ServerFault:
+def printed_call(reply: ChatResponse, check: str = "") -> ServerFault:
     """Return the fault of a call that arrived as text."""
-    observed = f"the text {exchange.quote(exchange.said.text)!r}"
-    return exchange.fault(
-        "a call in tool_calls", observed, check=check, cause="call as text", fix=PARSE_CALLS
-    )
+    observed = f"the text {reply.quote(reply.said.text)!r}"
+    return reply.failure("a call in tool_calls", observed, check=check, cause="call as text", fix=PARSE_CALLS)

@@ -3,7 +3,7 @@
 from ...engine.check import Failed
 from .cases import Json, ModelCase, Pattern, Spec, as_text
 from .completion import ToolCall
-from .endpoint import Exchange
+from .endpoint import ChatResponse
 from .messages import call_id, conversation, turn
 from .model_run import PARSE_CALLS, ModelRun, merged_calls, printed_call
 
@@ -43,7 +43,7 @@ async def play(case: ModelCase, run: ModelRun) -> None:
 
 
 class _Play:
-    exchange: Exchange
+    reply: ChatResponse
 
     def __init__(self, case: ModelCase, run: ModelRun) -> None:
         self.spec, self.tools, self.run = case.spec, case.tools, run
@@ -55,8 +55,8 @@ class _Play:
         messages = conversation(spec.prompt, spec.history, spec.system)
         turns = len(spec.calls) + SPARE_TURNS
         for _ in range(turns):
-            self.exchange = await self.run.ask(messages, self.tools, spec.stream)
-            said = self.exchange.said
+            self.reply = await self.run.ask(messages, self.tools, spec.stream)
+            said = self.reply.said
             if not said.calls:
                 return self._judge_text()
             results = self._judge_calls(said.calls)
@@ -76,15 +76,15 @@ class _Play:
         return f"an answer that {self.spec.answer}" if self.spec.answer else "an answer in words"
 
     def _failed(self, expected: str, observed: str, cause: str, fix: str = _STRONGER) -> Failed:
-        return Failed(expected, observed, exchange=self.exchange.shown(), cause=cause, fix=fix)
+        return Failed(expected, observed, exchange=self.reply.exchange, cause=cause, fix=fix)
 
     def _judge_text(self) -> None:
-        said = self.exchange.said
+        said = self.reply.said
         cut = ", cut off at the output limit" if said.finish_reason == "length" else ""
-        observed = f"the text {self.exchange.quote(said.text)!r}{cut}"
+        observed = f"the text {self.reply.quote(said.text)!r}{cut}"
         if said.prints_call(self.tools):
             if not self.run.has_parsed_a_call:
-                raise printed_call(self.exchange, "wire.tool-calls")
+                raise printed_call(self.reply, "wire.tool-calls")
             fix = f"The server parsed other calls, so the model strays from its format. {PARSE_CALLS}"
             raise self._failed(self._awaited(), observed, "call as text", fix)
         if not said.text:
@@ -106,7 +106,7 @@ class _Play:
         for call, result in zip(calls, results, strict=True):
             # One more command beside the right one is thorough. Trying every tool at once is not.
             if result is None and not (is_over and call.name in fitting):
-                observed = f"{call.name} with {self.exchange.quote(call.arguments)}"
+                observed = f"{call.name} with {self.reply.quote(call.arguments)}"
                 if self.wanted:
                     raise self._failed(self._awaited(), observed, "wrong call")
                 raise self._failed("no other call" if is_over else self._awaited(), observed, "needless call")
@@ -121,7 +121,7 @@ class _Play:
         return [result or "" for result in results]
 
     def _arguments(self, call: ToolCall) -> Json:
-        quote = self.exchange.quote
+        quote = self.reply.quote
         if call.name not in self.tools:
             raise self._failed(
                 f"one of {', '.join(self.tools)}", f"a call of {quote(call.name)}", "invented tool"
@@ -129,7 +129,7 @@ class _Play:
         observed = f"{call.name} with {quote(call.arguments)}"
         if (arguments := call.parsed()) is None:
             if call.is_merged:
-                raise merged_calls(self.exchange, call)
+                raise merged_calls(self.reply, call)
             fix = f"Have the server constrain calls with a grammar. {_STRONGER}"
             raise self._failed("arguments that are a JSON object", observed, "arguments not JSON", fix)
         schema = self.tools[call.name].schema

@@ -5,11 +5,12 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from ...clients.model_endpoint import ServerFault, Unanswered
 from ...engine.check import SHOULD, Stopped
 from ...engine.runner import evidence
 from ...safety.fields import dig
 from .cases import Json
-from .endpoint import Exchange, ServerFault, Unanswered
+from .endpoint import ChatResponse
 from .messages import conversation
 from .model_run import MINIMUM_CONTEXT, ModelRun, too_small
 from .probes import HERMES, OPENAI, Unproven, probe
@@ -25,33 +26,33 @@ _NO_SUCH_MODEL = (
 _CONTEXT_KEYS = ("n_ctx", "max_model_len", "context_length", "context_window", "max_context_length")
 
 
-def _refuses_model(exchange: Exchange) -> bool:
-    is_named = exchange.says(_NO_SUCH_MODEL) or dig(exchange.json, "error", "code") == "model_not_found"
-    return exchange.status >= 400 and not exchange.is_page and is_named
+def _refuses_model(reply: ChatResponse) -> bool:
+    is_named = reply.says(_NO_SUCH_MODEL) or dig(reply.json, "error", "code") == "model_not_found"
+    return reply.status >= 400 and not reply.is_page and is_named
 
 
-def _is_elsewhere(exchange: Exchange) -> bool:
+def _is_elsewhere(reply: ChatResponse) -> bool:
     """Whether the answer comes from something other than a chat route."""
-    if exchange.status in (404, 405, 501):
-        return not _refuses_model(exchange)
-    is_unrouted = exchange.is_page or exchange.says("unexpected endpoint")
-    return 300 <= exchange.status < 400 or (exchange.ok and not dig(exchange.json, "choices") and is_unrouted)
+    if reply.status in (404, 405, 501):
+        return not _refuses_model(reply)
+    is_unrouted = reply.is_page or reply.says("unexpected endpoint")
+    return 300 <= reply.status < 400 or (reply.ok and not dig(reply.json, "choices") and is_unrouted)
 
 
-async def _look_up(run: ModelRun, url: str) -> Exchange:
+async def _look_up(run: ModelRun, url: str) -> ChatResponse:
     """A page that a server need not have."""
     if url not in run.seen:
-        run.seen[url] = Exchange(url, None, run.endpoint.redactor)
+        run.seen[url] = ChatResponse(url, None, run.endpoint.redactor)
         with suppress(ServerFault, Unanswered):
             run.seen[url] = await run.endpoint.send(url)
     return run.seen[url]
 
 
-async def _listed(run: ModelRun) -> tuple[Exchange, dict[str, Json]]:
-    exchange = await _look_up(run, f"{run.endpoint.url}/models")
-    data = dig(exchange.json, "data")
+async def _listed(run: ModelRun) -> tuple[ChatResponse, dict[str, Json]]:
+    reply = await _look_up(run, f"{run.endpoint.url}/models")
+    data = dig(reply.json, "data")
     items = data if isinstance(data, list) else []
-    return exchange, {item["id"]: item for item in items if isinstance(dig(item, "id"), str)}
+    return reply, {item["id"]: item for item in items if isinstance(dig(item, "id"), str)}
 
 
 def _entry(listed: dict[str, Json], model: str) -> Json | None:
@@ -63,8 +64,8 @@ def _entry(listed: dict[str, Json], model: str) -> Json | None:
     return next((listed[name] for name in names if name in listed), None) or next(by_alias, None)
 
 
-def _alias_fix(exchange: Exchange, listed: dict[str, Json]) -> str:
-    names = ", ".join(exchange.quote(name, 60) for name in list(listed)[:4]) + ", …" * (len(listed) > 4)
+def _alias_fix(reply: ChatResponse, listed: dict[str, Json]) -> str:
+    names = ", ".join(reply.quote(name, 60) for name in list(listed)[:4]) + ", …" * (len(listed) > 4)
     return (
         f"Wrong alias: use a name that the server has{f' ({names})' if names else ''}, or serve the model "
         "under yours (llama-server --alias, vLLM --served-model-name)."
@@ -86,10 +87,10 @@ async def base_url(run: ModelRun) -> None:
     if first.status in (401, 403):
         raise Stopped(f"the server refuses the request ({first.summary}); the key comes from OPENAI_API_KEY")
     if _is_elsewhere(first):
-        raise first.fault("a chat completions route", fix=await _better_url(run, first))
+        raise first.failure("a chat completions route", fix=await _better_url(run, first))
 
 
-async def _better_url(run: ModelRun, first: Exchange) -> str:
+async def _better_url(run: ModelRun, first: ChatResponse) -> str:
     url = run.endpoint.url
     bare = url.removesuffix("/completions").removesuffix("/chat").removesuffix("/models")
     origin = urlsplit(url)._replace(path="").geturl()
@@ -108,18 +109,18 @@ async def _better_url(run: ModelRun, first: Exchange) -> str:
 async def model_name(run: ModelRun) -> None:
     """The server accepts the model's name."""
     if _refuses_model(first := run.seen["chat"]):
-        raise first.fault(f"a completion from {run.model}", fix=_alias_fix(*await _listed(run)))
+        raise first.failure(f"a completion from {run.model}", fix=_alias_fix(*await _listed(run)))
 
 
 @probe("wire.alias", OPENAI, ["wire.model-name"], SHOULD)
 async def alias(run: ModelRun) -> None:
     """The server lists the model under that name, so that it is not another one that answers."""
-    exchange, listed = await _listed(run)
+    reply, listed = await _listed(run)
     if not listed:
         raise Unproven("the server lists no models")
     if not _entry(listed, run.model):
         observed = "it is not listed, though the server answers to it"
-        raise exchange.fault(f"{run.model} in /models", observed, fix=_alias_fix(exchange, listed))
+        raise reply.failure(f"{run.model} in /models", observed, fix=_alias_fix(reply, listed))
 
 
 @probe("wire.chat", OPENAI, ["wire.model-name"])
@@ -130,7 +131,7 @@ async def chat(run: ModelRun) -> None:
         run.components["served as"] = first.quote(first.said.model)
     if not first.said.text:
         fix = "The reply is empty. Check the server's chat template, stop tokens and reasoning parser."
-        raise first.fault("some text", "an empty reply", fix=fix)
+        raise first.failure("some text", "an empty reply", fix=fix)
 
 
 @probe("wire.stream", f"{HERMES}: every turn is streamed", ["wire.chat"])
@@ -138,19 +139,19 @@ async def stream(run: ModelRun) -> None:
     """The same request, streamed, gives chunks that add up to text and then end."""
     fix = "Hermes streams every turn, with stream_options. Make the server and any proxy pass that through."
     try:
-        exchange = await run.ask(conversation(GREETING), stream=True, fix=fix)
+        reply = await run.ask(conversation(GREETING), stream=True, fix=fix)
     except Unanswered as silence:
         if not silence.unlock:
             raise
         raise ServerFault("a stream that ends, as the whole reply did", silence.reason, fix=fix) from None
-    if not exchange.said.text:
-        raise exchange.fault("text in choices[0].delta.content", "no text", fix=fix)
+    if not reply.said.text:
+        raise reply.failure("text in choices[0].delta.content", "no text", fix=fix)
 
 
 @probe("wire.context", f"{HERMES}: minimum context", ["wire.chat"])
 async def context(run: ModelRun) -> None:
     """The context that the server declares is large enough for Hermes."""
-    exchange, listed = await _listed(run)
+    reply, listed = await _listed(run)
     entry = _entry(listed, run.model) or (next(iter(listed.values())) if len(listed) == 1 else {})
     sizes: list[Any] = [dig(place, key) for key in _CONTEXT_KEYS for place in (entry, entry.get("meta"))]
     if entry.get("owned_by") == "llamacpp" and not any(sizes):
@@ -162,7 +163,7 @@ async def context(run: ModelRun) -> None:
         raise Unproven("the server does not declare its context")
     run.capabilities["context"] = size
     if size < MINIMUM_CONTEXT:
-        raise too_small(exchange, f"{size:,} tokens")
+        raise too_small(reply, f"{size:,} tokens")
 
 
 @probe("wire.long-prompt", f"{HERMES}: minimum context", ["wire.context"])
@@ -170,9 +171,9 @@ async def long_prompt(run: ModelRun) -> None:
     """A prompt of 12,000 words is neither refused nor silently cut."""
     # The fresh first word keeps a prompt cache from lowering the count.
     filler = secrets.token_hex(4) + " river stone cloud field light" * (LONG_PROMPT_WORDS // 5)
-    exchange = await run.post(run.request(conversation(GREETING, system=filler)))
+    reply = await run.post(run.request(conversation(GREETING, system=filler)))
     try:
-        read = run.read(exchange, "Raise the limit on request size of the server or its proxy.").said
+        read = run.read(reply, "Raise the limit on request size of the server or its proxy.").said
     except ServerFault as fault:
         if fault.check == "wire.context":
             fault.check = "wire.long-prompt"
@@ -181,5 +182,5 @@ async def long_prompt(run: ModelRun) -> None:
         raise Unproven("the server took the prompt, but does not count its tokens")
     if read.prompt_tokens < 0.9 * LONG_PROMPT_WORDS:
         observed = f"it read {read.prompt_tokens:,} tokens of {LONG_PROMPT_WORDS:,} words"
-        raise too_small(exchange, observed, "wire.long-prompt")
+        raise too_small(reply, observed, "wire.long-prompt")
     evidence(f"The server read {read.prompt_tokens:,} tokens.")

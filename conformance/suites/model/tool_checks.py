@@ -4,7 +4,7 @@ from ...engine.check import SHOULD, Unsupported
 from ...engine.omissions import leave_out
 from ...engine.runner import evidence
 from .cases import Earlier, EarlierCall, Json, standard_tools
-from .endpoint import Exchange
+from .endpoint import ChatResponse
 from .messages import conversation
 from .model_run import OTHER_PARSER, ModelRun, merged_calls, printed_call
 from .probes import HERMES, OPENAI, Unproven, probe
@@ -40,8 +40,8 @@ async def tools(run: ModelRun) -> None:
     fix = (
         "Turn tool calling on: llama-server --jinja; vLLM --enable-auto-tool-choice --tool-call-parser NAME."
     )
-    exchange = run.seen["call"] = await run.ask(conversation(ONE_CALL), standard_tools(), fix=fix)
-    said = exchange.said
+    reply = run.seen["call"] = await run.ask(conversation(ONE_CALL), standard_tools(), fix=fix)
+    said = reply.said
     if said.calls:
         return
     added = said.prompt_tokens - run.seen["chat"].said.prompt_tokens
@@ -49,7 +49,7 @@ async def tools(run: ModelRun) -> None:
         return evidence(f"The tools added about {added} tokens to the prompt.")
     if not said.prompt_tokens or not await _counts_tokens(run):
         raise Unproven("the model made no call, and the server does not count tokens")
-    raise exchange.fault(
+    raise reply.failure(
         f"a prompt that grows by the {len(standard_tools())} tool definitions",
         f"{said.prompt_tokens} prompt tokens with them; a request without had {said.prompt_tokens - added}",
         cause="tools dropped",
@@ -60,34 +60,32 @@ async def tools(run: ModelRun) -> None:
 @probe("wire.tool-calls", OPENAI, ["wire.tools"])
 async def tool_calls(run: ModelRun) -> None:
     """A call comes back in `tool_calls`, not printed as text."""
-    exchange = run.seen["call"]
-    if exchange.said.prints_call(standard_tools()):
-        raise printed_call(exchange)
-    if not exchange.said.calls:
+    reply = run.seen["call"]
+    if reply.said.prints_call(standard_tools()):
+        raise printed_call(reply)
+    if not reply.said.calls:
         raise Unproven("the model made no call when told to")
 
 
-def _is_whole(exchange: Exchange) -> bool:
-    return bool(exchange.said.calls) and all(call.parsed() for call in exchange.said.calls)
+def _is_whole(reply: ChatResponse) -> bool:
+    return bool(reply.said.calls) and all(call.parsed() for call in reply.said.calls)
 
 
 @probe("wire.streamed-calls", f"{HERMES}: joining deltas", ["wire.stream", "wire.tool-calls"])
 async def streamed_calls(run: ModelRun) -> None:
     """A call that is sound in a whole reply reassembles from a stream too."""
     fix = f"Hermes streams every turn, and this server mishandles calls in a stream. {OTHER_PARSER}"
-    exchange = await run.ask(conversation(ONE_CALL), standard_tools(), stream=True, fix=fix)
-    if _is_whole(exchange):
+    reply = await run.ask(conversation(ONE_CALL), standard_tools(), stream=True, fix=fix)
+    if _is_whole(reply):
         return
     if not _is_whole(run.seen["call"]):
         raise Unproven("the model made no sound call when told to")
-    said = exchange.said
+    said = reply.said
     joined = " ".join(call.arguments for call in said.calls)
     observed = (
-        f"the arguments {exchange.quote(joined)!r}"
-        if said.calls
-        else f"no call, and {exchange.quote(said.text)!r}"
+        f"the arguments {reply.quote(joined)!r}" if said.calls else f"no call, and {reply.quote(said.text)!r}"
     )
-    raise exchange.fault("the call that the same request gave unstreamed", observed, fix=fix)
+    raise reply.failure("the call that the same request gave unstreamed", observed, fix=fix)
 
 
 @probe("wire.parallel-calls", OPENAI, ["wire.tool-calls"])
@@ -95,10 +93,10 @@ async def parallel_calls(run: ModelRun) -> None:
     """Two calls in one reply stay apart, whole and streamed."""
     counts = []
     for stream in (False,) if "wire.streamed-calls" in run.closed else (False, True):
-        exchange = await run.ask(conversation(TWO_CALLS), standard_tools(), stream)
-        counts.append(len(exchange.said.calls))
-        if merged := next((call for call in exchange.said.calls if call.is_merged), None):
-            raise merged_calls(exchange, merged)
+        reply = await run.ask(conversation(TWO_CALLS), standard_tools(), stream)
+        counts.append(len(reply.said.calls))
+        if merged := next((call for call in reply.said.calls if call.is_merged), None):
+            raise merged_calls(reply, merged)
     if max(counts) < 2:
         raise Unproven("the model did not make two calls in one reply")
     if len(counts) < 2:
@@ -112,14 +110,14 @@ async def parallel_calls(run: ModelRun) -> None:
 async def tool_results(run: ModelRun) -> None:
     """The server accepts a history with a call and its result, and passes the result to the model."""
     fix = f"The chat template must render tool calls and messages of the role `tool`: {_TEMPLATE}."
-    exchange = await run.ask(_history(_read("maple" + " birch" * _RESULT_WORDS)), standard_tools(), fix=fix)
-    before, after = run.seen["call"].said.prompt_tokens, exchange.said.prompt_tokens
-    if "maple" in exchange.said.text.lower() or after - before >= _RESULT_WORDS:
+    reply = await run.ask(_history(_read("maple" + " birch" * _RESULT_WORDS)), standard_tools(), fix=fix)
+    before, after = run.seen["call"].said.prompt_tokens, reply.said.prompt_tokens
+    if "maple" in reply.said.text.lower() or after - before >= _RESULT_WORDS:
         return
     if not after or not await _counts_tokens(run):
         raise Unproven("the server took the history, but does not count tokens")
     observed = f"{after} prompt tokens with it; a request without had {before}"
-    raise exchange.fault(f"a prompt that grows by a result of {_RESULT_WORDS} words", observed, fix=fix)
+    raise reply.failure(f"a prompt that grows by a result of {_RESULT_WORDS} words", observed, fix=fix)
 
 
 @probe("wire.parallel-results", OPENAI, ["wire.tool-results"])
@@ -143,11 +141,11 @@ async def sanitised_history(run: ModelRun) -> None:
 async def invalid_history(run: ModelRun) -> None:
     """An earlier call whose arguments are not JSON causes no server error."""
     messages = _history(_read('{"error": "the arguments are not JSON"}', '{"path": "/srv/app/wor'))
-    exchange = await run.post(run.request(messages, standard_tools()))
-    if exchange.status in (400, 422):
+    reply = await run.post(run.request(messages, standard_tools()))
+    if reply.status in (400, 422):
         raise Unsupported("the server refuses arguments that are not JSON, as it may")
     run.read(
-        exchange,
+        reply,
         "One call with invalid arguments makes every later request fail. Replace them with {} before the "
         "history is sent again. Hermes 0.21.4 does; another client or a proxy may not.",
     )

@@ -9,7 +9,7 @@ from ....clients.rpc_connection import Refused
 from ....engine.check import Failed
 from ....engine.runner import evidence
 from ....safety.fields import dig
-from ..accepted_credentials import knock
+from ..accepted_credentials import accepted_callers
 from ..lifecycle import VARIABLE, Instance, Lifecycle
 from ..observers.base import Sighting, Unit
 from ..steps import need, require
@@ -111,7 +111,7 @@ async def gateway_credential(life: Lifecycle) -> None:
     with await life.observation.do(life.observation.observer.access, seen) as access:
         for secret in filter(None, (access.token, access.bearer, access.login and access.login[1])):
             life.target.state.redactor.add(secret)
-        admitted = await knock(access, life.target.timeout)
+        admitted = await accepted_callers(access, life.target.timeout)
     require(
         admitted == ["its own credential"], "only its own credential to be admitted", admitted or "none was"
     )

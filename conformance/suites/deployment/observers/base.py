@@ -57,9 +57,6 @@ class RuntimeAccess:
     login: tuple[str, str] | None = field(default=None, repr=False)
 
 
-Door = RuntimeAccess
-
-
 class Observer(ABC):
     """Looks at runtimes directly. Every method blocks, and gets only the ids of the run's instances."""
 

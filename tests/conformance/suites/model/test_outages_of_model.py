@@ -2,8 +2,9 @@
 
 import pytest
 
+from hermes_testkit.conformance.clients.model_endpoint import Unanswered
 from hermes_testkit.conformance.engine.check import Stopped
-from hermes_testkit.conformance.suites.model.endpoint import Endpoint, Unanswered
+from hermes_testkit.conformance.suites.model.endpoint import Endpoint
 from tests.conformance.clients.flaky_proxy import page, proxy_to
 from tests.conformance.helpers import served
 

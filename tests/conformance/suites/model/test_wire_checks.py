@@ -47,7 +47,8 @@ async def test_a_misbehaving_server_gets_one_finding(defect):
     assert report.failed == {check}
     (finding,) = findings(report)
     assert fix in finding.fix
-    assert finding.repeat.endswith(f"--only {check}")
+    met_by = "wire.tools" if check == "wire.output-limit" else check  # an invariant sends nothing itself
+    assert finding.repeat.endswith(f"--only {met_by}")
     assert {item.reason for item in report.checks if item.status == "blocked"} <= {f"{check} failed"}
     assert not report.ids("error")
     assert exit_code(report) == (suite().checks[check].level == "must")
@@ -177,7 +178,8 @@ async def test_a_wire_fault_is_reported_once(fault):
 
 
 def test_every_wire_check_and_misbehaviour_is_covered():
-    assert {check for check, _ in (*WIRE_MISBEHAVIOURS.values(), *FAULTS.values())} == set(wire.checks)
+    wire = {id for id, check in suite().checks.items() if check.kind == "wire"}
+    assert {check for check, _ in (*WIRE_MISBEHAVIOURS.values(), *FAULTS.values())} == wire
     misbehaviours = {name for name, override in all_overrides().items() if override.kind == "misbehaviour"}
     assert misbehaviours == {*WIRE_MISBEHAVIOURS, *MODEL_MISBEHAVIOURS}
 
