@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from hermes_testkit.conformance.cli.main import main
-from hermes_testkit.conformance.suites.model import endpoint
+from hermes_testkit.conformance.clients import model_endpoint
 from hermes_testkit.mocks.controls.handle import HermesServer
 from hermes_testkit.reports import read_report
 from lab import ROOT
@@ -63,7 +63,7 @@ def test_a_pasted_route_gets_the_base_url(model, url):
 
 
 def test_blocked_checks_exit_3_unless_accepted(model, monkeypatch):
-    monkeypatch.setattr(endpoint, "_LONGEST_PAUSE", 0)
+    monkeypatch.setattr(model_endpoint, "_LONGEST_PAUSE", 0)
     with HermesServer() as server:
         server.script([{"error": 429}], match="Good morning", repeat=True)
         arguments = (server.url, "--only", "restraint.greeting")
