@@ -44,7 +44,7 @@ def test_an_owner_or_a_token_with_no_url_is_refused_unless_the_mock_is_named(cli
         "tools.hermes-testkit.check",
         "hermes-testkit.check",
         'tool."hermes-testkit.check"',
-        "tool.hermes-testkit.model",
+        "tool.hermes-testkit.models",
     ],
 )
 def test_a_mistyped_table_is_refused(cli, front, table):
