@@ -164,7 +164,7 @@ class Suite:
     """A fixed set of checks, by id. An id that is used twice raises `ValueError`."""
 
     def __init__(self, name: str, checks: Iterable[Check] = ()) -> None:
-        self._by_id = by_id = {}
+        by_id: dict[str, Check] = {}
         for check in checks:
             if by_id.setdefault(check.id, check) is not check:
                 raise ValueError(f"the check {check.id} is declared twice")
@@ -174,14 +174,6 @@ class Suite:
     def extended(self, checks: Iterable[Check]) -> "Suite":
         """Return a new suite that has these checks too."""
         return Suite(self.name, [*self.checks.values(), *checks])
-
-    def add(self, check: Check) -> Check:  # OLD
-        if self._by_id.setdefault(check.id, check) is not check:
-            raise ValueError(f"the check {check.id} is declared twice")
-        return check
-
-    def check(self, id: str, **more: Any) -> Callable[[Any], Any]:  # OLD
-        return lambda body: self.add(check(id, **more)(body)).body
 
     def cases(self, contracts: Any = None) -> list[Case]:
         """Return a case for each check with a body, or for each of its subjects if it has `each`."""
