@@ -1,1 +1,1 @@
-"""What a client's tests need around the mock: controls, faults, a journal, a judge and adapters."""
+"""What a client's tests need around the mock: controls, stubs, faults, a journal and client rules."""
