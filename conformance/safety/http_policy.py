@@ -82,9 +82,9 @@ class HttpPolicy:
                 if not all(self._may_refer(call, REFERENCES[field], leaf) for leaf in leaves(value)):
                     raise Unsafe(f"{name} refers to a {field} that is not the run's")
             elif not all(map(guard.is_allowed_literal, leaves(value))):
-                raise Unsafe(f"{name} has a value in {field} that no check vouched for")
+                raise Unsafe(f"{name} has a value in {field} that no check has allowed")
             elif field in OPEN_MAPS and not guard.has_allowed_keys(value):
-                raise Unsafe(f"{name} has a key in {field} that no check vouched for")
+                raise Unsafe(f"{name} has a key in {field} that no check has allowed")
         for field, ceiling in CEILINGS.items():
             size = dig(call.body, field)
             small = size <= ceiling if isinstance(size, int | float) else False

@@ -161,7 +161,7 @@ class RpcPolicy:
             if names_object and not self.trust.private:
                 raise Unsafe(f"a {field} that is not the run's own")
             if not (names_object or leaf in choices or self.guard.is_allowed_literal(leaf)):
-                raise Unsafe(f"a value in {field} that no check has vouched for")
+                raise Unsafe(f"a value in {field} that no check has allowed")
 
     def _admit_response(self, frame: dict[str, Any]) -> None:
         if not (self.is_own(frame.get("id")) or self.trust.private):

@@ -5,9 +5,16 @@ from urllib.parse import quote
 import msgspec
 import pytest
 
+from hermes_testkit.conformance.clients.http_invariants import HttpInvariants
+from hermes_testkit.conformance.clients.http_response import HttpResponse, SentRequest
+from hermes_testkit.conformance.clients.rpc_invariants import RpcInvariants
+from hermes_testkit.conformance.engine.results import Results
+from hermes_testkit.conformance.safety.operation_call import OperationRequest
 from hermes_testkit.conformance.suites.run import run_check
+from hermes_testkit.contracts import load
 from hermes_testkit.contracts.sse import EventParser
 from hermes_testkit.mocks.core.messages import Problem, Response, event_stream
+from hermes_testkit.reports import Redactor
 from tests.conformance.helpers import CANARY, TOKEN, findings, make_instance, suite_of
 
 POOL = {"id": "p", "name": "n", "template": {"runtime": {"kind": "process"}}, "status": "ready"}
@@ -26,7 +33,7 @@ async def only_calls(target):
 
 
 @pytest.mark.parametrize(
-    ("watch", "response"),
+    ("invariant", "response"),
     [
         (None, Response(200, {"items": [POOL]})),
         (None, Problem(503, "Busy").response()),
@@ -40,12 +47,12 @@ async def only_calls(target):
         ("http.server-error", Problem(500, "Oops").response()),
     ],
 )
-async def test_a_watch_reports_without_stopping_the_check(front, watch, response):
+async def test_an_invariant_reports_without_stopping_the_check(front, invariant, response):
     answering(front, "/pools", lambda _: response)
     report = await run_check(front.options(), suite_of(calls=only_calls))
-    assert report.failed == ({watch} if watch else set())
+    assert report.failed == ({invariant} if invariant else set())
     assert report.statuses["demo.calls"] == "passed"
-    for finding in findings(report, watch):
+    for finding in findings(report, invariant):
         assert (finding.subject, finding.exchange["response"]["status"]) == ("listPools", response.status)
         assert finding.repeat.endswith("--only demo.calls")
 
@@ -128,3 +135,17 @@ async def test_no_supplied_or_returned_secret_is_in_the_report(front):
     assert report.failed == {"http.server-error"}
     assert b"s3cr" not in msgspec.json.encode(report)
     assert all(request.headers["x-key"] == secrets[1] for request in front.requests)
+
+
+def test_an_exchange_and_a_frame_are_judged_without_a_run():
+    contracts, results, redactor = load(), Results(), Redactor()
+    call = OperationRequest(contracts.operations["listPools"], {})
+    sent, headers = (
+        SentRequest("GET", "/v1/pools", {}, None, "a client"),
+        {"Content-Type": "application/json"},
+    )
+    reply = HttpResponse(sent, call, 200, headers, b'{"items": 1}', redactor, lambda _, __, body: body)
+    HttpInvariants(results).response(reply, call)
+    RpcInvariants(contracts, results, redactor, lambda value: value).frame({"id": 1, "result": {}})
+    failed = {record.id for record in results.records() if record.status == "failed"}
+    assert failed == {"http.schema", "rpc.envelope"}

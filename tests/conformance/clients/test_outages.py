@@ -117,20 +117,20 @@ async def test_a_write_in_an_outage_is_sent_again_only_if_it_was_turned_away(
 
 
 @pytest.mark.parametrize(
-    ("answer", "watch"),
+    ("answer", "invariant"),
     [
         (Problem(500, "Broken").response(), "http.server-error"),
         (Problem(503, "Broken").response(), "demo.x"),
         (Response(502, raw=b"Broken", media_type="text/plain"), "http.problem"),
     ],
 )
-async def test_the_applications_own_5xx_is_a_finding(front, answer, watch):
+async def test_the_applications_own_5xx_is_a_finding(front, answer, invariant):
     async def spoil(request):
         return answer if request.path == "/v1/pools" else None
 
     front.spoil = spoil
     report = await run_check(front.options(), suite_of(x=list_pools))
-    assert {"demo.x", watch} <= report.failed
+    assert {"demo.x", invariant} <= report.failed
     assert exit_code(report) == 1
 
 

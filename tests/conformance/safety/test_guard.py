@@ -56,7 +56,7 @@ async def test_no_flag_lets_a_run_act_on_what_is_not_its_own(front):
         assert front.requests == []
 
 
-async def test_no_flag_lets_an_unvouched_value_into_a_field_that_is_acted_on(front):
+async def test_no_flag_lets_an_unallowed_literal_into_a_field_that_is_acted_on(front):
     async with open_target(front.options(**EVERYTHING)) as target:
         recipe = {"owner": OWNER, "name": target.name(), "baseImage": "generated"}
         bodies = [
