@@ -49,9 +49,6 @@ class Target:
         self._numbers = itertools.count(1)
         self.principals = [HttpClient(self._link, self._link.credential)] if self.url else []
 
-    def __getattr__(self, name: str) -> Any:  # COMPAT
-        return self if name == "wire" else getattr(self.state, name.replace("dead", "stopped"))  # COMPAT
-
     def __repr__(self) -> str:
         return f"<Target of run {self.run_id}>"
 

@@ -70,10 +70,6 @@ def created_by(method: str, params: Any, result: Any) -> tuple[str, str] | None:
     return (id, kind) if isinstance(id, str) else None
 
 
-def made_by(answer: Any) -> Any:  # COMPAT
-    return answer.created
-
-
 class RpcTracker:
     """Enters and strikes out the objects of the gateway at `path`, and adds their live ids to `own`."""
 

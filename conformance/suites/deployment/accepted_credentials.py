@@ -18,6 +18,3 @@ async def accepted_callers(access: RuntimeAccess, timeout: float) -> list[str]:
     own = access.login[1] if access.login else access.bearer or access.token
     callers = {"no credential": None, "a wrong credential": WRONG, "its own credential": own}
     return [caller for caller, secret in callers.items() if await admits(secret)]
-
-
-knock = accepted_callers  # COMPAT

@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...clients.model_endpoint import ModelClient, ModelResponse
-from ...clients.model_endpoint import ServerFault as ServerFault  # COMPAT
-from ...clients.model_endpoint import Unanswered as Unanswered  # COMPAT
 from .completion import Completion, read_chunks, read_completion
 
 
@@ -27,14 +25,6 @@ class ChatResponse(ModelResponse):
         # Joined, since a secret that is split over chunks could not be masked.
         calls = [{"id": c.id, "name": c.name, "arguments": c.arguments} for c in self.said.calls]
         return super()._shown_stream() | {"content": self.said.content, "tool_calls": calls}
-
-    def shown(self) -> Any:  # COMPAT
-        return self.exchange  # COMPAT
-
-    fault = ModelResponse.failure  # COMPAT
-
-
-Exchange = ChatResponse  # COMPAT
 
 
 class Endpoint(ModelClient[ChatResponse]):
