@@ -8,7 +8,13 @@ from ...contracts import Contracts
 from ...mocks.adapters.server import serve
 from ...mocks.core.settings import Settings
 from ...mocks.mock import Mock
+from ...mocks.personalities import find_personality
 from ..engine.options import Options
+
+
+def embedded_contracts(like: str) -> Contracts:
+    """Return the contracts that a personality serves."""
+    return find_personality(like).contracts
 
 
 async def embed_mock(options: Options, contracts: Contracts, stack: AsyncExitStack) -> Options:

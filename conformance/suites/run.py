@@ -8,6 +8,7 @@ from typing import Any
 from ...contracts import load
 from ...reports import Report, TargetInfo
 from ..clients.target import Target
+from ..doubles.embedded import embedded_contracts
 from ..engine.check import Suite
 from ..engine.options import Options
 from ..engine.run import Description, Run, Runner
@@ -21,7 +22,9 @@ class TargetRunner(Runner[Target]):
     """Runs checks that take a `Target`."""
 
     def __init__(self, options: Options, suite: Suite) -> None:
-        super().__init__(suite, load(options.contracts), options)
+        is_named = options.url or options.contracts
+        contracts = load(options.contracts) if is_named else embedded_contracts(options.like)
+        super().__init__(suite, contracts, options)
         self.options = options  # as they were asked for; the embedded mock's target has wider ones
         self.concurrency, self.case_timeout = options.concurrency, options.case_timeout
         self.command += f" --seed {options.seed}"

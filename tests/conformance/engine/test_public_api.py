@@ -3,12 +3,16 @@
 import ast
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from hermes_testkit import conformance
 from hermes_testkit.conformance import Options, Suite, check, exit_code, load_suite, run_check
+from hermes_testkit.conformance.suites.run import TargetRunner
+from hermes_testkit.contracts import extensions, pinned
+from hermes_testkit.mocks import Personality
 from hermes_testkit.reports import read_report
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "extension"
@@ -55,3 +59,9 @@ def test_load_brings_in_the_example(tmp_path, flags, like, code):
         assert "python -O" in done.stderr
     else:
         assert read_report(tmp_path).statuses["acme.pool-name"] == ("failed" if code else "passed")
+
+
+def test_the_embedded_mock_is_checked_against_its_personalitys_contracts(monkeypatch):
+    personality = Personality("mine-1", contracts=replace(pinned(), methods={}))
+    monkeypatch.setattr(extensions, "_loaded", {"mine": personality})
+    assert TargetRunner(Options(like="mine-1"), Suite("check", [sums])).contracts is personality.contracts
