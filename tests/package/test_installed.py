@@ -71,7 +71,7 @@ def test_a_users_type_checker_sees_the_types(wheel, project):
         "HermesMock(liek='edith-0.4')\n"
         "HermesMock().hold('job')\n"
         "Options(sead=1)\n"
-        "run_check('http://localhost')\n"
+        "report = run_check('http://localhost')\n"
     )
     # Without py.typed, these settings would leave every name of ours unknown.
     settings = {
