@@ -1,49 +1,120 @@
-"""The direction of imports between the source folders."""
+"""The shape of the source: its layers, import circles, class names, docstrings and dependencies."""
 
 import ast
-from importlib.util import resolve_name
+import subprocess
+import sys
+import tomllib
+from collections import defaultdict
+from importlib.metadata import packages_distributions
+from pathlib import Path
 
+import grimp
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from lab import ROOT
 
-MAY_IMPORT = {
-    "contracts": set(),
-    "reports": {"contracts"},
-    "coverage_manifest": {"contracts", "reports"},
-    "mocks": {"contracts", "reports", "coverage_manifest"},
-    "conformance": {"contracts", "reports", "coverage_manifest", "mocks"},
-}
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+FOLDERS = PYPROJECT["tool"]["setuptools"]["package-dir"]
+# Classes that play one role in sibling modules, each with the folder of those modules.
+SAME_ROLE = {}
 
 
-def imports(folder):
-    """Each file under a folder, with each module or name of ours that it imports."""
-    for file in (ROOT / folder).rglob("*.py"):
-        package = ".".join(("top", *file.relative_to(ROOT).parent.parts))
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.ImportFrom) and node.level:
-                module = resolve_name("." * node.level + (node.module or ""), package)
-                yield from ((file.name, f"{module}.{name.name}".removeprefix("top.")) for name in node.names)
-            elif isinstance(node, ast.Import | ast.ImportFrom):
-                modules = (
-                    [node.module] if isinstance(node, ast.ImportFrom) else [name.name for name in node.names]
-                )
-                ours = {*MAY_IMPORT, "hermes_testkit", "lab", "benchmarks", "tests"}
-                yield from (
-                    (file.name, f"absolutely {name}") for name in modules if name.split(".")[0] in ours
-                )
+@pytest.fixture(scope="module")
+def trees():
+    files = sorted(file for folder in FOLDERS.values() for file in (ROOT / folder).rglob("*.py"))
+    return {file.relative_to(ROOT): ast.parse(file.read_bytes()) for file in files}
 
 
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_imports_go_one_way_and_are_relative(folder):
-    found = list(imports(folder))
-    assert found
-    assert [item for item in found if item[1].split(".")[0] not in {folder, *MAY_IMPORT[folder]}] == []
+@pytest.fixture(scope="module")
+def imports():
+    """What each module imports, inside functions and for typing too."""
+    graph = grimp.build_graph(*FOLDERS, cache_dir=None)
+    return {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
 
 
-def test_checks_share_no_behaviour_with_the_mock_control_plane():
+def circles(edges):
+    """Each largest group of nodes that all reach one another."""
+    reach = {}
+    for start in edges:
+        reach[start], todo = set(), [start]
+        while todo:
+            new = edges.get(todo.pop(), set()) - reach[start]
+            reach[start] |= new
+            todo += new
+    groups = {frozenset(node for node in reach[start] if start in reach.get(node, ())) for start in edges}
+    return sorted(sorted(group) for group in groups if len(group) > 1)
+
+
+def public(tree, *kinds):
+    return [node for node in tree.body if isinstance(node, kinds) and not node.name.startswith("_")]
+
+
+def test_circles_are_found():
+    assert circles({"a": {"b"}, "b": {"c"}, "c": {"a", "d"}, "d": {"e"}}) == [["a", "b", "c"]]
+
+
+def test_the_layers_hold():
+    command = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_no_circle_has_more_than_three_files(imports):
+    assert [circle for circle in circles(imports) if len(circle) > 3] == []
+
+
+def test_no_circle_joins_folders(imports):
+    folders = {module.rpartition(".")[0] for module in imports}
+    edges = defaultdict(set)
+    for importer, modules in imports.items():
+        for imported in modules:
+            ours, theirs = importer.split("."), imported.split(".")
+            for depth in range(1, min(len(ours), len(theirs))):
+                siblings = ".".join(ours[: depth + 1]), ".".join(theirs[: depth + 1])
+                if ours[:depth] == theirs[:depth] and set(siblings) <= folders:
+                    edges[siblings[0]].add(siblings[1])
+    assert edges
+    assert circles(edges) == []
+
+
+def test_no_public_class_name_is_defined_twice(trees):
+    homes = defaultdict(list)
+    for file, tree in trees.items():
+        for node in public(tree, ast.ClassDef):
+            homes[node.name].append(file)
+    twice = {name: {file.parent.as_posix() for file in files} for name, files in homes.items() if files[1:]}
+    assert twice == {name: {folder} for name, folder in SAME_ROLE.items()}
+
+
+def test_modules_and_public_names_have_docstrings(trees):
+    """A decorated function is exempt, since a handler's decorator says what it serves."""
+    bare = [str(file) for file, tree in trees.items() if not ast.get_docstring(tree)]
+    bare += [
+        f"{file}: {node.name}"
+        for file, tree in trees.items()
+        for node in public(tree, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+        if not ast.get_docstring(node) and (isinstance(node, ast.ClassDef) or not node.decorator_list)
+    ]
+    assert bare == []
+
+
+def test_every_absolute_import_is_of_a_declared_library(trees):
+    """Our own folders import each other relatively, since a checkout has no `hermes_testkit` folder."""
+    project = PYPROJECT["project"]
+    groups = [project["dependencies"], *project["optional-dependencies"].values()]
+    declared = {canonicalize_name(Requirement(line).name) for group in groups for line in group}
+    declared.add("trio")  # imported only for a caller that already runs on it
+    imported = set()
+    for node in (node for tree in trees.values() for node in ast.walk(tree)):
+        if isinstance(node, ast.Import):
+            imported |= {alias.name.partition(".")[0] for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            imported.add(node.module.partition(".")[0])
+    providers = packages_distributions()
     assert [
-        item
-        for item in imports("conformance")
-        if item[1].startswith(("mocks.control_plane", "mocks.overrides"))
+        name
+        for name in sorted(imported - sys.stdlib_module_names)
+        if declared.isdisjoint(map(canonicalize_name, providers.get(name, [name])))
     ] == []
