@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -37,10 +38,12 @@ def parse(words):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
 def test_the_commands_of_a_page_run(page, tmp_path):
-    for folder in ("contracts", "reports", "examples"):
+    for folder in ("contracts", "reports"):
         (tmp_path / folder).symlink_to(ROOT / folder)
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    cwd = tmp_path
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = os.environ | {"PATH": path, "HERMES_TESTKIT_TOKEN": TOKEN, "OPENAI_API_KEY": TOKEN}
+    env = os.environ | {"PATH": path, "OPENAI_API_KEY": TOKEN}
     scenario = ROOT / "examples/good-model.yaml" if page.name == "models.md" else None
     with HermesServer(tokens={TOKEN: ("acme", "ci")}, scenario=scenario) as server:
         for line in commands(page):
@@ -50,13 +53,18 @@ def test_the_commands_of_a_page_run(page, tmp_path):
             if words[0] == "python3":
                 assert words[-3:] == [".venv/bin/nox", "-s", words[-1]]
                 assert f".venv/bin/nox -s {words[-1]}\n" in (ROOT / ".ci/run").read_text()
+            elif words[0] == "cd":
+                cwd = cwd / words[1]
             elif ONLY_PARSED.match(line) or line.endswith("&"):
                 parse(words)
             elif words[0] not in ("export", "pip"):
                 only = "rpc.batch" if "ws://" in line else "leases.exclusive"
                 (tmp_path / "pyproject.toml").write_text(SETTINGS.format(only))
-                done = subprocess.run(words, cwd=tmp_path, env=env, capture_output=True, text=True)
-                assert done.returncode == 0, (line, done.stdout[-2000:], done.stderr[-2000:])
+                # A token without a URL is refused; `cleanup` finds its URL in the ledger.
+                token = {"HERMES_TESTKIT_TOKEN": TOKEN} if "://" in line or "cleanup" in words else {}
+                done = subprocess.run(words, cwd=cwd, env=env | token, capture_output=True, text=True)
+                expected = 1 if line.endswith("# fails") else 0
+                assert done.returncode == expected, (line, done.stdout[-2000:], done.stderr[-2000:])
 
 
 def test_the_readmes_example_passes(hermes_mock):
