@@ -33,11 +33,11 @@ async def endings(refused, cases):
     """How the check of each method ends while that method alone gives its code."""
     found = {}
     async with open_target(Options()) as target:
-        await method_succeeds(target, "session.history")  # makes what all cases share
+        await method_succeeds.body(target, "session.history")  # makes what all cases share
         for name, code in cases:
             refused[name] = code
             with pytest.raises((Failed, NotRun)) as ending:
-                await method_succeeds(target, name)
+                await method_succeeds.body(target, name)
             found[name, code] = getattr(ending.value, "status", "failed")
             refused.clear()
     return found
