@@ -8,16 +8,32 @@ from pathlib import Path
 from .documents import InputError
 from .loader import pinned
 from .model import Contracts
+from .releases import RELEASES, shipped
+
+NAMES = ("pinned", *RELEASES)
+
+
+def shipped_name(given: Path | str) -> str | None:
+    """Return the name of the shipped contracts that a text stands for, or None for a path.
+
+    A file or folder of the user's that is called like a release is still that file or folder.
+    """
+    name = str(given).strip().lower()
+    return name if given == "pinned" or (name in NAMES and not Path(given).exists()) else None
 
 
 def load(path: Path | str | None = None, *, complete: bool = True) -> Contracts:
-    """The contracts in a file or folder; the pinned ones for None or "pinned".
+    """The contracts in a file or folder; the shipped ones for None, "pinned" or a release's name.
 
     With `complete`, a lone gateway catalog gets the pinned HTTP documents beside it, and HTTP
     documents that relay native calls but bring no catalog get the pinned one.
     """
-    if path is None or path == "pinned":
+    if path is None or (name := shipped_name(path)) == "pinned":
         return pinned()
+    if name:
+        return shipped(name)
+    if not Path(path).exists():
+        raise InputError(f"{path} does not exist; name a file, a folder or one of: {', '.join(NAMES)}")
     from .importer import read_contracts
 
     imported = read_contracts([Path(path)])

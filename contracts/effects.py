@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from .documents import InputError, read_document, read_text
-from .loader import PINNED, read_pinned
+from .loader import PINNED
 from .model import UNLABELLED
+from .releases import RELEASES, method_labels
 
 EFFECTS = ("read", "session", "write", "junk", "exec", "model", "external", UNLABELLED)
 LABELS_FORMAT = 2  # of an imported effects.json
@@ -41,7 +42,7 @@ def read_labels(files: list[Path]) -> dict[str, Any]:
     """The pinned labels, overlaid with those of an `effects.tsv` or `effects.json` among the files."""
     labels: dict[str, Any] = {
         "operations": {name: effect for effect, names in _OPERATIONS.items() for name in names.split()},
-        "methods": read_pinned("effects")["methods"] if (PINNED / "effects.json").exists() else {},
+        "methods": method_labels(RELEASES[-1]) if (PINNED / "effects.json").exists() else {},
     }
     for file in files:
         try:

@@ -24,7 +24,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("hermes-mock", "hermes-testkit mock").addoption
     add("--hermes-like", metavar="LIST", help="run each test under these personalities: contract,edith-0.4")
     add("--hermes-load", action="append", metavar="MODULE", help="take personalities and checks from it")
-    add("--hermes-contracts", metavar="DIR", help="mock these contracts, not the pinned ones")
+    add("--hermes-contracts", metavar="DIR|NAME", help="mock these contracts, not the pinned ones")
     add("--hermes-strict", action="store_true", help="fail a test whose client breaks the contracts")
     add("--hermes-coverage", action="store_true", help="report what the client exercised and violated")
     add("--hermes-coverage-out", metavar="DIR", help="write that report here, not to hermes-coverage")
@@ -54,16 +54,22 @@ def pytest_configure(config: pytest.Config) -> None:
             load_extensions(option.hermes_load)
     if option.hermes_like:
         _personalities(option.hermes_like)
-    if option.hermes_contracts:  # a test may change the working folder
-        option.hermes_contracts = str(
-            config.invocation_params.dir / Path(option.hermes_contracts).expanduser()
-        )
-        if not Path(option.hermes_contracts).exists():
-            raise pytest.UsageError(f"--hermes-contracts: {option.hermes_contracts} does not exist")
+    if option.hermes_contracts:
+        option.hermes_contracts = _located(option.hermes_contracts, config.invocation_params.dir)
     if option.hermes_coverage or option.hermes_coverage_out or option.hermes_fail_under:
         from .controls.client_coverage import CoveragePlugin
 
         config.pluginmanager.register(CoveragePlugin(config), _COVERAGE_PLUGIN)
+
+
+def _located(contracts: str, folder: Path) -> str:
+    """Return the name of shipped contracts, or an absolute path: a test may change the working folder."""
+    from ..contracts.choosing import shipped_name
+
+    path = folder / Path(contracts).expanduser()
+    if not shipped_name(contracts) and not path.exists():
+        raise pytest.UsageError(f"--hermes-contracts: {path} does not exist")
+    return shipped_name(contracts) or str(path)
 
 
 @contextmanager

@@ -8,9 +8,10 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 
 contracts_option = click.option(
     "--contracts",
-    type=click.Path(exists=True),
-    metavar="DIR",
-    help="Use the OpenAPI and OpenRPC documents in this folder or file, not the pinned ones.",
+    type=click.Path(),
+    metavar="DIR|NAME",
+    help="Use the OpenAPI and OpenRPC documents in this folder or file, or those of a release "
+    "such as hermes-0.22.2, not the pinned ones.",
 )
 
 out_option = click.option(

@@ -69,7 +69,7 @@ def test_the_traps_of_the_pinned_set():
 
 def test_importing_the_pinned_set_changes_no_document(tmp_path):
     assert run(PINNED, "--out", tmp_path).exit_code == 0
-    for file in PINNED.glob("*.json"):
+    for file in set(PINNED.glob("*.json")) - set(PINNED.glob("hermes-*")):
         if file.name != "sources.json":
             assert (tmp_path / file.name).read_bytes() == file.read_bytes(), file.name
 
