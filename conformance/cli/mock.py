@@ -47,6 +47,20 @@ _STDIO_OPTIONS = {
     show_envvar=True,
     help="A bearer token and its owner. With none there is no authentication.",
 )
+@click.option(
+    "--login",
+    metavar="USER:PASSWORD",
+    envvar="HERMES_TESTKIT_MOCK_LOGIN",
+    show_envvar=True,
+    help="Put the gateway behind the dashboard's login: its socket then takes tickets, not tokens.",
+)
+@click.option(
+    "--allow-origin",
+    "allow_origins",
+    multiple=True,
+    metavar="ORIGIN",
+    help="A web origin that may use the gateway, besides local pages and apps.",
+)
 @click.option("--oidc-issuer", metavar="URL", help="Take JWTs of this issuer as bearer tokens.")
 @click.option("--oidc-audience", metavar="TEXT", help="The audience that a JWT must name.")
 @click.option("--oidc-jwks", metavar="URL_OR_FILE", help="The issuer's keys.")
@@ -130,6 +144,7 @@ def _refuse_idle_options(context: click.Context) -> None:
 def _settings(
     tokens: tuple[str, ...],
     secrets: tuple[str, ...],
+    login: str | None,
     contracts: str | None,
     stateless: bool,
     providers: tuple[str, ...],
@@ -157,6 +172,7 @@ def _settings(
     return Settings(
         tokens=owners,
         secrets=values,
+        login=None if login is None else login.partition(":")[::2],
         contracts=load(contracts) if contracts else None,
         stateful=not stateless,
         providers=build_providers(

@@ -41,7 +41,7 @@ class App:
         request = Request(scope.get("method", "GET"), path, query, headers)
         if scope["type"] == "websocket":
             await receive()
-            return await self._serve_socket(request, _Socket(receive, send))
+            return await self._serve_socket(request, _Socket(request, receive, send))
         try:
             message = await receive()
             request.body = (
@@ -102,12 +102,12 @@ async def _stream(chunks: AsyncGenerator[bytes, None], receive: Receive, send: S
 
 
 class _Socket:
-    def __init__(self, receive: Receive, send: Send) -> None:
-        self._receive, self._send = receive, send
+    def __init__(self, request: Request, receive: Receive, send: Send) -> None:
+        self._request, self._receive, self._send = request, receive, send
         self._closed = False
 
     async def accept(self) -> None:
-        await self._send({"type": "websocket.accept"})
+        await self._send({"type": "websocket.accept", "subprotocol": self._request.subprotocol})
 
     async def receive(self) -> str | bytes | None:
         if self._closed:

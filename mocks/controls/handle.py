@@ -45,6 +45,8 @@ class MockOptions(TypedDict, total=False):
     providers: Mapping[str, Any]
     public_url: str | None
     allow_hosts: Sequence[str]
+    login: tuple[str, str] | None
+    allow_origins: Sequence[str]
 
 
 class RunningMock(Controls):

@@ -12,6 +12,7 @@ from ..control_plane.auth import authenticate
 from ..core.messages import Problem, Request, Response, Socket
 from ..core.outbound import is_loopback
 from ..core.settings import Settings
+from ..gateway import accepts_origin
 from .controlled_mock import ControlledMock
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 CONTROLS_PATH = "/__mock__/"
 MAX_WORKSPACES = 256
 ROOT = ""
+_GATEWAY_PATHS = ("/api/", "/auth/", "/login")
 _WORKSPACE = re.compile(r"/__mock__/w/([\w.-]{1,64})(/.*|)", re.ASCII)
 
 
@@ -98,10 +100,29 @@ class Workspaces:
         await self.mocks[name].open_socket(request, socket)
 
     def _refuse_pages(self, request: Request) -> None:
-        """Refuse web pages of another origin, which send Origin or, by DNS rebinding, a foreign Host."""
+        """Refuse web pages of another origin, but for those that the gateway accepts on its own routes.
+
+        A page sends Origin; for an image or a script only Sec-Fetch-Site; by DNS rebinding a foreign Host.
+        """
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
-        if origin is not None and origin.partition("://")[2] != host:
-            raise Problem(403, "Forbidden", "The mock does not answer web pages of another origin")
+        embedded = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        foreign = (
+            origin.partition("://")[2] != host
+            if origin is not None
+            else embedded and request.path.startswith(CONTROLS_PATH)
+        )
+        if foreign:
+            match = _WORKSPACE.fullmatch(request.path)
+            path = match[2] if match else request.path
+            if not (
+                (path == "/" or path.startswith(_GATEWAY_PATHS))
+                and accepts_origin(self.mock.gateway, request)
+            ):
+                raise Problem(
+                    403,
+                    "Forbidden",
+                    "Only the gateway answers web pages, and only local ones or those of --allow-origin",
+                )
         if self._open and host and host not in self._hosts and not is_loopback(_host_name(host)):
             raise Problem(403, "Forbidden", "Without a token, the mock answers only to a loopback name")
 

@@ -23,6 +23,7 @@ class Request:
     query_string: str = ""
     headers: dict[str, str] = field(default_factory=dict)  # lower-case names
     body: bytes = b""
+    subprotocol: str | None = None  # set by whoever accepts a handshake, for the reply to name
 
     @property
     def query(self) -> dict[str, str]:
@@ -48,7 +49,7 @@ class Response:
     status: int
     data: Any = None
     media_type: str = JSON
-    headers: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)  # a repeated header has one value to a line
     raw: bytes | None = None
     stream: AsyncGenerator[bytes, None] | None = None
 
@@ -58,7 +59,11 @@ class Response:
 
     def wire_headers(self) -> list[tuple[bytes, bytes]]:
         """The headers, with those that describe the body. The body is encoded for good by now."""
-        sent = [(name.encode(), value.encode()) for name, value in self.headers.items()]
+        sent = [
+            (name.encode(), line.encode())
+            for name, value in self.headers.items()
+            for line in value.split("\n")
+        ]
         self.raw = self.content
         if self.raw or self.stream:
             sent.append((b"content-type", self.media_type.encode()))

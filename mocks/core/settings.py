@@ -11,6 +11,8 @@ from .personality import Personality
 
 MAX_BODY_BYTES = 16 * 1024 * 1024  # also the largest WebSocket frame or stdio line
 MAX_CONNECTIONS = 4096
+_ORIGIN = re.compile(r"null|[a-z][a-z\d+.-]*://([\w.-]+|\[[\da-f:]+\])(:\d+)?/?", re.IGNORECASE)
+_UNSENT = re.compile(r"^(http:.*):80$|^(https:.*):443$")  # a browser leaves out the usual port
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,8 @@ class Settings:
     providers: Mapping[str, Any] = field(default_factory=dict)  # real back ends, by runtime kind
     public_url: str | None = None  # where runtimes reach this mock, if not at its own address
     allow_hosts: Sequence[str] = ()  # hosts or networks that it may call besides loopback
+    login: tuple[str, str] | None = field(default=None, repr=False)  # the gateway's user and password
+    allow_origins: Sequence[str] = ()  # web pages that may use the gateway, besides those Hermes accepts
 
     def __post_init__(self) -> None:
         oidc = (self.oidc_issuer, self.oidc_audience, self.oidc_jwks)
@@ -40,6 +44,10 @@ class Settings:
             raise InputError("OIDC needs an issuer, an audience and a JWKS, all three")
         if self.public_url and not re.fullmatch(r"https?://[^/?#\s]+[^?#\s]*", self.public_url):
             raise InputError("the public URL must be http://HOST or https://HOST, with or without a path")
+        if self.login is not None and (isinstance(self.login, str) or [*map(bool, self.login)] != [True] * 2):
+            raise InputError("a login is a user and a password: USER:PASSWORD, or a pair in Python")
+        if not all(_ORIGIN.fullmatch(origin) for origin in self.allow_origins):
+            raise InputError("an allowed origin is SCHEME://HOST[:PORT] or null, with no path or wildcard")
         for host in self.allow_hosts:
             try:
                 if not re.fullmatch(r"[\w.-]+", host):
@@ -49,6 +57,10 @@ class Settings:
                     "an allowed host is a name, an address or a network such as 10.0.0.0/8, "
                     "with no scheme, port or wildcard"
                 ) from None
+
+    def allows_origin(self, origin: str) -> bool:
+        """Return whether an Origin header is one of `allow_origins`, however those were typed."""
+        return origin in (_UNSENT.sub(r"\1\2", item.lower().removesuffix("/")) for item in self.allow_origins)
 
     @property
     def authentication(self) -> str:

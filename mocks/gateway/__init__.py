@@ -5,7 +5,7 @@ Each line imports only those below it:
     routes.py     the paths at which a mock serves its gateway
     core.py       `Gateway`: the whole, and what a test can do to it
     methods/      one module for each family of methods; a new handler goes here
-    dashboard.py  the HTTP side: provider logins and credentials
+    dashboard/    the HTTP side: the login, stored sessions, settings and provider logins
     transports/   connections over a WebSocket, over stdio and in this process
     rpc/          from a frame to a `MethodCall`, and on to its handler
     turns/        the agent that plays a script as a turn
@@ -16,7 +16,7 @@ Each line imports only those below it:
 
 from ..core.registry import import_all
 from .core import Gateway
-from .dashboard import Dashboard
+from .dashboard.providers import Dashboard
 from .home.profile import Config, Profile
 from .live.client import MAX_BACKLOG_BYTES, MAX_BACKLOG_FRAMES, NORMAL, RESTARTING, send_frame
 from .live.requests import Requests
@@ -27,7 +27,7 @@ from .rpc.connection import Connection
 from .rpc.dispatch import answer_call, check_keys
 from .transports.buffered import BufferedConnection
 from .transports.local import LocalConnection
-from .transports.websocket import accepts_token, serve_socket
+from .transports.websocket import accepts_origin, accepts_token, serve_socket
 
 __all__ = [
     "MAX_BACKLOG_BYTES",
@@ -46,6 +46,7 @@ __all__ = [
     "Requests",
     "RpcError",
     "Session",
+    "accepts_origin",
     "accepts_token",
     "answer_call",
     "check_keys",

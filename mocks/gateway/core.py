@@ -6,7 +6,7 @@ from typing import Any
 from ...contracts import InputError, sample
 from ..core.environment import Environment
 from ..script import Scripts, check_event
-from .dashboard import Dashboard
+from .dashboard.providers import Dashboard
 from .live.client import RESTARTING
 from .live.replay import MAX_EVENTS
 from .live.session import Session
@@ -61,6 +61,7 @@ class Gateway(GatewayState):
             session.close()
         self.closed_replays.clear()
         self.dashboard.forget_logins()
+        self.login = self.new_login()
         self.epoch = self.env.ids.hex()
         self.drop_connections()
 

@@ -10,6 +10,7 @@ from ..home.profile import Home, Profile
 from ..home.stored import StoredSession
 from ..messages import event_frame
 from .client import Client
+from .password_login import PasswordLogin
 from .replay import Replay
 from .requests import Requests
 from .session import Session
@@ -27,6 +28,7 @@ class GatewayState:
         self.scripts: Scripts = scripts
         self.token: str | None = token
         self.epoch: str = env.ids.hex()
+        self.login: PasswordLogin | None = self.new_login()
         self.home: Home = Home()
         self.connections: dict[Client, None] = {}
         self.sessions: dict[str, Session] = {}  # by live id
@@ -34,6 +36,11 @@ class GatewayState:
         self.closed_replays: dict[str, Replay] = {}
         self._by_stored_id: dict[str, Session] = {}
         self._change_timer: Timer | None = None
+
+    def new_login(self) -> PasswordLogin | None:
+        """A login that nobody has used, if the mock has one. A gateway with its own token has none."""
+        credentials = None if self.token else self.env.settings.login
+        return credentials and PasswordLogin(self.env, *credentials)
 
     def new_stored(self, profile: Profile, cwd: str = "", source: str = "") -> StoredSession:
         now = self.env.clock.now()

@@ -14,6 +14,7 @@ from ..rpc.connection import Connection
 from .buffered import BufferedConnection
 
 CLOSING_SECONDS = 5
+SUBPROTOCOL, TICKET_PREFIX = "hermes-gateway-v1", "hermes-gateway-ticket."
 
 
 @rule
@@ -25,16 +26,36 @@ def accepts_token(gateway: GatewayState, token: str | None) -> bool:
 
 
 @rule
+def accepts_ticket(gateway: GatewayState, ticket: str) -> bool:
+    """Use up a ticket of the gateway's login. Return whether it was valid."""
+    return bool(gateway.login and gateway.login.tickets.redeem(ticket))
+
+
+def _has_credentials(gateway: GatewayState, request: Request) -> bool:
+    """Behind a login only a ticket counts, else only `?token=`. Neither cookies nor a Bearer header do."""
+    if gateway.login is None:
+        return accepts_token(gateway, request.query.get("token"))
+    offered = [item.strip() for item in request.headers.get("sec-websocket-protocol", "").split(",")]
+    tickets = [item.removeprefix(TICKET_PREFIX) for item in offered if item.startswith(TICKET_PREFIX)]
+    if not tickets:
+        return accepts_ticket(gateway, request.query.get("ticket", ""))
+    request.subprotocol = SUBPROTOCOL
+    return SUBPROTOCOL in offered and len(tickets) == 1 and accepts_ticket(gateway, tickets[0])
+
+
+@rule
 def accepts_origin(gateway: GatewayState, request: Request) -> bool:
-    """A web page from elsewhere may not open the socket. Other clients send no Origin."""
-    if not (origin := request.headers.get("origin")):
+    """A web page from elsewhere may not use the gateway. Other clients send no Origin."""
+    if not (origin := request.headers.get("origin")) or gateway.env.settings.allows_origin(origin):
         return True
+    if origin == "null":  # a local file, but also any site's sandboxed frame, which credentials keep out
+        return bool(gateway.login or gateway.token) or gateway.env.settings.authentication != "none"
     try:
         parts = urlsplit(origin)
     except ValueError:
         return False
     if parts.scheme not in ("http", "https"):
-        return bool(parts.scheme)  # a desktop app's own; `null` is a sandboxed page
+        return bool(parts.scheme)  # a desktop app's own
     return is_loopback(parts.hostname or "") or parts.hostname == urlsplit(gateway.env.public_url).hostname
 
 
@@ -45,8 +66,7 @@ async def receive_binary(connection: Connection, data: bytes) -> None:
 
 async def serve_socket(gateway: GatewayState, request: Request, socket: Socket) -> None:
     """Serve one client until either side closes. A refused one gets HTTP 403."""
-    token = request.query.get("token")  # a Bearer header does not count
-    if not (accepts_token(gateway, token) and accepts_origin(gateway, request)):
+    if not (_has_credentials(gateway, request) and accepts_origin(gateway, request)):
         return await socket.close()
     await socket.accept()
     connection = BufferedConnection(gateway, "websocket")

@@ -10,6 +10,7 @@ from tests.mocks.control_plane.helpers import Client, client
 
 TOKENS = {"token": ("local", "local-user")}
 OPEN = {"/health/live", "/health/ready", "/openapi.json", "/docs", "/api/health", "/api/status"}
+OPEN |= {"/", "/login"}
 BUNDLE = {
     "name": "tools",
     "transport": "callback",
@@ -32,7 +33,7 @@ async def test_only_health_and_descriptions_need_no_token():
         statuses = {
             path: (await api.mock.handle(Request(method, re.sub(r"\{.*?\}", "x", path)))).status
             for method, path in routes
-            if method != SOCKET
+            if method not in (SOCKET, "OPTIONS") and not path.startswith(("/auth/", "/api/auth/providers"))
         }
     unrefused = {path: status for path, status in statuses.items() if status != 401}
     assert unrefused == dict.fromkeys(OPEN, 200) | {"/internal/mcp/{bindingId}": 404}

@@ -126,7 +126,7 @@ def test_sockets_past_the_limit_are_refused(hermes_server, monkeypatch):
 
 def test_a_page_on_another_origin_cannot_open_a_socket(hermes_server):
     with pytest.raises(InvalidStatus, match="403"):
-        connect(hermes_server.gateway_url, origin="http://localhost:3000")
+        connect(hermes_server.gateway_url, origin="https://site.example")
 
 
 @pytest.mark.parametrize(

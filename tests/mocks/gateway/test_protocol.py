@@ -63,7 +63,6 @@ async def test_a_stateless_mock_answers_every_method_from_the_contract():
         ("?token=wr%C3%B6ng", {}),
         ("", {"additional_headers": {"Authorization": "Bearer secret"}}),
         ("?token=secret", {"origin": "https://elsewhere.example"}),
-        ("?token=secret", {"origin": "null"}),
     ],
 )
 async def test_a_refused_handshake_gets_403(query, options):

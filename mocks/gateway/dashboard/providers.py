@@ -1,4 +1,4 @@
-"""The dashboard's HTTP routes: health, provider logins and the credential pool.
+"""The dashboard's HTTP routes for provider logins and the credential pool.
 
 No issuer stands behind a login: it stays pending until a test approves, denies or expires it.
 """
@@ -8,12 +8,12 @@ from itertools import takewhile
 from typing import Any
 from urllib.parse import unquote
 
-from ...contracts import InputError
-from ..core.messages import Request, Response
-from ..core.registry import rule
-from .home.profile import Profile
-from .live.state import GatewayState
-from .transports.websocket import accepts_token
+from ....contracts import InputError
+from ...core.messages import Request, Response
+from ...core.registry import rule
+from ..home.profile import Profile
+from ..live.state import GatewayState
+from ..transports.websocket import accepts_token
 
 LOGIN_SECONDS = 900
 # Some of Hermes's providers: name, flow, documentation, and whether Hermes holds the credential.

@@ -1,0 +1,1 @@
+"""The gateway's HTTP side, which Hermes calls the dashboard: a login, and routes that read its state."""
