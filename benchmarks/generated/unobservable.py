@@ -1,0 +1,112 @@
+"""Which mutants no client could observe. No verdict of a check has a say in it.
+
+A mutant is left out only if the mock's source shows that it changes nothing, and the survey does not
+contradict that. So one that the suite merely never exercises stays in, and survives.
+"""
+
+import ast
+import inspect
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from hermes_testkit import mocks
+from hermes_testkit.contracts import pinned
+from hermes_testkit.mocks.control_plane.call import OperationCall
+from hermes_testkit.mocks.gateway.rpc.call import MethodCall
+
+from . import paths
+from .faults import EVENTS, Mutant
+from .handlers import Subject, subjects
+from .survey import EVERY_KEY, Survey
+
+_WAYS_TO_STATE = {"store", "plane", "gateway", "connection"}  # the attributes of a call that lead to any
+
+
+def why_unobservable(mutant: Mutant, survey: Survey) -> str | None:
+    """Return the reason to leave a mutant out, if there is one."""
+    subject, (_, kind, path) = subjects()[mutant.subject], mutant
+    words = _words_of(subject.name)
+    if kind in ("ignore", "invert-param"):
+        param = paths.names(path)[0]
+        if param not in words and not {param, EVERY_KEY} & survey.looked_up[subject.name]:
+            return "the handler never reads the param"
+    elif mutant in survey.acts_in:
+        return None
+    elif kind == "stale" and subject.is_read:
+        if subject.is_stream or not words & _WAYS_TO_STATE:
+            return "the reply is a stream, or depends on no state"
+    elif kind == "stale":
+        if subject.name in survey.writers or not subject.results:
+            return "the reply has no field that the write overwrites"
+    elif kind != "skip-write" and path != EVENTS and not _can_be_filled(subject, path):
+        return "the mock never fills the field"
+    return None
+
+
+def _can_be_filled(subject: Subject, path: str) -> bool:
+    """Return whether each name on a path gets a value in the mock's source, or from a client."""
+    return set(paths.names(path)) <= _filled_names(subject.side)
+
+
+@cache
+def _filled_names(side: str) -> set[str]:
+    """Return the texts and keywords of a side's source, but not keys that only ever get `[]` or `None`."""
+    folder = Path(mocks.__file__).with_name("control_plane" if side == "http" else "gateway")
+    names: set[str] = set()
+    for file in folder.rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+        pairs = (
+            pair
+            for node in nodes
+            if isinstance(node, ast.Dict)
+            for pair in zip(node.keys, node.values, strict=True)
+        )
+        empty = {key for key, value in pairs if ast.unparse(value) in ("[]", "{}", "None")}
+        names |= {str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in empty}
+        names |= {node.arg or "" for node in nodes if isinstance(node, ast.keyword)}
+    if side == "http":  # it stores bodies whole
+        for body in filter(None, (operation.body for operation in pinned().operations.values())):
+            sent = paths.declared(body, "boolean") + paths.declared(body, "array")
+            names.update(*map(paths.names, sent))
+    return names
+
+
+@cache
+def _words_of(name: str) -> set[str]:
+    """Return the texts and attribute names in a handler's code, and in the mock's code that it refers to."""
+    subject = subjects()[name]
+    call = OperationCall if subject.side == "http" else MethodCall
+    words, seen, waiting = set[str](), set[int](), list[Any]([subject.handler])
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            words.add(item)
+        elif id(item) in seen:
+            continue
+        seen.add(id(item))
+        if isinstance(item, dict):
+            waiting += [*item, *item.values()]
+        elif isinstance(item, list | tuple | set | frozenset):
+            waiting += item
+        elif isinstance(item, type) and item.__module__.startswith(mocks.__name__) and item is not call:
+            waiting += [getattr(member, "__func__", member) for member in vars(item).values()]
+        elif isinstance(item, FunctionType) and item.__module__.startswith(mocks.__name__):
+            function = inspect.unwrap(item)
+            codes = list(_codes(function.__code__))
+            used = {name for code in codes for name in code.co_names}
+            referred = [function.__globals__.get(name) for name in used]
+            holders = [call, *(module for module in referred if isinstance(module, ModuleType))]
+            words |= used & _WAYS_TO_STATE
+            waiting += [*referred, *(getattr(holder, name, None) for holder in holders for name in used)]
+            waiting += [code.co_consts for code in codes]
+    return words
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
