@@ -6,6 +6,7 @@ contradict that. So one that the suite merely never exercises stays in, and surv
 
 import ast
 import inspect
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -31,7 +32,8 @@ def why_unobservable(mutant: Mutant, survey: Survey) -> str | None:
     words = _words_of(subject.name)
     if kind in ("ignore", "invert-param"):
         param = paths.names(path)[0]
-        if param not in words and not {param, EVERY_KEY} & survey.looked_up[subject.name]:
+        looked_up = {param, EVERY_KEY} & survey.looked_up[subject.name]
+        if param not in words and not looked_up and not _hands_on_its_body(subject):
             return "the handler never reads the param"
     elif mutant in survey.acts_in:
         return None
@@ -44,6 +46,11 @@ def why_unobservable(mutant: Mutant, survey: Survey) -> str | None:
     elif kind != "skip-write" and path != EVENTS and not _can_be_filled(subject, path):
         return "the mock never fills the field"
     return None
+
+
+def _hands_on_its_body(subject: Subject) -> bool:
+    """Return whether a handler uses the request's body whole, which a serializer may then read unseen."""
+    return bool(re.search(r"call\.body(?![.\[])", inspect.getsource(subject.handler)))
 
 
 def _can_be_filled(subject: Subject, path: str) -> bool:

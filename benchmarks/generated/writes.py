@@ -84,6 +84,14 @@ def rewound(reply: Any, changes: list[Change]) -> Any:
         return reply
     shown = {name: rewound(value, changes) for name, value in reply.items()}
     for old, new in reversed(changes):
+        texts = {
+            new[key]: old[key] for key in old.keys() & new.keys() if type(old[key]) is type(new[key]) is str
+        }
+        shown |= {
+            name: texts[value]
+            for name, value in reply.items()
+            if isinstance(value, str) and texts.get(value, value) != value
+        }
         shown |= {
             name: old[name]
             for name in reply.keys() & old.keys() & new.keys()
