@@ -63,7 +63,8 @@ def _survey(side: str, kept: Path | None) -> Survey:
     file = kept and kept / f"survey-{side}.pickle"
     if file and file.exists():
         return pickle.loads(file.read_bytes())
-    survey = take_survey(side, [name for name, subject in subjects().items() if subject.side == side])
+    with ProcessPoolExecutor(1) as pool:  # it starts threads, which the workers' forks would wait for in vain
+        survey = pool.submit(take_survey, side).result()
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(pickle.dumps(survey))

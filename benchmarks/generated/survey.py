@@ -48,8 +48,9 @@ def _noting(keys: set[str]) -> type[dict[str, Any]]:
     return type("NotingDict", (dict,), lookups | whole)
 
 
-def take_survey(side: str, only: list[str]) -> Survey:
-    """Run the cases of one side, watching the handlers that are named."""
+def take_survey(side: str) -> Survey:
+    """Run the cases of one side, watching its handlers."""
+    only = [name for name, subject in subjects().items() if subject.side == side]
     survey, acting, last_replies, clock = Survey(), set[Mutant](), dict[Any, Any](), [process_time()]
     dicts = {name: _noting(survey.looked_up[name]) for name in only}
 
