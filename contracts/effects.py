@@ -42,7 +42,7 @@ def read_labels(files: list[Path]) -> dict[str, Any]:
     """The pinned labels, overlaid with those of an `effects.tsv` or `effects.json` among the files."""
     labels: dict[str, Any] = {
         "operations": {name: effect for effect, names in _OPERATIONS.items() for name in names.split()},
-        "methods": method_labels(RELEASES[-1]) if (PINNED / "effects.json").exists() else {},
+        "methods": _shipped_labels() if (PINNED / "effects.json").exists() else {},
     }
     for file in files:
         try:
@@ -59,6 +59,11 @@ def read_labels(files: list[Path]) -> dict[str, Any]:
         for name, entry in methods.items():
             labels["methods"][name] = labels["methods"].get(name, {}) | entry
     return labels
+
+
+def _shipped_labels() -> dict[str, dict[str, Any]]:
+    """Each method's label in the first release that has it; an import drops what its catalog rules out."""
+    return {name: label for release in reversed(RELEASES) for name, label in method_labels(release).items()}
 
 
 def _without_placeholders(
