@@ -1,17 +1,21 @@
 """How one schema differs from another, and whether that breaks a client.
 
-A change breaks a request if the new schema refuses something that the old one allowed, and a
-response if the new one allows something that the old one ruled out.
+A change breaks a request if the new schema refuses something that the old one allowed. In a response,
+a field that is gone or has a new type breaks its readers, and whatever else the old schema ruled out
+breaks only a decoder that enforces that schema.
 """
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from .renames import renamed_fields
 from .schema import Schema, merge_schemas
 
 Direction = Literal["request", "response"]
+Tier = Literal["breaks", "if-read", "strict", "compatible"]
+Kind = Literal["added", "removed", "renamed", "changed"]
 Node = dict[str, Any]
 
 _LOWER = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
@@ -31,12 +35,19 @@ _OPAQUE += ("patternProperties", "dependentRequired", "dependentSchemas", "uneva
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """One field's change, and whether it breaks a client."""
+    """One field's change, and which clients it breaks."""
 
     field: str
-    kind: Literal["added", "removed", "changed"]
+    kind: Kind
     detail: str
-    breaking: bool
+    tier: Tier
+    holder: str = ""  # the `fingerprint` of the properties of the innermost object around it
+    inner_field: str = ""  # its path from that object
+
+
+def fingerprint(node: Any) -> str:
+    """Return a text that is equal for equal JSON values."""
+    return json.dumps(node, sort_keys=True)
 
 
 def compare_schemas(old: Schema, new: Schema, direction: Direction) -> list[Difference]:
@@ -52,8 +63,16 @@ class _Comparison:
         self.recursive = "$defs" in old.json or "$defs" in new.json
         self.seen: set[tuple[str, str]] = set()
 
-    def changed(self, field: str, detail: str, *, narrower: bool = False, wider: bool = False) -> Difference:
-        return Difference(field, "changed", detail, narrower if self.request else wider)
+    def tier(self, narrower: bool, wider: bool, of_reader: Tier = "strict") -> Tier:
+        if self.request:
+            return "breaks" if narrower else "compatible"
+        return of_reader if wider else "compatible"
+
+    def changed(
+        self, field: str, detail: str, *, narrower: bool = False, wider: bool = False, tier: Tier = "strict"
+    ) -> Difference:
+        """`tier` is that of a wider response."""
+        return Difference(field, "changed", detail, self.tier(narrower, wider, tier))
 
     def nodes(self, old: Any, new: Any, field: str) -> Iterator[Difference]:
         if old == new and not self.recursive:
@@ -68,12 +87,16 @@ class _Comparison:
             yield self.changed(field, f"any value became {' or '.join(after)}", narrower=True)
             return
         if after.keys() == {"any"} and before.keys() != {"any"}:
-            yield self.changed(field, f"{' or '.join(before)} became any value", wider=True)
+            yield self.changed(field, f"{' or '.join(before)} became any value", wider=True, tier="if-read")
             return
         for one, other in (("integer", "number"), ("number", "integer")):
             if one in before and other in after and one not in after and other not in before:
                 yield self.changed(
-                    field, f"{one} became {other}", narrower=one == "number", wider=one == "integer"
+                    field,
+                    f"{one} became {other}",
+                    narrower=one == "number",
+                    wider=one == "integer",
+                    tier="if-read",
                 )
                 after[one] = after.pop(other)
         for name in before | after:
@@ -85,7 +108,10 @@ class _Comparison:
                 )
             else:
                 yield self.changed(
-                    field, f"can now be {name}", wider=name != "integer" or "number" not in before
+                    field,
+                    f"can now be {name}",
+                    wider=name != "integer" or "number" not in before,
+                    tier="if-read",
                 )
 
     def branch(self, old: Node, new: Node, field: str) -> Iterator[Difference]:
@@ -97,12 +123,16 @@ class _Comparison:
                 if narrower and wider and keyword not in _OPAQUE:
                     narrower = (new[keyword] > old[keyword]) == (keyword in _LOWER)
                     wider = not narrower
-                yield self.changed(
-                    field, f"{keyword} {_show(was)} became {_show(now)}", narrower=narrower, wider=wider
-                )
+                detail = f"{keyword} {_show(was)} became {_show(now)}"
+                tier = "if-read" if keyword in ("format", "prefixItems") else "strict"
+                yield self.changed(field, detail, narrower=narrower, wider=wider, tier=tier)
         if "items" in old or "items" in new:
             yield from self.nodes(old.get("items", {}), new.get("items", {}), f"{field}[]")
-        yield from self.fields(old, new, field)
+        differences = list(self.fields(old, new, field))
+        holder = fingerprint(new.get("properties", {})) if differences else ""
+        for item in differences:
+            inner = item.field.removeprefix(field).removeprefix(".")
+            yield item if item.holder else replace(item, holder=holder, inner_field=inner)
         was, now = old["conditions"], new["conditions"]
         if was != now:
             yield self.changed(
@@ -127,20 +157,29 @@ class _Comparison:
     def fields(self, old: Node, new: Node, field: str) -> Iterator[Difference]:
         was, now = _fields(old), _fields(new)
         was_closed, now_closed = (node.get("additionalProperties") is False for node in (old, new))
-        for name in was | now:
+        gone, added = (
+            {k: _shape(v) for k, v in a.items() if k not in b} for a, b in ((was, now), (now, was))
+        )
+        renamed = renamed_fields(gone, added)
+        heirs = {heir for names in renamed.values() for heir in names}
+        for name in (name for name in was | now if name not in heirs):
             path = f"{field}.{name}" if field else name
             needed, needs = name in old.get("required", ()), name in new.get("required", ())
-            if name not in was:
-                detail = _kind_of_field(needs, was_closed)
-                yield Difference(path, "added", detail, needs if self.request else was_closed)
-            elif name not in now:
-                detail = f"was {_kind_of_field(needed, now_closed)}"
-                yield Difference(path, "removed", detail, now_closed if self.request else needed)
+            if name in added:
+                yield Difference(path, "added", _need(needs), self.tier(needs, was_closed))
+            elif name in renamed:  # an open object takes the old name, and ignores it
+                yield Difference(
+                    path, "renamed", f"to {' and '.join(renamed[name])}", self.tier(True, True, "if-read")
+                )
+                yield from self.nodes(was[name], now[renamed[name][0]], path)
+            elif name in gone:
+                yield Difference(
+                    path, "removed", f"was {_need(needed)}", self.tier(now_closed, True, "if-read")
+                )
             else:
                 if needed != needs:
-                    yield self.changed(
-                        path, f"is now {'required' if needs else 'optional'}", narrower=needs, wider=needed
-                    )
+                    detail = f"is now {_need(needs)}"
+                    yield self.changed(path, detail, narrower=needs, wider=needed, tier="if-read")
                 yield from self.nodes(was[name], now[name], path)
         if was_closed != now_closed:
             detail = f"is now {'closed to' if now_closed else 'open to'} unknown fields"
@@ -202,8 +241,12 @@ def _tag(schema: Schema, branch: Node) -> str:
     return ", ".join(branch.get("required", ())) or "other rules"
 
 
-def _kind_of_field(required: bool, closed: bool) -> str:
-    return f"{'required' if required else 'optional'}, in {'a closed' if closed else 'an open'} object"
+def _need(required: bool) -> str:
+    return "required" if required else "optional"
+
+
+def _shape(node: Any) -> str:
+    return fingerprint(node | {"default": None} if isinstance(node, dict) else node)
 
 
 def _fields(node: Node) -> Node:

@@ -1,8 +1,6 @@
 """`hermes-testkit contracts`: import and compare contracts."""
 
-from collections import Counter
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +9,8 @@ import orjson
 from click.core import ParameterSource
 
 from ...contracts import Contracts, InputError, load
-from ...contracts.diff import Change, affecting, diff
+from ...contracts.diff import affecting, diff
+from ...contracts.diff_listing import as_markdown, as_text
 from ...contracts.importer import read_contracts
 from ...contracts.installed import export_catalog
 from ...contracts.saving import write_contracts
@@ -73,10 +72,19 @@ def import_(sources: tuple[Path, ...], hermes: Path | None, out: Path) -> None:
 @click.option(
     "--coverage", type=_EXISTING, metavar="REPORT", help="Show only what affects the client of this report."
 )
-@click.option("--breaking", is_flag=True, help="Leave out the compatible changes.")
+@click.option("--breaking", is_flag=True, help="Leave out the changes that are not breaking.")
+@click.option("--strict", is_flag=True, help="Count what breaks only strict decoders as breaking.")
 @click.option("--json", "as_json", is_flag=True, help="Print the changes as JSON.")
-def diff_(old: str, new: str, coverage: Path | None, breaking: bool, as_json: bool) -> None:
-    """List what changes from OLD to NEW, each a file, a folder or `pinned`. Exits 1 on a break."""
+@click.option("--markdown", is_flag=True, help="Print the changes as Markdown.")
+def diff_(
+    old: str, new: str, coverage: Path | None, breaking: bool, strict: bool, as_json: bool, markdown: bool
+) -> None:
+    """List what changes from OLD to NEW. Exits 1 on a break.
+
+    Each is a file, a folder, `pinned`, or a release such as hermes-0.22.2.
+    """
+    if as_json and markdown:
+        raise click.UsageError("Choose --json or --markdown, not both.")
     before, after = load(old, complete=False), load(new, complete=False)
     if Path(new).is_file():
         before = _same_documents(before, after)
@@ -86,16 +94,17 @@ def diff_(old: str, new: str, coverage: Path | None, breaking: bool, as_json: bo
         raise InputError(
             "nothing to compare: one side has only HTTP documents, the other only a gateway catalog"
         )
-    changes = diff(before, after)
+    changes = diff(before, after, strict=strict)
     if coverage:
         seen = read_report(coverage).coverage
         changes = affecting(
             changes, {name for name, depth in (seen.operations | seen.methods).items() if depth != "untried"}
         )
     shown = [change for change in changes if change.breaking or not breaking]
-    click.echo(
-        orjson.dumps(shown, option=orjson.OPT_INDENT_2) if as_json else printable(_listing(shown, changes))
-    )
+    if as_json:
+        click.echo(orjson.dumps(shown, option=orjson.OPT_INDENT_2))
+    else:
+        click.echo(printable((as_markdown if markdown else as_text)(shown, changes)))
     raise SystemExit(any(change.breaking for change in changes))
 
 
@@ -104,33 +113,3 @@ def _same_documents(whole: Contracts, file: Contracts) -> Contracts:
     documents = {item.document for name, item in whole.operations.items() if name in file.operations}
     kept = {name: item for name, item in whole.operations.items() if item.document in documents}
     return replace(whole, operations=kept or whole.operations)
-
-
-def _listing(shown: list[Change], changes: list[Change]) -> str:
-    lines = []
-    for title, wanted in (("Breaking", True), ("Compatible", False)):
-        section = [change for change in shown if change.breaking == wanted]
-        lines += [f"{title}:"] * bool(section)
-        for (area, subject), group in groupby(section, lambda change: (change.area, change.subject)):
-            items = list(group)
-            lines.append(f"  {items[0].kind if not items[0].part else 'changed'} {area} {subject}")
-            for item in filter(lambda item: item.part, items):
-                what = (
-                    item.detail
-                    if item.kind == "changed"
-                    else item.kind + (f" ({item.detail})" if item.detail else "")
-                )
-                lines.append(f"      {f'{item.part} {item.field}'.strip()}: {what}")
-    subjects = {
-        (change.area, change.subject, "changed" if change.part else change.kind) for change in changes
-    }
-    for area in sorted({area for area, _, _ in subjects}):
-        counts = Counter(kind for other, _, kind in subjects if other == area)
-        lines.append(
-            f"{area.capitalize()}s: "
-            + ", ".join(f"{counts[kind]} {kind}" for kind in ("added", "removed", "changed"))
-        )
-    broken = sum(change.breaking for change in changes)
-    return "\n".join(
-        [*lines, f"{broken} breaking, {len(changes) - broken} compatible" if changes else "No changes"]
-    )

@@ -7,14 +7,15 @@ from pathlib import Path
 from ...contracts import Contracts, InputError, load, pinned
 from .registry import F, Handler, Override, by_name, declare
 
-PINNED_VERSIONS = {"hermes": "0.21.4", "edith": "0.4.0"}
+PINNED_VERSIONS = {"hermes": "0.21.4", "edith": "0.4.0", "release_date": "2026.9.21", "desktop_contract": "7"}
 
 
 class Personality:
     """How one release behaves, given as what it changes in the personalities that it `extends`.
 
     `drop` names inherited departures that it lacks. `contracts` is its catalog, or the path of one, and
-    `versions` the numbers that it reports for "hermes" and "edith". Of several parents, the later wins.
+    `versions` the numbers that it reports for "hermes" and "edith", and Hermes's "release_date" and
+    "desktop_contract". Of several parents, the later wins.
     """
 
     def __init__(

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -31,42 +32,44 @@ def tree(leaf):
     ("old", "new", "breaks"),
     [
         (thing("a"), thing("a", "b"), ""),
-        (thing("a", closed=True), thing("a", "b", closed=True), "response"),
-        (thing("a"), thing("a", "b", required="b"), "request"),
-        (thing("a", "b"), thing("a"), ""),
-        (thing("a", "b", closed=True), thing("a", closed=True), "request"),
-        (thing("a", "b", required="b"), thing("a"), "response"),
-        (thing("a"), thing("a", required="a"), "request"),
-        (thing("a", required="a"), thing("a"), "response"),
-        (thing("a"), thing("a", closed=True), "request"),
-        ({"enum": ["a"]}, {"enum": ["a", "b"]}, "response"),
-        ({"enum": ["a", "b"]}, {"const": "a"}, "request"),
-        (TEXT, {"anyOf": [TEXT, {"type": "null"}]}, "response"),
-        (TEXT, {"type": "integer"}, "request response"),
-        ({"type": "integer"}, {"type": "number"}, "response"),
-        ({"type": "number"}, {"type": "integer"}, "request"),
-        (TEXT | {"maxLength": 9}, TEXT | {"maxLength": 5}, "request"),
-        (TEXT | {"minLength": 9}, TEXT, "response"),
-        (TEXT | {"pattern": "a"}, TEXT | {"pattern": "b"}, "request response"),
-        ({}, TEXT, "request"),
+        (thing("a", closed=True), thing("a", "b", closed=True), "strict"),
+        (thing("a"), thing("a", "b", required="b"), "breaks"),
+        (thing("a", "b"), thing("a"), "if-read"),
+        (thing("a", "b", closed=True), thing("a", closed=True), "breaks if-read"),
+        (thing("a", "b", required="b"), thing("a"), "if-read"),
+        (thing("a"), thing("a", required="a"), "breaks"),
+        (thing("a", required="a"), thing("a"), "if-read"),
+        (thing("a"), thing("a", closed=True), "breaks"),
+        ({"enum": ["a"]}, {"enum": ["a", "b"]}, "strict"),
+        ({"enum": ["a", "b"]}, {"const": "a"}, "breaks"),
+        (TEXT, {"anyOf": [TEXT, {"type": "null"}]}, "if-read"),
+        (TEXT, {"type": "integer"}, "breaks if-read"),
+        ({"type": "integer"}, {"type": "number"}, "if-read"),
+        ({"type": "number"}, {"type": "integer"}, "breaks"),
+        (TEXT | {"maxLength": 9}, TEXT | {"maxLength": 5}, "breaks"),
+        (TEXT | {"minLength": 9}, TEXT, "strict"),
+        (TEXT | {"pattern": "a"}, TEXT | {"pattern": "b"}, "breaks strict"),
+        ({}, TEXT, "breaks"),
         (
             {"type": "array", "items": thing()},
             {"type": "array", "items": thing("a", required="a")},
-            "request",
+            "breaks",
         ),
-        (thing(), thing() | {"allOf": [{"if": {"required": ["a"]}, "then": {"required": ["b"]}}]}, "request"),
+        (thing(), thing() | {"allOf": [{"if": {"required": ["a"]}, "then": {"required": ["b"]}}]}, "breaks"),
         (
             {"oneOf": [thing("a", required="a")]},
             {"oneOf": [thing("b", required="b"), thing("a", required="a")]},
-            "response",
+            "if-read",
         ),
-        (tree(TEXT), tree({"type": ["string", "null"]}), "response"),
+        (tree(TEXT), tree({"type": ["string", "null"]}), "if-read"),
     ],
 )
 def test_what_breaks_depends_on_direction(old, new, breaks):
     found = {way: compare_schemas(Schema(old), Schema(new), way) for way in ("request", "response")}
     assert all(found.values())
-    assert " ".join(way for way, changes in found.items() if any(item.breaking for item in changes)) == breaks
+    request, response = ({item.tier for item in changes} - {"compatible"} for changes in found.values())
+    assert request <= {"breaks"} and "breaks" not in response
+    assert " ".join([*request, *response]) == breaks
 
 
 @pytest.mark.parametrize(
@@ -109,8 +112,7 @@ def test_the_command_lists_changes_and_exits_1_on_a_break(drifted):
     assert result.exit_code == 1
     assert [(item["subject"], item["kind"], item["breaking"]) for item in json.loads(result.output)] == [
         ("listInstances", "changed", True),
-        ("pet.cells", "removed", True),
-        ("pet.grid", "added", False),
+        ("pet.cells", "renamed", True),
         ("clarify", "changed", True),  # the client sends a server request's result
     ]
     assert "query limit: maximum 200 became 100" in run("pinned", drifted).output
@@ -142,3 +144,59 @@ def test_coverage_narrows_the_diff_to_one_client(drifted, tmp_path, used, subjec
         subjects,
         int(bool(subjects)),
     )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (thing("userId"), {"properties": {"user_id": {"type": "integer"}}}, ["to user_id"]),
+        (thing("tier"), thing("tier_name", "tier_route", "other"), ["to tier_name and tier_route"]),
+        (thing("name"), thing("title"), []),
+        (thing("name"), {"properties": {"name_length": {"type": "integer"}}}, []),
+    ],
+)
+def test_a_renamed_field_is_recognised_by_its_words_and_schema(old, new, expected):
+    found = compare_schemas(Schema(old), Schema(new), "response")
+    assert [item.detail for item in found if item.kind == "renamed"] == expected
+
+
+def test_an_operation_with_a_new_id_is_still_compared(drifted):
+    file = drifted / "control-plane.json"
+    file.write_text(file.read_text().replace('"listInstances"', '"findInstances"'))
+    output = run("pinned", drifted).output
+    assert "renamed operations: listInstances to findInstances" in output.partition("Compatible:")[2]
+    assert "operation listInstances\n      query limit: maximum 200 became 100" in output
+
+
+def test_0_21_4_to_0_22_2_by_tier():
+    result = run("hermes-0.21.4", "hermes-0.22.2")
+    _, breaks, if_read, strict, compatible = re.split(r"(?m)^\w.*:$", result.output)
+    assert "params hidden: is now required" in breaks
+    assert "params question, choices, multi_select: removed" in if_read
+    assert "connectors[].connectionStatus: renamed to connection_status" in if_read
+    assert "added (optional)" not in breaks + if_read
+    assert "schema ConnectionOperationTarget, in connectors.connect, " in strict
+    assert result.output.count("has_desktop_half") == 1
+    assert "session.archive" in compatible
+    assert (result.exit_code, len(result.output.splitlines()) < 200) == (1, True)
+
+
+def catalog(path, *fields):
+    method = {"name": "a", "params": [], "result": {"name": "result", "schema": thing(*fields, closed=True)}}
+    path.write_text(json.dumps({"openrpc": "1.3.2", "methods": [method]}))
+    return path
+
+
+def test_only_strict_makes_an_added_field_a_break(tmp_path):
+    files = catalog(tmp_path / "old.json"), catalog(tmp_path / "new.json", "more")
+    lenient, strict = run(*files, "--breaking"), run(*files, "--breaking", "--strict")
+    assert (lenient.exit_code, "more" in lenient.output) == (0, False)
+    assert (strict.exit_code, "more" in strict.output) == (1, True)
+
+
+def test_markdown_keeps_a_name_as_text(tmp_path):
+    files = catalog(tmp_path / "old.json", "a`<b>\n# c"), catalog(tmp_path / "new.json")
+    assert run(*files, "--markdown").output.endswith(
+        "### Breaks if you read it\n\n- **method a**\n  - result `a'<b> # c`: removed (was optional)\n"
+    )
+    assert run(*files, "--markdown", "--json").exit_code == 2

@@ -6,7 +6,11 @@ from ...core.registry import import_all
 from ..hermes_0_21_4 import PERSONALITY as EARLIER
 
 PERSONALITY = Personality(
-    "hermes-0.21.5", extends=EARLIER, contracts=shipped("hermes-0.21.5"), versions={"hermes": "0.21.5"}
+    "hermes-0.21.5",
+    extends=EARLIER,
+    drop="profiles-list-previous-names",
+    contracts=shipped("hermes-0.21.5"),
+    versions={"hermes": "0.21.5", "release_date": "2026.9.24", "desktop_contract": "8"},
 )
 departure = PERSONALITY.departure
 
