@@ -9,7 +9,7 @@ from ..engine.check import Excluded
 from ..engine.options import DISPOSABLE
 from .fields import KEPT_ON, dig, is_fuzzable_param, leaves
 from .guard import Guard, RuntimeTrust, Unsafe
-from .track_rpc import OBJECT, removal
+from .track_rpc import OBJECT, SESSION, removal
 
 PROBE_KEY = "hermes_testkit_probe"
 PROBE = {PROBE_KEY: True}
@@ -18,7 +18,10 @@ HEARTBEAT = "gateway.ping"  # not in the catalog
 # The label by which `cleanup` finds a session from the run id alone.
 TITLES = {"session.create": "title", "session.title": "title", "session.branch": "name"}
 TRANSCRIPTS = "session.foreign."
-_READABLE_SETTINGS = ("busy", "skin", "reasoning", "approvals.mode")
+_READABLE_SETTINGS = (
+    *("approval_mode", "approvals.mode", "busy", "density", "details_mode", "focus", "indicator", "mouse"),
+    *("personality", "reasoning", "skin", "statusbar", "theme", "thinking_mode"),
+)
 _UPLOADS = ("image.attach_bytes",)
 # These replace or end what belongs to the gateway's users, or give away their money or logs.
 _IRREVERSIBLE = (
@@ -88,7 +91,7 @@ class RpcPolicy:
         """Raise `Excluded` unless this call may be sent."""
         if params == PROBE and not self.is_noop(name):
             return self.admit_probe(name)
-        if self._removes_our_own(name, params):
+        if self._removes_our_own(name, params) or self._hides_our_own(name, params):
             return
         self.admit_method(name)
         if not isinstance(params, dict):
@@ -146,6 +149,12 @@ class RpcPolicy:
             return params == {"session_id": id}
         entries = filter(None, (self.ledger.get(leaf, OBJECT) for leaf in leaves(params)))
         return any((name, params) in removal(entry) for entry in entries)
+
+    def _hides_our_own(self, name: str, params: Any) -> bool:
+        """Only on a gateway that refuses unknown keys, which is the one that the labels describe."""
+        id = dig(params, "session_id")
+        is_ours = self.may_probe and isinstance(id, str) and (id in self.own or self.ledger.owns(id, SESSION))
+        return name == "session.set_hidden" and is_ours and params.keys() <= {"session_id", "hidden"}
 
     def _is_readable(self, key: Any) -> bool:
         return all(leaf in _READABLE_SETTINGS or self.is_own(leaf) for leaf in leaves(key))
