@@ -6,6 +6,9 @@ import click
 from click.core import ParameterSource
 
 from ...contracts import InputError
+from ..engine.options import Options
+
+_FOR_SOCKET = ("login", "token_command", "headers", "ca_file")
 
 
 def given(context: click.Context, names: Collection[str], source: ParameterSource) -> list[str]:
@@ -25,6 +28,14 @@ def refuse(context: click.Context, names: Collection[str], why: str) -> None:
         raise InputError(f"{', '.join(flags)} cannot take effect: {why}")
     if flags := given(context, names, ParameterSource.DEFAULT_MAP):
         click.echo(f"Not using the settings' {', '.join(flags)}: {why}.", err=True)
+
+
+def refuse_beside_route(context: click.Context, options: Options) -> None:
+    """Refuse what a gateway that is reached by `--stdio` or `--login` has no use for."""
+    if options.stdio_command:
+        refuse(context, _FOR_SOCKET, "the gateway is on standard input and output")
+    elif options.login:
+        refuse(context, ["token_command"], "the gateway is behind a login")
 
 
 def refuse_empty(context: click.Context) -> None:

@@ -9,10 +9,17 @@ from click.core import ParameterSource
 from ...contracts import InputError
 from ...contracts.extensions import load_extensions
 from ..engine.options import Options
-from .applicable import given, refuse
+from .applicable import given, refuse, refuse_beside_route
 from .output import ReportingCommand
 from .settings import confine_settings
-from .target_options import build_options, refuse_unshared, repeat_command, run_options, target_options
+from .target_options import (
+    build_options,
+    gateway_options,
+    refuse_unshared,
+    repeat_command,
+    run_options,
+    target_options,
+)
 
 # The options that only some kinds of target can use.
 _FOR_MOCK = ("like", "defects", "variant", "store")
@@ -20,7 +27,7 @@ _FOR_CONTROL_PLANE = ("owner", "other_owner", "other_token_command", "base_path"
 _FOR_CONTROL_PLANE += ("instance", "runtimes", "max_runtimes", "base_image", "image_repository")
 _FOR_CONTROL_PLANE += ("listen", "advertise")
 _FOR_URL = (*_FOR_CONTROL_PLANE, "token_command", "headers", "ca_file", "wait", "allow", "disposable")
-_FOR_URL += ("model_listen",)
+_FOR_URL += ("model_listen", "login")
 _CREDENTIALS = [f"HERMES_TESTKIT_{who}TOKEN{how}" for who in ("", "OTHER_") for how in ("", "_COMMAND")]
 
 
@@ -29,6 +36,7 @@ _CREDENTIALS = [f"HERMES_TESTKIT_{who}TOKEN{how}" for who in ("", "OTHER_") for 
 @run_options
 @click.option("--plan", is_flag=True, help="Say what a run would do and what could remain. Only reads.")
 @click.option("--load", multiple=True, metavar="MODULE", help="Take checks and personalities from a module.")
+@gateway_options
 @target_options
 @click.option(
     "--like", metavar="NAME", help="Embedded mock: contract (the default), edith-0.4 or another personality."
@@ -37,7 +45,7 @@ _CREDENTIALS = [f"HERMES_TESTKIT_{who}TOKEN{how}" for who in ("", "OTHER_") for 
 @click.option("--variant", is_flag=True, help="Embedded mock: make other permitted choices.")
 @click.option("--store", metavar="URL", help="Embedded mock: sqlite:///PATH or postgresql://….")
 def command(**values: Any) -> None:
-    """Check a control plane (http[s]://…), a gateway (ws[s]://…) or, with no URL, an embedded mock.
+    """Check a control plane (http[s]://…), a gateway (ws[s]://… or --stdio) or else an embedded mock.
 
     The token comes from HERMES_TESTKIT_TOKEN, and a second owner's from HERMES_TESTKIT_OTHER_TOKEN.
     By default a run changes only what it created, and removes that again.
@@ -65,20 +73,34 @@ def command(**values: Any) -> None:
 
 
 def options_of(context: click.Context) -> Options:
-    """Return the run's options. Refuse those that its target cannot use, and load the `--load` modules."""
+    """Return the run's options. Refuse those that its target cannot use, and load the `--load` modules.
+
+    A gateway is asked for its version here, since its catalog decides which cases there are.
+    """
     options = build_options(**context.params)
     load_extensions(context.params["load"])
     if options.url is None:
         _refuse_lost_url(context)
-    elif not options.url.lower().startswith(("http://", "https://", "ws://", "wss://")):
+    elif not (
+        options.stdio_command or options.url.lower().startswith(("http://", "https://", "ws://", "wss://"))
+    ):
         raise InputError("a URL must start with http://, https://, ws:// or wss://, and name a host")
     else:
         refuse(context, _FOR_MOCK, "the target is not the embedded mock")
         if options.is_gateway:
             refuse(context, _FOR_CONTROL_PLANE, "the target is a gateway, not a control plane")
+            refuse_beside_route(context, options)
         else:
             refuse_unshared(options)
-    return options
+    if context.params["listing"] or not options.is_gateway:
+        return options
+    from ..suites.gateway_version import with_gateway_version
+    from .running import run_async
+
+    try:
+        return run_async(with_gateway_version(options, only_reads=context.params["plan"]))
+    except KeyboardInterrupt:
+        raise InputError("interrupted before any check ran") from None
 
 
 def _refuse_lost_url(context: click.Context) -> None:

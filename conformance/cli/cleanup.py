@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 from ...contracts import InputError
-from ..engine.options import Options
+from ..engine.options import STDIO_URL, Options
 from ..safety.ledger import RUN_ID, Ledger
-from .applicable import refuse, refuse_empty
+from .applicable import refuse, refuse_beside_route, refuse_empty
 from .hangup import surviving_hangup
-from .target_options import build_options, config_option, connection_options
+from .target_options import build_options, config_option, connection_options, gateway_options
 
 _FROM_LEDGER = ("url", "url_for", "share_token", "owner", "other_owner", "instance")
 
@@ -21,6 +21,7 @@ _FROM_LEDGER = ("url", "url_for", "share_token", "owner", "other_owner", "instan
 @click.option("--run", "run_id", type=str.lower, metavar="ID", help="The run's id, as its report has it.")
 @click.option("--url", help="Where the ledger's target is now, if it has moved.")
 @click.option("--dry-run", is_flag=True, help="List what would be removed, and change nothing.")
+@gateway_options
 @connection_options
 @config_option
 def command(source: str, dry_run: bool, **values: Any) -> None:
@@ -28,6 +29,7 @@ def command(source: str, dry_run: bool, **values: Any) -> None:
 
     Give the run's ledger, the folder that holds ledgers in it or one level down (default: hermes-report),
     or, from another machine, the target's URL with --run. Tokens come from the environment, as for `check`.
+    A run that had --login or --stdio needs it again, since a ledger holds neither.
 
     Exit codes: 0 nothing is left; 1 something is; 2 the cleanup could not be made.
     """
@@ -37,6 +39,7 @@ def command(source: str, dry_run: bool, **values: Any) -> None:
     refuse_empty(context)
     context.with_resource(surviving_hangup())
     options = build_options(**values)
+    refuse_beside_route(context, options)
     if options.run_id is not None and not RUN_ID.fullmatch(options.run_id):
         raise InputError("--run takes a whole run id: htk and ten hexadecimal digits")
     if "://" in source:
@@ -77,6 +80,8 @@ def _ledgers(path: Path, run_id: str | None) -> list[Ledger]:
 
 def _completed(options: Options, ledger: Ledger) -> Options:
     """What the command line leaves open comes from the ledger."""
+    if options.stdio_command and ledger.about.get("url") != STDIO_URL:
+        raise InputError(f"--stdio cannot take effect: run {ledger.run_id} was on {ledger.about.get('url')}")
     kept = {name: ledger.about[name] for name in _FROM_LEDGER if ledger.about.get(name)}
     options = replace(options, **{name: value for name, value in kept.items() if not getattr(options, name)})
     options = replace(options, run_id=ledger.run_id)

@@ -15,11 +15,12 @@ from ...contracts.documents import read_text
 
 _HAVE_SETTINGS = ("check", "verify", "model", "plugin", "cleanup")
 _TYPED_ONLY = ("config", "list", "plan", "claims-schema")  # as defaults, these would check nothing and exit 0
+_TYPED_ONLY += ("stdio",)  # what the settings allow on one command must not reach another
 _NAME_OR_PATH = ("plugin", "hermes")
 
 # What a table grants to its own target, or sends to it as a credential.
 _FOR_ONE_TARGET = ("allow", "disposable", "runtimes", "instance", "headers", "share_token", "url_for")
-_FOR_ONE_TARGET += ("token_command", "other_token_command")
+_FOR_ONE_TARGET += ("token_command", "other_token_command", "login")
 
 
 def read_settings(context: click.Context, _: click.Parameter, file: Path | None) -> None:

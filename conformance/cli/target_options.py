@@ -13,6 +13,7 @@ import click
 from click.core import ParameterSource
 
 from ...contracts import InputError
+from ...contracts.choosing import shipped_name
 from ..engine.options import DISPOSABLE, RUNTIME_KINDS, UNLOCKABLE, Options
 from .output import REPEAT_OUT
 from .settings import read_settings
@@ -101,6 +102,18 @@ connection_options = _stack(
     contracts_option,
 )
 
+gateway_options = _stack(
+    _option(
+        "--login", metavar="USER", help="Log in to the gateway's dashboard, with HERMES_TESTKIT_PASSWORD."
+    ),
+    _option(
+        "--stdio",
+        "stdio_command",
+        metavar="COMMAND",
+        help="In place of a URL: a shell command that serves a gateway on its standard input and output.",
+    ),
+)
+
 target_options = _stack(
     _option("--allow", metavar="EFFECT,…", multiple=True, help=f"Unlock any of: {', '.join(UNLOCKABLE)}."),
     _option("--disposable", is_flag=True, help="The same as --allow write,junk,exec."),
@@ -148,7 +161,8 @@ def build_options(**values: Any) -> Options:
         "shard": _shard,
         "listen": _address,
         "model_listen": _address,
-        "contracts": Path,
+        "contracts": lambda text: shipped_name(text) or Path(text),
+        "login": str.strip,
         "owner": _owner,
         "other_owner": _owner,
         "instance": str.strip,
@@ -164,6 +178,8 @@ def build_options(**values: Any) -> Options:
         given["allow"] = given.get("allow", frozenset()) | DISPOSABLE
     given.setdefault("token", os.environ.get("HERMES_TESTKIT_TOKEN", "").strip() or None)
     given.setdefault("other_token", os.environ.get("HERMES_TESTKIT_OTHER_TOKEN", "").strip() or None)
+    if "login" in given:
+        given.setdefault("password", os.environ.get("HERMES_TESTKIT_PASSWORD", "").strip("\r\n"))
     return Options(**given)
 
 

@@ -86,6 +86,13 @@ class GatewayClient:
         """Its address, with the latest token."""
         return self._state.gateway_url if self._is_target else self._url
 
+    async def url_for_one_socket(self) -> str:
+        """Return its address with a credential, which behind a login is a new ticket."""
+        try:
+            return await self._link.gateway.url() if self._is_target else str(self.url)
+        except (NoAnswer, UpgradeRefused):
+            raise Blocked("the dashboard gave no ticket") from None
+
     def view(self, value: Any, key: str = "") -> Any:
         """A value as a finding may show it: of what is not the run's, only the type and length."""
         if isinstance(value, dict):
@@ -109,7 +116,10 @@ class GatewayClient:
 
         def attempt() -> Awaitable[WebSocket]:
             address, query = str(self.url).partition("?")[0], str(url or self.url).partition("?")[2]
-            return link.transport.open_socket(address + (query and f"?{query}"), link.options.headers, origin)
+            whole = address + (query and f"?{query}")
+            if self._is_target:
+                return link.gateway.open(url and whole, origin)
+            return link.transport.open_socket(whole, link.options.headers, origin)
 
         async def dial() -> RpcConnection:
             try:

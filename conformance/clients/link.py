@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from ...contracts import InputError
 from .availability import UNAVAILABLE, Availability
 from .credentials import TOKEN_REFUSED, Credential
+from .gateway_route import GatewayRoute
 from .run_state import MAX_TIMEOUTS, RunState
 from .transport import (
     SAFE_METHODS,
@@ -30,6 +31,7 @@ class TargetLink:
         self.options = options = state.options
         self.credential = Credential(options.token, options.token_command, state.redactor.add)
         self.transport = Transport(options.timeout, tls, options.rate)
+        self.gateway = GatewayRoute(state, self.transport, tls)
         self.availability = Availability(state, self._why_down)
         self.heartbeat_path = ""  # a path that is known to answer
         self.gave_error_page: set[str] = set()  # writes that have had a 502, 503 or 504 without JSON
@@ -55,7 +57,7 @@ class TargetLink:
 
     async def open_gateway(self) -> WebSocket:
         """Open a socket to the gateway that is the target."""
-        return await self.transport.open_socket(str(self.state.gateway_url), self.options.headers)
+        return await self.gateway.open()
 
     async def renew(self, credential: Credential, stale: str | None) -> bool:
         """Replace a refused token, and say whether it changed. A failing token command ends the run."""

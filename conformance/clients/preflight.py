@@ -21,6 +21,7 @@ from .credentials import (
     owner_of,
     parse_owner,
 )
+from .dashboard_login import PASSWORD_VARIABLE, dashboard_of
 from .http import HttpClient
 from .http_invariants import ANSWERS
 from .response import json_or
@@ -31,6 +32,7 @@ from .transport import NoAnswer, Oversized, Unreachable, UpgradeRefused, close_s
 T = TypeVar("T")
 
 _CAPABILITIES, _AN_INSTANCE = "/v1/system/capabilities", "/v1/instances?limit=1"
+_STATUS_PATHS = ("/api/health", "/api/status")  # Hermes 0.19.0 has only the second
 _TOKEN_VARIABLES = {"owner": "HERMES_TESTKIT_TOKEN", "other": "HERMES_TESTKIT_OTHER_TOKEN"}
 
 
@@ -149,7 +151,7 @@ async def _reach_gateway(target: Target) -> None:
         if refusal.status == 429:
             raise _Limited(retry_after(refusal.headers)) from None
         if refusal.status in TOKEN_REFUSED:
-            raise _refusal(target, "owner", has_token, refusal.status) from None
+            raise await _gateway_refusal(target, has_token, refusal.status) from None
         raise Unreachable(f"it answers the WebSocket upgrade with {refusal.status}") from None
     except NoAnswer as silence:
         raise Unreachable(str(silence)) from None
@@ -157,9 +159,30 @@ async def _reach_gateway(target: Target) -> None:
         with suppress(TimeoutError):  # a gateway may accept the upgrade and only then refuse the token
             first = await socket.receive(1)
             if first.type is WSMsgType.CLOSE and first.data in TOKEN_REFUSED_CLOSE_CODES:
-                raise _refusal(target, "owner", has_token, first.data)
+                raise await _gateway_refusal(target, has_token, first.data)
     finally:
         await close_socket(socket)
+
+
+async def _gateway_refusal(target: Target, has_token: bool, status: int) -> InputError:
+    if target.options.login:
+        return InputError(f"{_address(target)} took the login, and then refused its ticket ({status})")
+    if dig(await dashboard_status(target), "auth_required") is True:
+        advice = f"add --login USER, and set {PASSWORD_VARIABLE}"
+        return InputError(f"{_address(target)} is behind a login ({status}): {advice}")
+    return _refusal(target, "owner", has_token, status)
+
+
+async def dashboard_status(target: Target) -> Any:
+    """Return what a gateway's dashboard tells anyone of itself, or None if none answers beside it."""
+    link, anyone = link_of(target), Credential(None, None, target.state.redactor.add)
+    for path in () if target.options.stdio_command else _STATUS_PATHS:
+        try:
+            response, body = await link.get(dashboard_of(_address(target)) + path, anyone)
+        except NoAnswer:
+            break
+        if response.ok and isinstance(status := json_or(body or b""), dict):
+            return status
 
 
 def _must_list_instances(target: Target) -> bool:

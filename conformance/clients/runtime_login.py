@@ -4,11 +4,8 @@ import asyncio
 from contextlib import aclosing
 from urllib.parse import urlencode
 
-import orjson
-
 from ..engine.check import Blocked
-from ..safety.fields import dig
-from .response import json_or
+from .dashboard_login import DashboardLogin, LoginRefused
 from .transport import NoAnswer, Transport, UpgradeRefused, close_socket
 
 WRONG = "not-the-credential"
@@ -31,7 +28,10 @@ async def is_admitted(
     try:
         async with aclosing(Transport(seconds, keeps_cookies=True)) as transport:
             if login:
-                query["ticket"] = await _ticket(transport, origin, *login)
+                try:
+                    query["ticket"] = await DashboardLogin(transport, origin, *login, {}).ticket()
+                except (LoginRefused, UpgradeRefused):  # the socket may be open all the same
+                    query["ticket"] = WRONG
             socket = await transport.open_socket(f"{origin}{path}?{urlencode(query)}", headers)
             try:
                 return "gateway.ready" in str((await asyncio.wait_for(socket.receive(), seconds)).data)
@@ -41,11 +41,3 @@ async def is_admitted(
         return False
     except (NoAnswer, TimeoutError) as error:
         raise Blocked(f"the runtime cannot be dialled from here ({str(error) or 'it is silent'})") from None
-
-
-async def _ticket(transport: Transport, origin: str, username: str, password: str) -> str:
-    login = orjson.dumps({"provider": "basic", "username": username, "password": password})
-    headers, seconds = {"Content-Type": "application/json"}, transport.timeout
-    await transport.send("POST", f"{origin}/auth/password-login", headers, login, seconds)
-    _, body = await transport.send("POST", f"{origin}/api/auth/ws-ticket", {}, None, seconds)
-    return dig(json_or(body or b""), "ticket") or WRONG

@@ -5,6 +5,7 @@ from pathlib import Path
 
 UNLOCKABLE = ("write", "junk", "exec", "model", "external")
 DISPOSABLE = frozenset({"write", "junk", "exec"})
+STDIO_URL = "stdio:"  # stands for the URL of a gateway on a child's pipes
 RUNTIME_KINDS = ("external", "process", "container", "kubernetes", "nous_cloud")
 
 
@@ -28,17 +29,21 @@ class Options(RunOptions):
 
     # The target. Without a URL it is an embedded mock.
     url: str | None = field(default=None, repr=False)
+    stdio_command: str | None = field(default=None, repr=False)  # starts a gateway, in place of a URL
     url_for: dict[str, str] = field(default_factory=dict)  # contract document -> its own base URL
     share_token: tuple[str, ...] = ()  # the documents whose own hosts get the credentials too
     base_path: str = ""
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     ca_file: Path | None = None
-    contracts: Path | None = None
+    contracts: Path | str | None = None  # a text is a path, or the name of a shipped release
+    gateway_version: str | None = None  # picks the catalog. None: ask the gateway. Empty: it did not say
     wait: float = 0
 
     # Who is asking. An owner is TENANT/SUBJECT.
     token: str | None = field(default=None, repr=False)
     token_command: str | None = field(default=None, repr=False)
+    login: str | None = None  # the user of a gateway's dashboard
+    password: str | None = field(default=None, repr=False)
     owner: str | None = None
     other_token: str | None = field(default=None, repr=False)
     other_token_command: str | None = field(default=None, repr=False)
@@ -73,9 +78,13 @@ class Options(RunOptions):
     out: Path | None = None  # holds the ledger; without it the ledger stays in memory
     run_id: str | None = None  # only to clean up after an earlier run
 
+    def __post_init__(self) -> None:
+        if self.stdio_command and self.url is None:
+            object.__setattr__(self, "url", STDIO_URL)
+
     @property
     def is_gateway(self) -> bool:
-        return bool(self.url and self.url.lower().startswith("ws"))
+        return bool(self.url and self.url.lower().startswith(("ws", STDIO_URL)))
 
     @property
     def case_timeout(self) -> float:

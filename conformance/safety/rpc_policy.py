@@ -16,7 +16,12 @@ PROBE = {PROBE_KEY: True}
 HEARTBEAT = "gateway.ping"  # not in the catalog
 
 # The label by which `cleanup` finds a session from the run id alone.
-TITLES = {"session.create": "title", "session.title": "title", "session.branch": "name"}
+TITLES = {
+    "session.create": "title",
+    "session.title": "title",
+    "session.branch": "name",
+    "session.branch_whole": "name",
+}
 TRANSCRIPTS = "session.foreign."
 _READABLE_SETTINGS = (
     *("approval_mode", "approvals.mode", "busy", "density", "details_mode", "focus", "indicator", "mouse"),
@@ -30,12 +35,16 @@ _IRREVERSIBLE = (
     *("reload.mcp", "diagnostics.share_nous", "billing.auto_reload"),
     *("billing.charge", "subscription.change", "subscription.resume", "subscription.upgrade"),
     *("free_tier.provision", "voice.record", "wake.pause", "wake.resume", "wake.start", "wake.stop"),
+    *("free_tier.claim_nudge", "free_tier.challenge_result", "onboarding.set_run", "onboarding.start"),
+    *("onboarding.ensure_setup_profile", "onboarding.reset_setup_profile", "shared_metrics.set"),
+    *("connectors.accounts.remove", "connectors.accounts.rename", "connectors.policy.set", "display.install"),
+    *("display.stop", "display.switchSandboxImage", "display.lease.acquire", "display.lease.release"),
 )
 # These put a file into Hermes's home that no method removes.
 _FILING = ("file.attach", "image.attach_bytes", "paste.collapse", "session.save", "spawn_tree.save")
 # After these, Hermes can no longer disband the room.
 _LASTING = ("groups.demote", "groups.send")
-_SESSION_IDS = ("session_id", "session_key")
+_SESSION_IDS = ("session_id", "session_key", "parent_session_id")
 _IDS = re.compile(r"(.+_)?id|session_key")
 
 

@@ -7,8 +7,10 @@ from .fields import dig
 from .ledger import Entry, Ledger
 
 SESSION, OBJECT = "native-session", "native-object"
+_BRANCHING = ("session.branch", "session.branch_whole", "session.branch_stored")
 # Calls that make Hermes write a session to its store.
-STORING = ("session.branch", "session.title", "prompt.submit", "message.react", "session.set_hidden")
+STORING = (*_BRANCHING, "session.title", "prompt.submit", "message.react")
+STORING += ("session.set_hidden", "session.archive")
 # Calls that add a stored session and no live one, and where their result has its id.
 _STORED_AT = {"session.foreign.import": "session_id", "prompt.background": "task_id"}
 
@@ -63,7 +65,7 @@ def created_by(method: str, params: Any, result: Any) -> tuple[str, str] | None:
     id, kind = None, SESSION
     if creator := CREATORS.get(method):
         id, kind = dig({"params": params, "result": result}, *creator[1].split(".")), OBJECT
-    elif method in ("session.create", "session.branch"):
+    elif method in ("session.create", *_BRANCHING):
         id = dig(result, "stored_session_id")
     elif method in _STORED_AT:
         id = dig(result, _STORED_AT[method])
@@ -86,8 +88,8 @@ class RpcTracker:
             self.ledger.add(SESSION, self._stored_ids[named], stored=True)
         if method == "prompt.submit" and named in self._stored_ids:
             self.ledger.add(SESSION, self._stored_ids[named], prompted=True)
-        if method in ("session.create", "session.branch"):
-            stored = method == "session.branch" or bool(dig(params, "messages"))
+        if method in ("session.create", *_BRANCHING):
+            stored = method in _BRANCHING or bool(dig(params, "messages"))
             self.add_session(dig(result, "stored_session_id"), dig(result, "session_id"), stored=stored)
         elif method == "session.resume" and self.ledger.owns(named, SESSION):
             self.add_session(named, dig(result, "session_id"), stored=True)

@@ -13,11 +13,13 @@ from ...reports import Redactor
 from ..cleanup.control_plane import Cleanup, remove_now
 from ..cleanup.inventory import take_inventory
 from ..cleanup.lost_replies import await_lost_instances
+from ..clients.dashboard_login import PASSWORD_VARIABLE
 from ..clients.preflight import preflight
 from ..clients.run_state import RunState, Teardown
 from ..clients.target import Target, link_of
 from ..doubles.embedded import embed_mock
-from ..engine.options import RUNTIME_KINDS, UNLOCKABLE, Options
+from ..engine.check import Stopped
+from ..engine.options import RUNTIME_KINDS, STDIO_URL, UNLOCKABLE, Options
 from ..safety.guard import origin
 from ..safety.ledger import Ledger, new_run_id
 
@@ -45,6 +47,7 @@ async def reach(
     """Yield a target that has answered and accepted the tokens. Raises `InputError` if it does not."""
     contracts = contracts or load(options.contracts)
     embedded = options.url is None
+    options = _for_route(options)
     async with AsyncExitStack() as stack:
         options = await _embed(options, contracts, stack) if embedded else _tidy(options, contracts)
         redactor = _redactor(options)
@@ -52,13 +55,14 @@ async def reach(
         target = Target(options, state, tls_context(options.ca_file), remove_now)
         link = link_of(target)
         stack.push_async_callback(link.transport.aclose)
+        stack.push_async_callback(link.gateway.aclose)
         stack.callback(state.ledger.close)
         stack.push_async_callback(_tear_down, target, state.teardowns[False])
         try:
             await link.credential.refresh(None)
             state.gateway_url = _gateway_url(state, link.credential.token)
             await preflight(target)
-        except InputError as error:
+        except (InputError, Stopped) as error:
             raise InputError(redactor.text(str(error))) from None
         yield target
 
@@ -100,13 +104,31 @@ async def _embed(options: Options, contracts: Contracts, stack: AsyncExitStack) 
     )
 
 
+def _for_route(options: Options) -> Options:
+    """Check how a gateway is to be reached. Neither a login nor a child is given the token."""
+    if options.stdio_command and options.url != STDIO_URL:
+        raise InputError("give either a URL or --stdio, not both")
+    if options.url == STDIO_URL and not options.stdio_command:
+        raise InputError("the gateway was on standard input and output: add --stdio COMMAND")
+    if options.login and not options.stdio_command:
+        if not options.is_gateway:
+            raise InputError("--login needs the ws:// or wss:// URL of a gateway")
+        if not options.password:
+            raise InputError(f"--login needs the password in {PASSWORD_VARIABLE}")
+        if "token" in parse_qs(str(options.url).partition("?")[2]):
+            raise InputError("a gateway behind its login takes no token: leave it out of the URL")
+    if options.login or options.stdio_command:
+        return replace(options, token=None, token_command=None)
+    return options
+
+
 def _tidy(options: Options, contracts: Contracts) -> Options:
     """Check the URLs, and put them in the form that paths are added to."""
     documents = sorted({operation.document for operation in contracts.operations.values()})
     for document in (*options.url_for, *options.share_token):
         if document not in documents:
             raise InputError(f"no contract is called {document!r}; use one of: {', '.join(documents)}")
-    url = _checked(options.url or "")
+    url = STDIO_URL if options.stdio_command else _checked(options.url or "")
     if not options.is_gateway:
         url = _checked(f"{url.rstrip('/')}/{options.base_path.strip('/')}").rstrip("/")
     if options.advertise and origin(options.advertise) is None:
@@ -128,7 +150,7 @@ def _checked(url: str) -> str:
 
 
 def _redactor(options: Options) -> Redactor:
-    redactor = Redactor([options.token, options.other_token, *options.headers.values()])
+    redactor = Redactor([options.token, options.other_token, options.password, *options.headers.values()])
     redactor.add(*(value.rpartition(" ")[2] for value in options.headers.values()))
     for url in (options.url, *options.runtimes.values()):
         if origin(url):

@@ -13,17 +13,23 @@ from ..engine.check import Suite
 from ..engine.options import Options
 from ..engine.run import Description, Run, Runner
 from . import contract_suite
+from .gateway_version import catalog_note, release_nearest, with_gateway_version
 from .open_target import open_target
 
 _UNRECORDED = {"url", "token", "other_token", "token_command", "other_token_command", "headers", "out"}
+_UNRECORDED |= {"login", "password", "stdio_command", "gateway_version"}
 
 
 class TargetRunner(Runner[Target]):
     """Runs checks that take a `Target`."""
 
     def __init__(self, options: Options, suite: Suite) -> None:
-        is_named = options.url or options.contracts
-        contracts = load(options.contracts) if is_named else embedded_contracts(options.like)
+        if options.gateway_version and not options.contracts:
+            contracts = load(release_nearest(options.gateway_version))
+        elif options.url or options.contracts:
+            contracts = load(options.contracts)
+        else:
+            contracts = embedded_contracts(options.like)
         super().__init__(suite, contracts, options)
         self.options = options  # as they were asked for; the embedded mock's target has wider ones
         self.concurrency, self.case_timeout = options.concurrency, options.case_timeout
@@ -33,6 +39,8 @@ class TargetRunner(Runner[Target]):
     async def open(self) -> AsyncIterator[Run[Target]]:
         async with open_target(self.options, self.contracts) as target:
             state = target.state
+            if (version := self.options.gateway_version) is not None:
+                target.notes.append(catalog_note(version))
             yield Run(target, state.results, state.redactor)
             # A target that dies only during cleanup has had a whole run.
             state.results.stopped = state.results.stopped or state.stopped or ""
@@ -58,6 +66,7 @@ async def run_check(options: Options, suite: Suite | None = None) -> Report:
 
     Without a `suite`, the checks are those that `hermes-testkit check` would run.
     """
+    options = await with_gateway_version(options)
     return await TargetRunner(options, suite or contract_suite.load_suite()).run()
 
 

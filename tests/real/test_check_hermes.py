@@ -89,7 +89,10 @@ async def test_hermes_0_21_4(start_hermes):
     assert not outcomes(report, "blocked")
     assert not [*(hermes.home / "spawn-trees").iterdir()]
     run = [(name, params) for name, params in calls_in(sent) if params != {"hermes_testkit_probe": True}]
-    assert effects(call for call in run if call[0] not in ("session.delete", "session.set_hidden")) == {"read", "session"}
+    assert effects(call for call in run if call[0] not in ("session.delete", "session.set_hidden")) == {
+        "read",
+        "session",
+    }
     assert not any(pinned().methods[name].calls_model for name, _ in run if name in pinned().methods)
 
     turns = ("native.turn", "native.approval", "native.clarify", "native.method.succeeds[prompt.background]")

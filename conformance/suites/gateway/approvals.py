@@ -11,7 +11,7 @@ from ...engine.check import Blocked, Failed
 from ...engine.runner import keep_going
 from ...safety.fields import dig
 from .scripted import ObservedTurn, playing, require_status, script
-from .under_test import PROTOCOL, gateway_check
+from .under_test import PROTOCOL, gateway_check, require_websocket
 
 SOURCE = f"{PROTOCOL}: server requests"
 # Hermes asks before any shell with `-c`.
@@ -103,6 +103,7 @@ async def unclear_answer_blocks_the_command(target: Target) -> None:
 @_retried
 async def requests_need_an_opt_in(target: Target) -> None:
     """A client that has not opted in is sent no request, and the command is blocked."""
+    require_websocket(target)
     async with playing(target, ASKS, opt_in=True) as turn:
         await turn.needed_request("approval")  # so this gateway does ask about the command
     async with playing(target, ASKS) as turn:
@@ -126,6 +127,7 @@ async def interrupt_withdraws_the_request(target: Target) -> None:
 @gateway_check("native.approval.reconnect", source=SOURCE, subjects=["session.events.since"])
 async def open_request_survives_a_reconnect(target: Target) -> None:
     """A client that comes back finds the open request, and can answer it."""
+    require_websocket(target)
     try:
         await _come_back(target)
     except _Disturbed:

@@ -11,7 +11,7 @@ from ...clients.target import Target
 from ...engine.check import Blocked, Failed
 from ...engine.omissions import if_possible
 from .scripted import ObservedTurn, learn_model, script
-from .under_test import PROTOCOL, gateway_check, socket_gateway, wait_for_agent, warm_up
+from .under_test import PROTOCOL, gateway_check, require_websocket, socket_gateway, wait_for_agent, warm_up
 
 SOURCE = f"{PROTOCOL}: events and reconnecting"
 REPLAY = "session.events.since"
@@ -88,6 +88,7 @@ async def events_are_replayed(target: Target) -> None:
 @gateway_check("gateway.reconnect", source=SOURCE, subjects=["session.activate"])
 async def session_outlives_its_connection(target: Target) -> None:
     """After its client is lost, a session is still there for a new one, and its numbers go on."""
+    require_websocket(target)
     gateway = await socket_gateway(target)
     async with _built_session(gateway) as (first, session):
         last = _last_number(first, session)
@@ -105,6 +106,7 @@ async def session_outlives_its_connection(target: Target) -> None:
 @gateway_check("gateway.clients", source=SOURCE, subjects=["session.activate"])
 async def attached_clients_share_events(target: Target) -> None:
     """Every client that is attached to a session gets its events."""
+    require_websocket(target)
     gateway = await socket_gateway(target)
     async with _built_session(gateway) as (first, session), gateway.connect() as second:
         _last_number(first, session)
@@ -120,6 +122,7 @@ async def attached_clients_share_events(target: Target) -> None:
 @gateway_check("gateway.clients.isolated", source=SOURCE)
 async def unattached_clients_get_nothing(target: Target) -> None:
     """A client gets no event of a session that it is not attached to."""
+    require_websocket(target)
     gateway = await socket_gateway(target)
     async with gateway.connect() as bystander:
         await bystander.settle()

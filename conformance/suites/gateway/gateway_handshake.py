@@ -10,7 +10,7 @@ from ...engine.check import SHOULD, Blocked, Failed, Unsupported
 from ...engine.runner import keep_going
 from ...safety.fields import dig
 from ...safety.rpc_policy import HEARTBEAT
-from .under_test import PROTOCOL, direct_gateway, gateway_check, socket_gateway
+from .under_test import PROTOCOL, direct_gateway, gateway_check, require_websocket, socket_gateway
 
 SOURCE = f"{PROTOCOL}: connecting"
 
@@ -29,25 +29,32 @@ async def ready_comes_first(target: Target) -> None:
 
 @gateway_check("gateway.token", source=SOURCE)
 async def token_is_required(target: Target) -> None:
-    """A client with a wrong token, a part of the right one, or none is not served."""
-    gateway = await direct_gateway(target)
-    parts = urlsplit(str(gateway.url))
+    """A client with a wrong token or ticket, a part of the right one, or none is not served."""
+    require_websocket(target)
+    gateway, key = await direct_gateway(target), "ticket" if target.options.login else "token"
+    parts = urlsplit(await gateway.url_for_one_socket())
     query = dict(parse_qsl(parts.query))
-    if not (token := query.pop("token", None)):
+    if not (right := query.pop(key, None)):
         raise Unsupported("the gateway was reached without a token")
     for what, wrong in (
-        ("no token", {}),
-        ("an empty token", {"token": ""}),
-        ("a wrong token", {"token": target.name("token")}),
-        ("the start of the token", {"token": token[:-1]}),
+        (f"no {key}", {}),
+        (f"an empty {key}", {key: ""}),
+        (f"a wrong {key}", {key: target.name(key)}),
+        (f"the start of the {key}", {key: right[:-1]}),
     ):
         with keep_going():
             await _expect_refusal(gateway, what, url=parts._replace(query=urlencode(query | wrong)).geturl())
+    if target.options.login:
+        url = await gateway.url_for_one_socket()
+        async with gateway.connect(url) as client:
+            await client.settle()
+        await _expect_refusal(gateway, "a ticket that has been used", url=url)
 
 
 @gateway_check("gateway.origin", source="RFC 6455 §10.2")
 async def foreign_origin_is_refused(target: Target) -> None:
     """A web page from another site is not served, even with the token."""
+    require_websocket(target)
     gateway = await direct_gateway(target)
     if any(name.lower() == "origin" for name in target.options.headers):
         raise Unsupported("--header sets the Origin")

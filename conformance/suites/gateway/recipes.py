@@ -137,6 +137,7 @@ _PARAMS: dict[str, dict[str, Any]] = {
     "prompt.btw": {"text": PROMPT},
     "prompt.submit": {"text": PROMPT},
     "reload.mcp": {"confirm": True},
+    "session.branch_stored": {"parent_session_id": stored_id},
     "session.control": {"action": "goal.clear"},
     "session.create": {"title": name},
     "session.cwd.set": {"cwd": "/tmp"},

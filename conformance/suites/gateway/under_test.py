@@ -36,6 +36,12 @@ async def direct_gateway(target: Target) -> GatewayClient:
     return await gateway_of(target)
 
 
+def require_websocket(target: Target) -> None:
+    """Raise `Unsupported` over stdio, where there is one client, which needs no credential or opt-in."""
+    if target.options.stdio_command:
+        raise Unsupported("it is about WebSocket clients, and the gateway is on standard input and output")
+
+
 async def wait_for_agent(client: RpcConnection, session: RunSession) -> None:
     """Wait for a new session's first event, which comes once its agent is built. A slow host is no fault."""
     for _ in range(_BUILD_DEADLINES):
