@@ -91,6 +91,7 @@ def options_of(context: click.Context) -> Options:
             refuse(context, _FOR_CONTROL_PLANE, "the target is a gateway, not a control plane")
             refuse_beside_route(context, options)
         else:
+            refuse(context, ["login", "stdio_command"], "the target is a control plane, not a gateway")
             refuse_unshared(options)
     if context.params["listing"] or not options.is_gateway:
         return options

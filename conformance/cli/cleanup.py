@@ -28,7 +28,8 @@ def command(source: str, dry_run: bool, **values: Any) -> None:
     """Remove what a run left on a target, and nothing of any other run.
 
     Give the run's ledger, the folder that holds ledgers in it or one level down (default: hermes-report),
-    or, from another machine, the target's URL with --run. Tokens come from the environment, as for `check`.
+    or, from another machine, the target's URL (or `stdio:`) with --run.
+    Tokens come from the environment, as for `check`.
     A run that had --login or --stdio needs it again, since a ledger holds neither.
 
     Exit codes: 0 nothing is left; 1 something is; 2 the cleanup could not be made.
@@ -42,7 +43,7 @@ def command(source: str, dry_run: bool, **values: Any) -> None:
     refuse_beside_route(context, options)
     if options.run_id is not None and not RUN_ID.fullmatch(options.run_id):
         raise InputError("--run takes a whole run id: htk and ten hexadecimal digits")
-    if "://" in source:
+    if "://" in source or source == STDIO_URL:
         refuse(context, ["url"], "the URL is already given")
         if options.run_id is None:
             raise InputError("with a URL, say which run to remove: --run ID")

@@ -60,6 +60,7 @@ FREE_TEXT = {
     "message.react": ("emoji",),
     "pet.info": ("knownRevision",),
     "session.branch": ("name",),
+    "session.branch_whole": ("name",),
     "session.create": ("title", "messages"),
     "session.list": ("title",),
     "session.title": ("title",),

@@ -84,14 +84,17 @@ EMBEDDED = {
     "--variant": "variant=True",
     "--store sqlite:///mock.db": "file mock.db",
 }
+LOGIN, STDIO = {"--login ann": "--login needs the password"}, {"--stdio 'exit 7'": "ended with status 7"}
 NOT_UNDER_PYTEST = ("--list", "--plan", "--write-known-failures new.yaml", "--concurrency 7")
 KEEP = {"--keep-hosts": "edith.corp.internal", "--keep-owners": "initech"}
 
 EFFECTS = {
     "check {url}": CHECK,
-    "check": EMBEDDED,
+    "check {gateway}": LOGIN,
+    "check": EMBEDDED | STDIO,
     "pytest {url}": {row: sign for row, sign in CHECK.items() if row not in NOT_UNDER_PYTEST},
-    "pytest": EMBEDDED,
+    "pytest {gateway}": LOGIN,
+    "pytest": EMBEDDED | STDIO,
     "verify process {url}": RUN
     | {
         "--list": "runtime.delete",
@@ -112,6 +115,8 @@ EFFECTS = {
     },
     "cleanup {url} --run htk0123456789": CONNECTION
     | {"--dry-run": "would remove", "--instance nobody": "GET /v1/instances/nobody"},
+    "cleanup {gateway} --run htk0123456789": LOGIN,
+    "cleanup stdio: --run htk0123456789": STDIO,
     "cleanup {url}": {"--run htk0123456789": "Run htk0123456789"},
     "cleanup ledgers": {"--url {url}/moved": "GET /moved/v1/"},
     "model {url}/v1": {"--model mine": "model='mine'", "--list": "exit 0"},
@@ -185,12 +190,17 @@ FOR_CONTROL_PLANE += ["--url-for images={url}", "--share-token images", "--insta
 FOR_CONTROL_PLANE += ["--max-runtimes 7", "--base-image mine:1", "--image-repository mine"]
 FOR_CONTROL_PLANE += ["--listen 127.0.0.1:0", "--advertise {url}"]
 FOR_URL = [*FOR_CONTROL_PLANE, "--token-command true", "--header A:b", "--ca-file {ca}", "--wait 1"]
-FOR_URL += ["--allow exec", "--disposable", "--model-listen 127.0.0.1:0"]
+FOR_URL += ["--allow exec", "--disposable", "--model-listen 127.0.0.1:0", "--login ann"]
 FOR_POSTGRES = ["--dsn x", "--replica {url}/2", "--restart-control-plane true", "--restart-database true"]
 
 REFUSED = {
     "check": FOR_URL,
     "check {url}": [*EMBEDDED, "--share-token images", "--owner ''", "--only ,", "--instance ' '"],
+    "check {url}/": ["--login ann", "--stdio true"],
+    "check {gateway} --login ann": ["--token-command true"],
+    "check {gateway}/": ["--stdio true"],
+    "check --stdio true": ["--header A:b", "--ca-file {ca}", "--token-command true", "--instance one"],
+    "cleanup ledgers": ["--stdio true", "--login ann"],
     "check {gateway}": [*FOR_CONTROL_PLANE, *EMBEDDED],
     "check --list": ["--plan", "--write-known-failures new.yaml"],
     "check --plan": ["--write-known-failures new.yaml"],
