@@ -65,6 +65,12 @@ def sample(
     raise InputError(f"{schema.where}: found no value that fits the schema; add an example to it")
 
 
+def least(schema: Schema) -> Any:
+    """A valid result that says as little as it can: required fields only, each null, empty, zero or off."""
+    value = _Least(schema).value(schema.json, "value", 0)
+    return value if schema.is_valid(value) else sample(schema, optional=False)
+
+
 def smallest(schema: Schema, text: str, number: int = 1) -> Any:
     """The least that a schema asks for, with `text` for each string and `number` where no minimum is set.
 
@@ -106,10 +112,10 @@ def smallest(schema: Schema, text: str, number: int = 1) -> Any:
 
 
 def fitted(schema: Schema, value: Any) -> Any:
-    """The value if it is valid; else the nearest valid one, with missing or wrong fields from a sample."""
+    """The value if it is valid; else the nearest valid one, with the least in missing or wrong fields."""
     if schema.is_valid(value):
         return value
-    value, sampler = deepcopy(value), _Sampler(schema, Random(0), 0, False, "writeOnly")
+    value, sampler = deepcopy(value), _Least(schema)
     for _ in range(ATTEMPTS):
         problems = schema.problems(value)
         if not problems:
@@ -124,7 +130,7 @@ def fitted(schema: Schema, value: Any) -> Any:
                     del holder[last]
                 else:
                     holder[last] = sampler.value(_child(schema, node, last), str(last), 0)
-    return sample(schema)
+    return least(schema)
 
 
 def _child(schema: Schema, node: Any, key: str | int) -> Any:
@@ -146,6 +152,9 @@ class _Sampler:
     def pick(self, choices: list[Any]) -> Any:
         return self.random.choice(choices) if self.attempt > 1 else choices[0]
 
+    def prefers_null(self, name: str, depth: int) -> bool:
+        return depth > FULL_DEPTH or bool(_BAD_NEWS.search(name))
+
     def value(self, node: Any, name: str, depth: int) -> Any:
         node = self.schema.flatten(node)
         if "const" in node:
@@ -157,7 +166,7 @@ class _Sampler:
         for keyword in ("oneOf", "anyOf"):
             if keyword in node:
                 branches = [self.schema.flatten(branch) for branch in node[keyword]]
-                empty = depth > FULL_DEPTH or bool(_BAD_NEWS.search(name))
+                empty = self.prefers_null(name, depth)
                 branches.sort(key=lambda branch: (branch.get("type") == "null") != empty)
                 rest = {key: value for key, value in node.items() if key != keyword}
                 return self.value(merge_schemas(self.pick(branches), rest), name, depth)
@@ -228,6 +237,31 @@ class _Sampler:
 
             return matching_text(node["pattern"], self.random, node.get("minLength", 0))
         return text
+
+
+class _Least(_Sampler):
+    """Takes the empty value of each type, unless the schema sets a bound or a form."""
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema, Random(0), 0, False, "writeOnly")
+
+    def prefers_null(self, name: str, depth: int) -> bool:
+        return True
+
+    def value(self, node: Any, name: str, depth: int) -> Any:
+        flat = self.schema.flatten(node)
+        empties = {"null": None, "string": "", "integer": 0, "number": 0, "boolean": name == "ok"}
+        kinds = flat.get("type", list(empties))
+        if depth > MAX_DEPTH:
+            return None
+        if flat.keys() <= {"type", "title", "description", "default", "examples", "maxLength"}:
+            for kind, empty in empties.items():
+                if kind in ([kinds] if isinstance(kinds, str) else kinds):
+                    return empty
+        return super().value(node, name, depth)
+
+    def number(self, node: dict[str, Any], name: str, kind: str) -> float:
+        return node["minimum"] if node.get("minimum", -1) >= 0 else super().number(node, name, kind)
 
 
 def _last_word(name: str) -> str:

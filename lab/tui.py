@@ -45,7 +45,7 @@ class Tui:
             return (text in screen) != gone
 
         try:
-            wait_for(f"{text!r} to {'leave' if gone else 'be on'} the screen", seen)
+            wait_for(f"{text!r} to {'leave' if gone else 'be on'} the screen", seen, 60)
         except LabError as error:
             raise LabError(f"{error}:\n{screen.rstrip()}") from None
         return screen

@@ -14,6 +14,7 @@ from ..control_plane.stores import Document
 from ..core.ids import Ids
 from ..core.messages import Problem, Response
 from ..core.registry import Handler, variant
+from . import equipped_host as equipped_host
 
 DELAY_SECONDS = 0.02
 SHORT_PAGE = 3

@@ -1,4 +1,4 @@
-"""Real Hermes and the mock `--like edith-0.4`, each behind a WebSocket, for sending both the same calls."""
+"""Real Hermes and the mock of the same release, each behind a WebSocket, for sending both the same calls."""
 
 import asyncio
 import itertools
@@ -11,6 +11,7 @@ from hermes_testkit.mocks.adapters.server import serve
 from hermes_testkit.mocks.core.settings import Settings
 from hermes_testkit.mocks.mock import Mock
 from tests.mocks.gateway.stories import Remembering
+from tests.mocks.gateway.stories_sessions import LIVE
 
 
 class Caller(Remembering):
@@ -31,13 +32,20 @@ class Caller(Remembering):
             self.results[method] = reply["result"]
         return reply
 
+    async def end_of_turn(self):
+        """Wait until the latest session is idle."""
+        async with asyncio.timeout(120):
+            while (await self.request("session.activate", LIVE))["result"]["running"]:
+                await asyncio.sleep(0.05)
+
 
 @asynccontextmanager
-async def side_by_side(start_hermes):
+async def side_by_side(start_hermes, release="0.21.4"):
     """Yields a caller of the real gateway, then one of the mock. The real one's model is scripted."""
-    async with serve(Mock()) as model, serve(Mock(Settings(like="edith-0.4"))) as mock:
+    async with serve(Mock()) as model, serve(Mock(Settings(like=f"hermes-{release}"))) as mock:
         hermes = await asyncio.to_thread(
             start_hermes,
+            release,
             model_url=f"{model.url}/v1",
             config={"model": {"default": "mock-model"}},
             env={"AWS_EC2_METADATA_DISABLED": "true"},

@@ -1,4 +1,4 @@
-"""A few of the model providers that Hermes knows, and where their keys are kept."""
+"""The common model providers, and where their keys are kept."""
 
 from typing import NamedTuple
 
@@ -15,11 +15,22 @@ class ModelProvider(NamedTuple):
 
 PROVIDERS = {
     "anthropic": ModelProvider("Anthropic", "ANTHROPIC_API_KEY"),
+    "copilot": ModelProvider("GitHub Copilot", "COPILOT_GITHUB_TOKEN"),
     "deepseek": ModelProvider("DeepSeek", "DEEPSEEK_API_KEY"),
+    "fireworks": ModelProvider("Fireworks AI", "FIREWORKS_API_KEY"),
     "gemini": ModelProvider("Google AI Studio", "GOOGLE_API_KEY"),
+    "huggingface": ModelProvider("Hugging Face", "HF_TOKEN"),
+    "kimi-coding": ModelProvider("Kimi", "KIMI_API_KEY"),
+    "lmstudio": ModelProvider("LM Studio", "LM_API_KEY"),
+    "minimax": ModelProvider("MiniMax", "MINIMAX_API_KEY"),
     "nous": ModelProvider("Nous Portal"),
+    "nvidia": ModelProvider("NVIDIA NIM", "NVIDIA_API_KEY"),
+    "ollama-cloud": ModelProvider("Ollama Cloud", "OLLAMA_API_KEY"),
+    "openai-api": ModelProvider("OpenAI API", "OPENAI_API_KEY"),
     "openai-codex": ModelProvider("OpenAI Codex"),
+    "openrouter": ModelProvider("OpenRouter", "OPENROUTER_API_KEY"),
     "xai": ModelProvider("xAI", "XAI_API_KEY"),
+    "zai": ModelProvider("Z.AI", "GLM_API_KEY"),
 }
 
 

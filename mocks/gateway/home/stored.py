@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...script import tokens
 from ..messages import RpcError
 from .profile import Profile
 
@@ -50,6 +51,11 @@ class StoredSession:
             if row.get("display_kind") != "hidden"
             and (row["role"] == "tool" or row["text"].strip() or "reasoning" in row)
         ]
+
+    @property
+    def tokens(self) -> int:
+        """Roughly how much of the model's context the conversation fills."""
+        return sum(tokens(row.get("text", "")) for row in self.messages)
 
     @property
     def user_turns(self) -> list[int]:

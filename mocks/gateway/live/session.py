@@ -9,6 +9,7 @@ from typing import Any
 from ...core.clock import Timer
 from ...core.environment import Environment
 from ...core.registry import rule
+from ...script import tokens
 from ..home.mcp_client import server_states, session_tools
 from ..home.profile import Home, Profile
 from ..home.stored import StoredSession
@@ -20,10 +21,23 @@ from .turn import Turn
 
 DESKTOP_CONTRACT = 7
 CONTEXT_LENGTH = 131_072
+SYSTEM_TOKENS = 1600  # what the system prompt and the tools take of it
+SECONDS_PER_CALL = 1.0  # the latency that usage reports, whatever a script takes
 NO_PROVIDER = "agent init failed: no inference provider is configured"
 ORPHAN_GRACE = 20
 # How long a turn may go without an event before it stops keeping an orphan alive.
 ORPHAN_STALE = 600
+
+
+def context_fields(used: int, *, estimated: bool) -> dict[str, Any]:
+    """The fields from which a client draws its context meter."""
+    return {
+        "context_used": used,
+        "context_max": CONTEXT_LENGTH,
+        "context_percent": min(100, round(100 * used / CONTEXT_LENGTH)),
+        "context_source": "local_estimate" if estimated else "provider_usage",
+        "context_estimated": estimated,
+    }
 
 
 @rule
@@ -79,6 +93,8 @@ class Session:
         self.steers: list[str] = []
         self.approved: set[str] = set()
         self.spent: dict[str, int] = {"input": 0, "output": 0, "calls": 0, "compressions": 0}
+        self.context_used: int = 0  # by the latest model call
+        self.images: list[str] = []  # attached to the next prompt
         self.closed: bool = False
         self._on_close = on_close
         self._reaper: Timer | None = None
@@ -199,7 +215,18 @@ class Session:
     def usage(self) -> dict[str, Any]:
         read, written = self.spent["input"], self.spent["output"]
         totals = {"prompt": read, "completion": written, "reasoning": 0, "total": read + written}
-        return {"model": self.model, **self.spent, **totals, "active_subagents": 0}
+        usage = {"model": self.model, **self.spent, **totals, "active_subagents": 0}
+        if calls := self.spent["calls"]:
+            usage |= context_fields(self.context_used, estimated=False) | {"avg_latency_s": SECONDS_PER_CALL}
+            usage["avg_tps"] = round(written / calls / SECONDS_PER_CALL, 1)
+        return usage
+
+    def count_call(self, said: str) -> None:
+        """Add a model call to the usage."""
+        self.context_used = SYSTEM_TOKENS + self.stored.tokens
+        self.spent["calls"] += 1
+        self.spent["input"] += self.context_used
+        self.spent["output"] += tokens(said)
 
     def lazy_info(self) -> dict[str, Any]:
         """What Hermes can say of a session before its agent is built."""

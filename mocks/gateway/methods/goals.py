@@ -11,7 +11,6 @@ from ...core.registry import method
 from ..live.session import Session
 from ..messages import Json, RpcError
 from ..rpc.call import MethodCall
-from ..rpc.dispatch import answer_from_contract
 
 ACTIONS = {
     "goal": ("pause", "resume", "clear", "unwait"),
@@ -22,12 +21,9 @@ ACTIONS = {
 MAX_TURNS = 20
 
 
-@method("command.dispatch")
-def dispatch_command(call: MethodCall) -> Json:
-    """Only `goal` has state; other commands are answered from the contract."""
-    if call.optional_text("name").lstrip("/") != "goal":
-        return answer_from_contract(call)
-    session, argument = call.session(), call.optional_text("arg")
+def goal_command(call: MethodCall, argument: str) -> Json:
+    """Run `/goal`: set a goal, or show, pause, resume or clear it."""
+    session = call.session()
     if argument in ("", "status", *ACTIONS["goal"]):
         said = {"type": "exec", "output": _change_goal(session, argument)}
     else:

@@ -1,4 +1,4 @@
-"""`model.*`: the model picker, and the API keys of providers."""
+"""`model.*` and `setup.*`: the model picker, readiness, and the API keys of providers."""
 
 from ...core.registry import method
 from ..home.profile import DEFAULT_MODEL, Profile
@@ -58,3 +58,30 @@ def disconnect(call: MethodCall) -> Json:
         raise RpcError(4005, f"no credentials found for {slug}")
     home.environment.pop(provider.key_env, None)
     return {"slug": slug, "name": provider.name, "disconnected": True}
+
+
+@method("setup.status")
+def setup_status(call: MethodCall) -> Json:
+    """Whether a provider is configured. Only the process's own profile has the further fields."""
+    if (profile := call.gateway.home.find(name := call.optional_text("profile"))) is None:
+        return _no_profile(name)
+    configured = bool(profile.model)
+    if name:
+        return {"provider_configured": configured, "profile": name}
+    further = {"free_tier": False, "other_providers": configured, "inference_provider": profile.provider}
+    return {"provider_configured": configured, "ready": True, **further}
+
+
+@method("setup.runtime_check")
+def check_runtime(call: MethodCall) -> Json:
+    if (profile := call.gateway.home.find(name := call.optional_text("profile"))) is None:
+        return _no_profile(name)
+    slug = call.optional_text("provider") or profile.provider
+    if not (profile.model and (slug == profile.provider or is_authenticated(profile, slug))):
+        return {"ok": False, "error": f"There are no credentials for the provider {slug[:100]!r}."}
+    ready = {"ok": True, "provider": slug, "model": profile.model, "source": "config", "free_tier": False}
+    return ready | ({"profile": name} if name else {})
+
+
+def _no_profile(name: str) -> Json:
+    return {"ok": False, "profile": name, "error": "This gateway has no such profile."}

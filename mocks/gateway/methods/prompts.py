@@ -63,6 +63,38 @@ def by_the_way(call: MethodCall) -> Json:
     return _side_task(call, "btw", "btw.complete", {"question": call.optional_text("text")})
 
 
+@method("preview.restart")
+def restart_preview(call: MethodCall) -> Json:
+    return _side_task(call, "preview", "preview.restart.complete", {}, key="url")
+
+
+@method("llm.oneshot")
+def oneshot(call: MethodCall) -> Json:
+    """Ask the model once, outside any conversation."""
+    call.profile()
+    if (template := call.optional_text("template")) not in ("", "commit_message"):
+        raise RpcError(4031, "the only template is commit_message")
+    prompt = call.optional_text("input") or template or call.text("instructions", 4030)
+    return {"text": _ask_once(call, prompt, 5030)}
+
+
+@method("bot_relay.deliver")
+def deliver(call: MethodCall) -> Json:
+    """Give a profile a message from another gateway's agent, and return its reply."""
+    recipient, message = call.text("profile", 4090), call.text("message", 4090)
+    if recipient != "hermes" and call.gateway.home.find(recipient) is None:
+        raise RpcError(4092, "this gateway has no such profile")
+    return {"reply": _ask_once(call, message, 5092)}
+
+
+def _ask_once(call: MethodCall, prompt: str, code: int) -> str:
+    """The closing text of the prompt's script. Its error refuses the call with `code`."""
+    last = call.gateway.scripts.replies_to(prompt)[-1]
+    if last.error:
+        raise RpcError(code, f"the model call failed: {last.failure}")
+    return last.text
+
+
 def _submit_while_busy(session: Session, text: str, queued: bool) -> str:
     turn, mode = session.turn, "queue" if queued else session.profile.busy_mode
     if turn and text.strip() and mode != "queue":
@@ -99,9 +131,9 @@ def _truncate(call: MethodCall, session: Session) -> Json:
     return {"survivor_row_id_map": {str(row): row if row in kept else None for row in rebound}}
 
 
-def _side_task(call: MethodCall, prefix: str, event: str, extra: Json) -> Json:
+def _side_task(call: MethodCall, prefix: str, event: str, extra: Json, key: str = "text") -> Json:
     """A question beside the conversation. Of its script, only the last reply's text or error counts."""
-    session, text = call.session(), call.text("text", 4012)
+    session, text = call.session(), call.text(key, 4012)
     task_id = f"{prefix}_{call.env.ids.hex(6)}"
     last = call.gateway.scripts.replies_to(text)[-1]
     answer = f"error: {last.failure}" if last.error else last.text

@@ -1,30 +1,13 @@
-"""Reading and rewriting what a session has said, and importing another agent's conversation."""
+"""Reading and rewriting what a session has said."""
 
-from dataclasses import dataclass
-
-from ...core.generated import generated_result
 from ...core.registry import method
 from ...script import tokens
-from ..live.session import CONTEXT_LENGTH, Session
+from ..live.session import SYSTEM_TOKENS, context_fields
 from ..messages import Json, RpcError
 from ..rpc.call import MethodCall
 
 KEPT_TURNS = 2  # what compression leaves word for word
-SYSTEM_TOKENS = 1600
-
-# The conversation that another agent has left behind the id that `session.foreign.list` gives.
-FOREIGN_TITLE = "Rename a module"
-FOREIGN_MESSAGES = [
-    {"role": "user", "content": "Rename utils.py to text.py."},
-    {"role": "assistant", "content": "Renamed it, and updated three imports."},
-]
-
-
-@dataclass
-class ImportedSession:
-    """Where a profile has stored the foreign conversation."""
-
-    stored_id: str | None = None
+DAY = 86_400
 
 
 @method("session.history")
@@ -50,7 +33,7 @@ def compress(call: MethodCall) -> Json:
     session = call.session()
     session.require_idle()
     stored, turns = session.stored, session.stored.user_turns
-    before, tokens_before = len(stored.messages), _conversation_tokens(session)
+    before, tokens_before = len(stored.messages), stored.tokens
     if len(turns) > KEPT_TURNS:
         start = turns[-KEPT_TURNS]
         kept, stored.messages = stored.messages[start:], []
@@ -66,8 +49,14 @@ def compress(call: MethodCall) -> Json:
         "before_messages": before,
         "after_messages": after,
         "before_tokens": tokens_before,
-        "after_tokens": _conversation_tokens(session),
-        "summary": {"noop": before == after, "aborted": False, "headline": f"{before} to {after} messages"},
+        "after_tokens": stored.tokens,
+        "summary": {
+            "noop": before == after,
+            **dict.fromkeys(("aborted", "refused_would_grow", "fallback_used"), False),
+            "headline": f"{before} to {after} messages",
+            "token_line": f"About {tokens_before} to {stored.tokens} tokens",
+            "note": None,
+        },
         "usage": session.usage(),
         "info": session.info(),
         "messages": stored.transcript,
@@ -82,21 +71,23 @@ def usage(call: MethodCall) -> Json:
 @method("session.context_breakdown")
 def context_breakdown(call: MethodCall) -> Json:
     session = call.session()
-    parts = {"system_prompt": SYSTEM_TOKENS, "conversation": _conversation_tokens(session)}
-    used = sum(parts.values())
+    parts = {"system_prompt": SYSTEM_TOKENS, "conversation": session.stored.tokens}
+    used, soul = sum(parts.values()), session.profile.soul
+    soul_file = {
+        "label": "SOUL.md",
+        "path": f"{session.profile.path}/SOUL.md",
+        "loaded": True,
+        "status": "loaded",
+    }
     return {
         "categories": [
             {"id": name, "label": name.replace("_", " ").capitalize(), "color": "gray", "tokens": count}
             for name, count in parts.items()
         ],
-        "context_max": CONTEXT_LENGTH,
-        "context_used": used,
-        "context_percent": min(100, round(100 * used / CONTEXT_LENGTH)),
-        "context_source": "local_estimate",
-        "context_estimated": True,
+        **context_fields(used, estimated=True),
         "estimated_total": used,
         "model": session.model,
-        "context_files": [],
+        "context_files": [soul_file | {"chars": len(soul), "est_tokens": tokens(soul)}],
     }
 
 
@@ -115,39 +106,34 @@ def status(call: MethodCall) -> Json:
     return {"output": "\n".join(["Hermes TUI Status", "", *lines])}
 
 
-@method("session.foreign.preview")
-def preview_foreign(call: MethodCall) -> Json:
-    return {
-        "already_imported": _imported(call).stored_id,
-        "messages": FOREIGN_MESSAGES,
-        "total": len(FOREIGN_MESSAGES),
-        "truncated": False,
-    }
+@method("session.save")
+def save(call: MethodCall) -> Json:
+    """Name the file of the conversation. Nothing is written."""
+    session = call.session()
+    return {"file": f"{session.profile.path}/sessions/saved/hermes_conversation_{session.stored.id}.json"}
 
 
-@method("session.foreign.import")
-def import_foreign(call: MethodCall) -> Json:
-    imported = _imported(call)
-    if imported.stored_id:
-        return {"session_id": imported.stored_id, "already_imported": True}
-    stored = call.gateway.new_stored(call.profile())
-    stored.title, imported.stored_id = FOREIGN_TITLE, stored.id
-    for message in FOREIGN_MESSAGES:
-        stored.add(message["role"], message["content"], stored.started_at)
-    call.gateway.save(stored)
-    return {"session_id": stored.id, "already_imported": False}
+@method("insights.get")
+def insights(call: MethodCall) -> Json:
+    days = call.number("days", 30)
+    since = call.env.clock.now() - days * DAY
+    recent = [stored for stored in call.profile().sessions.values() if stored.started_at >= since]
+    return {"days": days, "sessions": len(recent), "messages": sum(len(stored.messages) for stored in recent)}
 
 
-def _imported(call: MethodCall) -> ImportedSession:
-    listed = generated_result(call.env, call.env.contracts.methods["session.foreign.list"])
-    if call.params.get("id") not in [row["id"] for row in listed["sessions"]]:
-        raise RpcError(-32602, "id names no foreign session; session.foreign.list gives the ids")
-    profile = call.profile()
-    imported = profile.part(ImportedSession)
-    if imported.stored_id not in profile.sessions:
-        imported.stored_id = None
-    return imported
-
-
-def _conversation_tokens(session: Session) -> int:
-    return sum(tokens(row.get("text", "")) for row in session.stored.messages)
+@method("message.react")
+def react(call: MethodCall) -> Json:
+    """An author has one reaction to a message. The same emoji again, or none, takes it away."""
+    rows, row_id = call.session().stored.messages, call.params.get("row_id")
+    key, wanted = ("role", call.text("newest_role", 4023)) if row_id is None else ("row_id", row_id)
+    row = next((row for row in reversed(rows) if "row_id" in row and row[key] == wanted), None)
+    if row is None:
+        raise RpcError(4040, "this session has no such message")
+    author, emoji = call.optional_text("author") or "user", call.optional_text("emoji")
+    before = row.pop("display_metadata", {}).get("reactions", [])
+    reactions = [reaction for reaction in before if reaction["author"] != author]
+    if emoji and all((reaction["author"], reaction["emoji"]) != (author, emoji) for reaction in before):
+        reactions.append({"emoji": emoji, "author": author, "at": call.env.clock.now()})
+    if reactions:
+        row["display_metadata"] = {"reactions": reactions}
+    return {"row_id": row["row_id"], "reactions": reactions}

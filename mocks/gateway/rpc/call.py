@@ -43,6 +43,11 @@ class MethodCall:
         value = self.params.get(key)
         return default if value is None else SWITCH_WORDS.get(str(value).strip().lower(), False)
 
+    def number(self, key: str, default: int) -> int:
+        """An integer param, or `default` if it is zero, absent or no integer."""
+        value = self.params.get(key)
+        return value if value and isinstance(value, int) else default
+
     def names(self, key: str) -> list[str]:
         """A list param as distinct, stripped, non-empty names, in order."""
         values = self.params.get(key)

@@ -5,12 +5,13 @@ import logging
 from functools import lru_cache
 from typing import Any
 
-from ....contracts import Contracts, Schema, SchemaProblem
+from ....contracts import Contracts, Schema, SchemaProblem, pinned
+from ....contracts.sampling import fitted, least
 from ...core.generated import generated_result
 from ...core.registry import Behaviour, Handler, rule
 from ..messages import RpcError
+from .answers import SESSION, plain_answers
 from .call import MethodCall
-from .refusals import refuse
 
 log = logging.getLogger("hermes_testkit.mock")
 
@@ -65,17 +66,23 @@ def crashed(call: MethodCall, error: Exception) -> RpcError:
     return RpcError(-32603, "internal error")
 
 
-def answer_from_contract(call: MethodCall) -> Any:
-    """The handler of a method that has no state: refuse as Hermes would, or generate a result."""
-    if call.env.settings.stateful:
-        refuse(call)
-    return generated_result(call.env, call.env.contracts.methods[call.method])
+def answer_without_state(call: MethodCall) -> Any:
+    """Answer a method that has no handler: with its plain answer, or else the least that its schema allows."""
+    env = call.env
+    method = env.contracts.methods[call.method]
+    if not env.settings.stateful:
+        return generated_result(env, method)
+    if answer := plain_answers(call).get(call.method):
+        return answer(call) if env.contracts is pinned() else fitted(method.result, answer(call))
+    if method.needs_session and method.session_id_kind == "live":
+        SESSION(call)
+    return least(method.result)
 
 
 @lru_cache(maxsize=64)
 def _handlers(contracts: Contracts, behaviour: Behaviour) -> dict[str, tuple[Schema, Handler]]:
     """Each method's params schema, and its handler with the overrides applied."""
     return {
-        name: (method.params, behaviour.method(name, answer_from_contract))
+        name: (method.params, behaviour.method(name, answer_without_state))
         for name, method in contracts.methods.items()
     }

@@ -5,7 +5,7 @@ from collections import deque
 from typing import Any
 
 from ....contracts import sample
-from ...script import ATTEMPTS, ScriptedReply, Step, is_retried, title_for, tokens
+from ...script import ATTEMPTS, ScriptedReply, Step, is_retried, title_for
 from ..home.stored import by_title
 from ..live.session import NO_PROVIDER, Session
 from ..live.state import GatewayState
@@ -21,6 +21,7 @@ _ERROR_CODES = {400: "format_error", 401: "auth", 403: "auth", 404: "model_not_f
 def submit(gateway: GatewayState, session: Session, prompt: str, *, hidden: bool = False) -> None:
     """Start a turn in an idle session."""
     session.turn, session.failed_turn = Turn(gateway.env, prompt), None
+    session.images = []
     session.stored.add(
         "user", prompt, gateway.env.clock.now(), **({"display_kind": "hidden"} if hidden else {})
     )
@@ -108,9 +109,7 @@ class Agent:
         if reply.error:
             return
         text = "".join(self._text).strip()
-        session.spent["calls"] += 1
-        session.spent["input"] += tokens(self.turn.prompt)
-        session.spent["output"] += tokens(text)
+        session.count_call(text)
         if text:
             session.emit("reasoning.available", {"text": text[:500]})
         if text and self._calls_a_tool(reply):

@@ -1,14 +1,13 @@
-"""The mock and real Hermes give the same outcome, a result or an error code, for every method."""
+"""For every method, the mock and real Hermes give the same error code, or results of the same shape."""
 
-import re
-from pathlib import Path
+import pytest
 
-from hermes_testkit.contracts import pinned
 from hermes_testkit.contracts.sampling import smallest
+from hermes_testkit.mocks.personalities import find_personality
+from tests.real.shapes import RELEASES, differences, listed, reply_shape
 from tests.real.side_by_side import side_by_side
+from tests.real.visit import VISIT
 
-DOCS = Path(__file__).parents[2] / "docs" / "gateway.md"
-LISTED = re.compile(r"^\| `([\w.]+)` \| ([\w-]+) \| (result|-?\d+) \| (result|-?\d+) \|", re.MULTILINE)
 SAFE_PARAMS = {"shell.exec": {"command": "true"}}
 
 
@@ -39,13 +38,17 @@ async def open_session(caller):
     assert "result" in await caller.request("process.list", {"session_id": "$session.create.session_id"})
 
 
-async def outcomes(caller):
+async def shapes(caller, methods):
     seen = {}
     await open_session(caller)
-    for method in pinned().methods.values():
+    for case, name, params in VISIT:
+        seen[name, case] = reply_shape(await caller.request(name, params))
+        if name == "prompt.submit":
+            await caller.end_of_turn()
+    await open_session(caller)
+    for method in methods.values():
         for kind, params in cases(method).items():
-            reply = await caller.request(method.name, params)
-            seen[method.name, kind] = "result" if "result" in reply else str(reply["error"]["code"])
+            seen[method.name, kind] = reply_shape(await caller.request(method.name, params))
         if method.name in ("session.close", "session.create") or (
             method.calls_model and method.needs_session
         ):
@@ -54,13 +57,18 @@ async def outcomes(caller):
     return seen
 
 
-async def test_outcomes_agree_except_as_documented(start_hermes):
-    async with side_by_side(start_hermes) as (real_caller, mock_caller):
-        mock = await outcomes(mock_caller)
-        real = await outcomes(real_caller)
-    differences = {(*case, real[case], mock[case]) for case in real if real[case] != mock[case]}
-    print(f"{len(real) - len(differences)} of {len(real)} cases agree")
-    assert {name for name, _ in real} == set(pinned().methods)
-    unexpected = differences ^ set(LISTED.findall(DOCS.read_text()))
-    assert not unexpected, "\n".join(" | ".join(row) for row in sorted(unexpected))
-    assert len(differences) <= 0.03 * len(real)
+@pytest.mark.parametrize("release", RELEASES)
+async def test_shapes_agree_except_as_documented(start_hermes, release):
+    methods = find_personality(f"hermes-{release}").contracts.methods
+    async with side_by_side(start_hermes, release) as (real_caller, mock_caller):
+        mock = await shapes(mock_caller, methods)
+        real = await shapes(real_caller, methods)
+    different = differences(real, mock)
+    results = {case for case in real if ": object" in real[case]}
+    print(f"{len(real) - len(different)} of {len(real)} cases agree")
+    print(f"{len(results - different.keys())} of {len(results)} results, of {len(dict(results))} methods")
+    assert {name for name, _ in real} == set(methods)
+    unexpected = different.keys() ^ listed(release)
+    assert not unexpected, "\n".join(f"{case} {different.get(case, 'agrees')}" for case in sorted(unexpected))
+    assert len(different) <= 0.02 * len(real)
+    assert len(results & different.keys()) <= 0.02 * len(results)

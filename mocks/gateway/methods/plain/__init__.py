@@ -1,0 +1,1 @@
+"""What a fresh, configured Hermes answers to the methods that have no state in the mock."""

@@ -1,0 +1,1 @@
+"""Slash commands: which there are, completing them, and running them."""
