@@ -29,7 +29,7 @@ def reply_shape(reply):
 def differences(real, mock):
     """Of two tables of shapes by case, a line for each case in which they differ."""
     return {
-        case: f"only real: {sorted(real[case] - mock[case])}\n    only mock: {sorted(mock[case] - real[case])}"
+        case: f"only real {sorted(real[case] - mock[case])}, only mock {sorted(mock[case] - real[case])}"
         for case in real
         if real[case] != mock[case]
     }

@@ -7,9 +7,10 @@ import lab.tui
 
 def test_a_visit_with_the_tui(hermes_server):
     with lab.tui.running(hermes_server.gateway_url) as tui:
-        tui.wait_for("ready │ mock model")
+        tui.wait_for("│ mock model")
         tui.submit("What is new?")
         tui.wait_for("You said: What is new?")
+        tui.wait_for("ready │ mock model")
         assert re.search(r"1\.6k/131(\.1)?k .* 1%", tui.wait_for("/131"))
 
         tui.submit("/help")

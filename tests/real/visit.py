@@ -23,7 +23,7 @@ VISIT = [
     ("references", "complete.path", {"word": "@"}),
     ("lines", "paste.collapse", {"text": "one\ntwo"}),
     ("half", "pet.scale", {"scale": 0.5}),
-    ("named", "profiles.remember_onboarding", {"answers": {"name": "Ada"}}),
+    ("blank", "profiles.remember_onboarding", {"answers": {}}),
     ("default", "profiles.describe", {"name": "default"}),
     ("off", "plugins.manage", {"action": "toggle", "key": "platforms/a2a", "enable": False}),
     ("one", "spawn_tree.save", {"subagents": [{"goal": "Look"}], "label": "Search"}),

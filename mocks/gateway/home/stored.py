@@ -14,6 +14,15 @@ Row = dict[str, Any]
 MAX_TITLE = 100
 
 
+class ToolRow(dict[str, Any]):
+    """A tool's message. Only the dashboard shows its attributes."""
+
+    row_id: int = 0
+    timestamp: float = 0.0
+    call_id: str = ""
+    result: Any = ""
+
+
 @dataclass
 class Index:
     """What a profile's stored sessions share."""
@@ -35,6 +44,8 @@ class StoredSession:
     title: str = ""
     hidden: bool = False
     last_active: float = 0.0
+    parent_id: str | None = None  # of the session that it branched from
+    spent: Counter[str] = field(default_factory=Counter)  # "input" and "output" tokens
     goal: dict[str, Any] | None = None
     messages: list[Row] = field(default_factory=list)
 
@@ -72,6 +83,16 @@ class StoredSession:
         self.last_active = now
         row = fields if role == "tool" else {"text": text, "timestamp": now, "row_id": index.rows, **fields}
         self.messages.append({"role": role, **row})
+
+    def add_tool(self, now: float, call_id: str, result: Any, **fields: Any) -> None:
+        self.add("tool", "", now, **fields)
+        row = self.messages[-1] = ToolRow(self.messages[-1])
+        row.row_id, row.timestamp, row.call_id, row.result = (
+            self.profile.part(Index).rows,
+            now,
+            call_id,
+            result,
+        )
 
     def save(self) -> None:
         self.profile.sessions[self.id] = self
@@ -117,7 +138,9 @@ class StoredSession:
     def activity(self) -> dict[str, Any]:
         """How profiles and projects list it."""
         times = {"started_at": self.started_at, "last_active": self.last_active}
-        return {"id": self.id, "title": self.title, **times, "message_count": len(self.messages)}
+        last = next((row["text"] for row in reversed(self.messages) if row.get("text")), "")
+        named = {"id": self.id, "title": self.title, "preview": " ".join(last[:1000].split())[:160]}
+        return {**named, **times, "message_count": len(self.messages)}
 
     def _release_title(self) -> None:
         titles = self.profile.part(Index).titles

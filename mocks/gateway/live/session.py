@@ -24,6 +24,7 @@ CONTEXT_LENGTH = 131_072
 SYSTEM_TOKENS = 1600  # what the system prompt and the tools take of it
 SECONDS_PER_CALL = 1.0  # the latency that usage reports, whatever a script takes
 NO_PROVIDER = "agent init failed: no inference provider is configured"
+BUILD_SECONDS = 0.1  # of real time, whatever the clock of the mock does
 ORPHAN_GRACE = 20
 # How long a turn may go without an event before it stops keeping an orphan alive.
 ORPHAN_STALE = 600
@@ -98,6 +99,7 @@ class Session:
         self.closed: bool = False
         self._on_close = on_close
         self._reaper: Timer | None = None
+        self._building: asyncio.Handle | None = None
 
     @property
     def running(self) -> bool:
@@ -127,6 +129,7 @@ class Session:
             raise RpcError(4009, "session busy: interrupt its turn first")
 
     def emit(self, kind: str, payload: dict[str, Any] | None = None) -> None:
+        self.finish_building()
         if not self.closed:
             self.last_active = self.env.clock.now()
             emit_event(self, kind, payload)
@@ -138,16 +141,27 @@ class Session:
     def announce(self) -> None:
         self.emit("session.info", self.info())
 
-    def build_agent(self) -> None:
-        """Hermes builds a new session's agent after it has replied, and then says so."""
+    def build_agent(self, *, remote: bool) -> None:
+        """Hermes builds a new session's agent after it has replied, and then says so.
 
-        def built() -> None:
+        A `remote` client gets a moment to read the reply, or it could take the lazy info for the later one.
+        """
+        loop = asyncio.get_running_loop()
+        self._building = (
+            loop.call_later(BUILD_SECONDS, self.finish_building)
+            if remote
+            else loop.call_soon(self.finish_building)
+        )
+
+    def finish_building(self) -> None:
+        """Announce the agent at once, if that is still to come."""
+        if self._building:
+            self._building.cancel()
+            self._building = None
             if self.model:
                 self.announce()
             else:
                 self.emit("error", {"message": NO_PROVIDER})
-
-        asyncio.get_running_loop().call_soon(built)
 
     def queue(self, text: str) -> None:
         """Keep a prompt for the next turn. Queued prompts merge."""
@@ -225,8 +239,9 @@ class Session:
         """Add a model call to the usage."""
         self.context_used = SYSTEM_TOKENS + self.stored.tokens
         self.spent["calls"] += 1
-        self.spent["input"] += self.context_used
-        self.spent["output"] += tokens(said)
+        for kind, count in (("input", self.context_used), ("output", tokens(said))):
+            self.spent[kind] += count
+            self.stored.spent[kind] += count
 
     def lazy_info(self) -> dict[str, Any]:
         """What Hermes can say of a session before its agent is built."""

@@ -93,7 +93,12 @@ def _provider(profile: Profile) -> Json:
         "model": profile.model,
         "provider": vendor if has_vendor else "unknown",
         "providers": [
-            {"id": slug, "label": known.name, "authenticated": is_authenticated(profile, slug)}
+            {
+                "id": slug,
+                "label": known.name,
+                "aliases": list(known.aliases),
+                "authenticated": is_authenticated(profile, slug),
+            }
             for slug, known in PROVIDERS.items()
         ],
     }
@@ -161,7 +166,7 @@ def _set_model(call: MethodCall, profile: Profile, value: str) -> Json:
         profile.config.set("model.default", model)
     session.announce()
     scope = "global" if is_global else "session"
-    return {"value": model, "warning": "", "confirm_required": False, "scope": scope}
+    return {"value": model, "warning": "", "confirm_required": False, "confirm_message": "", "scope": scope}
 
 
 def _set_fast(_call: MethodCall, _profile: Profile, value: str) -> Json:

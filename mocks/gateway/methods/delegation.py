@@ -1,4 +1,4 @@
-"""The switch that pauses delegation, and the subagent trees that clients save. The mock starts no subagent."""
+"""The switch that pauses delegation, and the subagent trees that clients save."""
 
 from dataclasses import dataclass, field
 from urllib.parse import quote

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ...core.registry import method, rule
 from ..messages import Json, RpcError
+from ..rpc.answers import PLAIN_ANSWERS, Answer
 from ..rpc.call import MethodCall
 
 
@@ -20,8 +21,7 @@ def foreign_conversations(call: MethodCall) -> list[tuple[Json, list[Json]]]:
     return []
 
 
-@method("session.foreign.list")
-def list_foreign(call: MethodCall) -> Json:
+def _list_foreign(call: MethodCall) -> Json:
     rows = [
         row for row, _ in foreign_conversations(call) if call.optional_text("source") in ("", row["source"])
     ]
@@ -50,9 +50,13 @@ def import_foreign(call: MethodCall) -> Json:
 
 def _conversation(call: MethodCall) -> tuple[Json, list[Json], str | None]:
     """The row and messages that `id` names, and the stored id of their copy if there is one."""
+    if (profile := call.gateway.home.find(call.params.get("profile"))) is None:
+        raise RpcError(-32000, "this gateway has no such profile")
     for row, messages in foreign_conversations(call):
         if row["id"] == call.params.get("id"):
-            profile = call.profile()
             stored_id = profile.part(Imported).stored_ids.get(row["id"])
             return row, messages, stored_id if stored_id in profile.sessions else None
     raise RpcError(-32602, "id names no foreign session; session.foreign.list gives the ids")
+
+
+PLAIN_ANSWERS["session.foreign.list"] = Answer(_list_foreign)

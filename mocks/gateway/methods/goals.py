@@ -19,6 +19,7 @@ ACTIONS = {
     "heartbeat": ("pause", "resume", "clear"),
 }
 MAX_TURNS = 20
+TERMS = ("outcome", "verification", "constraints", "boundaries", "stop_when")
 
 
 def goal_command(call: MethodCall, argument: str) -> Json:
@@ -27,7 +28,7 @@ def goal_command(call: MethodCall, argument: str) -> Json:
     if argument in ("", "status", *ACTIONS["goal"]):
         said = {"type": "exec", "output": _change_goal(session, argument)}
     else:
-        limits = {"turns_used": 0, "max_turns": MAX_TURNS, "contract": {}, "gates": []}
+        limits = {"turns_used": 0, "max_turns": MAX_TURNS, "contract": dict.fromkeys(TERMS, ""), "gates": []}
         started = {"status": "active", "subgoals": [], "created_at": call.env.clock.now()}
         session.stored.goal = {"title": argument, **started, **limits}
         said = {"type": "send", "notice": f"Goal set: {argument}", "message": argument}

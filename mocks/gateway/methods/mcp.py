@@ -138,22 +138,3 @@ async def test(call: MethodCall) -> Json:
     except McpError as error:
         return {"ok": False, "error": str(error), "tools": [], **oauth}
     return {"ok": True, "tools": tools, "prompts": 0, "resources": 0, **oauth}
-
-
-@method("mcp.catalog")
-def catalog(call: MethodCall) -> Json:
-    """The presets stand in for Hermes's catalog."""
-    saved = call.profile().mcp_servers
-    return {
-        "servers": [
-            {
-                "name": name,
-                "description": f"The {name} preset",
-                "installed": name in saved,
-                "enabled": name in saved and saved[name].get("enabled") is not False,
-                "requires": [],
-                "transport": "stdio",
-            }
-            for name in PRESETS
-        ]
-    }

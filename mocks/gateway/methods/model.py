@@ -11,7 +11,7 @@ def _row(profile: Profile, slug: str, current: str) -> Json:
     known = PROVIDERS.get(slug)
     usable = slug == current or is_authenticated(profile, slug)
     models = [profile.model if slug == current else DEFAULT_MODEL] if usable else []
-    return {
+    row = {
         "slug": slug,
         "name": known.name if known else "Custom endpoint",
         "is_current": slug == current,
@@ -20,7 +20,16 @@ def _row(profile: Profile, slug: str, current: str) -> Json:
         "total_models": len(models),
         "source": "canonical" if known else "model-config",
         "authenticated": usable,
+        "capabilities": {model: {"fast": False, "reasoning": True} for model in models},
+        "featured_models": [],
     }
+    if known is None:
+        address = str(profile.config.get("model.base_url", "http://127.0.0.1/v1"))
+        return row | {"api_url": address, "aliases": [slug], "native_catalog_empty": False}
+    if usable:
+        return row
+    way = f"Save a key for {known.key_env} first." if known.key_env else "Log in first."
+    return row | {"auth_type": known.auth_type, "key_env": known.key_env, "warning": way}
 
 
 @method("model.options")

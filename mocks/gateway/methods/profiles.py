@@ -131,7 +131,13 @@ def describe(call: MethodCall) -> Json:
         "model": {"provider": profile.provider, "default": profile.model},
         "skills": [],
         "toolsets": [
-            {"name": name, "label": name, "tool_count": len(tools), "enabled": name in enabled}
+            {
+                "name": name,
+                "label": name,
+                "description": f"The {name} toolset",
+                "tool_count": len(tools),
+                "enabled": name in enabled,
+            }
             for name, tools in TOOLSETS.items()
         ],
         "toolsets_pinned": profile.config.get("tools.enabled_toolsets") is not None,

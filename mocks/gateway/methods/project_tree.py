@@ -5,11 +5,13 @@ from copy import deepcopy
 from typing import Any
 
 from ...core.registry import method
+from ..home.stored import StoredSession
 from ..messages import Json
 from ..rpc.call import MethodCall
 from .projects import INVALID, Project, absolute, projects_of
 
 PREVIEW_SESSIONS = 3
+HOME = Project("__no_project__", "Home", "Home", 0, {}, folders={"": {}})  # of the sessions in no project
 POLICY: Json = {"enabled": True, "roots": [], "exclude_paths": []}
 
 
@@ -46,14 +48,41 @@ def _sessions_by_folder(call: MethodCall) -> dict[tuple[str, str], list[Json]]:
     """Rows for the stored sessions, newest first, by the project id and folder of their cwd."""
     projects, rows = projects_of(call), {}
     for stored in sorted(call.profile().sessions.values(), key=lambda each: -each.last_active):
-        if owner := projects.owner(absolute(stored.cwd or "")):
-            rows.setdefault((owner[0].id, owner[1]), []).append(stored.activity() | {"cwd": stored.cwd})
+        owner, folder = projects.owner(absolute(stored.cwd or "")) or (HOME, "")
+        rows.setdefault((owner.id, folder), []).append(_row(stored))
     return rows
 
 
+def _row(stored: StoredSession) -> Json:
+    unknown = (
+        "_lineage_ids",
+        "_lineage_root_id",
+        "actual_cost_usd",
+        "ended_at",
+        "git_branch",
+        "git_repo_root",
+    )
+    return {
+        **stored.activity(),
+        **stored.summary(),
+        **dict.fromkeys(unknown),
+        "title": stored.title or None,
+        "cwd": stored.cwd,
+        "profile": stored.profile.name,
+        "model": stored.profile.model,
+        "parent_session_id": stored.parent_id,
+        "archived": False,
+        "is_active": False,
+        "input_tokens": stored.spent["input"],
+        "output_tokens": stored.spent["output"],
+        "estimated_cost_usd": 0.0 if stored.spent else None,
+        "tool_call_count": sum(row["role"] == "tool" for row in stored.messages),
+    }
+
+
 def _repo(path: str, sessions: list[Json], hydrate: bool) -> Json:
-    folder = {"id": path, "label": posixpath.basename(path), "path": path}
-    lane = folder | {"isMain": True, "sessions": sessions if hydrate else []}
+    folder = {"id": path or HOME.id, "label": posixpath.basename(path) or HOME.name, "path": path or None}
+    lane = folder | {"isMain": bool(path), "isKanban": False, "sessions": sessions if hydrate else []}
     return folder | {"groups": [lane] if sessions else [], "sessionCount": len(sessions)}
 
 
@@ -70,10 +99,10 @@ def _node(
         "color": project.decorations.get("color"),
         "icon": project.decorations.get("icon"),
         "isAuto": project.id == project.primary_path,
-        "isNoProject": False,
+        "isNoProject": project is HOME,
         "sessionCount": len(sessions),
         "lastActive": sessions[0]["last_active"] if sessions else 0.0,
-        "totalTokens": 0,
+        "totalTokens": sum(row["input_tokens"] + row["output_tokens"] for row in sessions),
         "totalCostUsd": 0,
         "repos": [_repo(path, rows, hydrate) for path, rows in by_folder.items()],
         "previewSessions": sessions[:previews],
@@ -92,14 +121,16 @@ def tree(call: MethodCall) -> Json:
         for root, label in projects.repos.items()
         if projects.owner(root) is None
     ]
-    nodes = [_node(each, by_owner, previews, False) for each in projects.current() + automatic]
+    home = [HOME] if (HOME.id, "") in by_owner else []
+    nodes = [_node(each, by_owner, previews, False) for each in home + projects.current() + automatic]
     scoped = [session_id for node in nodes for session_id in node["sessionIds"]]
     return {"projects": nodes, "active_id": projects.active_id, "scoped_session_ids": scoped}
 
 
 @method("projects.project_sessions")
 def project_sessions(call: MethodCall) -> Json:
-    project = projects_of(call).by_id.get(call.text("project_id", code=INVALID))
+    wanted = call.text("project_id", code=INVALID)
+    project = HOME if wanted == HOME.id else projects_of(call).by_id.get(wanted)
     if project is None or project.archived:
         return {"project": None}
     return {"project": _node(project, _sessions_by_folder(call), 0, True)}

@@ -54,6 +54,7 @@ def branch(call: MethodCall) -> Json:
     if not said:
         raise RpcError(4008, "nothing to branch: send a message first")
     stored = gateway.new_stored(parent.profile, parent.cwd, parent.source)
+    stored.parent_id = parent.id
     _seed(stored, said[:count] if isinstance(count, int) and count > 0 else said)
     try:
         stored.rename(call.optional_text("name") or stored.free_title(parent.title or "branch"))
@@ -190,7 +191,7 @@ def _seed(stored: StoredSession, messages: Any) -> None:
 def _open(call: MethodCall, stored: StoredSession) -> Session:
     session = call.gateway.open_session(stored, call.connection)
     session.close_on_disconnect = call.flag("close_on_disconnect")
-    session.build_agent()
+    session.build_agent(remote=call.connection.transport != "local")
     return session
 
 
@@ -229,7 +230,6 @@ def _attach(call: MethodCall, session: Session) -> Json:
 
 def _live_row(session: Session, current: str) -> Json:
     stored = session.stored
-    last = next((row["text"] for row in reversed(stored.messages) if row.get("text")), "")
     return {
         "id": session.id,
         "current": session.id == current,
@@ -237,7 +237,7 @@ def _live_row(session: Session, current: str) -> Json:
         "title": stored.title,
         "model": session.model,
         "status": session.status,
-        "preview": " ".join(last[:1000].split())[:160],
+        "preview": stored.activity()["preview"],
         "message_count": len(stored.messages),
         "started_at": session.started_at,
         "last_active": session.last_active,

@@ -106,13 +106,6 @@ def status(call: MethodCall) -> Json:
     return {"output": "\n".join(["Hermes TUI Status", "", *lines])}
 
 
-@method("session.save")
-def save(call: MethodCall) -> Json:
-    """Name the file of the conversation. Nothing is written."""
-    session = call.session()
-    return {"file": f"{session.profile.path}/sessions/saved/hermes_conversation_{session.stored.id}.json"}
-
-
 @method("insights.get")
 def insights(call: MethodCall) -> Json:
     days = call.number("days", 30)

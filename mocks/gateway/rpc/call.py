@@ -55,7 +55,10 @@ class MethodCall:
         return list(dict.fromkeys(filter(None, stripped)))
 
     def optional_session(self) -> Session | None:
-        return self.gateway.sessions.get(str(self.params.get("session_id")))
+        session = self.gateway.sessions.get(str(self.params.get("session_id")))
+        if session:
+            session.finish_building()  # whoever knows the id has read the reply that gave it
+        return session
 
     def session(self) -> Session:
         """The live session that `session_id` names. A stored id does not name one."""

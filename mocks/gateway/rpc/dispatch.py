@@ -67,7 +67,7 @@ def crashed(call: MethodCall, error: Exception) -> RpcError:
 
 
 def answer_without_state(call: MethodCall) -> Any:
-    """Answer a method that has no handler: with its plain answer, or else the least that its schema allows."""
+    """Answer a method that has no handler: with its plain answer, or else the least that is valid."""
     env = call.env
     method = env.contracts.methods[call.method]
     if not env.settings.stateful:

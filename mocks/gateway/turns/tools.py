@@ -51,7 +51,8 @@ def is_invalid(session: Session, step: Step) -> bool:
 def refuse(session: Session, step: Step) -> None:
     """Answer an invalid call. Only the history shows it: there is no `tool.start` or `tool.complete`."""
     name, arguments = step.tool_call
-    session.stored.add("tool", "", session.env.clock.now(), name=name, context="", args=arguments)
+    call_id, result = f"call_{session.env.ids.hex(24)}", f"There is no tool named {name}"
+    session.stored.add_tool(session.env.clock.now(), call_id, result, name=name, context="", args=arguments)
 
 
 def name_for_model(session: Session, step: Step) -> str:
@@ -78,7 +79,7 @@ async def run(session: Session, turn: Turn, step: Step) -> None:
     except Cut:
         result = {"error": "The tool call was interrupted."}
     session.emit("tool.complete", call | {"duration_s": clock.now() - started, "result": result})
-    session.stored.add("tool", "", clock.now(), context=context, **as_sent)
+    session.stored.add_tool(clock.now(), call["tool_id"], result, context=context, **as_sent)
 
 
 async def scripted_request(session: Session, step: Step) -> None:

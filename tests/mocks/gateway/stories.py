@@ -86,7 +86,7 @@ async def connected(**settings):
 
 async def tell(story, *, with_cause):
     """The probe's answer as text, and the methods that the cause and the probe called."""
-    async with connected() as client:
+    async with connected(defects=["equipped-host"]) as client:
         await client.play(*story.given)
         client.called.clear()
         if with_cause:

@@ -93,7 +93,6 @@ _STORIES = {
     "reload.mcp mcp.servers.status": story(
         SERVER, ("reload.mcp", {"confirm": True}), ("mcp.servers.status", {})
     ),
-    "mcp.catalog": story(("mcp.servers.add", {"name": "codex", "preset": "codex"}), ("mcp.catalog", {})),
     "mcp.servers.add mcp.servers.list": story(SERVER, ("mcp.servers.list", {})),
     "mcp.servers.remove": story(SERVER, ("mcp.servers.remove", DOCS), ("mcp.servers.list", {})),
     "mcp.servers.set_api_key": story(

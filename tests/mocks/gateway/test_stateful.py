@@ -3,10 +3,10 @@
 import pytest
 
 from hermes_testkit.mocks.core.registry import METHODS
-from tests.mocks.gateway import stories_sessions, stories_state
+from tests.mocks.gateway import stories_client, stories_sessions, stories_state
 from tests.mocks.gateway.stories import Story, tell
 
-STORIES = stories_state.STORIES | stories_sessions.STORIES
+STORIES = stories_state.STORIES | stories_sessions.STORIES | stories_client.STORIES
 
 
 def test_every_stateful_method_has_a_story():

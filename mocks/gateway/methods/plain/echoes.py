@@ -24,8 +24,15 @@ def _roster_size(call: MethodCall) -> int:
     return sum(map(all, names))
 
 
+def _saved_file(call: MethodCall) -> str:
+    """Nothing is written."""
+    session = call.session()
+    return f"{session.profile.path}/sessions/saved/hermes_conversation_{session.stored.id}.json"
+
+
 PLAIN_ANSWERS.update(
     {
+        "session.save": Answer({"file": _saved_file}),
         "shell.exec": Answer(_shell, needs(4004, "command")),
         "bot_relay.roster.sync": Answer({"count": _roster_size}),
     }

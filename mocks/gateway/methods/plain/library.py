@@ -39,6 +39,7 @@ PLAIN_ANSWERS.update(
         "pet.generate.status": Answer({"available": False, "providers": []}),
         "pet.hatch": Answer(Lack(4004, "no draft has that token"), needs(4004, "token"), needs(4004, "name")),
         "pet.scale": Answer({"ok": True, "scale": _pet_scale}, PROFILE),
+        "mcp.catalog": Answer({"servers": []}, PROFILE),
         "image.generate": Answer(_no_image),
         "skills.manage": Answer(
             by_param(

@@ -1,4 +1,4 @@
-"""Running slash commands: `slash.exec` gives text to show, and `command.dispatch` tells a client what to do."""
+"""Running slash commands: `slash.exec` gives text to show, and `command.dispatch` something to do."""
 
 from collections.abc import Callable
 
