@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-DOCS = Path(__file__).parents[2] / "docs" / "gateway.md"
+DOCS = Path(__file__).parents[2] / "docs"
 LISTED = re.compile(r"^\| ([\d., ]+) \| `([\w.]+)` \| ([\w-]+) \|", re.MULTILINE)
 RELEASES = ["0.21.4"]
 # Objects whose keys are names of things, not fields.
@@ -37,4 +37,5 @@ def differences(real, mock):
 
 def listed(release):
     """The cases that the manual lists as different on a release."""
-    return {(name, case) for releases, name, case in LISTED.findall(DOCS.read_text()) if release in releases}
+    rows = [row for page in DOCS.glob("*.md") for row in LISTED.findall(page.read_text())]
+    return {(name, case) for releases, name, case in rows if release in releases}

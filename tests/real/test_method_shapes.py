@@ -42,7 +42,8 @@ async def shapes(caller, methods):
     seen = {}
     await open_session(caller)
     for case, name, params in VISIT:
-        seen[name, case] = reply_shape(await caller.request(name, params))
+        if name in methods:
+            seen[name, case] = reply_shape(await caller.request(name, params))
         if name == "prompt.submit":
             await caller.end_of_turn()
     await open_session(caller)

@@ -43,6 +43,7 @@ class StoredSession:
     source: str = "tui"
     title: str = ""
     hidden: bool = False
+    archived: bool = False
     last_active: float = 0.0
     parent_id: str | None = None  # of the session that it branched from
     spent: Counter[str] = field(default_factory=Counter)  # "input" and "output" tokens

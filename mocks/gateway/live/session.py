@@ -19,7 +19,6 @@ from .replay import Replay
 from .requests import Requests
 from .turn import Turn
 
-DESKTOP_CONTRACT = 7
 CONTEXT_LENGTH = 131_072
 SYSTEM_TOKENS = 1600  # what the system prompt and the tools take of it
 SECONDS_PER_CALL = 1.0  # the latency that usage reports, whatever a script takes
@@ -253,7 +252,7 @@ class Session:
             "branch": "",
             "project": None,
             "lazy": True,
-            "desktop_contract": DESKTOP_CONTRACT,
+            "desktop_contract": int(self.env.personality.versions["desktop_contract"]),
             "profile_name": self.profile.name,
         }
 
@@ -277,7 +276,7 @@ class Session:
             "title": self.stored.title,
             "stored_session_id": self.stored.id,
             "version": self.env.personality.versions["hermes"],
-            "release_date": "2026.9.21",
+            "release_date": self.env.personality.versions["release_date"],
             "update_behind": None,
             "update_command": "hermes update",
             "usage": self.usage(),

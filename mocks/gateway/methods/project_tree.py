@@ -71,7 +71,7 @@ def _row(stored: StoredSession) -> Json:
         "profile": stored.profile.name,
         "model": stored.profile.model,
         "parent_session_id": stored.parent_id,
-        "archived": False,
+        "archived": stored.archived,
         "is_active": False,
         "input_tokens": stored.spent["input"],
         "output_tokens": stored.spent["output"],

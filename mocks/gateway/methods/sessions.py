@@ -175,7 +175,8 @@ def _stored(call: MethodCall, stored_id: str, code: int) -> StoredSession:
 
 
 def _newest_first(call: MethodCall, hidden_too: bool) -> list[StoredSession]:
-    shown = [stored for stored in call.profile().sessions.values() if hidden_too or not stored.hidden]
+    current = [stored for stored in call.profile().sessions.values() if not stored.archived]
+    shown = [stored for stored in current if hidden_too or not stored.hidden]
     return sorted(shown, key=lambda stored: stored.last_active)[::-1]
 
 

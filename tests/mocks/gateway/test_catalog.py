@@ -46,9 +46,9 @@ async def test_the_frames_of_each_turn_scenario(name):
     assert numbers == list(range(1, len(numbers) + 1))
 
 
-@pytest.mark.parametrize("optional", [False, True])
-async def test_the_answers_to_every_method(optional):
-    async with served() as (_, peer):
+@pytest.mark.parametrize(("optional", "defects"), [(False, ["equipped-host"]), (True, [])])
+async def test_the_answers_to_every_method(optional, defects):
+    async with served(defects=defects) as (_, peer):
         for name, method in CATALOG.methods.items():
             live = await peer.call("session.create", messages=[{"role": "user", "text": "Hi"}])
             params = sample(method.params, optional=optional, direction="request")
