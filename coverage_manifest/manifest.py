@@ -19,9 +19,11 @@ def build_manifest(
     stateful: Collection[str],
     checks: Mapping[str, Collection[str]],
     run: Report | None = None,
+    plain: Collection[str] = (),
 ) -> Manifest:
     """Describe how each operation and method is served and checked.
 
+    `plain` names the methods that are answered from data.
     `checks` maps each check's id to its subjects. With a run, each entry says how deep that run got.
     """
     depths = run.coverage.operations | run.coverage.methods if run else {}
@@ -31,7 +33,7 @@ def build_manifest(
             "sdk": path,
             "sdk_resource": path and resource_of(path),
             "effect": effect,
-            "served": "stateful" if name in stateful else "generated",
+            "served": "stateful" if name in stateful else "plain" if name in plain else "generated",
             "checks": sorted(check for check, subjects in checks.items() if name in subjects),
         } | ({"depth": depths.get(name, "untried")} if run else {})
 

@@ -9,6 +9,7 @@ from ...contracts import load, read_document, write_atomically
 from ...coverage_manifest import CHECKED_IN, build_manifest, dump_manifest, faults_of
 from ...mocks import mock  # noqa: F401  (registers the handlers)
 from ...mocks.core.registry import METHODS, OPERATIONS
+from ...mocks.gateway.rpc.answers import PLAIN_ANSWERS
 from ...reports import printable, read_report
 from ..suites.contract_suite import load_suite
 from .shared import contracts_option
@@ -46,7 +47,7 @@ def command(
     for case in load_suite().cases(loaded):
         subjects[case.check.id].update(case.subjects)
     manifest = build_manifest(
-        loaded, {*OPERATIONS, *METHODS}, subjects, read_report(report) if report else None
+        loaded, {*OPERATIONS, *METHODS}, subjects, read_report(report) if report else None, PLAIN_ANSWERS
     )
     if write:
         write_atomically(file or CHECKED_IN, dump_manifest(manifest))

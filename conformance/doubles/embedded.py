@@ -20,12 +20,13 @@ def embedded_contracts(like: str) -> Contracts:
 async def embed_mock(options: Options, contracts: Contracts, stack: AsyncExitStack) -> Options:
     """Serve a mock with two owners until `stack` closes, and return the options that lead to it."""
     token, other_token = secrets.token_hex(16), secrets.token_hex(16)
+    host = ["equipped-host"] if options.like == "contract" else []  # so that every method can succeed
     settings = Settings(
         like=options.like,
         seed=options.seed,
         contracts=contracts,
         tokens={token: ("acme", "alice"), other_token: ("acme", "bob")},
-        defects=options.defects,
+        defects=(*options.defects, *host),
         variant=options.variant,
         store=options.store,
     )

@@ -43,6 +43,9 @@ class Caller(Remembering):
 async def side_by_side(start_hermes, release="0.21.4"):
     """Yields a caller of the real gateway, then one of the mock. The real one's model is scripted."""
     async with serve(Mock()) as model, serve(Mock(Settings(like=f"hermes-{release}"))) as mock:
+        mock.mock.gateway.home.default.config.set(
+            "auxiliary.title_generation.enabled", False
+        )  # as in the lab
         hermes = await asyncio.to_thread(
             start_hermes,
             release,

@@ -69,7 +69,7 @@ async def test_shapes_agree_except_as_documented(start_hermes, release):
     print(f"{len(real) - len(different)} of {len(real)} cases agree")
     print(f"{len(results - different.keys())} of {len(results)} results, of {len(dict(results))} methods")
     assert {name for name, _ in real} == set(methods)
-    unexpected = different.keys() ^ listed(release)
+    unexpected = different.keys() ^ {(name, case) for name, case in listed(release) if name in methods}
     assert not unexpected, "\n".join(f"{case} {different.get(case, 'agrees')}" for case in sorted(unexpected))
     assert len(different) <= 0.02 * len(real)
     assert len(results & different.keys()) <= 0.02 * len(results)

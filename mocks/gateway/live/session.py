@@ -24,6 +24,7 @@ SYSTEM_TOKENS = 1600  # what the system prompt and the tools take of it
 SECONDS_PER_CALL = 1.0  # the latency that usage reports, whatever a script takes
 NO_PROVIDER = "agent init failed: no inference provider is configured"
 BUILD_SECONDS = 0.1  # of real time, whatever the clock of the mock does
+SAMPLING_COUNTS = ("requests", "errors", "tokens_used", "tool_use_count")  # of model calls by an MCP server
 ORPHAN_GRACE = 20
 # How long a turn may go without an event before it stops keeping an orphan alive.
 ORPHAN_STALE = 600
@@ -272,7 +273,7 @@ class Session:
             "terminal_backend": "local",
             "personality": str(settings.get("personality", config.get("display.personality", "")) or ""),
             "running": self.running,
-            "turn_started_at": self.turn.started_at if self.turn else None,
+            "turn_started_at": turn.started_at if (turn := self.turn or self.failed_turn) else None,
             "title": self.stored.title,
             "stored_session_id": self.stored.id,
             "version": self.env.personality.versions["hermes"],
@@ -280,7 +281,10 @@ class Session:
             "update_behind": None,
             "update_command": "hermes update",
             "usage": self.usage(),
-            "mcp_servers": server_states(self.profile),
+            "mcp_servers": [
+                row | ({"sampling": dict.fromkeys(SAMPLING_COUNTS, 0)} if row["connected"] else {})
+                for row in server_states(self.profile)
+            ],
             "system_prompt": self.profile.soul,
         }
         del info["lazy"]

@@ -9,6 +9,7 @@ from ...core.registry import method
 from ..home.mcp_client import revision
 from ..home.profile import ROOT, Profile
 from ..home.providers import PROVIDERS, is_authenticated
+from ..home.skin import skin_of
 from ..messages import Json, RpcError
 from ..rpc.call import SWITCH_WORDS, MethodCall
 
@@ -232,7 +233,7 @@ def _set_prompt(_call: MethodCall, profile: Profile, value: str) -> Json:
 
 def _set_skin(call: MethodCall, profile: Profile, value: str) -> Json:
     profile.config.set("display.skin", value)
-    call.gateway.broadcast("skin.changed", {"name": value})
+    call.gateway.broadcast("skin.changed", skin_of(profile))
     return {"value": value}
 
 

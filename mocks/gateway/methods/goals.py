@@ -67,9 +67,12 @@ def _change_goal(session: Session, verb: str) -> str:
     if verb == "clear":
         session.stored.goal = None
         return "Goal cleared."
-    status = {"pause": "paused", "resume": "active"}.get(verb, goal["status"])
-    session.stored.goal = goal | {"status": status}
-    return f"Goal {status}: {goal['title']}"
+    if verb == "pause":
+        goal = goal | {"status": "paused", "paused_reason": "user-paused"}
+    elif verb == "resume":
+        goal = {key: goal[key] for key in goal if key != "paused_reason"} | {"status": "active"}
+    session.stored.goal = goal
+    return f"Goal {goal['status']}: {goal['title']}"
 
 
 def _change_subgoals(session: Session, verb: str, arguments: Json) -> str:

@@ -4,6 +4,7 @@ import asyncio
 from typing import Any
 
 from ...core.registry import rule
+from ..home.skin import skin_of
 from ..live.client import Client
 from ..live.state import GatewayState
 from ..messages import event_frame
@@ -28,6 +29,5 @@ class Connection(Client):
 def ready_payload(connection: Connection) -> dict[str, Any]:
     """The payload of `gateway.ready`, a connection's first frame."""
     gateway = connection.gateway
-    skin = {"name": str(gateway.home.default.config.get("display.skin", "default")), "colors": {}}
-    payload = {"skin": skin, "change_events": True, "replay_epoch": gateway.epoch}
+    payload = {"skin": skin_of(gateway.home.default), "change_events": True, "replay_epoch": gateway.epoch}
     return payload if connection.transport == "stdio" else payload | {"heartbeat": True}

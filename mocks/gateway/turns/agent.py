@@ -194,6 +194,8 @@ class Agent:
 
     def _fail_at_model(self, error: str, layer: str, code: str, retryable: bool) -> dict[str, Any]:
         model = {"provider": self.session.provider, "model": self.session.model}
+        if layer == "auth":
+            model |= {"auth_kind": "api_key", "provider_label": self.session.provider}
         return self._fail(error, {"layer": layer, "code": code, "retryable": retryable} | model)
 
     def _fail(self, error: str, surface: dict[str, Any]) -> dict[str, Any]:

@@ -95,8 +95,10 @@ async def _result(session: Session, turn: Turn, step: Step) -> Any:
     name, arguments = step.tool_call
     if step.kind == "clarify":
         return await _clarify(session, arguments["questions"])
-    if step.kind == "approval" and (refusal := await _refusal(session, step)):
-        return {"output": "", "exit_code": -1, "error": f"BLOCKED: {refusal}", "status": "blocked"}
+    asked = step.kind == "approval" and not _is_allowed(session, _danger(step))
+    if asked and (refusal := await _refusal(session, step)):
+        blocked = {"output": "", "exit_code": -1, "error": f"BLOCKED: {refusal}", "status": "blocked"}
+        return blocked | {"user_summary": f"The command did not run: {refusal}"}
     await turn.checkpoint()
     if duration := step.options.get("duration"):
         await turn.wait(session.env.clock.sleep(duration))
@@ -104,17 +106,30 @@ async def _result(session: Session, turn: Turn, step: Step) -> Any:
         return step.options["result"]
     if name.startswith("mcp__"):
         return await turn.wait(mcp_client.call_tool(session.env, session.profile, name, arguments))
-    return {"output": "", "exit_code": 0, "error": None} if name == "terminal" else {"success": True}
+    if name != "terminal":
+        return {"success": True}
+    return {"output": "", "exit_code": 0, "error": None} | (
+        {"approval": "The user allowed it."} if asked else {}
+    )
+
+
+def _danger(step: Step) -> str:
+    """What an approval is remembered by."""
+    return step.options.get("description") or ("recursive delete" if "rm -r" in step.value else step.value)
+
+
+def _allowlist(session: Session) -> list[str]:
+    allowed = session.profile.config.get("command_allowlist")
+    return allowed if isinstance(allowed, list) else []
+
+
+def _is_allowed(session: Session, danger: str) -> bool:
+    return session.yolo or danger in session.approved or danger in _allowlist(session)
 
 
 async def _refusal(session: Session, step: Step) -> str | None:
-    """Why the command may not run, if it may not."""
-    danger = step.options.get("description") or ("recursive delete" if "rm -r" in step.value else step.value)
-    config = session.profile.config
-    allowed = config.get("command_allowlist")
-    allowed = allowed if isinstance(allowed, list) else []
-    if session.yolo or danger in session.approved or danger in allowed:
-        return None
+    """Ask the user, and return why the command may not run, if it may not."""
+    danger = _danger(step)
     params = {
         "request_id": session.env.ids.hex(32),
         "command": step.value,
@@ -135,7 +150,7 @@ async def _refusal(session: Session, step: Step) -> str | None:
     if choice == "session":
         session.approved.add(danger)
     elif choice == "always":
-        config.set("command_allowlist", [*allowed, danger])
+        session.profile.config.set("command_allowlist", [*_allowlist(session), danger])
     return None
 
 

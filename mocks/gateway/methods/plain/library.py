@@ -23,7 +23,7 @@ def _no_image(call: MethodCall) -> Json:
 
 def _empty_frames(call: MethodCall) -> list[Json]:
     count = max(2, min(MAX_FRAMES, call.number("frames", 48)))
-    frame = {"date": "", "visible": 0, "grid": [[["Nothing learned so far.", "dim"]]], "labels": []}
+    frame = {"date": "", "visible": 0, "grid": [[["Nothing learned so far.", "dim", 1.0]]], "labels": []}
     return [frame | {"reveal": index / (count - 1)} for index in range(count)]
 
 
