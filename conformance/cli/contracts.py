@@ -105,7 +105,7 @@ def diff_(
         click.echo(orjson.dumps(shown, option=orjson.OPT_INDENT_2))
     else:
         click.echo(printable((as_markdown if markdown else as_text)(shown, changes)))
-    raise SystemExit(any(change.breaking for change in changes))
+    raise SystemExit(int(any(change.breaking for change in changes)))
 
 
 def _same_documents(whole: Contracts, file: Contracts) -> Contracts:

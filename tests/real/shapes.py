@@ -5,7 +5,7 @@ from pathlib import Path
 
 DOCS = Path(__file__).parents[2] / "docs"
 LISTED = re.compile(r"^\| ([\d., ]+) \| `([\w.]+)` \| ([\w-]+) \|", re.MULTILINE)
-RELEASES = ["0.21.4"]
+RELEASES = ["0.21.4", "0.21.5", "0.22.2"]
 # Objects whose keys are names of things, not fields.
 MAPS = {"tools", "canon", "commands", "sub", "colors", "light_colors", "dark_colors", "capabilities"}
 TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "list", dict: "object"}

@@ -1,4 +1,4 @@
-"""A host with nothing running on it: no process, subagent, checkpoint, connector or audio device."""
+"""A host with nothing running on it: no process, subagent, checkpoint or audio device."""
 
 from ...rpc.answers import (
     PLAIN_ANSWERS,
@@ -15,12 +15,9 @@ from ...rpc.answers import (
 
 SUBAGENT = {"subagent_id": Param("subagent_id")}
 NAMES_SUBAGENT = needs(4000, "subagent_id")
-OWNED = (needs(4000, "session_id"), SESSION)
 NOT_LISTENING = {"reason": "not_owner"}
 NO_AUDIO = "This host has no audio device."
 NO_CONTROLLER = Lack(4403, "a browser controller must be enabled and signed in")
-NO_OPERATION = Lack(4004, "no open operation has that op_id", {"reason": "UNKNOWN_OPERATION"})
-NO_CONNECTORS = Lack(4031, "this host has no connector service", {"reason": "CONNECTORS_UNAVAILABLE"})
 PLATFORMS = ("discord", "email", "matrix", "mattermost", "signal", "slack", "sms", "telegram", "whatsapp")
 
 PLAIN_ANSWERS.update(
@@ -56,7 +53,7 @@ PLAIN_ANSWERS.update(
         "rollback.restore": Answer(
             {"success": False, "error": "No checkpoint has that hash."}, SESSION, needs(4014, "hash")
         ),
-        # Browsers and connectors
+        # Browsers
         "browser.manage": Answer(
             by_param(
                 "action",
@@ -70,12 +67,6 @@ PLAIN_ANSWERS.update(
         ),
         **each("browser.controller.register browser.controller.heartbeat", Answer(NO_CONTROLLER)),
         **each("browser.controller.result browser.controller.detach", Answer(NO_CONTROLLER)),
-        "connectors.list": Answer({"available": False, "connectors": []}, *OWNED),
-        "connectors.connect": Answer(NO_CONNECTORS, *OWNED),
-        **each(
-            "connection.respond connectors.operation.status connectors.operation.wake",
-            Answer(NO_OPERATION, *OWNED),
-        ),
         # Messaging platforms and other gateways
         "handoff.state": Answer({"state": "", "platform": "", "error": ""}, SESSION),
         "handoff.fail": Answer({"failed": False, "state": ""}, SESSION),
