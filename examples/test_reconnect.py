@@ -13,6 +13,7 @@ def test_no_text_is_lost(hermes_server):
     hermes_server.fault("prompt.submit", close_after=6)
     events = []
     with connect(hermes_server.gateway_url) as socket, pytest.raises(ConnectionClosed):
+        call(socket, "client.capabilities", server_requests=True)
         session = call(socket, "session.create")["session_id"]
         send(socket, "prompt.submit", session_id=session, text="Count")
         for frame in map(json.loads, socket):

@@ -13,6 +13,7 @@ from ...contracts import InputError
 COMMANDS = {
     "mock": "Serve a mock control plane, gateway and model.",
     "check": "Check a control plane or a gateway against the contracts.",
+    "proxy": "Relay real traffic, and judge the client and the server.",
     "verify": "Verify a deployment, observing what it really does.",
     "model": "Check a model endpoint for Hermes-class tool calling.",
     "plugin": "Check a plugin in the real Hermes loader.",

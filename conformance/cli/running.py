@@ -51,7 +51,7 @@ def run_and_exit(runner: Runner[Any], values: dict[str, Any], *, has_ledger: boo
         make_folder(rewrite.parent)
 
     click.get_current_context().with_resource(surviving_hangup())
-    report = _run(runner, out if has_ledger else None)
+    report = run_with_interrupts(runner, out if has_ledger else None)
     if reason := runner.why_not_made(report):
         raise InputError(reason)
     if rewrite:
@@ -66,7 +66,8 @@ def run_and_exit(runner: Runner[Any], values: dict[str, Any], *, has_ledger: boo
     raise click.exceptions.Exit(code)
 
 
-def _run(runner: Runner[Any], ledgers: Path | None) -> Report:
+def run_with_interrupts(runner: Runner[Any], ledgers: Path | None) -> Report:
+    """Make a run that a signal ends early. `ledgers` is the folder that `cleanup` would need, if any."""
     with handling_interrupts(ledgers) as interrupts:
 
         @contextmanager

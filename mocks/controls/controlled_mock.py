@@ -8,12 +8,13 @@ from dataclasses import replace
 from functools import partial
 from http import HTTPStatus
 from random import Random
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakKeyDictionary
 
 import orjson
 
 from ...contracts import Operation
+from ..control_plane.auth import authenticate
 from ..control_plane.providers import Simulated
 from ..core.environment import Environment
 from ..core.messages import (
@@ -30,10 +31,15 @@ from ..core.registry import Override
 from ..core.routing import SOCKET
 from ..core.settings import Settings
 from ..gateway import RESTARTING, Connection, Gateway, MethodCall, RpcError, answer_call, send_frame
+from ..gateway.rpc.connection import ready_payload
 from ..mock import Mock
+from .client_conduct import ConnectionConduct, as_object
 from .client_rules import ClientViolations
 from .journal import Journal, RecordedCall, arguments_of, kept, parsed
 from .stubs import EVERY_CALL, Fault, Moment, Stub, take
+
+if TYPE_CHECKING:
+    from .replay import Replayer
 
 # Which native calls are the client's own, not the control plane's: all on a socket, one through /rpc.
 _clients_method: ContextVar[str | None] = ContextVar("clients_method", default=None)
@@ -48,6 +54,8 @@ async def _tap_call(inner: Callable[[MethodCall], Awaitable[Any]], call: MethodC
     intercepted = mock.stubs or mock.faults
     if _clients_method.get() not in (EVERY_CALL, call.method):
         return await (mock.intercept_call(inner, call, (call.method,)) if intercepted else inner(call))
+    if mock.replayer and _clients_method.get() == EVERY_CALL:
+        inner = partial(mock.replayer.answer, inner)
     entry = mock.journal.add(RecordedCall(mock.journal, call.method[:200], kept(orjson.dumps(call.params))))
     try:
         result = await (
@@ -72,17 +80,28 @@ def _tap_frame(inner: Callable[[Connection, Any], None], connection: Connection,
             connection.close(RESTARTING)
 
 
+def _tap_ready(inner: Callable[[Connection], Any], connection: Connection) -> Any:
+    replayer = cast(_TappedEnvironment, connection.env).mock.replayer
+    if replayer and replayer.script.ready and _clients_method.get() == EVERY_CALL:
+        return replayer.script.ready | {"replay_epoch": connection.gateway.epoch}
+    return inner(connection)
+
+
+_TAPS = [(answer_call, _tap_call), (send_frame, _tap_frame), (ready_payload, _tap_ready)]
+
+
 class ControlledMock(Mock):
     """A mock with a journal, client rules, stubs and faults."""
 
     environment_type = _TappedEnvironment
-    taps = (Override("taps", "tap", "", (), "", [(answer_call, _tap_call), (send_frame, _tap_frame)]),)
+    taps = (Override("taps", "tap", "", (), "", _TAPS),)
 
     def __init__(self, settings: Settings | None = None) -> None:
         super().__init__(settings)
         cast(_TappedEnvironment, self.env).mock = self
         self.journal = Journal((*self.env.settings.tokens, *self.env.settings.secrets.values()))
         self.client = ClientViolations(self.env.contracts)
+        self.replayer: Replayer | None = None
         self.stubs: list[Stub] = []
         self.stub_error: Exception | None = None  # the first that the function of a stub raised
         self.faults: list[Fault] = []
@@ -106,10 +125,12 @@ class ControlledMock(Mock):
         entry = self.journal.add(RecordedCall(self.journal, name, sent, remembered, operation, path_params))
         if target is None:
             self.client.flag("unknown-route", name, "is in none of the contracts")
-        _clients_method.set(self._check_relayed(request) if name == "invokeHermesRpc" else None)
-        intercepted = bool(self.stubs or self.faults)
+        _clients_method.set(self.client.relayed_call(request) if name == "invokeHermesRpc" else None)
+        intercepted = bool(self.stubs or self.faults or self.replayer)
         try:
             answer = partial(self.respond, request, *found)
+            if self.replayer and operation:
+                answer = partial(self._replayed, self.replayer, name, request, answer)
             arguments = partial(arguments_of, operation, request, path_params) if operation else dict
             response = await (
                 self._intercept_request(answer, name, arguments) if intercepted and operation else answer()
@@ -121,25 +142,26 @@ class ControlledMock(Mock):
             return response
         finally:
             if operation:
-                succeeded = entry.status is not None and entry.status < 400
-                for seen in (name, *operation.twins):
-                    self.client.saw(seen, succeeded)
-                if request.body:
-                    self.client.media_type(operation, request)
-                if intercepted or not (succeeded and self._strict):  # else the mock has just validated it
-                    self.client.request(operation, request, path_params)
+                # A strict mock has just validated what it accepts.
+                valid = self._strict and not intercepted and entry.status is not None and entry.status < 400
+                self.client.exchange(operation, request, path_params, entry.status, valid=valid)
+
+    def recorded(self, socket: Socket, relayed: bool = False) -> Socket:
+        _clients_method.set(EVERY_CALL)
+        return _RecordedSocket(self, socket, ConnectionConduct(self.client.conduct, relayed))
 
     async def open_socket(self, request: Request, socket: Socket) -> None:
-        _clients_method.set(EVERY_CALL)
         relayed = "profileId" in self.router.find(SOCKET, request.path)[1]
-        await super().open_socket(request, _RecordedSocket(self, socket, relayed))
+        await super().open_socket(request, self.recorded(socket, relayed))
 
-    def _check_relayed(self, request: Request) -> str | None:
-        body = parsed(request.body)
-        if not isinstance(body, dict) or not isinstance(body.get("method"), str):
-            return None
-        self.client.call(body["method"], body.get("params"), relayed=True)
-        return body["method"]
+    async def _replayed(
+        self, replayer: "Replayer", name: str, request: Request, answer: Callable[[], Awaitable[Response]]
+    ) -> Response:
+        try:
+            authenticate(self.plane, request)
+        except Problem:
+            return await answer()
+        return replayer.response(name, request) or await answer()
 
     async def _intercept_request(
         self, answer: Callable[[], Awaitable[Response]], name: str, arguments: Callable[[], Any]
@@ -246,8 +268,8 @@ async def _broken(chunks: AsyncGenerator[bytes, None], fault: Fault) -> AsyncGen
 class _RecordedSocket:
     """A socket whose frames are recorded and checked."""
 
-    def __init__(self, mock: ControlledMock, socket: Socket, relayed: bool) -> None:
-        self._relayed = relayed
+    def __init__(self, mock: ControlledMock, socket: Socket, conduct: ConnectionConduct) -> None:
+        self._conduct, self._replayer = conduct, mock.replayer
         self._frames, self._client, self._socket = mock.journal.frames, mock.client, socket
 
     async def accept(self) -> None:
@@ -257,13 +279,21 @@ class _RecordedSocket:
         text = await self._socket.receive()
         if text is not None:
             self._frames.append(("client", kept(text)))
-            self._client.client_frame(text, self._relayed)
+            for frame in self._client.client_frame(text, self._conduct):
+                if self._replayer:
+                    self._replayer.hear(frame)
+        else:
+            self._conduct.closed(by_client=True)
         return text
 
     async def send(self, text: str) -> None:
         self._frames.append(("server", kept(text)))
-        self._client.server_frame(text)
+        if self._conduct.awaited or '"srq-' in text or '"gateway.ready"' in text:  # parsing all would be slow
+            frames = parsed(text)
+            for frame in frames if isinstance(frames, list) else [frames]:
+                self._conduct.received(as_object(frame))
         await self._socket.send(text)
 
     async def close(self, code: int = 1000) -> None:
+        self._conduct.closed(by_client=False)
         await self._socket.close(code)

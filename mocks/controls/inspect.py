@@ -39,6 +39,11 @@ class InspectControls(ControlGroup):
         return self.mock.journal.redactor().value([asdict(item) for item in self.mock.client.violations])
 
     @reading
+    async def advice(self) -> list[dict[str, str]]:
+        """Return the rules of conduct that the client broke and that are not waived. They fail no test."""
+        return self.mock.journal.redactor().value([asdict(item) for item in self.mock.client.advice])
+
+    @reading
     async def assert_no_violations(self) -> None:
         """Fail if the client broke the contracts."""
         if found := self.mock.client.violations:

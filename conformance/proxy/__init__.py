@@ -1,0 +1,1 @@
+"""`proxy`: relaying traffic that others make, and judging both sides of it."""
