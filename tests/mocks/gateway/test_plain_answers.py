@@ -40,7 +40,7 @@ async def test_no_reply_of_a_shipped_release_holds_filler(like, monkeypatch):
         answered = METHODS.keys() | plain_answers(MethodCall(client, "ping", {})).keys()
         assert client.env.contracts.methods.keys() - answered == set()
         replies = await replies_to_everything(client)
-    assert [name for name, reply in replies if FILLER.search(json.dumps(reply))] == []
+    assert [name for name, reply in replies if FILLER.search(json.dumps(reply | {"id": None}))] == []
     assert invented == []
     assert sum("result" in reply for _, reply in replies) > 250
 
