@@ -109,7 +109,7 @@ class Cleanup:
     async def discard(self, entry: Entry) -> None:
         """Remove one object in mid-run. For a job, that is the instance which it makes."""
         if entry.kind == "job":
-            await self._each([entry], self._finish_job)
+            await self._each([] if entry.gone else [entry], self._finish_job)
             entry = self.ledger.get(entry.facts.get("instance"), "instance") or entry
         if entry.kind in DELETES:
             await self._each([entry], self.remove)
@@ -152,8 +152,13 @@ class Cleanup:
                 for entry in self.ledger.entries(kind):
                     if (kind, entry.id) in self.listed:
                         entry.gone = False
-                    elif entry.who == http.who and (kind, entry.id) in self.accepted:
+                    elif entry.who == http.who and self._was_deleted(entry):
                         self.ledger.remove(entry.id, kind)
+
+    def _was_deleted(self, entry: Entry) -> bool:
+        """Return whether a delete was accepted for an object, or for the pool that it is a member of."""
+        pool = self.ledger.get(entry.facts.get("pool"), "pool")
+        return (entry.kind, entry.id) in self.accepted or bool(pool and pool.gone)
 
     async def _settle(self) -> None:
         """Give accepted deletes the time to finish."""
@@ -188,6 +193,7 @@ class Cleanup:
             lambda: http.call("getProvisioningJob", job.ids),
             until=lambda reply: job.gone or not reply.ok or not dig(reply.json, "phase"),
             what="the job to end",
+            like="job",
         )
         self.ledger.remove(job.id, "job")
 

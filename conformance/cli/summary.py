@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
 from ...reports import CheckResult, Finding, Report, outline, printable, write_report
@@ -25,7 +25,8 @@ def progress(total: int) -> Iterator[OnDone]:
     columns = (
         BarColumn(),
         MofNCompleteColumn(),
-        TimeElapsedColumn(),
+        TimeRemainingColumn(),
+        TextColumn("left"),
         TextColumn("{task.description}", markup=False),
     )
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
@@ -35,7 +36,11 @@ def progress(total: int) -> Iterator[OnDone]:
             bar.update(task, advance=1, description=case.check.id)
             done = int(bar.tasks[0].completed)
             if not console.is_terminal and done * 10 // total > (done - 1) * 10 // total:
-                console.print(f"{done} of {total} cases", highlight=False)
+                left = (bar.tasks[0].elapsed or 0) * (total - done) / done
+                console.print(
+                    f"{done} of {total} cases" + f", about {left:.0f} s left" * (done < total),
+                    highlight=False,
+                )
 
         yield on_done
 

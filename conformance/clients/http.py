@@ -178,6 +178,7 @@ class HttpClient:
         self._learn_secrets(reply.body, reply.json)
         if reply.ok:
             state.tracker.note(call, reply.json)
+            state.on_success(call, reply.json)
             if self._invariants and not state.embedded:
                 state.privacy.view(call, reply.status, reply.json)  # notes the foreign texts in it
         if self._is_genuine(headers):

@@ -67,6 +67,7 @@ class RunState:
         self.silences, self.timeouts = SilenceCounter(), SilenceCounter(MAX_TIMEOUTS)
         self.has_written = False
         self.lost_replies: list[tuple[OperationRequest, float]] = []  # each with the time of its loss
+        self.on_success: Callable[[OperationRequest, Any], None] = lambda call, document: None
         self.shared = Once()
         self.teardowns: dict[bool, list[Teardown]] = {True: [], False: []}  # by whether before cleanup
         self.in_flight: set[asyncio.Task[Any]] = set()

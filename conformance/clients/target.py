@@ -1,15 +1,21 @@
 """The object that every check is given."""
 
+import asyncio
 import itertools
 import ssl
 from collections.abc import Awaitable, Callable, Hashable
+from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..engine.check import Blocked, Failed, Unsupported
 from ..engine.options import Options
+from ..engine.scope import current_scope
 from ..engine.waiting import poll
+from ..safety.fields import dig
 from ..safety.ledger import Entry
+from ..safety.operation_call import OperationRequest
+from ..safety.track_http import CREATES
 from .availability import Interrupted
 from .credentials import Credential
 from .http import HttpClient
@@ -23,6 +29,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Remover = Callable[["Target", Entry, "GatewayClient | None"], Awaitable[None]]
+
+_LATEST_FIRST_LOOK = 0.5  # seconds
+# The rest lies inside an instance, cannot be deleted, or may be shared by equal builds.
+_GO_WITH_THEIR_CASE = ("job", "pool", "lease", "bundle", "binding", "server", "recipe")
 
 
 class Target:
@@ -46,6 +56,8 @@ class Target:
         self.state = state
         self._link = TargetLink(state, tls)
         self._remover = remover
+        state.on_success = self._remove_with_case
+        self._usual_waits: dict[str, float] = {}
         self._numbers = itertools.count(1)
         self.principals = [HttpClient(self._link, self._link.credential)] if self.url else []
 
@@ -128,6 +140,17 @@ class Target:
         if entry := self.state.ledger.get(id, kind):
             await self._remover(self, entry, via)
 
+    def _remove_with_case(self, call: OperationRequest, document: Any) -> None:
+        """Have what a case has just created removed when that case ends."""
+        scope, kind = current_scope(), CREATES.get(call.operation.id)
+        if (
+            scope
+            and scope.context is self
+            and kind in _GO_WITH_THEIR_CASE
+            and call.operation.method == "POST"
+        ):
+            scope.endings.append(partial(self.remove, dig(document, "id"), kind))
+
     def defer(self, teardown: Teardown, *, before_cleanup: bool = False) -> None:
         """Run something when the run ends, last in first out, after cleanup unless told otherwise."""
         self.state.teardowns[before_cleanup].append(teardown)
@@ -138,8 +161,15 @@ class Target:
         until: Callable[[T], object] = bool,
         what: str = "the change",
         seconds: float | None = None,
+        *,
+        like: str = "",
     ) -> T:
-        """Look until the result is as wanted, or fail. Time for which the target is down does not count."""
+        """Look until the result is as wanted, or fail. Time for which the target is down does not count.
+
+        Waits that are `like` one another learn how long they take, and so look less often.
+        """
+        began, usual = monotonic(), self._usual_waits.get(like, 0)
+        await asyncio.sleep(usual)
         availability, seconds, arrived = self._link.availability, seconds or self.timeout, None
 
         def is_wanted(seen: T) -> object:
@@ -150,12 +180,15 @@ class Target:
             look,
             is_wanted,
             seconds,
+            pause=usual / 2,
             clock=availability.uptime,
             extend=lambda: availability.was_down(monotonic()),
         )
         if not arrived:
             late = f"not within {seconds:g} s"
             raise seen.failure(what, late) if isinstance(seen, BaseResponse) else Failed(what, late)
+        if like:  # it tends downwards, so that one slow wait does not slow all the rest
+            self._usual_waits[like] = min(0.5 * usual + 0.25 * (monotonic() - began), _LATEST_FIRST_LOOK)
         return seen
 
 

@@ -14,6 +14,7 @@ from yarl import URL
 
 MAX_BODY_BYTES = 16 * 1024 * 1024
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+_MAX_HEADER_BYTES = 256 * 1024  # for one header; a sign-in proxy sets long cookies
 _ATTEMPTS = 3
 _DROPPED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, aiohttp.ClientConnectionResetError)
 
@@ -83,7 +84,7 @@ def _explain(error: BaseException, seconds: float) -> str:
     if isinstance(error, aiohttp.ClientPayloadError):
         return "the body was cut off or cannot be decoded"
     if isinstance(error, aiohttp.ClientResponseError):
-        return "the answer is not HTTP"
+        return f"the answer is not HTTP, or has a header of over {_MAX_HEADER_BYTES // 1024} KiB"
     return "the connection was closed without an answer"
 
 
@@ -116,6 +117,8 @@ class Transport:
                 cookie_jar=cookies,
                 timeout=aiohttp.ClientTimeout(sock_connect=timeout * 0.9),
                 skip_auto_headers=("Content-Type",),
+                max_line_size=_MAX_HEADER_BYTES,
+                max_field_size=_MAX_HEADER_BYTES,
                 middlewares=(_send_once, *middlewares),
             )
 

@@ -28,6 +28,8 @@ class GatewayDouble:
         self.frames: list[Frame] = []  # from the target, on any socket, in order
         self.requests: list[Request] = []  # its handshakes and dashboard calls
         self.sockets: list[Socket] = []  # those that are open
+        self.was_cut_off = False  # its sockets were closed on purpose
+        self._earlier: set[str] = set()  # the profiles that were made before the last reset
         self._settings = settings
         self._stack = stack
         self._answers: dict[str, Callable[[Frame], Any]] = {}
@@ -55,12 +57,13 @@ class GatewayDouble:
 
     @property
     def profiles(self) -> Mapping[str, Profile]:
-        return self._gateway.home.profiles
+        return {name: home for name, home in self._gateway.home.profiles.items() if name not in self._earlier}
 
     @property
     def sessions(self) -> Mapping[str, Session]:
         """The live sessions, by their live ids."""
-        return self._gateway.sessions
+        live = self._gateway.sessions
+        return {id: session for id, session in live.items() if session.profile.name not in self._earlier}
 
     def profile(self, name: str) -> Profile | None:
         return self._gateway.home.find(name)
@@ -70,7 +73,19 @@ class GatewayDouble:
 
     def restart(self) -> None:
         """Lose all that is not stored."""
+        self.was_cut_off = True
         self._gateway.restart()
+
+    async def reset(self) -> None:
+        """Forget what was recorded and scripted, and hide the profiles and sessions that were made so far."""
+        for session in self.sessions.values():
+            if session.turn:
+                await self.call("session.interrupt", {"session_id": session.id})
+        self._earlier |= self.profiles.keys() - {"default"}
+        self._answers, self._http = {}, lambda _: None
+        self.frames.clear()
+        self.requests.clear()
+        self.dashboard.forget_logins()
 
     def script(self, prompt: str, steps: list[Any]) -> None:
         """Answer a prompt with these steps."""
@@ -106,6 +121,7 @@ class GatewayDouble:
 
     async def drop(self, code: int = 1012) -> None:
         """Close the target's sockets, as a gateway that restarts does."""
+        self.was_cut_off = True
         for socket in list(self.sockets):
             await socket.close(code)
 

@@ -91,6 +91,8 @@ class Check:
     kind: str = ""
     phase: int = 0  # phases run one after another: 0 is usual, LAST is for what may spoil the target
     alone: bool = False  # nothing else runs beside it
+    # With `alone`: the wave of a subject. Cases of different subjects in one wave run side by side.
+    wave: Callable[[str], int] | None = None
     timeout: float | None = None  # seconds for a case, if the run's own limit is too short
 
     @property
@@ -110,6 +112,7 @@ class CheckFields(TypedDict, total=False):
     kind: str
     phase: int
     alone: bool
+    wave: Callable[[str], int] | None
     timeout: float | None
 
 

@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from .check import Blocked
+from .scope import unscoped
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -27,7 +28,7 @@ class Once:
     async def get(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Return the result of `work()`, which is started only if the key is new."""
         if key not in self._tasks:
-            self._tasks[key] = asyncio.create_task(work())
+            self._tasks[key] = asyncio.create_task(work(), context=unscoped())
         task = self._tasks[key]
         if task.cancelled():
             raise Blocked("an earlier step did not finish", "--timeout")

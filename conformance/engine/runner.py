@@ -1,17 +1,19 @@
 """Running cases, and recording how each one ended."""
 
 import asyncio
+import math
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
 from ...contracts import InputError
-from .check import Case, Failed, NotRun, Stopped
+from .check import Blocked, Case, Excluded, Failed, NotRun, Stopped, Unsupported
 from .results import Results
+from .scope import current_scope, scoped
 
 INTERRUPTED = "the run was interrupted"
 
@@ -58,8 +60,8 @@ async def run_cases(
     """
     waiting = dict.fromkeys(sorted(cases, key=_turn))
 
-    async def work(queue: Iterator[Case]) -> None:
-        for case in queue:
+    async def work(lanes: Iterator[list[Case]]) -> None:
+        for case in chain.from_iterable(lanes):
             if results.stopped:
                 return
             await _run_check(case, context, results, timeout)
@@ -68,10 +70,10 @@ async def run_cases(
                 on_done(case)
 
     try:
-        for (_, alone), group in groupby(list(waiting), _turn):
-            queue = iter(due := list(group))
+        for _, group in groupby(list(waiting), _turn):
+            queue = iter(due := _lanes(group))
             async with asyncio.TaskGroup() as workers:
-                for _ in range(1 if alone else min(concurrency, len(due))):
+                for _ in range(min(concurrency, len(due))):
                     workers.create_task(work(queue))
     finally:
         for case in waiting:
@@ -96,25 +98,34 @@ async def _run_case(case: Case, context: Any, results: Results, timeout: float) 
     _running.set((case, results))
     limit = max(check.timeout or 0, timeout)
     deadline = asyncio.timeout(limit)
-    try:
-        async with deadline:
-            await (check.body(context, case.subject) if case.subject else check.body(context))
-    except Exception as ending:
-        if deadline.expired():
-            results.record(
-                check, case.subjects, "blocked", f"it did not finish within {limit:g} s", "--timeout"
-            )
+    async with scoped(context):
+        try:
+            async with deadline:
+                await (check.body(context, case.subject) if case.subject else check.body(context))
+        except Exception as ending:
+            late = Blocked(f"it did not finish within {limit:g} s", "--timeout")
+            _record(case, results, late if deadline.expired() else ending)
         else:
-            _record(case, results, ending)
-    else:
-        results.passed(check, *case.subjects)
+            results.passed(check, *case.subjects)
 
 
-def _turn(case: Case) -> tuple[int, bool]:
-    return case.check.phase, case.check.alone
+def _turn(case: Case) -> tuple[int, bool, float]:
+    check = case.check
+    return check.phase, check.alone, check.wave(case.subject) if check.wave and case.subject else math.inf
+
+
+def _lanes(cases: Iterable[Case]) -> list[list[Case]]:
+    """Split the cases of one turn into lanes. Those in a lane run one after another."""
+    lanes: dict[object, list[Case]] = {}
+    for case in cases:
+        lane = (case.check.wave and case.subject) if case.check.alone else case
+        lanes.setdefault(lane, []).append(case)
+    return list(lanes.values())
 
 
 def _record(case: Case, results: Results, ending: BaseException) -> None:
+    if (scope := current_scope()) and not isinstance(ending, Excluded | Unsupported):
+        scope.is_sound = False
     if isinstance(ending, BaseExceptionGroup):
         for inner in ending.exceptions:
             _record(case, results, inner)

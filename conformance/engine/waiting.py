@@ -14,17 +14,18 @@ async def poll(
     seconds: float,
     *,
     every: float | None = None,
+    pause: float = 0,
     clock: Callable[[], float] = monotonic,
     extend: Callable[[], Awaitable[bool]] | None = None,
 ) -> T:
     """Look until the result is as wanted or the time is over, and return the last result either way.
 
-    Without `every`, the pause grows from 5 ms to 1 s. When the time is over, `extend` may grant another look.
+    Without `every`, the pause doubles, up to 2 s. At the end, `extend` may grant another look.
     """
-    deadline, pause = clock() + seconds, every or 0.005
+    deadline, pause = clock() + seconds, every or max(pause, 0.02)
     while not until(seen := await look()):
         if clock() >= deadline and not (extend and await extend()):
             break
-        await asyncio.sleep(pause)
-        pause = every or min(pause * 1.5, 1)
+        await asyncio.sleep(every or min(pause, max(deadline - clock(), 0.01)))
+        pause = every or min(pause * 2, 2)
     return seen

@@ -49,7 +49,7 @@ BODIES: dict[str, Any] = {
 # What `ResourceFactory.fresh` adds to the working body, so that the object is of use to a check.
 USEFUL: dict[str, Any] = {
     "pool": {
-        "desiredSize": 1,
+        "desiredSize": 0,
         "maximumSize": 2,
         "template": {"runtime": "<runtime>", "labels": {"run": "<run>"}},
     }

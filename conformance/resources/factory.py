@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 from ..clients.availability import Interrupted
 from ..clients.http import HttpClient
@@ -12,12 +12,16 @@ from ..clients.target import Target
 from ..doubles.listener import Doubles
 from ..doubles.tool_host import ToolHost
 from ..engine.check import Blocked, NotRun, Stopped
+from ..engine.scope import scoped
 from ..safety.fields import dig
-from . import custom_kinds, readiness, runtimes, templates
+from . import custom_kinds, readiness, restoring, runtimes, templates
 from .bodies import BODIES, USEFUL
 from .kinds import HOW_TO_REACH, KINDS, UNREACHABLE, Kind, RequestTemplate, Resource
+from .lending import Lender
 from .placeholders import filled
 from .reader import ResourceReader
+
+T = TypeVar("T")
 
 _GO_WITH_THEIR_INSTANCE = ("profile", "session", "turn")
 
@@ -54,9 +58,41 @@ class ResourceFactory(ResourceReader):
         """The tool host of bundles and MCP servers that were given no other."""
         return self.doubles.tool_host()
 
+    @cached_property
+    def dialled_instances(self) -> Lender:
+        """Lends instances to checks that look at a double, or script it."""
+        return Lender(self, partial(self.fresh, "instance"), restoring.double, most=6)
+
+    @cached_property
+    def spare_instances(self) -> Lender:
+        """Lends instances to be patched or stopped. Each has the name and labels that it was last given."""
+        return Lender(self, partial(self.fresh, "instance"), partial(restoring.instance, self), most=2)
+
+    @cached_property
+    def pools(self) -> dict[int, Lender]:
+        """By size: lends pools whose members are all ready and free."""
+        return {
+            size: Lender(
+                self,
+                partial(self.fresh, "pool", desiredSize=size, maximumSize=size),
+                partial(restoring.pool, self),
+                most=3 - size,
+            )
+            for size in (1, 2)
+        }
+
     async def once(self, key: Hashable, make: Callable[[], Awaitable[Any]]) -> Any:
         """What `make` gives, made once for each key."""
         return await self.target.once(lambda _: make(), key=(self, key))
+
+    async def result_of(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> T:
+        """Return what `work` gives, done once for each key. The objects that it makes go when it ends."""
+
+        async def tidily() -> T:
+            async with scoped(self.target):
+                return await work()
+
+        return await self.once(key, tidily)
 
     # The doubles.
 
@@ -111,6 +147,10 @@ class ResourceFactory(ResourceReader):
             return await self._dialled_instance()
         if kind == "session":
             return await self.shared("profile")
+        if kind == "lease":
+            return await self.pools[1].borrow()
+        if kind == "job":
+            return await self.shared("instance")
         return await self.fresh(parent) if parent else None
 
     async def build(
@@ -150,6 +190,7 @@ class ResourceFactory(ResourceReader):
         resource.sent = template.body or {}
         if wait:
             await readiness.settle(self, resource)
+        resource.at_first = resource.doc
         return resource
 
     async def close(self, session: Resource) -> None:
@@ -168,9 +209,14 @@ class ResourceFactory(ResourceReader):
 
     # Requests.
 
-    async def request(self, operation_id: str, subject: Resource | None = None) -> RequestTemplate:
-        """A valid request inside real objects: shared ones for a read, and its own for a change."""
-        subject = subject or await templates.subject_for(self, self.operation(operation_id))
+    async def request(
+        self, operation_id: str, subject: Resource | None = None, *, own: bool = False
+    ) -> RequestTemplate:
+        """A valid request inside real objects: shared ones for a read, and others for a change.
+
+        An instance may have been changed by an earlier check, unless it is to be the request's `own`.
+        """
+        subject = subject or await templates.subject_for(self, self.operation(operation_id), own)
         return templates.template_in(self, operation_id, subject)
 
     async def fill(self, template: RequestTemplate) -> RequestTemplate:
@@ -198,6 +244,8 @@ class ResourceFactory(ResourceReader):
         """Take back what a request created, so that it can be sent again."""
         if reply.ok and (kind := self.creates(template)):
             try:
+                if kind.name == "instance" and self.target.state.ledger.owns(reply.get("id"), "job"):
+                    return await self.target.remove(reply["id"], "job")
                 resource = await self.made(template, reply, wait=kind.name != "build")
                 if kind.name not in _GO_WITH_THEIR_INSTANCE:
                     await self.remove(resource)
@@ -214,7 +262,11 @@ class ResourceFactory(ResourceReader):
         if kind == "profile":
             instance = await self._dialled_instance()
             return await (self.fresh(kind, instance) if instance.behind else self.first_profile(instance))
-        own_parent = kind in ("binding", "lease", "login", "account")
+        if kind == "pool":
+            return await self.fresh(kind, desiredSize=1)
+        if kind == "lease":
+            return await self.fresh(kind, await self.shared("pool"))
+        own_parent = kind in ("binding", "login", "account")
         parent = self.kinds[kind].parent
         return await self.fresh(kind, None if own_parent or not parent else await self.shared(parent))
 

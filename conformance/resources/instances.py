@@ -2,9 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from contextvars import ContextVar
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -20,7 +18,6 @@ Document = dict[str, Any]
 
 _MOVING = (*STARTING, "draining", "deleting")
 _PASSWORD_IN_URL = re.compile(r'://[^\s/:@"]{1,200}:(?![*<\[]|x{3}|REDACTED)[^\s/@"]{1,200}@')
-_pools: ContextVar[list[Resource]] = ContextVar("pools")
 
 
 def patience(target: Target) -> float:
@@ -85,6 +82,7 @@ async def provision(factory: ResourceFactory, **fields: Any) -> HttpResponse:
         lambda job: not job.ok or job.get("phase") in JOB_ENDS,
         "the job to end",
         target.timeout * (5 if "image" in fields else 1),
+        like="job",
     )
 
 
@@ -110,25 +108,20 @@ async def members(factory: ResourceFactory, pool: Resource) -> list[Resource]:
     ]
 
 
-@asynccontextmanager
-async def removing_pools(target: Target) -> AsyncIterator[None]:
-    """Remove the pools that `pool_of` makes in the block as soon as it ends: runtimes are rationed."""
-    pools: list[Resource] = []
-    _pools.set(pools)
-    try:
-        yield
-    finally:
-        for pool in pools:
-            for lease in target.state.ledger.alive("lease"):
-                if lease.path.get("poolId") == pool.id:
-                    await target.remove(lease.id, "lease")
-            await target.remove(pool.id, "pool")
-
-
 async def pool_of(factory: ResourceFactory, size: int, **fields: Any) -> tuple[Resource, list[Resource]]:
-    """A new pool whose members are all ready."""
+    """Return a new pool and its members, which are all ready."""
     pool = await factory.fresh("pool", None, wait=True, **{"desiredSize": size, "maximumSize": size} | fields)
-    _pools.get([]).append(pool)
+    return await _with_members(factory, pool, size)
+
+
+async def lent_pool(factory: ResourceFactory, size: int) -> tuple[Resource, list[Resource]]:
+    """Return a pool of one or two free members, for a check that only leases them."""
+    return await _with_members(factory, await factory.pools[size].borrow(), size)
+
+
+async def _with_members(
+    factory: ResourceFactory, pool: Resource, size: int
+) -> tuple[Resource, list[Resource]]:
     found = await members(factory, pool)
     if [member.doc.get("status") for member in found] != ["ready"] * size:
         raise Blocked(f"a pool of {size} did not get its members")
@@ -164,7 +157,9 @@ async def has_size(
     factory: ResourceFactory, pool: Resource, size: int, cause: HttpResponse
 ) -> list[Resource]:
     """Wait for a pool to have `size` members, and return them. A failure is blamed on `cause`."""
-    await factory.until(pool, lambda doc: doc.get("status") != "reconciling")
+    await factory.until(
+        pool, lambda doc: doc.get("status") != "reconciling", is_new=cause.get("status") == "reconciling"
+    )
     try:
         return await soon(
             factory.target, lambda: members(factory, pool), lambda found: len(found) == size, ""

@@ -77,6 +77,7 @@ class Resource:
     sent: Any = None  # the body that made it
     parent: "Resource | None" = None
     behind: GatewayDouble | None = None
+    at_first: dict[str, Any] = field(default_factory=dict)  # as it read once it was ready
 
     @property
     def double(self) -> GatewayDouble:
@@ -113,6 +114,12 @@ class RequestTemplate:
     subject: Resource | None = None  # the innermost object that it is about
     label: str = ""  # what sets it apart from the operation's plainest request
     refusable: bool = False  # valid, yet a server may decline it
+    option: str = ""  # the one field or header that it adds, if that is all
+    base: Any = None  # the body without that option
+
+    def sets(self, field: str) -> bool:
+        """Return whether its option is a field, or holds it."""
+        return f"{field}.".startswith(f"{self.option}.")
 
     def but(self, **changes: Any) -> "RequestTemplate":
         return replace(self, **changes)

@@ -1,4 +1,4 @@
-"""A profile on an instance of its own, seen from both sides: through the target, and on the double."""
+"""A profile on a lent instance, seen from both sides: through the target, and on the double."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -38,7 +38,14 @@ class ProfileUnderTest:
     async def of(cls, target: Target, **profile_fields: Any) -> "ProfileUnderTest":
         factory = await ResourceFactory.of(target)
         await factory.reachable()
-        return cls(factory, await factory.fresh("profile", await factory.fresh("instance"), **profile_fields))
+        instance = await factory.dialled_instances.borrow()
+        return cls(factory, await factory.fresh("profile", instance, **profile_fields))
+
+    async def stop(self) -> None:
+        """Stop the instance, which is then lent to no other check."""
+        self.double.was_cut_off = True
+        (await self.http.call("changeInstanceState", self.path | {"action": "stop"})).need()
+        await self.factory.until(self.instance, lambda instance: instance.get("status") == "stopped")
 
     async def neighbour(self, **profile_fields: Any) -> "ProfileUnderTest":
         """Another profile of the same instance."""
@@ -125,11 +132,11 @@ class ProfileUnderTest:
     def script(self, *steps: Any) -> str:
         """A prompt that the double answers with these steps."""
         prompt = self.target.name("prompt") + "."
-        self.double.script(prompt, list(steps))
+        self.double.script(prompt, [{"hold": self.name} if step is HOLD else step for step in steps])
         return prompt
 
     def release(self) -> None:
-        self.double.release(HOLD["hold"])
+        self.double.release(self.name)
 
     async def submit(self, session: Resource, *steps: Any, **fields: Any) -> Resource:
         """Start a turn that plays these steps."""

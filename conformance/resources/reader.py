@@ -33,11 +33,14 @@ class ResourceReader:
         resource.doc = reply.json if isinstance(reply.json, dict) else {}
         return resource.doc
 
-    async def until(self, resource: Resource, done: Callable[[dict[str, Any]], Any]) -> dict[str, Any]:
+    async def until(
+        self, resource: Resource, done: Callable[[dict[str, Any]], Any], *, is_new: bool = False
+    ) -> dict[str, Any]:
         """Read an object until `done`. Where a kind has only ever hung, the next wait is short."""
         seconds = _AFTER_A_HANG if self._settles.get(resource.kind) is False else None
+        like = resource.kind if is_new else ""
         try:
-            await self.target.poll(partial(self.read, resource), until=done, seconds=seconds)
+            await self.target.poll(partial(self.read, resource), until=done, seconds=seconds, like=like)
         except Failed as failure:
             self._settles.setdefault(resource.kind, False)
             raise Blocked(f"a {resource.kind} did not settle within the time limit", "--timeout") from failure
@@ -53,7 +56,9 @@ class ResourceReader:
     ) -> list[dict[str, Any]]:
         """The items of every page of a list."""
         items, query = [], dict(query or {})
-        paged = self.operation(id).parameter("cursor")
+        paged, limit = map(self.operation(id).parameter, ("cursor", "limit"))
+        if limit and "maximum" in limit.schema.json:
+            query.setdefault("limit", limit.schema.json["maximum"])
         for _ in range(_MAX_PAGES):
             reply = (await (http or self.http).call(id, path, query=query)).need()
             page, cursor = dig(reply.json, "items"), dig(reply.json, "nextCursor")

@@ -28,7 +28,7 @@ async def instance_of(reader: ResourceReader, reply: HttpResponse) -> Resource:
     # EDITH 0.4.0 answers createInstance with the word "pending", and a job's id as the operation's.
     if dig(reply.json, "phase") or id in (None, "pending"):
         job = Resource("job", id_of(reply), {"jobId": id_of(reply)})
-        await reader.until(job, lambda doc: doc.get("phase") in JOB_ENDS)
+        await reader.until(job, lambda doc: doc.get("phase") in JOB_ENDS, is_new=True)
         id = job.doc.get("instanceId")
         if not id:
             raise Blocked(
@@ -49,7 +49,7 @@ async def settle(reader: ResourceReader, resource: Resource) -> None:
         "session": lambda doc: doc.get("status") != "creating",
     }.get(resource.kind)
     if ended and not ended(resource.doc):
-        await reader.until(resource, ended)
+        await reader.until(resource, ended, is_new=True)
 
 
 async def found_in(reader: ResourceReader, kind: str, parent: Resource) -> Resource:

@@ -58,11 +58,13 @@ def literal(factory: "ResourceFactory", value: Any) -> Any:
     return factory.target.allow_literal(value)
 
 
-async def subject_for(factory: "ResourceFactory", operation: Operation) -> Resource | None:
-    """Build what a request of the operation needs in order to succeed."""
+async def subject_for(factory: "ResourceFactory", operation: Operation, own: bool) -> Resource | None:
+    """Build what a request of the operation needs in order to succeed. With `own`, it is as it was made."""
     match operation.id:
         case "createInstance" | "provisionUserInstance" | "createPool":
             await factory.instances_work()
+        case "updateInstance" | "changeInstanceState" if not own:
+            return await factory.spare_instances.borrow()
         case "createToolBinding":
             return await factory.fresh("profile")
         case "executeToolCall":
@@ -129,7 +131,7 @@ def variations(factory: "ResourceFactory", template: RequestTemplate) -> Iterato
                 if size:
                     key = secrets.token_urlsafe(size)[:size]
                     yield template.with_parameter(parameter.name, key).but(
-                        label=f"{parameter.name} of {size}"
+                        label=f"{parameter.name} of {size}", option=parameter.name, base=template.body
                     )
     if template.operation.body:
         yield from _body_variations(factory, Examples(template.operation.body), all_branches)
@@ -145,13 +147,15 @@ def _body_variations(
         for spot in options:
             refusable = branch.refusable or named(spot.path, REFUSABLE) or _mentions(spot.value, REFUSABLE)
             label = f"{spot.field}={orjson.dumps(spot.value).decode():.80}"
-            yield branch.but(
-                body=spot.put(factory.target.allow_literal(spot.value)), label=label, refusable=refusable
-            )
+            body = spot.put(factory.target.allow_literal(spot.value))
+            yield branch.but(body=body, label=label, refusable=refusable, option=spot.field, base=branch.body)
     for spot in examples.spots(all_branches[0].body):
         if spot.value == "<name>" and (size := spot.node.get("maxLength")):
             yield all_branches[0].but(
-                body=spot.put(spot.value.ljust(size, "x")), label=f"{spot.field} of {size}"
+                body=spot.put(spot.value.ljust(size, "x")),
+                label=f"{spot.field} of {size}",
+                option=spot.field,
+                base=all_branches[0].body,
             )
 
 

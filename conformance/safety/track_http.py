@@ -18,7 +18,7 @@ LISTS = {
     "listImageBuilds": "build",
     "listManagedImages": "image",
 }
-_CREATES = {
+CREATES = {
     "createInstance": "job",  # its id is polled as a provisioning job
     "provisionUserInstance": "job",
     "createPool": "pool",
@@ -55,7 +55,7 @@ class HttpTracker:
             items = dig(document, "items")
             for item in items if isinstance(items, list) else ():
                 self._sort(call, kind, item)
-        elif kind := _CREATES.get(name):
+        elif kind := CREATES.get(name):
             self._created(call, kind, document)
         elif name == "actOnSession":
             self._created(call, "session", document)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
 from ...engine.check import Failed, check
+from ...engine.scope import scoped
 from ...resources import Resource
 from ...resources.profile_under_test import ProfileUnderTest
 from .declare import profile_check
@@ -82,7 +83,7 @@ async def denial_blocks_the_command(target: Target) -> None:
 async def consent_has_its_stated_reach(target: Target) -> None:
     """`allow_once` runs the command once, `allow_session` for that session, and neither for good."""
     for decision in ("allow_once", "allow_session"):
-        async with _asking(target) as asking:
+        async with scoped(target), _asking(target) as asking:
             reply = (await asking.decide(decision)).expect_ok()
             reply.require(await asking.runs() == 1, f"{decision} to run the command", "it was blocked")
             tested = asking.tested

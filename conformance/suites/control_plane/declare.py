@@ -8,7 +8,6 @@ from ....reports.model import Level
 from ...clients.target import Target
 from ...engine.check import MUST, Body, Check, CheckFields, check
 from ...resources import ResourceFactory
-from ...resources.instances import removing_pools
 from ...resources.profile_under_test import ProfileUnderTest
 
 
@@ -24,8 +23,7 @@ def _check_on(
     def declare(body: Body) -> Check:
         @wraps(body)
         async def run(target: Target, *subject: str) -> None:
-            async with removing_pools(target):
-                await body(await make(target), *subject)
+            await body(await make(target), *subject)
 
         return check(id, source=source, level=level, subjects=subjects, **more)(run)
 
@@ -33,4 +31,4 @@ def _check_on(
 
 
 factory_check = partial(_check_on, ResourceFactory.of)  # the run's factory
-profile_check = partial(_check_on, ProfileUnderTest.of)  # a new profile, on an instance of its own
+profile_check = partial(_check_on, ProfileUnderTest.of)  # a new profile, alone on its instance

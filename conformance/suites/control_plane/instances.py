@@ -24,7 +24,6 @@ async def create_names_the_instance(factory: ResourceFactory) -> None:
     template = await factory.fill(await factory.request("createInstance"))
     reply = (await factory.send(template)).need()
     instance = await factory.made(template, reply)
-    await factory.remove(instance)
     right = reply["instanceId"] == instance.id and instance.doc.get("name") == template.body["name"]
     reply.require(right, "the id of the new instance", f"instanceId is {reply.show(reply['instanceId'])}")
 
@@ -42,7 +41,7 @@ async def the_identity_is_the_runtime(factory: ResourceFactory) -> None:
 @factory_check("instances.actions", source="EDITH 0.4.0 docs: instance actions", subjects=[ACTION])
 async def actions_do_what_they_say(factory: ResourceFactory) -> None:
     """stop stops an instance; start, restart and reconcile leave it ready, with its profiles."""
-    instance = await factory.fresh("instance")
+    instance = await factory.spare_instances.borrow()
     profiles = [item.get("id") for item in await factory.listed("listProfiles", instance.path)]
     for action, status in (
         ("stop", "stopped"),
@@ -56,7 +55,6 @@ async def actions_do_what_they_say(factory: ResourceFactory) -> None:
         read = await becomes(factory, instance, status, ACTION)
     kept = profiles == [item.get("id") for item in await factory.listed("listProfiles", instance.path)]
     read.require(kept, "the same profiles after the actions", "others", subject=ACTION)
-    await factory.remove(instance)
 
 
 @factory_check(
@@ -64,11 +62,10 @@ async def actions_do_what_they_say(factory: ResourceFactory) -> None:
 )
 async def a_stopped_instance_says_so(factory: ResourceFactory) -> None:
     """After stop, neither `desiredState` nor `health` says that the instance runs."""
-    instance = await factory.fresh("instance")
+    instance = await factory.spare_instances.borrow()
     (await act(factory, instance, "stop")).need()
     await factory.until(instance, lambda doc: doc.get("status") == "stopped")
     read = (await factory.http.call("getInstance", instance.path)).need()
-    await factory.remove(instance)
     read.require(
         read["desiredState"] == "stopped", "desiredState stopped", read["desiredState"], subject=ACTION
     )

@@ -25,6 +25,11 @@ async def _fresh(target: Target, **fields: Any) -> tuple[ResourceFactory, Resour
     return factory, await factory.fresh("instance", **fields)
 
 
+async def _spare(target: Target) -> tuple[ResourceFactory, Resource]:
+    factory = await ResourceFactory.of(target)
+    return factory, await factory.spare_instances.borrow()
+
+
 async def _unchanged(
     factory: ResourceFactory, instance: Resource, before: dict[str, Any], refusal: HttpResponse
 ) -> None:
@@ -36,7 +41,7 @@ async def _unchanged(
 @check("instances.revision", source=CONTRACT, subjects=[UPDATE])
 async def a_stale_revision_is_refused(target: Target) -> None:
     """A patch gives a new revision, and one with an older `If-Match` is refused and changes nothing."""
-    factory, instance = await _fresh(target)
+    factory, instance = await _spare(target)
     old = (await factory.read(instance)).get("revision")
     reply = (await patch(factory, instance, {"labels": {"step": "1"}}, old)).expect_ok(
         "the revision is current"
@@ -46,13 +51,12 @@ async def a_stale_revision_is_refused(target: Target) -> None:
     for revision in (old, target.unknown_id()):
         late = await patch(factory, instance, {"labels": {"step": "2"}}, revision)
         await _unchanged(factory, instance, before, late.expect_refusal("If-Match is not the revision"))
-    await factory.remove(instance)
 
 
 @check("instances.revision.race", source="RFC 9110 §13.1.1", subjects=[UPDATE])
 async def one_of_racing_patches_wins(target: Target) -> None:
     """Of several patches sent at once with the same `If-Match`, exactly one is applied."""
-    factory, instance = await _fresh(target)
+    factory, instance = await _spare(target)
     for _ in range(3):
         revision = (await factory.read(instance)).get("revision")
         bodies = [{"labels": {"winner": target.name("racer")}} for _ in range(RACERS)]
@@ -64,7 +68,6 @@ async def one_of_racing_patches_wins(target: Target) -> None:
         )
         kept = dig(await factory.read(instance), "labels", "winner")
         last.require(kept == won[0]["labels"]["winner"], "the winner's change", "that of a refused patch")
-    await factory.remove(instance)
 
 
 @check("instances.merge.fields", source=MERGE, subjects=[UPDATE])
@@ -83,13 +86,12 @@ async def a_patch_keeps_the_rest(target: Target) -> None:
         if after.get(key) != before.get(key)
     ]
     reply.require(not moved, "other fields to stay", f"{', '.join(moved)} changed")
-    await factory.remove(instance)
 
 
 @check("instances.merge.runtime", source=MERGE, subjects=[UPDATE])
 async def a_runtime_patch_merges_at_depth(target: Target) -> None:
     """A patch of `runtime` merges into nested objects too, where null removes a key."""
-    factory, instance = await _fresh(target)
+    factory, instance = await _spare(target)
     before = dig(await factory.read(instance), "runtime")
     kind = {"kind": dig(before, "kind")}
     first = target.allow_literal({"cloud": {"kept": "a", "changed": "a", "removed": "a"}})
@@ -103,7 +105,6 @@ async def a_runtime_patch_merges_at_depth(target: Target) -> None:
     )
     reply.expect_ok("a merge patch need repeat only the kind")
     after = dig(await _restarted(factory, instance), "runtime")
-    await factory.remove(instance)
     lost = [key for key in ("endpoint", "image") if dig(after, key) != dig(before, key)]
     reply.require(not lost, "the runtime's other fields to stay", f"{', '.join(lost)} changed")
     merged = {"kept": "a", "changed": "b"}
@@ -117,7 +118,7 @@ async def _restarted(factory: ResourceFactory, instance: Resource) -> dict[str, 
 @check("instances.kind.immutable", source="EDITH 0.4.0 docs: updating an instance", subjects=[UPDATE])
 async def the_kind_cannot_change(target: Target) -> None:
     """A patch that changes `runtime.kind` is refused, and changes nothing."""
-    factory, instance = await _fresh(target)
+    factory, instance = await _spare(target)
     before = await factory.read(instance)
     # A target that does accept it must find nothing to start: the kind is off, or lacks its image.
     offered = target.capabilities.get("runtimeProviders") or ()
@@ -125,7 +126,6 @@ async def the_kind_cannot_change(target: Target) -> None:
     kind = next(kind for kind in others if kind != dig(before, "runtime", "kind"))
     reply = await patch(factory, instance, {"name": target.name("moved"), "runtime": {"kind": kind}})
     await _unchanged(factory, instance, before, reply.expect_refusal("the kind is fixed"))
-    await factory.remove(instance)
 
 
 @check("instances.runtime.moved", source="EDITH 0.4.0 docs: updating an instance", subjects=[UPDATE])
@@ -141,33 +141,30 @@ async def calls_follow_a_new_endpoint(target: Target) -> None:
     reply.require(
         moved.calls("profiles.create"), "the next call at the new runtime", "it went to the old one"
     )
-    await factory.remove(instance)
 
 
 @check("instances.runtime.refused", source=CONTRACT, subjects=[UPDATE])
 async def a_failed_runtime_patch_changes_nothing(target: Target) -> None:
     """A patch to an endpoint that is no gateway's is applied whole, or not at all."""
     await (await ResourceFactory.of(target)).reachable()
-    factory, instance = await _fresh(target)
+    factory, instance = await _spare(target)
     before = await factory.read(instance)
     runtime = {"kind": "external", "endpoint": target.allow_literal(f"mailto:nobody@{NO_HOST}")}
     reply = await patch(factory, instance, {"labels": {"half": "applied"}, "runtime": runtime})
     if not reply.ok:
         await _unchanged(factory, instance, before, reply)
-    await factory.remove(instance)
 
 
 @check("instances.runtime.stays-stopped", source=CONTRACT, level=SHOULD, subjects=[UPDATE])
 async def a_patch_starts_nothing(target: Target) -> None:
     """A patch of a stopped instance's runtime does not leave it running against its `desiredState`."""
-    factory, instance = await _fresh(target)
+    factory, instance = await _spare(target)
     (await act(factory, instance, "stop")).need()
     await factory.until(instance, lambda doc: doc.get("status") == "stopped")
     reply = await patch(
         factory, instance, {"runtime": instance.sent["runtime"] | {"skipReadinessCheck": True}}
     )
     after = await _restarted(factory, instance)
-    await factory.remove(instance)
     state = (after.get("status"), after.get("desiredState"))
     reply.require(
         state != ("ready", "stopped"), "a status that agrees with desiredState", "ready, and desired stopped"

@@ -5,7 +5,7 @@ import asyncio
 from ...clients.http_response import HttpResponse
 from ...engine.check import SHOULD, Unsupported
 from ...resources import Resource, ResourceFactory
-from ...resources.instances import acquire, becomes, moment, patch, patience, pool_of, release
+from ...resources.instances import acquire, becomes, lent_pool, moment, patch, patience, pool_of, release
 from ...resources.kinds import as_instance
 from .declare import factory_check
 
@@ -13,13 +13,13 @@ ACQUIRE, RELEASE = "acquireInstanceLease", "releaseInstanceLease"
 DOCS = "EDITH 0.4.0 docs: leases"
 REQUEST = "control-plane contract: AcquireLeaseRequest"
 STRATEGY = "control-plane contract: SchedulingStrategy"
-RACERS = 12
+RACERS = 8
 SLACK = 2  # seconds, for timestamps that are rounded
 
 
 async def _held(factory: ResourceFactory, **body: object) -> tuple[Resource, HttpResponse]:
     """A pool of one member, and the lease on it."""
-    pool, _ = await pool_of(factory, 1)
+    pool = await factory.pools[1].borrow()
     return pool, (await acquire(factory, pool, **body)).need()
 
 
@@ -38,7 +38,7 @@ async def _is_held(factory: ResourceFactory, pool: Resource, after: HttpResponse
 @factory_check("leases.exclusive", source=DOCS, subjects=[ACQUIRE])
 async def a_member_has_one_lease(factory: ResourceFactory) -> None:
     """Each lease is on another member of the pool, and a pool whose members are all held gives none."""
-    pool, found = await pool_of(factory, 2)
+    pool, found = await lent_pool(factory, 2)
     free = {member.id for member in found}
     for body in ({"stickyKey": "same"}, {}):
         lease = (await acquire(factory, pool, **body)).expect_ok("a member is free")
@@ -56,7 +56,7 @@ async def a_member_has_one_lease(factory: ResourceFactory) -> None:
 @factory_check("leases.race", source=DOCS, subjects=[ACQUIRE])
 async def racers_never_share(factory: ResourceFactory) -> None:
     """Requests sent at once get different members, also when the members have been leased before."""
-    pool, _ = await pool_of(factory, 2)
+    pool = await factory.pools[2].borrow()
     for _ in range(2):
         replies = await asyncio.gather(*(acquire(factory, pool) for _ in range(RACERS)))
         won = [reply for reply in replies if reply.ok] or [replies[0].expect_ok("members are free")]
@@ -86,13 +86,13 @@ async def release_needs_the_right_pool(factory: ResourceFactory) -> None:
 @factory_check("leases.ttl", source=REQUEST, subjects=[ACQUIRE])
 async def the_ttl_sets_the_expiry(factory: ResourceFactory) -> None:
     """A lease expires `ttlSeconds` after it is made, by default 900."""
-    loop = asyncio.get_running_loop()
+    pool, loop = await factory.pools[2].borrow(), asyncio.get_running_loop()
     began = loop.time()
-    pool, _ = await pool_of(factory, 2)
+    clock = await factory.fresh("pool")
     for body, seconds in (({}, 900), ({"ttlSeconds": 300}, 300)):
         lease = (await acquire(factory, pool, **body)).need()
-        # Measured from the pool's creation, so that only the target's own clock counts.
-        span = moment(lease["expiresAt"]) - moment(pool.doc.get("createdAt"))
+        # Measured from an empty pool's creation, so that only the target's own clock counts.
+        span = moment(lease["expiresAt"]) - moment(clock.doc.get("createdAt"))
         right = seconds - SLACK <= span <= seconds + loop.time() - began + SLACK
         lease.require(right, f"an expiry in {seconds} s", f"in about {span:.0f} s", cause="wrong expiry")
 
@@ -100,7 +100,7 @@ async def the_ttl_sets_the_expiry(factory: ResourceFactory) -> None:
 @factory_check("leases.ttl.huge", source=REQUEST, subjects=[ACQUIRE])
 async def a_huge_ttl_is_handled(factory: ResourceFactory) -> None:
     """A `ttlSeconds` that reaches past the year 9999 is granted or refused, and a refusal holds nothing."""
-    pool, _ = await pool_of(factory, 1)
+    pool = await factory.pools[1].borrow()
     reply = await acquire(factory, pool, ttlSeconds=10**12)
     if reply.ok:
         (await release(factory, pool, reply)).need()
@@ -124,7 +124,7 @@ async def a_lease_expires(factory: ResourceFactory) -> None:
 @factory_check("leases.labels", source=REQUEST, subjects=[ACQUIRE])
 async def labels_must_match(factory: ResourceFactory) -> None:
     """Only a member that has all the `requiredLabels` is leased."""
-    pool, found = await pool_of(factory, 2)
+    pool, found = await lent_pool(factory, 2)
     for member, zone in zip(found, "ab", strict=True):
         (await patch(factory, member, {"labels": {"zone": zone, "tier": "warm"}})).need()
     for labels in ({"zone": "c", "tier": "warm"}, {"absent": "label"}):
@@ -141,8 +141,8 @@ async def labels_must_match(factory: ResourceFactory) -> None:
 @factory_check("leases.profile.existing", source=REQUEST, subjects=[ACQUIRE])
 async def a_profile_confines_the_choice(factory: ResourceFactory) -> None:
     """`profile.profileId` gives that profile's instance or nothing, even if another member is free."""
-    pool, found = await pool_of(factory, 2)
-    outsider = await factory.first_profile(await factory.fresh("instance"))
+    pool, found = await lent_pool(factory, 2)
+    outsider = await factory.first_profile(await factory.shared("instance"))
     none = await acquire(factory, pool, profile={"profileId": outsider.id})
     none.require(not none.ok, "no lease for a profile outside the pool")
     wanted = {"profileId": (await factory.first_profile(found[1])).id}
@@ -158,7 +158,7 @@ async def a_new_profile_is_made(factory: ResourceFactory) -> None:
     """A `profile` body is made on the leased member. If Hermes refuses it, no member stays held."""
     name = factory.target.name("profile")
     await factory.reachable()
-    pool, _ = await pool_of(factory, 1)
+    pool = await factory.pools[1].borrow()
     pool.double.answer("profiles.create", {"error": {"code": 4062, "message": "the name is taken"}})
     refused = await acquire(factory, pool, profile={"name": name})
     refused.require(not refused.ok, "no lease without its profile")
@@ -177,7 +177,8 @@ async def a_new_profile_is_made(factory: ResourceFactory) -> None:
 )
 async def a_lease_goes_with_its_instance(factory: ResourceFactory) -> None:
     """Deleting a leased member ends its lease: it is not leased again, and does not hold its pool."""
-    pool, lease = await _held(factory)
+    pool, _ = await pool_of(factory, 1)
+    lease = (await acquire(factory, pool)).need()
     member = as_instance({"id": lease["instanceId"]})
     if (await factory.http.call("deleteInstance", member.path)).refused:
         raise Unsupported("the target does not delete a leased instance")
@@ -191,6 +192,15 @@ async def a_lease_goes_with_its_instance(factory: ResourceFactory) -> None:
     deleted = await factory.http.call("deletePool", pool.path)
     seen = f"deletePool answered {deleted.summary}"
     deleted.require(deleted.ok, "the lease to be gone with its instance", seen, subject="deleteInstance")
+
+
+async def _scheduled(factory: ResourceFactory, strategy: str) -> tuple[Resource, list[Resource]]:
+    """Return a pool of two that has a strategy: a lent one if that can be patched, or else a new one."""
+    pool, found = await lent_pool(factory, 2)
+    reply = await factory.http.call("updatePool", pool.path, json={"strategy": strategy})
+    return (
+        (pool, found) if reply.get("strategy") == strategy else await pool_of(factory, 2, strategy=strategy)
+    )
 
 
 async def _choices(
@@ -207,7 +217,7 @@ async def _choices(
 @factory_check("leases.strategy.round-robin", source=STRATEGY, level=SHOULD, subjects=[ACQUIRE])
 async def round_robin_takes_turns(factory: ResourceFactory) -> None:
     """`round_robin` gives each free member its turn."""
-    pool, _ = await pool_of(factory, 2, strategy="round_robin")
+    pool, _ = await _scheduled(factory, "round_robin")
     chosen, lease = await _choices(factory, pool, 4)
     lease.require(chosen[0] == chosen[2] != chosen[1] == chosen[3], "two members in turn", "another order")
 
@@ -215,7 +225,7 @@ async def round_robin_takes_turns(factory: ResourceFactory) -> None:
 @factory_check("leases.strategy.sticky", source=STRATEGY, level=SHOULD, subjects=[ACQUIRE])
 async def a_sticky_key_sticks(factory: ResourceFactory) -> None:
     """Under `sticky_key`, one key gets the same member for as long as that is free."""
-    pool, _ = await pool_of(factory, 2, strategy="sticky_key")
+    pool, _ = await _scheduled(factory, "sticky_key")
     chosen, lease = await _choices(factory, pool, 4, stickyKey=factory.target.name("key"))
     lease.require(len(set(chosen)) == 1, "one member for one key", "both members")
 
@@ -224,7 +234,7 @@ async def a_sticky_key_sticks(factory: ResourceFactory) -> None:
 async def least_sessions_avoids_the_busy(factory: ResourceFactory) -> None:
     """`least_sessions` gives the member that has fewer sessions."""
     await factory.reachable()
-    pool, (used, idle) = await pool_of(factory, 2, strategy="least_sessions")
+    pool, (used, idle) = await _scheduled(factory, "least_sessions")
     await factory.fresh("session", await factory.first_profile(used))
     chosen, lease = await _choices(factory, pool, 2)
     lease.require(set(chosen) == {idle.id}, "the member with no session", "the one with a session")

@@ -81,9 +81,9 @@ async def the_counts_are_true(factory: ResourceFactory) -> None:
 @factory_check("pools.resize", source="control-plane contract: updatePool", subjects=[UPDATE])
 async def a_pool_grows_and_shrinks(factory: ResourceFactory) -> None:
     """A patch of `desiredSize` adds or removes members, and leaves the pool's other fields alone."""
-    pool, _ = await pool_of(factory, 1, maximumSize=3, strategy="least_sessions")
+    pool, _ = await pool_of(factory, 0, maximumSize=3, strategy="least_sessions")
     before = dict(await factory.read(pool))
-    for size in (3, 1, 0):
+    for size in (2, 1, 0):
         reply = await factory.http.call(UPDATE, pool.path, json={"desiredSize": size})
         await has_size(factory, pool, size, reply.expect_ok("the size is within the pool's bounds"))
     after = await factory.read(pool)
@@ -106,11 +106,11 @@ async def the_maximum_holds(factory: ResourceFactory, operation: str) -> None:
             return
         pool = await factory.made(template, reply)
     else:
-        pool, _ = await pool_of(factory, 1)
+        pool, _ = await pool_of(factory, 0, maximumSize=1)
         reply = await factory.http.call(UPDATE, pool.path, json={"desiredSize": 2})
         desired = (await factory.read(pool)).get("desiredSize")
         reply.require(
-            reply.ok or desired == 1, "a refused patch to change nothing", f"desiredSize is {desired}"
+            reply.ok or desired == 0, "a refused patch to change nothing", f"desiredSize is {desired}"
         )
     count = len(await settled(factory, pool))
     await factory.remove(pool)

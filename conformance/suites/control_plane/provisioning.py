@@ -1,6 +1,8 @@
 """Provisioning jobs, and what a bootstrap must leave on the new runtime."""
 
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
@@ -43,12 +45,6 @@ async def a_ready_job_has_its_instance(factory: ResourceFactory) -> None:
     await factory.remove(instance)
 
 
-async def _on_a_double(target: Target) -> tuple[ResourceFactory, "GatewayDouble"]:
-    factory = await ResourceFactory.of(target)
-    await factory.reachable()
-    return factory, factory.doubles.gateway()
-
-
 def _has_failed(reply: HttpResponse) -> bool:
     return not reply.ok or reply.get("phase") == "failed"
 
@@ -56,7 +52,9 @@ def _has_failed(reply: HttpResponse) -> bool:
 @check("provisioning.failure", source="EDITH 0.4.0 docs: provisioning", subjects=[PROVISION, JOB])
 async def a_failed_bootstrap_fails_the_job(target: Target) -> None:
     """If Hermes refuses the bootstrap profile, the job fails and says why."""
-    factory, double = await _on_a_double(target)
+    factory = await ResourceFactory.of(target)
+    await factory.reachable()
+    double = factory.doubles.gateway()
     double.answer("profiles.create", {"error": {"code": 4062, "message": "the name is taken"}})
     name = target.name("instance")
     job = await provision(factory, name=name, runtime=double.runtime, bootstrap={"profile": {"name": name}})
@@ -104,65 +102,91 @@ async def an_instance_joins_its_pool(target: Target, operation: str) -> None:
     await factory.remove(pool)
 
 
-async def _bootstrapped(
-    factory: ResourceFactory, double: "GatewayDouble", operation: str, **bootstrap: Any
-) -> tuple[HttpResponse, Any]:
-    """The reply to a create with a bootstrap, and the profile that the double then has."""
-    name = factory.target.name("profile")
+class Bootstrapped(NamedTuple):
+    """What came of a create with a bootstrap."""
+
+    reply: HttpResponse
+    double: "GatewayDouble"
+    sent: dict[str, Any]  # the bootstrap
+    profiles: list[Any]  # the names that the instance lists
+    is_bound: bool
+    server_url: str
+
+
+async def _bootstrap(factory: ResourceFactory, operation: str, parts: tuple[str, ...]) -> Bootstrapped:
+    target, double = factory.target, factory.doubles.gateway()
+    bundle, server = (
+        await factory.fresh("bundle"),
+        await factory.fresh("server", url=factory.doubles.tool_host().mcp_url),
+    )
+    whole = {
+        "profile": {"name": target.name("profile"), "soul": "Be brief."},
+        "config": target.allow_literal({"display": {"personality": target.name("setting")}}),
+        "toolBundles": [bundle.id],
+        "mcpServers": [server.id],
+    }
+    sent = {part: whole[part] for part in ("profile", *parts)}
     template = await factory.request(operation)
-    bootstrap["profile"] = {"name": name, "soul": "Be brief."}
-    template = template.but(body=template.body | {"runtime": double.runtime, "bootstrap": bootstrap})
-    reply = (await factory.send(template)).expect_ok("the bootstrap is valid")
+    template = template.but(body=template.body | {"runtime": double.runtime, "bootstrap": sent})
+    if not (reply := await factory.send(template)).ok:
+        return Bootstrapped(reply, double, sent, [], False, "")
     instance = await factory.made(template, reply)
-    listed = [item.get("name") for item in await factory.listed("listProfiles", instance.path)]
-    profile = double.profile(name)
-    if bootstrap.keys() == {"profile"}:
-        reply.require(name in listed, "the bootstrap's profile among the instance's", "it is not listed")
-        reply.require(
-            profile and profile.soul == "Be brief.", "the profile in Hermes, with its soul", "not there"
-        )
-    elif profile is None:
+    names = [item.get("name") for item in await factory.listed("listProfiles", instance.path)]
+    is_bound = any(item.get("bundleId") == bundle.id for item in await factory.listed("listToolBindings"))
+    return Bootstrapped(reply, double, sent, names, is_bound, server.sent["url"])
+
+
+async def _bootstrapped(target: Target, operation: str, part: str) -> Bootstrapped:
+    """Return a create with every part of a bootstrap, or if that does not work, with only the one."""
+    factory, made = await ResourceFactory.of(target), None
+    await factory.reachable()
+    with suppress(Blocked):
+        whole = partial(_bootstrap, factory, operation, ("config", "toolBundles", "mcpServers"))
+        made = await factory.result_of(("bootstrap", operation), whole)
+    if not (made and made.reply.ok):
+        made = await _bootstrap(factory, operation, (part,))
+    made.reply.expect_ok("the bootstrap is valid")
+    if part != "profile" and not made.double.profile(made.sent["profile"]["name"]):
         raise Blocked("the bootstrap's profile was not made")
-    return reply, profile
+    return made
 
 
 @check("provisioning.bootstrap.profile", source=BOOTSTRAP, each=lambda _: CREATES)
 async def the_profile_is_made(target: Target, operation: str) -> None:
     """A bootstrap's `profile` is made in Hermes, and listed."""
-    await _bootstrapped(*await _on_a_double(target), operation)
+    made = await _bootstrapped(target, operation, "profile")
+    profile = made.double.profile(name := made.sent["profile"]["name"])
+    made.reply.require(
+        name in made.profiles, "the bootstrap's profile among the instance's", "it is not listed"
+    )
+    made.reply.require(
+        profile and profile.soul == "Be brief.", "the profile in Hermes, with its soul", "not there"
+    )
 
 
 @check("provisioning.bootstrap.config", source=BOOTSTRAP, each=lambda _: CREATES)
 async def the_config_is_applied(target: Target, operation: str) -> None:
     """A bootstrap's `config` reaches Hermes."""
-    factory, double = await _on_a_double(target)
-    marker = target.name("setting")
-    config = target.allow_literal({"display": {"personality": marker}})
-    reply, _ = await _bootstrapped(factory, double, operation, config=config)
-    reply.require(
-        marker in repr(double.frames), "the setting to be sent to Hermes", "it never was", cause="ignored"
-    )
+    made = await _bootstrapped(target, operation, "config")
+    told = made.sent["config"]["display"]["personality"] in repr(made.double.frames)
+    made.reply.require(told, "the setting to be sent to Hermes", "it never was", cause="ignored")
 
 
 @check("provisioning.bootstrap.bundles", source=BOOTSTRAP, each=lambda _: CREATES)
 async def the_bundles_are_bound(target: Target, operation: str) -> None:
     """A bootstrap's `toolBundles` are bound."""
-    factory, double = await _on_a_double(target)
-    bundle = await factory.fresh("bundle")
-    reply, _ = await _bootstrapped(factory, double, operation, toolBundles=[bundle.id])
-    bound = any(item.get("bundleId") == bundle.id for item in await factory.listed("listToolBindings"))
+    made = await _bootstrapped(target, operation, "toolBundles")
+    added = [params for params in made.double.calls("mcp.servers.add") if made.server_url not in repr(params)]
     seen = "no binding, and no MCP server in Hermes"
-    reply.require(bound or double.calls("mcp.servers.add"), "the bundle to be bound", seen, cause="ignored")
+    made.reply.require(made.is_bound or added, "the bundle to be bound", seen, cause="ignored")
 
 
 @check("provisioning.bootstrap.servers", source=BOOTSTRAP, each=lambda _: CREATES)
 async def the_servers_are_registered(target: Target, operation: str) -> None:
     """A bootstrap's `mcpServers` are registered with Hermes."""
-    factory, double = await _on_a_double(target)
-    server = await factory.fresh("server")
-    reply, _ = await _bootstrapped(factory, double, operation, mcpServers=[server.id])
-    told = server.sent["url"] in repr(double.frames)
-    reply.require(told, "the server's URL to be sent to Hermes", "it never was", cause="ignored")
+    made = await _bootstrapped(target, operation, "mcpServers")
+    told = made.server_url in repr(made.double.frames)
+    made.reply.require(told, "the server's URL to be sent to Hermes", "it never was", cause="ignored")
 
 
 @factory_check(

@@ -77,8 +77,7 @@ async def refused_before_the_upgrade(tested: ProfileUnderTest) -> None:
     for case in cases:
         with keep_going():
             await _expect_refused(*case)
-    (await tested.http.call("changeInstanceState", elsewhere.path | {"action": "stop"})).need()
-    await tested.factory.until(elsewhere.instance, lambda instance: instance.get("status") == "stopped")
+    await elsewhere.stop()
     await _expect_refused(tested.http, _route(elsewhere.path), "a stopped instance")
 
 
@@ -92,10 +91,7 @@ async def refused_to_another_owner(target: Target) -> None:
 @profile_check("relay.lossless", source=SOURCE)
 async def frames_pass_unchanged(tested: ProfileUnderTest) -> None:
     """Replies keep the id of their request, and native errors come back intact and close nothing."""
-    tested, error = (
-        await ProfileUnderTest.of(tested.target),
-        {"code": 4242, "message": "Refused", "data": {"why": [1, None]}},
-    )
+    error = {"code": 4242, "message": "Refused", "data": {"why": [1, None]}}
     tested.double.answer("tools.list", {"error": error})
     async with relay_to(tested) as relay:
         if dig(reply := await _reply_to(relay, "tools.list", {}), "error") != error:

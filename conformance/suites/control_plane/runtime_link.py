@@ -61,8 +61,7 @@ _WHILE_STOPPED = ["createSession", "invokeHermesRpc", "updateProfile", "createTo
 async def stopped_instance_does_no_work(tested: ProfileUnderTest) -> None:
     """Work for the runtime of a stopped instance is refused."""
     templates = [await tested.factory.request(operation, tested.profile) for operation in _WHILE_STOPPED]
-    (await tested.http.call("changeInstanceState", tested.path | {"action": "stop"})).need()
-    await tested.factory.until(tested.instance, lambda instance: instance.get("status") == "stopped")
+    await tested.stop()
     for template in templates:
         with keep_going():
             tested.double.frames.clear()

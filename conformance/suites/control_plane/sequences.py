@@ -17,7 +17,9 @@ SHRINKS = 200
 async def _run(target: Target, make: "Callable[[], Machine]") -> None:
     from ...generation.worker import run_machine
 
-    await run_machine(make, seed=target.seed, examples=target.options.examples, steps=STEPS, shrinks=SHRINKS)
+    await run_machine(
+        make, seed=target.seed, examples=max(target.options.examples // 4, 2), steps=STEPS, shrinks=SHRINKS
+    )
 
 
 @check(

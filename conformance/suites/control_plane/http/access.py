@@ -1,6 +1,7 @@
 """Who may do what: tokens, owners and secrets."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import orjson
@@ -124,7 +125,7 @@ def _could_echo(operation: Operation) -> bool:
 async def secrets_are_not_echoed(target: Target, id: str) -> None:
     """No reply shows a runtime's write-only token or password, or the caller's own token."""
     factory = await ResourceFactory.of(target)
-    password, subject = f"password-{target.name('secret')}", None
+    password, subject = f"password-{target.run_id}-secret", None
     target.state.redactor.add(password)
     if kind := kind_with(factory, "list", id):
         await factory.shared(kind.name)
@@ -151,7 +152,7 @@ async def _with_password(factory: ResourceFactory, password: str) -> Resource | 
     runtime = factory.runtime()
     runtime["authorization"] = runtime.get("authorization", {}) | {"username": "tester", "password": password}
     with keep_going():
-        return await factory.fresh("instance", runtime=runtime)
+        return await factory.once("with password", partial(factory.fresh, "instance", runtime=runtime))
     return None
 
 

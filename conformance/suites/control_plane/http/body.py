@@ -43,11 +43,12 @@ async def invalid_bodies_are_refused(target: Target, id: str) -> None:
     assert schema
     if junk.spare_runtime:
         leave_out("a broken runtime", Unsafe("the operation does not validate its runtime"))
-    lasting = id == "startImageBuild"  # a build that junk starts can never be deleted
     with Findings() as findings:
         for violation in junk.violations():
             cause = _CAUSES.get(violation.keyword, _OUT_OF_BOUNDS)
-            if findings.count(cause) >= (1 if lasting else _ENOUGH) and (lasting or violation.depth > 1):
+            if findings.count(cause) >= (1 if junk.is_costly else _ENOUGH) and (
+                junk.is_costly or violation.depth > 1
+            ):
                 continue
             with keep_going():
                 body = (await junk.factory.fill(junk.template.but(body=violation.value))).body
@@ -79,6 +80,8 @@ async def malformed_bodies_are_refused(target: Target, id: str) -> None:
             if junk.spare_runtime and junk.factory.creates(junk.template) and raw not in _NEVER_AN_OBJECT:
                 leave_out(case, Unsafe("it could be read as asking for an instance with no runtime"))
                 continue
+            if junk.is_costly and findings.count(cause):
+                continue
             with keep_going():
                 if not declined_in_band(reply := await junk.send(raw=raw)):
                     findings.unless_refused(reply, cause, case)
@@ -101,16 +104,27 @@ def _edge_bodies(junk: Junk) -> Iterator[tuple[str, str, Any]]:
         for spot in spots
         if spot.node.get("type") == "string" and not spot.node.keys() & {"enum", "format"}
     ]
-    for spot in [spot for spot in free if named(spot.path, FUZZABLE)][:_TEXT_FIELDS]:
+    for spot in [spot for spot in free if named(spot.path, FUZZABLE)][
+        : 1 if junk.is_costly else _TEXT_FIELDS
+    ]:
         for what, text in texts.items():
             yield what, f"{what} in {spot.field}", spot.put(text)
+    optional = [
+        spot for spot in spots if len(spot.path) == 1 and spot.field not in template.operation.body.required
+    ]
+    # Nulls are how a merge patch removes a field, and what many clients send for "not set".
+    if junk.is_costly:
+        yield (
+            "a null",
+            "nulls in all optional fields",
+            template.body | {spot.field: None for spot in optional},
+        )
+    else:
+        yield from (("a null", f"a null {spot.field}", spot.put(None)) for spot in optional)
     for spot in spots:
         unbounded = spot.node.get("type") == "integer" and "maximum" not in spot.node
         if len(spot.path) == 1 and unbounded and not is_count(spot.path):
             yield "a huge number", f"{spot.field} of {HUGE:.0e}", spot.put(HUGE)
-        # Nulls are how a merge patch removes a field, and what many clients send for "not set".
-        if len(spot.path) == 1 and spot.path[0] not in template.operation.body.required:
-            yield "a null", f"a null {spot.field}", spot.put(None)
 
 
 def _has_edge_bodies(operation: Operation) -> bool:

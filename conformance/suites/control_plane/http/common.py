@@ -61,16 +61,37 @@ async def untouched(target: Target, id: str) -> tuple[ResourceFactory, RequestTe
     """A working request that checks only ever send in ways that must have no effect, and so can share."""
     factory = await ResourceFactory.of(target)
     template = await factory.once(("untouched", id), partial(factory.request, id))
-    resource = template.subject
-    read = resource and template.operation.method == "DELETE" and factory.kinds[resource.kind].read
-    if resource and read and not (await factory.http.call(read, resource.path)).ok:
+    if not await is_intact(factory, template):
         template = await factory.request(id)  # a fault has deleted it, which is not the next check's finding
     return factory, template
 
 
-async def confirm(factory: ResourceFactory, template: RequestTemplate) -> None:
+async def is_intact(factory: ResourceFactory, template: RequestTemplate) -> bool:
+    """Return whether the object that a DELETE is about still exists."""
+    resource = template.subject
+    read = resource and template.operation.method == "DELETE" and factory.kinds[resource.kind].read
+    return not (resource and read) or (await factory.http.call(read, resource.path)).ok
+
+
+async def plain_exchange(factory: ResourceFactory, id: str) -> tuple[RequestTemplate, HttpResponse]:
+    """Return the plainest request of an operation and its reply. It is sent once for all checks."""
+
+    async def exchange() -> tuple[RequestTemplate, HttpResponse]:
+        template = await factory.fill(await factory.request(id))
+        reply = await factory.send(template)
+        await factory.undo(template, reply)
+        # A change can leave an object in a shape that only a later read shows.
+        resource, changes = template.subject, template.operation.method not in ("GET", "DELETE")
+        if resource and changes and (read := factory.kinds[resource.kind].read):
+            await factory.http.call(read, resource.path)
+        return template, reply
+
+    return await factory.result_of(("plain", id), exchange)
+
+
+async def confirm(factory: ResourceFactory, id: str) -> None:
     """Block unless the plain request succeeds, since only then does a refusal say something."""
-    await factory.undo(template, (await factory.send(template)).need())
+    (await plain_exchange(factory, id))[1].need()
 
 
 async def probe(factory: ResourceFactory, template: RequestTemplate, **more: Any) -> HttpResponse:

@@ -6,6 +6,7 @@ from typing import Any
 
 from .....contracts import Schema
 from ....clients.http_response import HttpResponse
+from ....engine.check import Failed
 from ....generation.examples import Examples
 from ....generation.fixed_values import Path
 from ....resources import Resource, ResourceFactory
@@ -55,13 +56,23 @@ def _alike(sent: Any, read: Any) -> bool:
     return sent == read or (empty and (read is _ABSENT or read is None))
 
 
-def require_read_back(
+def unkept_fields(
     factory: ResourceFactory, resource: Resource, sent: Any, reply: HttpResponse, expected: str = ""
-) -> None:
-    """Fail on the first field of `sent` that `resource.doc` does not show. `reply` is that to the write."""
-    for field, ours, theirs in differences(read_schema(factory, resource.kind), sent, resource.doc):
-        raise reply.failure(
+) -> dict[str, Failed]:
+    """Return a failure for each field of `sent` that `resource.doc` does not show. `reply` is the write's."""
+    return {
+        field: reply.failure(
             expected or f"{field} to read back as {ours!r:.80}",
             f"{field} is {'absent' if theirs is None else repr(theirs):.120}",
             cause=f"{field.partition('.')[0]} is not kept",
         )
+        for field, ours, theirs in differences(read_schema(factory, resource.kind), sent, resource.doc)
+    }
+
+
+def require_read_back(
+    factory: ResourceFactory, resource: Resource, sent: Any, reply: HttpResponse, expected: str = ""
+) -> None:
+    """Fail on the first of the `unkept_fields`."""
+    for failure in unkept_fields(factory, resource, sent, reply, expected).values():
+        raise failure

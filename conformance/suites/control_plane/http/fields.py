@@ -55,8 +55,11 @@ async def server_owned_fields_cannot_be_set(target: Target, id: str) -> None:
         or factory.kinds[junk.template.subject.kind if junk.template.subject else ""]
     )
     assert operation.body
+    forgeries = await _forged(factory, operation.body, read_schema(factory, kind.name))
+    if junk.is_costly:
+        forgeries = [{name: value for fields in forgeries for name, value in fields.items()}]
     with Findings() as findings:
-        for fields in await _forged(factory, operation.body, read_schema(factory, kind.name)):
+        for fields in forgeries:
             await _forge(junk, fields, findings)
 
 

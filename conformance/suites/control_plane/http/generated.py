@@ -9,6 +9,7 @@ from ....generation.fuzzable import fuzzable_schema, overlay
 from ....resources import RequestTemplate, ResourceFactory
 from ....resources.bodies import BODIES
 from ....safety.fields import FUZZABLE
+from ....safety.operation_call import INSTANCE_MAKERS
 from .common import (
     CONTRACT,
     NOT_SET_UP,
@@ -52,6 +53,14 @@ def _part(factory: ResourceFactory, template: RequestTemplate) -> Schema:
     return part
 
 
+def _effort(target: Target, id: str, shrinks: int) -> dict[str, int]:
+    """Return how many examples to send, and to shrink with. Fewer where each may be a provisioning job."""
+    examples = target.options.examples
+    if id in INSTANCE_MAKERS:
+        return {"examples": max(examples // 4, 2), "shrinks": 0}
+    return {"examples": examples, "shrinks": shrinks}
+
+
 def _with_valid_input(contracts: Contracts) -> list[str]:
     return where(lambda operation: _has_fuzzable_body(operation) or _fuzzable_query(operation))(contracts)
 
@@ -63,7 +72,7 @@ async def generated_valid_requests_are_handled(target: Target, id: str) -> None:
     from ....generation.worker import for_all
 
     factory, plain = await working(target, id)
-    await confirm(factory, plain)
+    await confirm(factory, id)
     query = _fuzzable_query(plain.operation)
     part, readable = query or _part(factory, plain), id in readable_writes(target.contracts)
 
@@ -80,7 +89,7 @@ async def generated_valid_requests_are_handled(target: Target, id: str) -> None:
             await factory.undo(template, reply)
 
     strategy = fuzzed_parts(part, valid=True)
-    await for_all(strategy, handled, seed=target.seed, examples=target.options.examples)
+    await for_all(strategy, handled, seed=target.seed, **_effort(target, id, shrinks=40))
 
 
 @check("http.generated.invalid", source=CONTRACT, each=where(_has_fuzzable_body), **JUNK)
@@ -104,7 +113,7 @@ async def generated_invalid_requests_are_refused(target: Target, id: str) -> Non
                 reply.require(reply.refused, f"a refusal (4xx): {problems[0]}", cause=cause)
 
     strategy = fuzzed_parts(part, valid=False)
-    await for_all(strategy, refused, seed=target.seed, examples=target.options.examples, shrinks=15)
+    await for_all(strategy, refused, seed=target.seed, **_effort(target, id, shrinks=15))
 
 
 def _has_null(value: Any) -> bool:

@@ -12,7 +12,7 @@ from ....engine.check import SHOULD, Unsupported, check
 from ....resources import RequestTemplate, ResourceFactory
 from ....resources.templates import variations
 from ....safety.fields import dig
-from .common import CONTRACT, Findings, id_parameters, where, working
+from .common import CONTRACT, Findings, confirm, id_parameters, where, working
 
 KEY = "Idempotency-Key"
 SOURCE = f"{CONTRACT}: {KEY}"
@@ -139,7 +139,7 @@ async def an_optional_key_is_optional(target: Target, id: str) -> None:
     factory, plain = await working(target, id)
     parameter = plain.operation.parameter(KEY)
     assert parameter
-    await factory.undo(plain, (await factory.send(plain)).need())
+    await confirm(factory, id)
     with Findings() as findings:
         for case, key in (("no key", None), ("a key of 7 characters", secrets.token_urlsafe(5))):
             if key is None or parameter.schema.is_valid(key):

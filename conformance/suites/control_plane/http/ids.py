@@ -11,11 +11,22 @@ from ....generation.examples import Examples
 from ....resources import RequestTemplate, ResourceFactory
 from ....resources.templates import variations
 from ....safety.guard import Unsafe
-from .common import CONTRACT, Findings, declined_in_band, id_parameters, probe, where, working
-from .wrong_ids import aimed, decoy, must_miss
+from .common import CONTRACT, Findings, declined_in_band, id_parameters, is_intact, probe, where, working
+from .wrong_ids import aimed, decoy, hit, must_miss
 
 SOURCE = "EDITH 0.4.0 docs: ids are opaque, and name one object of one owner"
 _DECOYS = ("instance", "job", "profile", "session", "pool", "bundle", "server", "recipe", "build", "image")
+# The kinds that a server is likeliest to keep in one table with a kind, or to accept in its place.
+_NEIGHBOURS = {
+    "instance": ("job", "profile", "pool"),
+    "profile": ("instance", "session"),
+    "session": ("instance", "profile"),
+    "turn": ("job", "session"),
+    "pool": ("instance", "job"),
+    "bundle": ("server", "recipe"),
+    "server": ("bundle", "recipe"),
+    "build": ("job", "recipe", "image"),
+}
 _ODD_ENDINGS = {"a NUL character": "\0", "quotes and accents": "é'\"%", "2,000 characters": "x" * 2000}
 
 
@@ -40,7 +51,7 @@ async def unknown_ids_are_refused(target: Target, id: str) -> None:
             ids = {f"an unknown {name}": "999" if numeric else target.unknown_id()}
             if numeric:
                 ids[f"a huge {name}"] = "9" * 20
-            elif name in (names[0], names[-1]):
+            elif name == names[-1]:  # a parent gets these in its own operations
                 ids |= {f"{what} in {name}": target.unknown_id() + end for what, end in _ODD_ENDINGS.items()}
             for case, value in ids.items():
                 template = plain.with_parameter(name, value)
@@ -65,6 +76,14 @@ async def a_list_needs_its_parent(target: Target, id: str) -> None:
                 findings.unless_refused(reply, "the parent is unknown", f"an unknown {name}")
 
 
+def _decoys_for(factory: ResourceFactory, operation: Operation, kind: str) -> tuple[str, ...]:
+    """Return every kind for the read and delete of an object. Its other operations get the likeliest."""
+    known = factory.kinds.get(kind)
+    if not known or not known.read or operation.id in (known.read, known.delete):
+        return _DECOYS
+    return tuple(other for other in _DECOYS if other != kind and other in _NEIGHBOURS.get(kind, _DECOYS))
+
+
 @check("http.ids.other-kind", source=SOURCE, each=where(id_parameters))
 async def ids_of_another_kind_are_refused(target: Target, id: str) -> None:
     """The id of an object of another kind names nothing."""
@@ -72,7 +91,7 @@ async def ids_of_another_kind_are_refused(target: Target, id: str) -> None:
     name = id_parameters(plain.operation)[-1]
     kind, tried = name.removesuffix("Id"), 0
     with Findings() as findings:
-        for other in _DECOYS:
+        for other in _decoys_for(factory, plain.operation, kind):
             with if_possible(f"the id of a {other}"):
                 resource = await decoy(factory, other)
                 # Where ids count up, one can well name two objects.
@@ -111,27 +130,23 @@ async def only_the_path_names_the_object(target: Target, id: str) -> None:
     tried = False
     with Findings() as findings:
         for name in id_parameters(plain.operation):
-            real = {name: plain.path[name]}
-            if not target.state.ledger.owns(real[name]):
+            if not target.state.ledger.owns(plain.path[name]):
                 # The guard would judge the request by the unknown id in its path.
                 leave_out(f"the {name}", Unsafe("it is not the run's own"))
                 continue
-            blind = plain.with_parameter(name, target.unknown_id())
-            alone = await probe(factory, blind)
-            if not alone.refused and alone.get("items") != [] and plain.operation.method != "DELETE":
-                # That is another check's finding.
-                leave_out(f"the {name}", Blocked("an unknown one is not refused"))
-                continue
-            tries = {"query": blind.but(query=real)}
-            if plain.operation.method != "GET":
-                tries["body"] = blind.but(body=(plain.body or {}) | real)
-            for place, template in tries.items():
-                cause, case = (
-                    f"the {place} overrides the path",
-                    f"an unknown {name} with a real one in the {place}",
+            for place in ("query",) if plain.operation.method == "GET" else ("query", "body"):
+                case = f"an unknown {name} with a real one in the {place}"
+                real, blind = {name: plain.path[name]}, plain.with_parameter(name, target.unknown_id())
+                template = (
+                    blind.but(query=real) if place == "query" else blind.but(body=(plain.body or {}) | real)
                 )
                 with if_possible(case):
-                    await must_miss(factory, findings, template, cause, case, spared=plain.subject)
+                    if reply := await hit(factory, template, spared=plain.subject):
+                        if plain.operation.method != "DELETE" and await hit(factory, blind, spared=None):
+                            raise Blocked("an unknown one is not refused")  # that is another check's finding
+                        findings.unless_refused(reply, f"the {place} overrides the path", case)
+                        if not await is_intact(factory, plain):
+                            plain = await factory.request(id)
                     tried = True
     if not tried:
         raise Blocked("no id in its path could be put to the test")
@@ -149,7 +164,9 @@ _REFERRING = (
 _REFERRING += ("createToolBundle", "replaceToolBundle", "startImageBuild", "actOnSession")
 
 
-def _references(factory: ResourceFactory, plain: RequestTemplate) -> Iterator[tuple[str, RequestTemplate]]:
+def _references(
+    factory: ResourceFactory, plain: RequestTemplate, elsewhere: str
+) -> Iterator[tuple[str, RequestTemplate]]:
     """For each field that names another object, a request in which it names none."""
     assert plain.operation.body
     examples, seen = Examples(plain.operation.body), set()
@@ -160,15 +177,16 @@ def _references(factory: ResourceFactory, plain: RequestTemplate) -> Iterator[tu
                 seen.add(spot.field)
                 yield f"an unknown {spot.field}", template.but(body=spot.put("<unknown id>"))
                 if spot.value == "<its instance>":
-                    yield f"another instance as {spot.field}", template.but(body=spot.put("<fresh instance>"))
+                    yield f"another instance as {spot.field}", template.but(body=spot.put(elsewhere))
 
 
 @check("http.ids.in-body", source=SOURCE, each=where(lambda op: op.id in _REFERRING))
 async def unknown_ids_in_bodies_are_handled(target: Target, id: str) -> None:
     """An unknown id in a body causes no server error, and binds, leases or calls nothing."""
     factory, plain = await working(target, id)
+    elsewhere = (await decoy(factory, "instance")).id if "<its instance>" in repr(plain.body) else ""
     with Findings() as findings:
-        for case, template in _references(factory, plain):
+        for case, template in _references(factory, plain, elsewhere):
             with keep_going():
                 reply = await probe(factory, template)
                 given_up = reply.get("status") in ("failed", "pending") or declined_in_band(reply)

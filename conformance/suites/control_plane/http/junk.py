@@ -8,14 +8,18 @@ from ....clients.http_response import HttpResponse
 from ....clients.target import Target
 from ....engine.check import LAST
 from ....generation.violations import InvalidRequest, body_violations
-from ....resources import RequestTemplate, ResourceFactory
+from ....resources import RequestTemplate, Resource, ResourceFactory
+from ....resources.restoring import is_free
 from ....resources.templates import branches, is_single_use
+from ....safety.operation_call import INSTANCE_MAKERS
 from .common import confirm, discard, is_update, probe
 
-# Stored junk breaks lists and lookups, so it is sent after all else, by one check at a time.
-JUNK: dict[str, Any] = {"phase": LAST, "alone": True}
+# Pools go through all instances, and sessions through all bindings, so their junk is kept apart.
+_LATER = ("createPool", "updatePool", "acquireInstanceLease", "createToolBinding")
+# Stored junk breaks lists and lookups, so it is sent after all else, by one check at a time for an operation.
+JUNK: dict[str, Any] = {"phase": LAST, "alone": True, "wave": lambda id: int(id in _LATER)}
+_MOVE_ON = {"revision", "updatedAt", "labels", "health", "connection"}
 _SET_A_RUNTIME = ("createInstance", "provisionUserInstance", "updateInstance")
-_OWN_PARENT = {"createProfile": "instance", "createSession": "profile"}
 
 
 def has_json_body(operation: Operation) -> bool:
@@ -30,38 +34,62 @@ class Junk:
         self.factory, self.template = factory, template
         # An instance that is stored with a broken runtime may be beyond both repair and deletion.
         self.spare_runtime = spare_runtime
+        # Each request that is accepted starts a job, whose record can never be deleted.
+        self.is_costly = template.operation.id in (*INSTANCE_MAKERS, "startImageBuild")
 
     @classmethod
     async def start(cls, target: Target, id: str) -> "Junk":
         factory, parent = await ResourceFactory.of(target), None
         target.state.guard.require("junk", f"an invalid body for {id}")
-        if id in _OWN_PARENT:  # these cannot all be deleted one by one, so they go with a double
+        # These cannot all be deleted one by one, so they go with a double.
+        if id in ("createProfile", "createSession"):
             await factory.reachable()
-            parent = await factory.fresh(_OWN_PARENT[id])
-        template = await factory.request(id, parent)
-        await confirm(factory, template)
-        lax = id in _SET_A_RUNTIME and not await factory.once(
+            parent = await factory.once("junk", partial(factory.fresh, "instance"))
+            parent = parent if id == "createProfile" else await factory.fresh("profile", parent)
+        await confirm(factory, id)
+        lax = id in _SET_A_RUNTIME and not await factory.result_of(
             ("strict", id), partial(_checks_runtime, factory, id)
         )
-        junk = cls(factory, template, spare_runtime=lax)
-        await junk.renew()
-        return junk
+        return cls(factory, await factory.request(id, parent), spare_runtime=lax)
 
     async def send(self, **changes: Any) -> HttpResponse:
         template = self.template.but(**changes)
-        reply = await probe(self.factory, template, junk=True)
+        reply = await self._probe(template)
         await discard(self.factory, template, reply)
         if reply.status >= 500 or (reply.ok and not self.factory.creates(template)):
             await self.renew()
         return reply
 
+    async def _probe(self, template: RequestTemplate) -> HttpResponse:
+        """Send a request. A refusal keeps the revision, so that is read again only if it proves stale."""
+        if template.subject and template.headers.get("If-Match") == "<revision>":
+            known = template.with_parameter("If-Match", str(template.subject.doc.get("revision")))
+            if (reply := await probe(self.factory, known, junk=True)).status not in (409, 412):
+                return reply
+        return await probe(self.factory, template, junk=True)
+
     async def renew(self) -> None:
         """Move on to a new object, if the operation changes or holds the one that it is about."""
         operation, subject = self.template.operation, self.template.subject
-        if is_update(operation) and subject:
+        if subject and operation.id == "updateInstance" and await self._repair(subject):
+            return
+        if subject and operation.id == "acquireInstanceLease" and await is_free(self.factory, subject):
+            return
+        if subject and (is_update(operation) or operation.id == "acquireInstanceLease"):
             await self.factory.remove(subject)
         if is_update(operation) or is_single_use(operation) or operation.id == "acquireInstanceLease":
             self.template = await self.factory.request(operation.id)
+
+    async def _repair(self, instance: Resource) -> bool:
+        """Patch an instance back to how it began, since a new one takes a job. Return whether that worked."""
+        http, first = self.factory.http.housekeeping(), instance.at_first
+        revision = {"If-Match": str((await http.call("getInstance", instance.path)).get("revision"))}
+        body = {name: first[name] for name in ("name", "desiredState") if name in first} | {"labels": {}}
+        reply = await http.call("updateInstance", instance.path, json=body, headers=revision)
+        if not reply.ok or not isinstance(reply.json, dict):
+            return False
+        instance.doc = reply.json
+        return all(reply.get(name) == first.get(name) for name in (first.keys() | reply.json) - _MOVE_ON)
 
     def may_break(self, field: str) -> bool:
         return not (self.spare_runtime and field.partition(".")[0] == "runtime")
@@ -82,6 +110,4 @@ async def _checks_runtime(factory: ResourceFactory, id: str) -> bool:
     )
     reply = await probe(factory, template)
     await discard(factory, template, reply)
-    if template.subject:
-        await factory.remove(template.subject)
     return reply.refused

@@ -11,6 +11,7 @@ from ....engine.runner import keep_going
 from ....resources import Resource, ResourceFactory
 from ....safety.fields import dig
 from .common import CONTRACT, in_role, kind_with
+from .wrong_ids import decoy
 
 _PAGING = ("cursor", "limit")
 _FEW = 4
@@ -58,7 +59,7 @@ async def a_list_holds_its_own(target: Target, id: str) -> None:
     await _expect(factory, id, resource, {}, True, "an object is not listed")
     if resource.parent and "{" in target.contracts.operations[id].path:
         with if_possible("another parent's object"):
-            unrelated = await factory.fresh(resource.kind, await factory.fresh(resource.parent.kind))
+            unrelated = await factory.fresh(resource.kind, await decoy(factory, resource.parent.kind))
             elsewhere = Resource(resource.kind, unrelated.id, resource.path)
             await _expect(factory, id, elsewhere, {}, False, "another parent's object is listed")
 
@@ -120,6 +121,14 @@ async def a_boolean_filter_divides_its_list(target: Target, id: str) -> None:
             await _expect(factory, id, resource, {name: False}, False, f"{name} is ignored")
 
 
+async def _instances(factory: ResourceFactory) -> list[Resource]:
+    """Return a few of the run's instances. Those that exist will do, since each new one takes a job."""
+    alive = [entry for entry in factory.target.state.ledger.alive("instance") if not entry.facts.get("pool")]
+    found = [Resource("instance", entry.id, entry.ids) for entry in alive if entry.who == "owner"][:_FEW]
+    found = [each for each in found if (await factory.http.call("getInstance", each.path)).ok]
+    return found + [await factory.fresh("instance") for _ in range(_FEW - len(found))]
+
+
 def _paged_lists(contracts: Contracts) -> list[str]:
     return [id for id in _stored_lists(contracts) if contracts.operations[id].parameter("cursor")]
 
@@ -147,7 +156,11 @@ async def pages_cover_a_list_once(target: Target, id: str) -> None:
     kind = kind_with(factory, "list", id)
     assert kind
     parent = await factory.parent_for(kind.name)
-    ours = [await factory.fresh(kind.name, parent) for _ in range(_FEW)]
+    ours = (
+        [await factory.fresh(kind.name, parent) for _ in range(_FEW)]
+        if kind.name != "instance"
+        else await _instances(factory)
+    )
     query: dict[str, Any] = {}
     if limit := target.contracts.operations[id].parameter("limit"):
         total = len(await factory.listed(id, ours[0].path))

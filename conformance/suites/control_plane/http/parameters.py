@@ -19,7 +19,7 @@ async def invalid_parameters_are_refused(target: Target, id: str) -> None:
             await factory.undo(template, reply)
             if reply.ok and is_single_use(plain.operation):
                 plain = await factory.request(id)
-    await confirm(factory, plain)
+    await confirm(factory, id)
 
 
 def _free_parameters(operation: Operation) -> list[str]:

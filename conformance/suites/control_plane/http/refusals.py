@@ -15,6 +15,8 @@ from .common import Findings, discard, is_update, probe, where
 from .junk import JUNK, Junk, has_json_body
 
 _SHALLOW_VIOLATIONS = 10
+_EFFECT, _EXPECTED = "a refused request took effect", "an error to leave everything as it was"
+_UNKNOWN = object()
 # Valid by their schemas, and wrong in a way that a server may find only once it has started work.
 _LATE_REFUSALS: dict[str, list[Any]] = {
     "createPool": [{"desiredSize": 2, "maximumSize": 1}],
@@ -55,23 +57,44 @@ def _cases(junk: Junk) -> list[tuple[str, dict[str, Any]]]:
 async def a_refused_request_has_no_effect(target: Target, id: str) -> None:
     """A write that is answered with an error stores nothing, changes nothing and holds nothing."""
     junk = await Junk.start(target, id)
-    tried = False
+    factory, tried, accepted = junk.factory, False, False
+    before, refused = _UNKNOWN, {}  # the second by the name in the request
     with Findings() as findings:
         for case, changes in _cases(junk):
+            if junk.is_costly and accepted and "body" in changes:
+                continue
             with if_possible(case):
-                template = await junk.factory.fill(junk.template.but(**changes))
-                before = await _traces(junk.factory, template)
-                reply = await probe(junk.factory, template, junk=True)
-                await discard(junk.factory, template, reply)
-                tried = True
-                changed = reply.ok or await _traces(junk.factory, template) != before
-                if changed and not reply.ok:
-                    effect = "a refused request took effect"
-                    findings.add(effect, "an error to leave everything as it was", reply, case)
-                if changed:
+                template = await factory.fill(junk.template.but(**changes))
+                if not (name := _new_name(factory, template)) and before is _UNKNOWN:
+                    before = await _traces(factory, template)
+                reply = await probe(factory, template, junk=True)
+                await discard(factory, template, reply)
+                tried, accepted = True, accepted or reply.ok
+                if name:
+                    refused |= {} if reply.ok else {name: (reply, case)}
+                elif reply.ok or await _traces(factory, template) != before:
+                    if not reply.ok:
+                        findings.add(_EFFECT, _EXPECTED, reply, case)
+                    before = _UNKNOWN
                     await junk.renew()
+        if refused and (kind := factory.creates(junk.template)) and kind.list:
+            listed = orjson.dumps(
+                await factory.listed(kind.list, junk.template.path, http=factory.http.housekeeping())
+            )
+            for name in filter(lambda name: orjson.dumps(name) in listed, refused):
+                findings.add(_EFFECT, _EXPECTED, *refused[name])
     if not tried:
         raise Blocked("no request that it should refuse could be sent")
+
+
+def _new_name(factory: ResourceFactory, template: RequestTemplate) -> str | None:
+    """Return the name that a create would store. Nothing else has it, so one list at the end shows all."""
+    name = dig(template.body, "name") or dig(template.body, "title")
+    return (
+        name
+        if factory.creates(template) and isinstance(name, str) and factory.target.run_id in name
+        else None
+    )
 
 
 async def _traces(factory: ResourceFactory, template: RequestTemplate) -> Any:
@@ -86,13 +109,7 @@ async def _traces(factory: ResourceFactory, template: RequestTemplate) -> Any:
         reply = await probe(factory, plain := template.but(body={}, headers={}))
         await discard(factory, plain, reply)
         return reply.ok
-    marks = [
-        dig(template.body, "name"),
-        dig(template.body, "title"),
-        dig(template.body, "scope", "profileId"),
-    ]
-    mark = next((mark for mark in marks if isinstance(mark, str) and len(mark) > 7), None)
-    if kind and kind.list and mark:
-        items = await factory.listed(kind.list, template.path, http=http)
-        return sum(orjson.dumps(mark) in orjson.dumps(item) for item in items)
+    if kind and kind.name == "binding" and subject:
+        items = await factory.listed("listToolBindings", http=http)
+        return sum(dig(item, "scope", "profileId") == subject.id for item in items)
     return None

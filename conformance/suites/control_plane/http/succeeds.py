@@ -3,21 +3,19 @@
 from .....contracts import Operation
 from ....clients.http_response import HttpResponse
 from ....clients.target import Target
-from ....engine.check import Blocked, check
+from ....engine.check import check
 from ....engine.omissions import if_possible
 from ....engine.runner import evidence, keep_going
-from ....resources import RequestTemplate, ResourceFactory
-from ....resources.templates import is_single_use, variations
+from ....resources import ResourceFactory
 from .common import (
     CONTRACT,
     Findings,
-    confirm,
-    dialled_if_needed,
     id_parameters,
     need_service,
+    plain_exchange,
     where,
-    working,
 )
+from .trials import trials_of
 
 
 @check("http.succeeds", source=CONTRACT, each=where(lambda _: True))
@@ -38,19 +36,9 @@ async def every_operation_succeeds(target: Target, id: str) -> None:
 
 
 async def _succeeds(factory: ResourceFactory, id: str) -> None:
-    template = await factory.request(id)
-    reply = await factory.send(template)
+    template, reply = await plain_exchange(factory, id)
     need_service(factory, template, reply)
     reply.expect_ok("the request is valid")
-    await factory.undo(template, reply)
-    # A change can leave an object in a shape that only a later read shows.
-    resource = template.subject
-    if (
-        resource
-        and template.operation.method not in ("GET", "DELETE")
-        and (read := factory.kinds[resource.kind].read)
-    ):
-        await factory.http.call(read, resource.path)
 
 
 def _has_options(operation: Operation) -> bool:
@@ -64,28 +52,16 @@ async def every_option_is_accepted(target: Target, id: str) -> None:
 
     Some valid fields may be declined, such as an image for an external runtime; `REFUSABLE` has them.
     """
-    factory, plain = await working(target, id)
-    await confirm(factory, plain)
     with Findings() as findings:
-        for template in variations(factory, plain):
-            with keep_going():
-                await dialled_if_needed(factory, template)
-                if is_single_use(plain.operation):
-                    again = await factory.request(id)
-                    template = template.but(path=again.path, subject=again.subject)
-                _spare_data(template)
-                reply = await factory.send(template)
-                await factory.undo(template, reply)
-                if not reply.ok and template.refusable:
-                    evidence(f"{id} declines {template.label.partition('=')[0]} ({reply.status})")
-                elif not reply.ok:
-                    findings.add("a valid request is refused", "success", reply, template.label)
-
-
-def _spare_data(template: RequestTemplate) -> None:
-    retains = template.query.get("retainData") == "true"
-    if retains and template.subject and template.subject.sent["runtime"]["kind"] != "external":
-        raise Blocked("retainData would leave a real runtime's data behind; `verify` tests it")
+        for trial in await trials_of(await ResourceFactory.of(target), id):
+            template, reply = trial.template, trial.reply
+            if reply is None and trial.not_run:
+                with keep_going():
+                    raise trial.not_run
+            elif reply and not reply.ok and template.refusable:
+                evidence(f"{id} declines {template.label.partition('=')[0]} ({reply.status})")
+            elif reply and not reply.ok:
+                findings.add("a valid request is refused", "success", reply, template.label)
 
 
 def _returns_an_object(operation: Operation) -> bool:
@@ -103,9 +79,8 @@ def _returns_an_object(operation: Operation) -> bool:
 )
 async def replies_are_about_what_was_asked(target: Target, id: str) -> None:
     """A reply names the object in the path, that object's parents, and the caller as its owner."""
-    factory, template = await working(target, id)
-    reply = (await factory.send(template)).need()
-    await factory.undo(template, reply)
+    template, reply = await plain_exchange(await ResourceFactory.of(target), id)
+    reply.need()
     wanted = {name: value for name, value in template.path.items() if name.endswith("Id")}
     if template.operation.path.endswith("Id}") and template.subject:
         wanted["id"] = template.subject.id

@@ -8,48 +8,49 @@ from ....engine.check import Blocked, Failed, Unsupported, check
 from ....engine.omissions import if_possible, leave_out
 from ....engine.runner import keep_going
 from ....resources import RequestTemplate, ResourceFactory
+from ....resources.combining import combined, in_groups
 from ....resources.templates import variations
-from .common import CONTRACT, dialled_if_needed, in_role, kind_with, readable_writes, where, working, written
+from .common import CONTRACT, in_role, kind_with, readable_writes, where, working, written
 from .comparing import require_read_back
+from .trials import trials_of
 
 
 @check("http.read-back", source=CONTRACT, each=readable_writes)
 async def what_is_written_reads_back(target: Target, id: str) -> None:
     """Each field of an accepted write that the object's schema declares is there when it is read."""
-    factory, plain = await working(target, id)
-    await _reads_back(factory, plain)
-    for template in variations(factory, plain):
-        if template.body != plain.body:
-            # Whether an option is accepted is another check's question.
-            with keep_going(), if_possible(_described(template)):
-                await dialled_if_needed(factory, template)
-                await _reads_back(factory, template)
+    trials = await trials_of(await ResourceFactory.of(target), id)
+    for trial in trials:
+        # Whether an option is accepted is another check's question.
+        with keep_going(), if_possible(_described(trial.template)):
+            if trial.not_run or not trial.reply:
+                raise trial.not_run or Blocked("it was not sent")
+            trial.reply.need()
+            for failure in trial.unkept.values():
+                raise failure
+    if not any(trial.reply and trial.reply.ok and not trial.not_run for trial in trials):
+        raise next((trial.not_run for trial in trials if trial.not_run), Blocked("no write was accepted"))
 
 
 def _described(template: RequestTemplate) -> str:
     return f"a body with {', '.join(template.body)}"
 
 
-async def _reads_back(factory: ResourceFactory, template: RequestTemplate) -> None:
-    template = await factory.fill(template)
-    reply = (await factory.send(template)).need()
-    try:
-        require_read_back(factory, await written(factory, template, reply), template.body, reply)
-    finally:
-        await factory.undo(template, reply)
-
-
 @check("http.patch-merges", source="RFC 7396 §2", each=where(lambda op: op.method == "PATCH" and op.body))
 async def a_patch_keeps_what_it_does_not_name(target: Target, id: str) -> None:
     """A merge patch leaves alone the fields that it does not name, at any depth."""
-    factory, plain = await working(target, id)
+    factory = await ResourceFactory.of(target)
+    plain = await factory.request(id, own=True)
     assert plain.subject
     kept = plain.subject.sent
     second = plain.but(body={"labels": {"second": "yes"}}) if "labels" in plain.body else plain
-    for index, template in enumerate([plain, second, *variations(factory, plain), plain]):
-        with if_possible(_described(template)) if index else nullcontext():
-            template = await factory.fill(template)
+    queue = [[plain], [second], *in_groups(variations(factory, plain)), [plain]]
+    for index, parts in enumerate(queue):
+        with if_possible(_described(combined(parts))) if index else nullcontext():
+            template = await factory.fill(combined(parts))
             reply = await factory.send(template)
+            if not reply.ok and len(parts) > 1:
+                queue += [[part] for part in parts]
+                continue
             resource = await written(factory, template, reply.need())
             require_read_back(
                 factory,

@@ -14,6 +14,8 @@ from .common import Findings, declined_in_band, id_parameters, kind_with, probe,
 
 async def decoy(factory: ResourceFactory, kind: str) -> Resource:
     """An object whose id is sent where it does not belong. A fault may destroy it, so it is not shared."""
+    if kind == "job":  # no operation changes one
+        return await factory.shared(kind)
     return await factory.once(("decoy", kind), partial(factory.fresh, kind))
 
 
@@ -55,10 +57,22 @@ async def must_miss(
     spared: Resource | None,
     http: HttpClient | None = None,
 ) -> None:
-    """Send a request that names nothing. An empty list will do, and so will a delete that spares `spared`."""
+    """Send a request that names nothing, and record a finding if it is a `hit`."""
+    if reply := await hit(factory, template, spared=spared, http=http):
+        findings.unless_refused(reply, cause, case)
+
+
+async def hit(
+    factory: ResourceFactory,
+    template: RequestTemplate,
+    *,
+    spared: Resource | None,
+    http: HttpClient | None = None,
+) -> HttpResponse | None:
+    """Send a request, and return its reply unless that is a refusal, an empty list or a harmless delete."""
     reply = await probe(factory, template, http=http)
-    if reply.ok and (reply.get("items") == [] or declined_in_band(reply)):
-        return
+    if reply.refused or (reply.ok and (reply.get("items") == [] or declined_in_band(reply))):
+        return None
     if reply.ok and template.operation.method == "DELETE" and await _survives(factory, spared, reply):
-        return
-    findings.unless_refused(reply, cause, case)
+        return None
+    return reply

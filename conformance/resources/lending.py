@@ -1,0 +1,64 @@
+"""Objects that take a provisioning job to make, and so are lent to one case after another."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from ..engine.check import Failed, NotRun
+from ..engine.scope import Scope, current_scope
+from ..engine.waiting import poll
+from .kinds import Resource
+
+if TYPE_CHECKING:
+    from .factory import ResourceFactory
+
+_LONGEST_QUEUE = 10  # seconds, after which a case has one more made
+
+
+class Lender:
+    """Lends objects of one sort until the end of the case. `restore` says whether one can be lent again."""
+
+    def __init__(
+        self,
+        factory: "ResourceFactory",
+        make: Callable[[], Awaitable[Resource]],
+        restore: Callable[[Resource, Scope], Awaitable[bool]],
+        most: int,
+    ) -> None:
+        self._factory, self._make, self._restore, self._most = factory, make, restore, most
+        self._free: list[Resource] = []
+        self._out: Counter[Scope] = Counter()
+
+    async def borrow(self) -> Resource:
+        """Return an object that no other case is using. Shared work keeps its own for the whole run."""
+        scope, target = current_scope(), self._factory.target
+        if scope is None or scope.context is not target:
+            return await self._make()
+
+        async def has_turn() -> bool:  # a case that holds one does not wait for its second
+            return bool(self._free or self._out[scope] or self._out.total() < self._most)
+
+        await poll(has_turn, bool, min(_LONGEST_QUEUE, target.timeout), every=0.02)
+        self._out[scope] += 1
+        resource = None
+
+        async def take_back() -> None:
+            try:
+                if resource and await self._is_fit(resource, scope):
+                    self._free.append(resource)
+                elif resource:
+                    await self._factory.remove(resource)
+            finally:
+                self._out -= Counter([scope])
+
+        scope.endings.append(take_back)
+        if self._free:
+            return (resource := self._free.pop())
+        return (resource := await target.once(lambda _: self._make(), key=object()))
+
+    async def _is_fit(self, resource: Resource, scope: Scope) -> bool:
+        entry = self._factory.target.state.ledger.get(resource.id, resource.kind)
+        with suppress(NotRun, Failed):
+            return bool(entry and not entry.gone and await self._restore(resource, scope))
+        return False
