@@ -18,7 +18,7 @@ async def _run(target: Target, make: "Callable[[], Machine]") -> None:
     from ...generation.worker import run_machine
 
     await run_machine(
-        make, seed=target.seed, examples=max(target.options.examples // 4, 2), steps=STEPS, shrinks=SHRINKS
+        make, seed=target.seed, examples=max(target.options.examples // 2, 2), steps=STEPS, shrinks=SHRINKS
     )
 
 
