@@ -6,7 +6,7 @@ from ..core.generated import generated_result
 from ..core.registry import Handler, variant
 from ..gateway.messages import Json
 from ..gateway.methods.foreign import foreign_conversations
-from ..gateway.rpc.answers import Lack, host_lacks
+from ..gateway.rpc.answers import SESSION, Lack, host_lacks
 from ..gateway.rpc.call import MethodCall
 
 MESSAGES = [
@@ -25,7 +25,10 @@ ROW = {
 @variant("equipped-host", of=host_lacks)
 def has_everything(_inner: Handler, call: MethodCall, _lack: Lack) -> Any:
     """Every process, pet or connector that a call names is there, with generated details."""
-    return generated_result(call.env, call.env.contracts.methods[call.method])
+    method = call.env.contracts.methods[call.method]
+    if method.needs_session:
+        SESSION(call)
+    return generated_result(call.env, method)
 
 
 @variant("equipped-host", of=foreign_conversations, also=True)
