@@ -1,0 +1,88 @@
+"""Saved MCP servers. None is ever dialled or started: the addresses cannot resolve, and all are disabled."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from .family import REFUSED, Family, NotNow, Read, StateModel, Step, existing, require_new
+from .patterns import All, Json, Whole
+from .vault import NO_SECRET
+
+
+class McpServers(StateModel):
+    """The MCP servers of one profile."""
+
+    async def open(self) -> None:
+        self.servers: dict[str, Whole] = {}
+
+    def reads(self) -> Iterator[Read]:
+        rows = {server.fields["name"]: server for server in self.servers.values()}
+        yield Read("mcp.servers.list", {}, All({"servers": self.rows("name", rows)}, NO_SECRET))
+        states = {name: {"transport": server.fields["transport"]} for name, server in rows.items()}
+        yield Read("mcp.servers.status", {}, {"servers": self.rows("name", states)})
+        if self.profile:
+            yield Read(
+                "profiles.describe", {"name": self.profile}, {"mcp_servers": self.rows("name", states)}
+            )
+
+    def _require_own(self) -> None:
+        if not (self.profile or self.gateway.policy.trust.private):
+            raise NotNow  # a key outlasts its server in the profile's .env
+
+    async def remove(self, id: str, kind: str) -> None:
+        if self.profile:
+            await self.call("mcp.servers.remove", {"name": id})
+        await super().remove(id, kind)
+
+    async def add(self, key: str, transport: str, **params: Any) -> None:
+        require_new(self.servers, key)
+        if params:
+            self._require_own()
+        name = f"{self.name}-{key}"
+        config: Json = {"url": f"https://{name}.invalid/mcp"}
+        if transport == "stdio":
+            config = {"command": f"{name}-absent", "args": ["one", "two"]}
+        fields = {"name": name, "transport": transport, "url": None, "command": None, "args": [], "env": []}
+        auth = "header" if params else None
+        server = self.servers[key] = Whole(fields | config | {"auth": auth, "enabled": False}, {})
+        given = {"name": name, "config": config | {"enabled": False}} | params
+        await self.write(
+            "mcp.servers.add", given, All({"ok": True, "name": name, "server": server}, NO_SECRET)
+        )
+
+    async def add_again(self, key: str) -> None:
+        name = existing(self.servers, key).fields["name"]
+        config = {"url": f"https://{name}.invalid/other", "enabled": False}
+        await self.write("mcp.servers.add", {"name": name, "config": config}, REFUSED)
+
+    async def set_key(self, key: str, **params: str) -> None:
+        self._require_own()
+        server = existing(self.servers, key)
+        name = server.fields["name"]
+        server.fields.update({"auth": "header"} if server.fields["url"] else {"env": [params["env_var"]]})
+        shows = All({"ok": True, "name": name, "server": server} | params, NO_SECRET)
+        await self.write("mcp.servers.set_api_key", {"name": name, "value": "not-a-secret"} | params, shows)
+
+    async def remove_server(self, key: str) -> None:
+        named = {"name": existing(self.servers, key).fields["name"]}
+        await self.write("mcp.servers.remove", named, {"ok": True, "removed": True})
+        await self.write("mcp.servers.remove", named, REFUSED)
+        del self.servers[key]
+
+
+FAMILY = Family(
+    "mcp",
+    "An MCP server is listed as it was saved, without its key, until it is removed.",
+    McpServers,
+    methods="mcp.servers.add mcp.servers.list mcp.servers.status mcp.servers.set_api_key mcp.servers.remove",
+    needs=("mcp.servers.add",),
+    opening=[Step(McpServers.add, "a", "http"), Step(McpServers.add, "b", "stdio")],
+    steps=[
+        Step(McpServers.add, "c", "http", bearer_token="not-a-secret"),
+        Step(McpServers.add_again, "a"),
+        Step(McpServers.set_key, "a"),
+        Step(McpServers.set_key, "b", env_var="HERMES_TESTKIT_UNUSED_KEY"),
+        Step(McpServers.remove_server, "a"),
+        Step(McpServers.remove_server, "b"),
+    ],
+    has_machine=True,
+)

@@ -1,0 +1,68 @@
+"""Opening a family's model on a gateway, in a profile of the run's own where there can be one."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from ....clients.target import Target
+from ....engine.check import NotRun, Unsupported
+from ..scripted import learn_model
+from ..under_test import gateway_of
+from .family import Family, StateModel, Step
+
+
+async def _create_profile(target: Target) -> str:
+    """Create the profile that the families share. It borrows the gateway's model, so that agents start."""
+    gateway, name = await gateway_of(target), target.name("state")
+    params = {"name": name, "no_alias": True, "no_skills": True, "share_auth": True}
+    (await gateway.call("profiles.create", params)).need()
+    return name
+
+
+async def admit(target: Target, family: Family) -> str | None:
+    """Return the profile in which a family is played, or raise `NotRun` if it cannot be."""
+    gateway, methods = await gateway_of(target), target.contracts.methods
+    for name in family.needs:
+        if name not in methods:
+            raise Unsupported(f"the catalog lacks {name}")
+        if methods[name].calls_model:
+            await learn_model(target)
+        gateway.policy.admit_method(name)
+    if not target.state.gateway_url:
+        if family.relayed == "never" or (family.relayed == "private" and not gateway.policy.trust.private):
+            raise Unsupported("it needs a profile of its own, and a control plane's relay serves one profile")
+    elif family.in_own_profile:
+        gateway.policy.admit_method("profiles.create")
+        return await target.once(_create_profile)
+    return None
+
+
+@asynccontextmanager
+async def opened(target: Target, family: Family, profile: str | None, stem: str) -> AsyncIterator[StateModel]:
+    """Give a family's model, and remove what it has made afterwards."""
+    gateway = await gateway_of(target)
+    async with gateway.borrowed() as client:
+        model = family.model(gateway, client, stem, profile)
+        try:
+            await model.open()
+            yield model
+        finally:
+            with suppress(NotRun):
+                await model.undo.aclose()
+
+
+async def play(target: Target, family: Family) -> None:
+    """Play a family's steps in order. After each kind of step, the default profile must be as it was."""
+    profile, stem = await admit(target, family), target.name(family.name)
+    async with AsyncExitStack() as stack:
+        neighbour = None
+        if profile:
+            neighbour = await stack.enter_async_context(opened(target, family, None, stem))
+            if family.model.has_neighbour:
+                await neighbour.take(family.opening[0])
+        model = await stack.enter_async_context(opened(target, family, profile, stem))
+        steps: list[Step] = [*family.opening, *family.steps]
+        for step, following in zip(steps, [*steps[1:], None], strict=True):
+            await model.take(step)
+            if neighbour and (following is None or following.action != step.action):
+                neighbour.last_write = f"{model.last_write} in another profile"
+                await neighbour.look()

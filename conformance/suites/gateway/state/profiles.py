@@ -1,0 +1,134 @@
+"""Profiles: what they are created and configured with, and their avatars."""
+
+from base64 import b64decode
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..recipes import PIXEL
+from .family import REFUSED, TEXT, Family, Read, StateModel, Step, existing
+from .patterns import EMPTY, PRESENT, All, Is, Json, Rows, Whole, equal_to
+
+_SIZE = len(b64decode(PIXEL))
+
+
+@dataclass
+class ProfileState:
+    """What one profile should be."""
+
+    fields: Json  # as `profiles.create` and `profiles.configure` name them
+    meta: Json = field(default_factory=dict)
+    revisions: dict[str, int] = field(default_factory=dict)
+    has_avatar: bool = False
+    seen: Json = field(default_factory=dict)
+
+    @property
+    def named(self) -> Json:
+        return {"name": self.fields["name"]}
+
+    @property
+    def row(self) -> Whole:
+        shown = {key: self.fields[key] for key in ("name", "description", "model", "provider")}
+        meta = equal_to(self.meta, "the keys that were written") if self.meta else EMPTY
+        shown |= {"is_default": False, "has_avatar": self.has_avatar, "ui_meta": meta}
+        return Whole(shown | {"ui_meta_revisions": self.revisions}, self.seen, ("skill_count",))
+
+    @property
+    def described(self) -> Json:
+        shown = {key: self.fields[key] for key in ("name", "description", "soul")}
+        shown["model"] = {"default": self.fields["model"], "provider": self.fields["provider"]}
+        if pinned := self.fields.get("enabled_toolsets"):
+            shown["toolsets"] = Rows(
+                "name", {name: {"enabled": name in pinned} for name in ("file", "memory")}
+            )
+        return shown | {"toolsets_pinned": bool(pinned)}
+
+
+class Profiles(StateModel):
+    """Profiles of the run's own."""
+
+    async def open(self) -> None:
+        self.profiles: dict[str, ProfileState] = {}
+
+    def reads(self) -> Iterator[Read]:
+        rows: Json = {each.fields["name"]: each.row for each in self.profiles.values()}
+        listed = self.rows("name", {"default": {"is_default": True}} | rows)
+        for wanted in (True, False):
+            has_sessions = Is(
+                f"rows {'with' if wanted else 'without'} last_session",
+                lambda rows, wanted=wanted: all(("last_session" in row) == wanted for row in rows),
+            )
+            yield Read("profiles.list", {"include_sessions": wanted}, {"profiles": All(listed, has_sessions)})
+        for profile in self.profiles.values():
+            yield Read("profiles.describe", profile.named, profile.described)
+            avatar = {"mime": "image/png", "size": _SIZE, "data": f"data:image/png;base64,{PIXEL}"}
+            shows = {"found": True} | avatar if profile.has_avatar else {"found": False}
+            yield Read("profiles.get_asset", profile.named | {"asset": "avatar"}, shows)
+
+    async def _create(self, key: str, params: Json, inherited: Json) -> None:
+        given = {"name": f"{self.name}-{key}", "description": f"Profile {key} {TEXT}"} | params
+        shows = {"ok": True, "name": given["name"], "path": PRESENT}
+        shows |= {"soul_written": "soul" in params, "model_set": "model" in params}
+        await self.write("profiles.create", given | {"no_alias": True, "mirror_credentials": False}, shows)
+        self.profiles[key] = ProfileState(inherited | given)
+
+    async def create(self, key: str, **params: Any) -> None:
+        await self._create(key, params | {"no_skills": True}, {})
+
+    async def clone(self, key: str, source_key: str) -> None:
+        source = existing(self.profiles, source_key).fields
+        await self._create(key, {"clone_from": source["name"]}, source)
+
+    async def create_again(self, key: str) -> None:
+        params = existing(self.profiles, key).named | {"no_alias": True, "mirror_credentials": False}
+        await self.write("profiles.create", params, REFUSED)
+
+    async def configure(self, key: str, applied: str, **fields: Any) -> None:
+        profile = existing(self.profiles, key)
+        shows = {"ok": True, "applied": equal_to({applied: True}, f"{applied} alone")}
+        await self.write("profiles.configure", profile.named | fields, shows)
+        profile.fields |= fields
+
+    async def write_meta(self, key: str, *, stale: bool = False, **meta: Any) -> None:
+        profile = existing(self.profiles, key)
+        known = {name: profile.revisions.get(name, 0) + stale for name in meta}
+        params = profile.named | {"ui_meta": meta, "ui_meta_expected_revisions": known}
+        await self.write("profiles.configure", params, {"ok": not stale, "applied": {"ui_meta": not stale}})
+        if not stale:
+            profile.meta = {name: value for name, value in (profile.meta | meta).items() if value is not None}
+            profile.revisions |= {name: revision + 1 for name, revision in known.items()}
+
+    async def set_avatar(self, key: str, **params: Any) -> None:
+        profile, is_set = existing(self.profiles, key), not params.get("clear")
+        shows = {"ok": True, "asset": "avatar", "size": _SIZE * is_set}
+        await self.write("profiles.set_asset", profile.named | {"asset": "avatar"} | params, shows)
+        profile.has_avatar = is_set
+
+
+FAMILY = Family(
+    "profiles",
+    "A profile reads back as it was created, cloned and configured, and a change reaches no other.",
+    Profiles,
+    methods="""profiles.create profiles.configure profiles.describe profiles.list profiles.set_asset
+        profiles.get_asset""",
+    needs=("profiles.create",),
+    opening=[
+        Step(Profiles.create, "a", soul=f"Be {TEXT}", model="testkit-one", provider="custom"),
+        Step(Profiles.clone, "b", "a"),
+    ],
+    steps=[
+        Step(Profiles.create_again, "a"),
+        Step(Profiles.configure, "a", "description", description="Changed"),
+        Step(Profiles.configure, "b", "soul", soul="Be brief."),
+        Step(Profiles.configure, "a", "model", model="testkit-two", provider="custom"),
+        Step(Profiles.configure, "a", "toolsets", enabled_toolsets=["file"]),
+        Step(Profiles.configure, "a", "toolsets", enabled_toolsets=[]),
+        Step(Profiles.write_meta, "a", colour="red", mood=TEXT),
+        Step(Profiles.write_meta, "a", stale=True, colour="green"),
+        Step(Profiles.write_meta, "a", colour=None),
+        Step(Profiles.set_avatar, "a", data=PIXEL, clear=False),
+        Step(Profiles.set_avatar, "a", clear=True),
+    ],
+    in_own_profile=False,
+    relayed="never",
+)

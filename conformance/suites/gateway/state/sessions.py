@@ -1,0 +1,222 @@
+"""Sessions: their titles, transcripts and visibility, in every list and lookup."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ....clients.gateway import RunSession
+from .family import REFUSED, TEXT, Family, Read, StateModel, Step, existing
+from .patterns import All, Is, Json, Rows, Whole, mentioning, of_length
+
+
+@dataclass
+class SessionState:
+    """What one session should be."""
+
+    id: str
+    live_id: str | None
+    title: str
+    messages: list[Json]
+    source: str
+    hidden: bool = False
+    seen: Json = field(default_factory=dict)
+
+    @property
+    def ids(self) -> Json:
+        return {"session_id": self.live_id}
+
+    @property
+    def row(self) -> Whole:
+        fields = {"id": self.id, "title": self.title, "source": self.source}
+        return Whole(fields | {"message_count": len(self.messages)}, self.seen, ("preview",))
+
+    def opened(self, *, omit: bool = False) -> Json:
+        """What `session.resume` and `session.activate` show."""
+        shown = {"message_count": len(self.messages), "messages": [] if omit else self.messages}
+        return shown | {"session_key": self.id, "running": False, "messages_omitted": omit}
+
+
+class Sessions(StateModel):
+    """The sessions of one profile."""
+
+    async def open(self) -> None:
+        self.sessions: dict[str, SessionState] = {}  # the oldest first
+        self.freed_titles: list[str] = []
+        self.is_ordered = True  # a branch and an undo leave the time of the last activity open
+
+    def reads(self) -> Iterator[Read]:
+        everything = [*reversed(self.sessions.values())]
+        visible = [session for session in everything if not session.hidden]
+        live = [session for session in everything if session.live_id]
+        yield Read("session.list", {}, {"sessions": self._listed(visible)})
+        yield Read("session.list", {"include_hidden": False}, {"sessions": self._listed(visible)})
+        yield Read("session.list", {"include_hidden": True}, {"sessions": self._listed(everything)})
+        for limit in range(1, len(everything)):
+            first = Is("the newest", lambda rows, n=limit: self._is_start_of(rows, everything[:n]))
+            shows = {"sessions": All(of_length(limit), first)}
+            yield Read("session.list", {"limit": limit, "include_hidden": True}, shows)
+        for session in everything:
+            yield Read("session.list", {"title": session.title}, {"sessions": [session.row]})
+        for title in self.freed_titles[-1:]:
+            yield Read("session.list", {"title": title}, {"sessions": []})
+        latest = Is("the newest that is not hidden", lambda result: self._is_latest(result, visible))
+        yield Read("session.most_recent", {}, latest)
+        current = {"current_session_id": live[0].live_id} if live else {}
+        yield Read("session.active_list", current, {"sessions": self._active(live)})
+        for session in live:
+            history = {"count": len(session.messages), "messages": session.messages}
+            yield Read("session.history", session.ids, history)
+            yield Read("session.title", session.ids, {"title": session.title, "session_key": session.id})
+
+    def _listed(self, sessions: list[SessionState]) -> Rows:
+        return self.rows("id", {session.id: session.row for session in sessions}, ordered=self.is_ordered)
+
+    def _active(self, live: list[SessionState]) -> Rows:
+        """Live sessions are listed whatever their profile, so the neighbour's may be among them."""
+        rows = {
+            session.live_id: {
+                "session_key": session.id,
+                "title": session.title,
+                "message_count": len(session.messages),
+                "current": session is live[0],
+            }
+            for session in live
+        }
+        return Rows("id", rows, [self.name])
+
+    def _is_start_of(self, rows: Any, newest: list[SessionState]) -> bool:
+        """Whether the run's sessions among the rows are its newest. A user's may be newer still."""
+        ours = [row.get("id") for row in rows or () if self.stem in str(row)]
+        return not self.is_ordered or ours == [session.id for session in newest[: len(ours)]]
+
+    def _is_latest(self, result: Any, visible: list[SessionState]) -> bool:
+        if self.stem not in str(result):
+            return not visible or (self.profile is None and bool(result.get("session_id")))
+        found = result.get("session_id"), result.get("title")
+        return found in [(each.id, each.title) for each in (visible[:1] if self.is_ordered else visible)]
+
+    async def create(self, key: str, turns: int, **params: Any) -> None:
+        said = [(role, f"{role} {turn} {TEXT}") for turn in range(turns) for role in ("user", "assistant")]
+        messages = [{"role": role, "text": text} for role, text in said]
+        seed = [{"role": role, "content": text} for role, text in said]
+        source = f"{self.name}-{key}"
+        session, made = await self.new_session(messages=seed, source=source, **params)
+        self.expect(made, {"message_count": len(messages), "messages": messages})
+        hidden = params.get("hidden", False)
+        self.sessions[key] = SessionState(
+            session.stored_id, session.id, session.title, messages, source, hidden
+        )
+
+    async def rename(self, key: str) -> None:
+        session = existing(self.sessions, key)
+        title = f"{self.name}-{key}-{len(self.freed_titles)} {TEXT}"
+        await self.write("session.title", session.ids | {"title": title}, {"title": title, "pending": False})
+        self.freed_titles.append(session.title)
+        session.title = title
+        self.expect(await self.call("session.status", session.ids), {"output": mentioning(session.id, title)})
+
+    async def rename_and_hear(self, key: str) -> None:
+        session = existing(self.sessions, key)
+        await self.call("approval.pending", session.ids)  # it waits for the agent, which sends the event
+        await self.rename(key)
+        await self.expect_event("session.info", str(session.live_id), {"title": session.title})
+        if self.profile is None and self.target.state.gateway_url:
+            await self.expect_event("sessions.changed", "", {})
+
+    async def take_title(self, key: str, holder: str) -> None:
+        title = existing(self.sessions, holder).title
+        await self.write("session.title", existing(self.sessions, key).ids | {"title": title}, REFUSED)
+
+    async def hide(self, key: str, **params: bool) -> None:
+        session, hidden = existing(self.sessions, key), params.get("hidden", True)
+        ids = {"session_id": session.live_id or session.id}
+        await self.write("session.set_hidden", ids | params, {"hidden": hidden, "session_key": session.id})
+        session.hidden = hidden
+
+    async def activate(self, key: str, **params: bool) -> None:
+        session = existing(self.sessions, key)
+        shows = session.ids | session.opened(omit=params.get("omit_messages", False))
+        await self.write("session.activate", session.ids | params, shows)
+
+    async def branch(self, key: str, parent_key: str, count: int) -> None:
+        parent, title = existing(self.sessions, parent_key), f"{self.name}-{key}"
+        messages = parent.messages[:count]
+        shows = {"title": title, "parent": parent.id, "message_count": count, "messages": messages}
+        made = await self.write("session.branch", parent.ids | {"name": title, "count": count}, shows)
+        child = SessionState(made["stored_session_id"], made["session_id"], title, messages, parent.source)
+        self.remove_with_model(RunSession(made["session_id"], child.id, title))
+        self.sessions[key], self.is_ordered = child, False
+
+    async def undo_turn(self, key: str) -> None:
+        session = existing(self.sessions, key)
+        await self.write("session.undo", session.ids, {"removed": len(session.messages[-2:])})
+        session.messages, self.is_ordered = session.messages[:-2], False
+
+    async def close(self, key: str) -> None:
+        session = existing(self.sessions, key)
+        await self.write("session.close", session.ids, {"closed": True})
+        await self.write("session.close", session.ids, {"closed": False})
+        session.live_id = None
+
+    async def resume(self, key: str, **params: bool) -> None:
+        session = existing(self.sessions, key)
+        shows = session.opened(omit=params.get("omit_messages", False)) | {"resumed": session.id}
+        shows |= session.ids if session.live_id else {}
+        answer = await self.write("session.resume", {"session_id": session.id} | params, shows)
+        session.live_id = answer["session_id"]
+        self.remove_with_model(RunSession(answer["session_id"], session.id, session.title))
+
+    async def delete(self, key: str) -> None:
+        session = existing(self.sessions, key)
+        await self.write("session.delete", {"session_id": session.id}, {"deleted": session.id})
+        await self.write("session.delete", {"session_id": session.id}, REFUSED)
+        self.freed_titles.append(self.sessions.pop(key).title)
+
+
+IN_DEFAULT_PROFILE = Family(
+    "sessions",
+    "A session's title, transcript and visibility read back in every list, within its filter and limit.",
+    Sessions,
+    methods="""session.create session.title session.set_hidden session.activate session.branch session.undo
+        session.close session.resume session.delete session.list session.most_recent session.active_list
+        session.history session.status""",
+    needs=("session.create",),
+    opening=[Step(Sessions.create, "a", 3), Step(Sessions.create, "b", 1, hidden=True)],
+    steps=[
+        Step(Sessions.hide, "b", hidden=False),
+        Step(Sessions.hide, "a", hidden=True),
+        Step(Sessions.hide, "a", hidden=False),
+        Step(Sessions.rename_and_hear, "a"),
+        Step(Sessions.take_title, "b", "a"),
+        Step(Sessions.activate, "a"),
+        Step(Sessions.activate, "b", omit_messages=True),
+        Step(Sessions.resume, "a", omit_messages=True),
+        Step(Sessions.branch, "c", "a", 4),
+        Step(Sessions.undo_turn, "a"),
+        Step(Sessions.close, "c"),
+        Step(Sessions.hide, "c", hidden=True),
+        Step(Sessions.resume, "c"),
+        Step(Sessions.close, "b"),
+        Step(Sessions.delete, "b"),
+    ],
+    in_own_profile=False,
+)
+IN_OWN_PROFILE = replace(
+    IN_DEFAULT_PROFILE,
+    name="profile-sessions",
+    title="A profile's sessions are found, changed and deleted in that profile, and show in no other.",
+    opening=[Step(Sessions.create, "a", 1)],
+    steps=[
+        Step(Sessions.rename, "a"),
+        Step(Sessions.close, "a"),
+        Step(Sessions.hide, "a"),
+        Step(Sessions.hide, "a", hidden=False),
+        Step(Sessions.resume, "a"),
+        Step(Sessions.close, "a"),
+        Step(Sessions.delete, "a"),
+    ],
+    methods="""session.create session.set_hidden session.resume session.delete session.list
+        session.most_recent""",
+    in_own_profile=True,
+    relayed="never",
+)

@@ -1,0 +1,140 @@
+"""Settings: each reads back, changes no other, and stays within its profile or session."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ....engine.check import Excluded
+from .family import REFUSED, Family, Read, StateModel, Step
+from .patterns import equal_to
+
+# Two values of each, so that one differs from what is there. Approvals are never switched off.
+VALUES = {
+    "busy": ("queue", "steer"),
+    "approvals.mode": ("smart", "manual"),
+    "reasoning": ("high", "low"),
+    "density": ("on", "off"),
+    "focus": ("on", "off"),
+    "details_mode": ("expanded", "hidden"),
+    "thinking_mode": ("full", "truncated"),
+    "indicator": ("ascii", "emoji"),
+    "mouse": ("wheel", "off"),
+    "statusbar": ("bottom", "off"),
+    "theme": ("dark", "light"),
+    "personality": ("concise", "none"),
+    "skin": ("mono", "slate"),
+}
+# The keys whose value follows from another's until they are set themselves.
+_DERIVED = {"details_mode": "thinking_mode", "thinking_mode": "details_mode"}
+
+
+class Settings(StateModel):
+    """The settings of one profile."""
+
+    has_neighbour = False
+
+    async def open(self) -> None:
+        self.values: dict[str, Any] = {}
+        self.original: dict[str, Any] = {}
+        for key in VALUES:
+            try:
+                value = self.original[key] = (await self.call("config.get", {"key": key})).need().get("value")
+                self.values[key] = equal_to(value, "as it was")
+            except Excluded as why:
+                self.skip(f"the setting {key}", why)
+
+    def reads(self) -> Iterator[Read]:
+        for key, value in self.values.items():
+            yield Read("config.get", {"key": key}, {"value": value})
+
+    async def set(self, key: str, *values: str) -> None:
+        if key in self.original and not self.profile:
+            self.undo.push_async_callback(self.call, "config.set", {"key": key, "value": self.original[key]})
+        for value in values if key in self.original else ():
+            await self.write("config.set", {"key": key, "value": value}, {"key": key, "value": value})
+            self.values[key] = value
+            self.values.pop(_DERIVED.get(key, ""), None)
+            self.expect(await self.call("config.get", {"key": key}), {"value": value})
+            if key == "skin":
+                await self.expect_event("skin.changed", "", {"name": value})
+
+    async def toggle(self, key: str) -> None:
+        await self.set(key, "off")
+        for value in ("on", "off") if key in self.original else ():
+            await self.write("config.set", {"key": key, "value": "toggle"}, {"value": value})
+            self.expect(await self.call("config.get", {"key": key}), {"value": value})
+
+    async def show_reasoning(self, *words: str) -> None:
+        for word in words:
+            await self.write("config.set", {"key": "reasoning", "value": word}, {"value": word})
+            self.expect(await self.call("config.get", {"key": "reasoning"}), {"display": word})
+
+    async def set_wrongly(self, key: str) -> None:
+        await self.write("config.set", {"key": key, "value": self.name}, REFUSED)
+
+
+class SessionSettings(StateModel):
+    """What one session overrides, beside a session that overrides nothing."""
+
+    has_neighbour = False
+
+    async def open(self) -> None:
+        self.infos: dict[str, dict[str, Any]] = {}  # by live id
+        self.effort = equal_to(
+            (await self.call("config.get", {"key": "reasoning"})).get("value"), "as it was"
+        )
+
+    def reads(self) -> Iterator[Read]:
+        yield Read("config.get", {"key": "reasoning"}, {"value": self.effort})
+        for id, info in self.infos.items():
+            ids = {"session_id": id}
+            yield Read("session.activate", ids, {"info": info})
+            yield Read(
+                "config.get", ids | {"key": "reasoning"}, {"value": info.get("reasoning_effort", self.effort)}
+            )
+
+    async def create(self, **params: str) -> None:
+        params = {key: value.format(self.name) for key, value in params.items()}
+        session, _ = await self.new_session(**params)
+        (await self.call("approval.pending", session.ids)).need()  # it waits for the agent
+        self.infos[session.id] = {"yolo": False, **params}
+
+    async def override(self, key: str, value: str, **info: Any) -> None:
+        id = next(iter(self.infos))
+        await self.write("config.set", {"session_id": id, "key": key, "value": value}, {"key": key})
+        self.infos[id] |= info
+        await self.expect_event("session.info", id, info)
+
+
+FAMILY = Family(
+    "settings",
+    "A setting reads back as it was set, changes no other, and stays within its profile.",
+    Settings,
+    methods="config.set config.get",
+    needs=("config.set",),
+    opening=[],
+    steps=[
+        *(Step(Settings.set, key, *values) for key, values in VALUES.items()),
+        Step(Settings.toggle, "density"),
+        Step(Settings.show_reasoning, "hide", "show"),
+        Step(Settings.set_wrongly, "busy"),
+    ],
+    relayed="private",
+    has_machine=True,
+)
+OF_SESSIONS = Family(
+    "session-settings",
+    "A session's own model, effort and approval switch show in its info, and nowhere else.",
+    SessionSettings,
+    methods="config.set config.get session.create session.activate",
+    needs=("config.set",),
+    opening=[
+        Step(SessionSettings.create, model="{}-model", reasoning_effort="xhigh"),
+        Step(SessionSettings.create),
+    ],
+    steps=[
+        Step(SessionSettings.override, "reasoning", "minimal", reasoning_effort="minimal"),
+        Step(SessionSettings.override, "yolo", "on", yolo=True),
+        Step(SessionSettings.override, "yolo", "off", yolo=False),
+    ],
+    relayed="private",
+)

@@ -1,0 +1,83 @@
+"""Toolsets: switching one shows in every list of tools, and leaves the others as they were."""
+
+from collections.abc import Iterator
+
+from ....engine.check import Blocked
+from .family import Family, Read, StateModel, Step
+from .patterns import All, Is, Json, Rows
+
+# Toolsets that need no key or program, with a tool of each.
+TOOLSETS = {"file": "read_file", "clarify": "clarify", "memory": "memory"}
+
+
+class Toolsets(StateModel):
+    """The toolsets of one profile. `tools.configure` reaches a profile only through one of its sessions."""
+
+    has_neighbour = False
+
+    async def open(self) -> None:
+        self.ids: Json = {}
+        self.enabled: dict[str, bool] = {}
+        if not self.profile:
+            await self._learn()
+
+    async def _learn(self) -> None:
+        listed = (await self.call("toolsets.list", self.ids)).need()
+        self.expect(listed, {"toolsets": Rows("name", dict.fromkeys(TOOLSETS, {}))})
+        rows = [row for row in listed.rows("toolsets") if row.get("name") in TOOLSETS]
+        self.enabled = {row["name"]: bool(row.get("enabled")) for row in rows}
+
+    def reads(self) -> Iterator[Read]:
+        rows = {name: {"enabled": enabled} for name, enabled in self.enabled.items()}
+        yield Read("toolsets.list", self.ids, {"toolsets": Rows("name", rows)})
+        with_tools = {name: row | {"tools": _has(TOOLSETS[name], True)} for name, row in rows.items()}
+        yield Read("tools.list", self.ids, {"toolsets": Rows("name", with_tools)})
+        if self.ids:
+            offered = Is("the enabled toolsets' tools, counted", self._is_offered)
+            yield Read("tools.show", self.ids, offered)
+        if self.profile:
+            yield Read("profiles.describe", {"name": self.profile}, {"toolsets": Rows("name", rows)})
+
+    def _is_offered(self, result: Json) -> bool:
+        names = [
+            tool.get("name") for part in result.get("sections") or () for tool in part.get("tools") or ()
+        ]
+        is_counted = result.get("total") == len(names) == len({*names})
+        return is_counted and all((TOOLSETS[name] in names) == on for name, on in self.enabled.items())
+
+    async def start_session(self) -> None:
+        self.ids = (await self.new_session())[0].ids
+        (await self.call("approval.pending", self.ids)).need()  # it waits for the agent
+        await self._learn()
+
+    async def switch(self, action: str, *names: str) -> None:
+        if not self.ids:
+            raise Blocked("without a session, tools.configure would change the default profile")
+        self.enabled |= dict.fromkeys(names, action == "enable")
+        selection = All(*(_has(name, enabled) for name, enabled in self.enabled.items()))
+        shows = {"changed": [*names], "unknown": [self.name], "enabled_toolsets": selection, "reset": True}
+        await self.write(
+            "tools.configure", self.ids | {"action": action, "names": [*names, self.name]}, shows
+        )
+
+
+def _has(name: str, wanted: bool) -> Is:
+    return Is(
+        f"a list {'with' if wanted else 'without'} {name}", lambda names: (names or []).count(name) == wanted
+    )
+
+
+FAMILY = Family(
+    "tools",
+    "A toolset switches the way that was asked, in every list of tools, and in its own profile only.",
+    Toolsets,
+    methods="tools.configure tools.list tools.show toolsets.list",
+    needs=("tools.configure",),
+    opening=[Step(Toolsets.start_session)],
+    steps=[
+        Step(Toolsets.switch, "disable", "file", "clarify"),
+        Step(Toolsets.switch, "enable", "clarify"),
+        Step(Toolsets.switch, "enable", "file"),
+    ],
+    relayed="private",
+)

@@ -1,0 +1,86 @@
+"""The vault: its items are listed without their secrets, and its sources switch as asked."""
+
+from collections.abc import Iterator
+
+from ....engine.check import Unsupported
+from .family import TEXT, Family, NotNow, Read, StateModel, Step, existing, require_new
+from .patterns import All, Is, Json, Rows, Whole
+
+_SECRETS: dict[str, Json] = {
+    "login": {"identifier_type": "username", "identifier": "ada", "password": "not-a-secret"},
+    "address": {"address_line1": "not-a-secret 1", "city": "Nowhere", "postal_code": "0", "country": "NL"},
+}
+NO_SECRET = Is("free of the secret", lambda result: "not-a-secret" not in str(result))
+
+
+class Vault(StateModel):
+    """The vault of one profile."""
+
+    async def open(self) -> None:
+        self.items: dict[str, Whole] = {}
+        rows = (await self.call("vault.sources", {})).need().rows("sources")
+        self.sources = {str(row.get("name")): row for row in rows}
+        self.enabled = {name: row.get("enabled") for name, row in self.sources.items()}
+
+    def reads(self) -> Iterator[Read]:
+        items = {item.fields["id"]: item for item in self.items.values()}
+        yield Read("vault.list", {}, All({"items": self.rows("id", items)}, NO_SECRET))
+        sources = {name: {"enabled": enabled} for name, enabled in self.enabled.items()}
+        yield Read("vault.sources", {}, {"sources": Rows("name", sources | {"local": {"enabled": True}})})
+
+    async def remove(self, id: str, kind: str) -> None:
+        if self.profile:
+            await self.call("vault.remove", {"id": id})
+        await super().remove(id, kind)
+
+    async def add(self, key: str, kind: str) -> None:
+        require_new(self.items, key)
+        fields = {"kind": kind, "label": f"{self.name}-{key} {TEXT}", "origin": f"https://{key}.invalid"}
+        id = (await self.write("vault.add", fields | {"secret": _SECRETS[kind]}, NO_SECRET))["id"]
+        self.gateway.policy.own.add(str(id))  # it may be named once it is removed
+        shown = {name: _SECRETS[kind].get(name) for name in ("identifier", "identifier_type")}
+        self.items[key] = Whole(fields | shown | {"id": id, "backend": "local"}, {})
+
+    async def remove_item(self, key: str) -> None:
+        ids = {"id": existing(self.items, key).fields["id"]}
+        await self.write("vault.remove", ids, {"removed": True})
+        await self.write("vault.remove", ids, {"removed": False})
+        del self.items[key]
+
+    async def switch_source(self, name: str, enabled: bool) -> None:
+        if not (self.profile or self.gateway.policy.trust.private):
+            raise Unsupported("it would change a setting of the user's profile")
+        params = {"name": name, "enabled": enabled}
+        is_installed = bool(existing(self.sources, name).get("installed"))
+        await self.write("vault.source.set", params, params)
+        self.enabled[name] = enabled and is_installed
+
+    async def unlock_and_lock(self, name: str, **params: str) -> None:
+        if not (self.gateway.policy.trust.double and self.enabled.get(name)):
+            raise NotNow  # a real password manager needs its owner's password
+        for method, given, unlocked in (
+            ("vault.unlock", {"name": name, "password": "not-a-secret"}, True),
+            ("vault.lock", params, False),
+        ):
+            await self.write(method, given, {"unlocked" if unlocked else "locked": True})
+            shows = {"sources": Rows("name", {name: {"unlocked": unlocked}})}
+            self.expect(await self.call("vault.sources", {}), shows)
+
+
+FAMILY = Family(
+    "vault",
+    "A vault item is listed, without its secret, until it is removed, and a source switches as asked.",
+    Vault,
+    methods="vault.add vault.list vault.remove vault.sources vault.source.set vault.unlock vault.lock",
+    needs=("vault.add",),
+    opening=[Step(Vault.add, "a", "login"), Step(Vault.add, "b", "address")],
+    steps=[
+        Step(Vault.add, "c", "login"),
+        Step(Vault.switch_source, "bitwarden", True),
+        Step(Vault.unlock_and_lock, "bitwarden"),
+        Step(Vault.switch_source, "bitwarden", False),
+        Step(Vault.remove_item, "a"),
+        Step(Vault.remove_item, "c"),
+    ],
+    has_machine=True,
+)

@@ -1,0 +1,99 @@
+"""Working directories: a session's shows in its info, and puts it under the project that has the folder."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ....clients.gateway import RunSession
+from ..method_setup import CONVERSATION
+from .family import Family, Read, StateModel, Step, existing
+from .patterns import Is, Json, Rows, of_length
+
+# Folders that every host has. Nothing is written to them.
+INSIDE, OUTSIDE = "/usr/lib", "/usr/bin"
+
+
+class Workspaces(StateModel):
+    """One project, the sessions in and out of its folder, and the repositories that a client has reported."""
+
+    has_neighbour = False
+
+    async def open(self) -> None:
+        self.project_id: str | None = None
+        self.sessions: dict[str, RunSession] = {}
+        self.folders: dict[str, str] = {}  # by session
+        self.repos: dict[str, Json] = {}
+
+    def reads(self) -> Iterator[Read]:
+        if self.profile:
+            yield Read("projects.discover_repos", {}, {"repos": self.rows("root", self.repos)})
+        if not self.project_id:
+            yield Read("projects.tree", {}, {"projects": self.rows("id", {})})
+            return
+        inside = [session for key, session in self.sessions.items() if self.folders[key] == INSIDE]
+        rows = {session.stored_id: {"title": session.title, "cwd": INSIDE} for session in reversed(inside)}
+        previews = {"sessionCount": len(inside), "previewSessions": self.rows("id", rows, ordered=True)}
+        yield Read("projects.tree", {}, {"projects": Rows("id", {self.project_id: previews})})
+        limited = {"sessionCount": len(inside), "previewSessions": of_length(min(len(inside), 1))}
+        yield Read(
+            "projects.tree", {"preview_limit": 1}, {"projects": Rows("id", {self.project_id: limited})}
+        )
+        lanes = Is("its sessions, each once", lambda repos: sorted(_ids_in(repos)) == sorted(rows))
+        node = {"id": self.project_id, "sessionCount": len(inside), "repos": lanes}
+        yield Read("projects.project_sessions", {"project_id": self.project_id}, {"project": node})
+        for key, session in self.sessions.items():
+            yield Read("session.activate", session.ids, {"info": {"cwd": self.folders[key]}})
+
+    async def create_project(self) -> None:
+        made = await self.write("projects.create", {"name": self.name, "folders": [INSIDE], "use": False})
+        self.project_id = made["project"].get("id")
+        self.undo.push_async_callback(self.call, "projects.delete", {"id": self.project_id})
+
+    async def create_session(self, key: str, folder: str) -> None:
+        self.sessions[key], made = await self.new_session(cwd=folder, messages=CONVERSATION)
+        self.folders[key] = folder
+        self.expect(made, {"info": {"cwd": folder}})
+
+    async def _move(self, key: str, folder: str, method: str, ids: Json) -> None:
+        await self.write(method, ids | {"cwd": folder}, {"cwd": folder})
+        self.folders[key] = folder
+        await self.expect_event("session.info", self.sessions[key].id, {"cwd": folder})
+
+    async def set_directory(self, key: str, folder: str) -> None:
+        await self._move(key, folder, "session.cwd.set", existing(self.sessions, key).ids)
+
+    async def move_workspace(self, key: str, folder: str) -> None:
+        ids = {"session_key": existing(self.sessions, key).stored_id}
+        await self._move(key, folder, "session.workspace.move", ids)
+
+    async def record_repos(self, *names: str) -> None:
+        repos = {f"/srv/{self.name}/{name}": {"label": f"The {name}"} for name in names}
+        given = [{"root": root} | fields for root, fields in repos.items()]
+        shows = {"accepted": True, "repos": self.rows("root", repos)}
+        await self.write("projects.record_repos", {"repos": given}, shows)
+        self.repos = repos
+
+
+def _ids_in(repos: Any) -> list[str]:
+    lanes = [lane for repo in repos or () for lane in repo.get("groups") or ()]
+    return [str(row.get("id")) for lane in lanes for row in lane.get("sessions") or ()]
+
+
+FAMILY = Family(
+    "workspaces",
+    "A session's working directory reads back, and lists the session under the project with that folder.",
+    Workspaces,
+    methods="""session.cwd.set session.workspace.move projects.tree projects.project_sessions
+        projects.record_repos projects.discover_repos""",
+    needs=("projects.create", "session.cwd.set"),
+    opening=[Step(Workspaces.create_project)],
+    steps=[
+        Step(Workspaces.create_session, "a", INSIDE),
+        Step(Workspaces.create_session, "b", OUTSIDE),
+        Step(Workspaces.set_directory, "b", INSIDE),
+        Step(Workspaces.move_workspace, "a", OUTSIDE),
+        Step(Workspaces.record_repos, "one", "two"),
+        Step(Workspaces.record_repos, "two"),
+        Step(Workspaces.record_repos),
+    ],
+    relayed="never",
+)
