@@ -23,7 +23,7 @@ class Toolsets(StateModel):
 
     async def _learn(self) -> None:
         listed = (await self.call("toolsets.list", self.ids)).need()
-        self.expect(listed, {"toolsets": Rows("name", dict.fromkeys(TOOLSETS, {}))})
+        self.expect(listed, {"toolsets": Rows("name", {name: {} for name in TOOLSETS})})
         rows = [row for row in listed.rows("toolsets") if row.get("name") in TOOLSETS]
         self.enabled = {row["name"]: bool(row.get("enabled")) for row in rows}
 
