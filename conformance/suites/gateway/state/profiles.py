@@ -65,11 +65,21 @@ class Profiles(StateModel):
             shows = {"found": True} | avatar if profile.has_avatar else {"found": False}
             yield Read("profiles.get_asset", profile.named | {"asset": "avatar"}, shows)
 
+    @property
+    def _is_pinned(self) -> Any:
+        """Hermes pins only a model that its host can vouch for, and says whether it has."""
+        return self.gateway.policy.trust.double or Is("true or false", lambda value: isinstance(value, bool))
+
     async def _create(self, key: str, params: Json, inherited: Json) -> None:
         given = {"name": f"{self.name}-{key}", "description": f"Profile {key} {TEXT}"} | params
         shows = {"ok": True, "name": given["name"], "path": PRESENT}
-        shows |= {"soul_written": "soul" in params, "model_set": "model" in params}
-        await self.write("profiles.create", given | {"no_alias": True, "mirror_credentials": False}, shows)
+        shows |= {"soul_written": "soul" in params, "model_set": "model" in params and self._is_pinned}
+        shows["mirrored"] = dict.fromkeys(("env", "auth", "model_inherited", "voice"), False)
+        made = await self.write(
+            "profiles.create", given | {"no_alias": True, "mirror_credentials": False}, shows
+        )
+        if "model" in params and not made.get("model_set"):
+            given |= dict.fromkeys(("model", "provider"), Is("any", lambda _: True))
         self.profiles[key] = ProfileState(inherited | given)
 
     async def create(self, key: str, **params: Any) -> None:
@@ -88,6 +98,13 @@ class Profiles(StateModel):
         shows = {"ok": True, "applied": equal_to({applied: True}, f"{applied} alone")}
         await self.write("profiles.configure", profile.named | fields, shows)
         profile.fields |= fields
+
+    async def pin_model(self, key: str, **fields: str) -> None:
+        profile = existing(self.profiles, key)
+        params = profile.named | fields | {"confirm_expensive_model": True}
+        answer = await self.write("profiles.configure", params, {"applied": {"model": self._is_pinned}})
+        self.expect(answer, {"ok": answer.get("applied", "model") is True})
+        profile.fields |= fields if answer.get("ok") else {}
 
     async def write_meta(self, key: str, *, stale: bool = False, **meta: Any) -> None:
         profile = existing(self.profiles, key)
@@ -120,7 +137,7 @@ FAMILY = Family(
         Step(Profiles.create_again, "a"),
         Step(Profiles.configure, "a", "description", description="Changed"),
         Step(Profiles.configure, "b", "soul", soul="Be brief."),
-        Step(Profiles.configure, "a", "model", model="testkit-two", provider="custom"),
+        Step(Profiles.pin_model, "a", model="testkit-two", provider="custom"),
         Step(Profiles.configure, "a", "toolsets", enabled_toolsets=["file"]),
         Step(Profiles.configure, "a", "toolsets", enabled_toolsets=[]),
         Step(Profiles.write_meta, "a", colour="red", mood=TEXT),

@@ -1,4 +1,4 @@
-"""Projects: their fields, folders and archive, by id, by folder and in each list."""
+"""Projects: their fields, folders and archive, by id and in each list."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -32,7 +32,8 @@ class ProjectState:
     def node(self) -> Json:
         """How `projects.tree` shows it."""
         shown = {key: self.fields[key] for key in ("id", "color", "icon")}
-        return shown | {"label": self.fields["name"], "path": self.fields["primary_path"], "isAuto": False}
+        shown |= {"label": self.fields["name"], "path": self.fields["primary_path"]}
+        return shown | {"isAuto": False, "isNoProject": False, "sessionCount": 0}
 
 
 class Projects(StateModel):
@@ -50,12 +51,8 @@ class Projects(StateModel):
         yield Read("projects.list", {}, self._listed())
         nodes = self.rows("id", {project.fields["id"]: project.node for project in current})
         yield Read("projects.tree", {}, {"projects": nodes, "active_id": self.active})
-        for key, project in self.projects.items():
+        for project in self.projects.values():
             yield Read("projects.get", project.ids, {"project": project.whole})
-            inside = self._path(key, "more/below")
-            is_owner = project in current and self._path(key, "more") in project.folders
-            owner = project.whole if is_owner else Is("another", lambda found: self.stem not in str(found))
-            yield Read("projects.for_cwd", {"cwd": inside}, {"cwd": inside, "project": owner})
         for project in self.deleted[-1:]:
             yield Read("projects.get", project.ids, REFUSED)
 
@@ -149,11 +146,10 @@ class Projects(StateModel):
 
 FAMILY = Family(
     "projects",
-    "A project reads back by id, by folder and in each list, and a change touches only what it names.",
+    "A project reads back by id and in each list, and a change touches only what it names.",
     Projects,
     methods="""projects.create projects.update projects.add_folder projects.remove_folder projects.set_primary
-        projects.archive projects.set_active projects.delete projects.get projects.list projects.tree
-        projects.for_cwd""",
+        projects.archive projects.set_active projects.delete projects.get projects.list projects.tree""",
     needs=("projects.create",),
     opening=[
         Step(

@@ -35,7 +35,8 @@ class Toolsets(StateModel):
         if self.ids:
             offered = Is("the enabled toolsets' tools, counted", self._is_offered)
             yield Read("tools.show", self.ids, offered)
-        if self.profile:
+        # Until a selection is saved, Hermes 0.21.4 can describe every toolset as off.
+        if self.profile and self.last_write == "tools.configure":
             yield Read("profiles.describe", {"name": self.profile}, {"toolsets": Rows("name", rows)})
 
     def _is_offered(self, result: Json) -> bool:

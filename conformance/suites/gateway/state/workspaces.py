@@ -29,6 +29,8 @@ class Workspaces(StateModel):
         if not self.project_id:
             yield Read("projects.tree", {}, {"projects": self.rows("id", {})})
             return
+        yield Read("projects.for_cwd", {"cwd": INSIDE}, {"cwd": INSIDE, "project": {"id": self.project_id}})
+        yield Read("projects.for_cwd", {"cwd": OUTSIDE}, {"cwd": OUTSIDE, "project": None})
         inside = [session for key, session in self.sessions.items() if self.folders[key] == INSIDE]
         rows = {session.stored_id: {"title": session.title, "cwd": INSIDE} for session in reversed(inside)}
         previews = {"sessionCount": len(inside), "previewSessions": self.rows("id", rows, ordered=True)}
@@ -83,7 +85,7 @@ FAMILY = Family(
     "A session's working directory reads back, and lists the session under the project with that folder.",
     Workspaces,
     methods="""session.cwd.set session.workspace.move projects.tree projects.project_sessions
-        projects.record_repos projects.discover_repos""",
+        projects.for_cwd projects.record_repos projects.discover_repos""",
     needs=("projects.create", "session.cwd.set"),
     opening=[Step(Workspaces.create_project)],
     steps=[
