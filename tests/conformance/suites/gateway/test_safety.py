@@ -43,7 +43,8 @@ async def test_default_run_leaves_a_populated_gateway_alone(start_mock):
     assert not any(id in text for id in theirs for text in sent)
     run = [(METHODS[name], params) for name, params in calls_in(sent) if name in METHODS and params != PROBE]
     assert {method.name for method, _ in run if method.effect not in ("read", "session")} == {
-        "session.delete"
+        "session.delete",
+        "session.set_hidden",
     }
     assert not any(method.calls_model or "foreign" in method.name for method, _ in run)
     assert "untried" not in report.coverage.methods.values()
