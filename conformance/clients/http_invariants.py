@@ -1,12 +1,14 @@
 """The invariants of HTTP: checks that are judged on every exchange, whoever made it."""
 
-from collections.abc import Callable, Container, Iterable
+import re
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ...contracts import Schema, SchemaProblem
-from ..engine.check import Check, Failed, invariant
+from ..engine.check import SHOULD, Check, Failed, invariant
 from ..engine.results import Results
+from ..safety.fields import USERS_KEYS, dig
 from ..safety.operation_call import OperationRequest
 from .http_response import HttpResponse, SentRequest
 
@@ -25,11 +27,37 @@ FRESH_ID = invariant(
     "A new object does not take the id of one that was there before.",
     source="RFC 9110 §15.3.2",
 )
+PROBLEM_STATUS = invariant(
+    "http.problem-status", "The `status` in a problem is the response's own.", source="RFC 9457 §3.1.2"
+)
+NO_REPEATS = invariant(
+    "http.no-repeats",
+    "No list holds one object twice, nor does a list of what a server offers.",
+    source=_CONTRACT,
+)
+NO_CREDENTIALS = invariant(
+    "http.secrets.fields",
+    "No reply has a field, beyond its contract, that looks like a credential.",
+    source="EDITH 0.4.0 docs: build security, provider login, capabilities",
+    level=SHOULD,
+)
 SET_UP = invariant(
     "run.set-up", "The objects that several checks share can be made.", source="the operations' contracts"
 )
 
 _NOT_THE_SERVERS_FAULT = (501, 502, 503, 504)
+# Lists that a server makes, and whose items mean nothing more by being there twice.
+_SETS = {"runtimeProviders", "contracts", "transports", "protocols", "discoveredTools", "choices"}
+_SETS |= {"nativeMethods", "notifications", "serverRequests"}
+_CREDENTIAL_NAME = re.compile(
+    r"(token|passw(or)?d|secret|(api|private|access|signing)[-_]?key|credentials?|authorization|bearer"
+    r"|device[-_]?code)$",
+    re.IGNORECASE,
+)
+_NO_CREDENTIAL = re.compile(r".{0,7}|.*(\*\*\*|redacted).*", re.IGNORECASE)
+_PAGE_TOKEN = re.compile("page|next|cursor|continuation", re.IGNORECASE)
+# What a client or a runtime wrote. `http.secrets.echo` judges the declared fields of `authorization`.
+_NOT_THE_SERVERS = USERS_KEYS | {"authorization", "structuredContent", "content", "errors"}
 _ALWAYS_NEW = {
     "createPool": "pool",
     "createToolBundle": "bundle",
@@ -64,6 +92,11 @@ class HttpInvariants:
             self._judge(
                 FRESH_ID, reply, fresh, "a new id", "reused id", "an id that was listed before the run"
             )
+        if reply.media_type == "application/problem+json" and type(stated := reply.get("status")) is int:
+            cause = "the problem states another status"
+            self._judge(PROBLEM_STATUS, reply, stated == status, f"the status {status}", cause, str(stated))
+        if isinstance(reply.json, dict) and operation.id != "invokeHermesRpc" and not call.junk:
+            self._contents(reply)
         if spec is None or spec.media_type is None:
             return
         if (
@@ -80,6 +113,24 @@ class HttpInvariants:
         # Likewise an echo of an invalid body is the same fault as accepting it.
         if spec.schema and "json" in spec.media_type and (not call.junk if reply.ok else fits):
             self._body(SCHEMA if reply.ok else PROBLEM, reply, spec.schema)
+
+    def _contents(self, reply: HttpResponse) -> None:
+        """Judge what no schema here forbids: repeated items, and credentials in fields of a server's own."""
+        repeated, credentials = set[str](), set[str]()
+        for name, value in _own_fields(reply.json):
+            if isinstance(value, str):
+                is_named = _CREDENTIAL_NAME.search(name) and not _PAGE_TOKEN.search(name)
+                if is_named and not _NO_CREDENTIAL.fullmatch(value):
+                    reply.redactor.add(value)
+                    credentials.add(name)
+            elif isinstance(value, list) and (name == "items" or name in _SETS):
+                keys = [repr(dig(item, "id") or item) for item in value]
+                repeated |= {name} if len(set(keys)) < len(keys) else set()
+        if reply.ok:
+            twice = f"{', '.join(sorted(repeated))} has an item twice"
+            self._judge(NO_REPEATS, reply, not repeated, "each item once", twice, twice)
+        shown = f"it has {', '.join(sorted(credentials))}"
+        self._judge(NO_CREDENTIALS, reply, not credentials, "a reply without credentials", shown, shown)
 
     def _is_fault(self, status: int, call: OperationRequest) -> bool:
         """A bad gateway is the server's own fault when it passed on what it should have refused."""
@@ -133,6 +184,18 @@ class HttpInvariants:
             self.results.failed(
                 check, Failed(str(problem), observed, subject=subject, exchange=exchange, cause=cause)
             )
+
+
+def _own_fields(document: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield the name and value of each field, at any depth, whose name the server chose."""
+    waiting: list[Any] = [document]
+    while waiting:
+        holder = waiting.pop()
+        if isinstance(holder, list):
+            waiting += holder
+        elif isinstance(holder, dict):
+            yield from holder.items()
+            waiting += [value for name, value in holder.items() if name not in _NOT_THE_SERVERS]
 
 
 def _describe(document: Any, path: tuple[str | int, ...]) -> str:

@@ -11,6 +11,17 @@ from .fixed_values import Path, is_count
 LONGEST = 10_000  # a bound beyond this is not worth a request
 _SHAPES = ("format", "pattern")  # which a placeholder may break too
 WRONG_WORD = "not-one-of-these"
+# Words that a server might know from a related enum, a state or Hermes, by the name of an outermost field.
+_RELATED_WORDS = {
+    "action": ("drain", "suspend", "resume", "pause", "delete"),
+    "type": ("stop", "interrupt", "cancel", "delete"),
+    "desiredState": ("ready", "suspended", "draining"),
+    "status": ("running", "deleted"),
+    "mode": ("queue", "interrupt"),
+    "decision": ("once", "always"),
+    "transport": ("http", "callback", "stdio"),
+    "approvalPolicy": ("manual",),
+}
 _MISSHAPEN = ("not valid!", "0", "")  # for patterns and formats: the first that does not fit is used
 
 
@@ -33,6 +44,10 @@ def _wrong_values(schema: Schema, path: Path, value: Any) -> Iterator[tuple[str,
     node = schema.json
     if "enum" in node or "const" in node:
         yield "enum", "outside its allowed values", WRONG_WORD
+    if len(path) == 1 and (words := node.get("enum")):
+        for word in (*_RELATED_WORDS.get(path[0], ()), str(words[0]).upper()):
+            if word not in words:
+                yield "enum", f"as {word!r}, which is not among its allowed values", word
     for wrong in (7, "seven", [7]):
         if any(problem.keyword == "type" and not problem.path for problem in schema.problems(wrong)):
             yield "type", f"of the wrong type ({wrong!r})", wrong
