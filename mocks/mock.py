@@ -70,6 +70,10 @@ class Mock:
         except Exception as error:
             return crashed(self.env, request, error)
 
+    def recorded(self, socket: Socket) -> Socket:
+        """Return what to serve a gateway client on. A mock with a journal records what passes."""
+        return socket
+
     async def open_socket(self, request: Request, socket: Socket) -> None:
         """Serve a WebSocket until it closes."""
         route, path_params, _ = self.router.find(SOCKET, request.path)

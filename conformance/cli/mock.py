@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ...contracts import InputError, load
 from ...contracts.extensions import load_extensions
@@ -22,6 +23,7 @@ _STDIO_OPTIONS = {
     "like",
     "modules",
     "seed",
+    "now",
     "contracts",
     "scenario",
     "stateless",
@@ -37,7 +39,11 @@ _STDIO_OPTIONS = {
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 takes a free one."
 )
-@click.option("--stdio", is_flag=True, help="Serve only the gateway, on standard input and output.")
+@click.option(
+    "--stdio",
+    is_flag=True,
+    help="Serve the gateway on standard input and output; with --port, all the rest too.",
+)
 @click.option(
     "--token",
     "tokens",
@@ -73,6 +79,7 @@ _STDIO_OPTIONS = {
 )
 @click.option("--load", "modules", multiple=True, metavar="MODULE", help="Take personalities from a module.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Ids and generated replies follow it.")
+@click.option("--now", metavar="ISO_TIME", help="Start the clock there, and move it only by `advance`.")
 @contracts_option
 @click.option(
     "--scenario", type=click.Path(path_type=Path), help="A YAML or JSON file of controls to start with."
@@ -110,7 +117,8 @@ def command(
 ) -> None:
     """Serve a mock control plane, a gateway at /api/ws and a model at /v1, with controls under /__mock__/.
 
-    Once it answers, the first line of standard output is its address.
+    Once it answers, the first line of standard output is its address; with --stdio, that of
+    standard error.
     """
     _refuse_idle_options(click.get_current_context())
     load_extensions(modules)
@@ -121,7 +129,13 @@ def command(
     from ...mocks.adapters.server import new_loop
 
     with asyncio.Runner(loop_factory=new_loop) as runner:
-        runner.run(_serve(settings, None if stdio else (host, port), scenario))
+        runner.run(
+            _serve(settings, (host, port) if _listens(click.get_current_context()) else None, scenario, stdio)
+        )
+
+
+def _listens(context: click.Context) -> bool:
+    return not context.params["stdio"] or context.get_parameter_source("port") is ParameterSource.COMMANDLINE
 
 
 def _refuse_idle_options(context: click.Context) -> None:
@@ -129,8 +143,8 @@ def _refuse_idle_options(context: click.Context) -> None:
     values = context.params
     if values["list_defects"]:
         refuse(context, values.keys() - {"list_defects", "modules"}, "--list-defects only prints")
-    if values["stdio"]:
-        refuse(context, values.keys() - _STDIO_OPTIONS, "--stdio serves only the gateway, and on no port")
+    if not _listens(context):
+        refuse(context, values.keys() - _STDIO_OPTIONS, "--stdio without --port serves only the gateway")
     if values["stateless"]:
         refuse(context, ["store", "providers", "secrets"], "--stateless keeps no state")
     kinds = {text.partition("=")[0] for text in values["providers"]}
@@ -182,8 +196,11 @@ def _settings(
     )
 
 
-async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_file: Path | None) -> None:
+async def _serve(
+    settings: Settings, where: tuple[str, int] | None, scenario_file: Path | None, stdio: bool
+) -> None:
     from ...mocks.adapters.server import address, allow_many_files, bind, listening, require_token
+    from ...mocks.adapters.stdio import serve_stdio
     from ...mocks.controls.workspaces import Workspaces
     from ...mocks.core.environment import IN_PROCESS_URL
 
@@ -193,8 +210,6 @@ async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_fil
 
         scenario = read_scenario(scenario_file)
     if where is None:
-        from ...mocks.adapters.stdio import serve_stdio
-
         async with Workspaces(settings, IN_PROCESS_URL, scenario) as workspaces:
             return await serve_stdio(workspaces.mock)
     require_token(settings, where[0])
@@ -213,7 +228,7 @@ async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_fil
             Workspaces(settings, address(listener), scenario) as workspaces,
             listening(workspaces, listener),
         ):
-            click.echo(workspaces.url)
+            click.echo(workspaces.url, err=stdio)
             served = workspaces.mock.env.contracts
             counts = f"{len(served.operations)} operations, {len(served.methods)} methods"
             click.echo(f"{counts}, like {settings.like}, authentication: {settings.authentication}", err=True)
@@ -221,6 +236,9 @@ async def _serve(settings: Settings, where: tuple[str, int] | None, scenario_fil
                 f"gateway: ws{workspaces.url[4:]}/api/ws  controls: {workspaces.url}/__mock__/openapi.json",
                 err=True,
             )
+            if stdio:
+                workspaces.on_stdio = True
+                workspaces.mock.env.spawn(serve_stdio(workspaces.mock)).add_done_callback(end)
             await stop.wait()
 
 

@@ -24,7 +24,9 @@ class GatewayClient:
         """Return a method's result, or raise its `RpcError`."""
         id = next(self._ids)
         self._send(id=id, method=method, params=params)
-        reply = self._take(f"reply to {method}", lambda frame: frame.get("id") == id and "method" not in frame)
+        reply = self._take(
+            f"reply to {method}", lambda frame: frame.get("id") == id and "method" not in frame
+        )
         if "error" in reply:
             raise RpcError(**reply["error"])
         return reply["result"]

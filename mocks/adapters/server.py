@@ -14,6 +14,7 @@ from ..core.outbound import is_loopback
 from ..core.settings import MAX_BODY_BYTES, MAX_CONNECTIONS, Settings
 from ..mock import Mock
 from .asgi import App, Served
+from .http_protocol import HttpProtocol
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ async def listening(served: Served, listener: socket.socket) -> AsyncIterator[No
     config = uvicorn.Config(
         App(served),
         interface="asgi3",
-        http="httptools",
+        http=HttpProtocol,
         ws="websockets-sansio",
         ws_max_size=MAX_BODY_BYTES,
         ws_per_message_deflate=False,

@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO
 
+from ..core.messages import Socket
 from ..core.settings import MAX_BODY_BYTES
 from ..gateway import BufferedConnection, RpcError
 
@@ -18,20 +19,13 @@ if TYPE_CHECKING:
 
 async def serve_stdio(mock: Mock, source: BinaryIO | None = None, sink: BinaryIO | None = None) -> None:
     """Serve the mock's gateway until the input ends and the calls read so far are answered."""
-    output = sink or sys.stdout.buffer
     connection = BufferedConnection(mock.gateway, "stdio")
-
-    async def transmit(data: bytes) -> None:
-        try:
-            output.write(data + b"\n")
-            output.flush()
-        except OSError:
-            connection.close()
-
-    connection.open()
     # A reader of its own: a thread left blocked on `sys.stdin` would hold its lock at exit.
     lines = _lines(source or open(sys.stdin.fileno(), "rb", closefd=False))  # noqa: SIM115
-    tasks = [mock.env.spawn(connection.pump(transmit)), mock.env.spawn(_read(connection, lines))]
+    pipes = mock.recorded(_Pipes(connection, lines, sink or sys.stdout.buffer))
+    connection.open()
+    writing = mock.env.spawn(connection.pump(lambda data: pipes.send(data.decode())))
+    tasks = [writing, mock.env.spawn(_read(connection, pipes))]
     try:
         await connection.closed.wait()
         await connection.drain()
@@ -41,14 +35,42 @@ async def serve_stdio(mock: Mock, source: BinaryIO | None = None, sink: BinaryIO
             task.cancel()
 
 
-async def _read(connection: BufferedConnection, lines: asyncio.Queue[bytes | None]) -> None:
-    try:
-        while (line := await lines.get()) != b"":
+class _Pipes:
+    """Standard input and output as a socket, with a frame to a line."""
+
+    def __init__(
+        self, connection: BufferedConnection, lines: asyncio.Queue[bytes | None], sink: BinaryIO
+    ) -> None:
+        self._connection, self._lines, self._sink = connection, lines, sink
+
+    async def accept(self) -> None:
+        """There is no handshake."""
+
+    async def receive(self) -> str | bytes | None:
+        while (line := await self._lines.get()) is None or line.isspace():
             if line is None:
                 limit = f"parse error: a line may have at most {MAX_BODY_BYTES // 2**20} MiB"
-                connection.send(RpcError(-32700, limit).frame(None))
-            else:
-                await connection.receive_text(line)
+                self._connection.send(RpcError(-32700, limit).frame(None))
+        try:
+            return line.decode("utf-8-sig") if line else None
+        except UnicodeDecodeError:
+            return line
+
+    async def send(self, text: str) -> None:
+        try:
+            self._sink.write(text.encode() + b"\n")
+            self._sink.flush()
+        except OSError:
+            await self.close()
+
+    async def close(self, code: int = 1000) -> None:
+        self._connection.close(code)
+
+
+async def _read(connection: BufferedConnection, pipes: Socket) -> None:
+    try:
+        while (line := await pipes.receive()) is not None:
+            await connection.receive_text(line)
         await asyncio.gather(*connection.pooled_calls)
     finally:
         connection.close()

@@ -1,7 +1,10 @@
 """Checking JWTs against an issuer's published keys."""
 
 import asyncio
+import time
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import jwt
 
@@ -10,6 +13,7 @@ from .stores import Principal
 
 ALGORITHMS = ("RS256", "ES256", "EdDSA")
 REFRESH_SECONDS = 60
+SKEW_SECONDS = 60  # how far ahead the issuer's clock may be
 
 
 class Issuer:
@@ -44,19 +48,26 @@ class Issuer:
         """ValueError unless the signature, issuer, audience and times all hold."""
         try:
             wanted = jwt.get_unverified_header(token).get("kid")
-            key = next((key for key in self._keys if wanted in (None, key.key_id)), None)
-            if key is None:
-                raise ValueError("its key is not among the issuer's")
-            claims = jwt.decode(
-                token,
-                key,
-                ALGORITHMS,
-                issuer=self._name,
-                audience=self._audience,
-                options={"require": ["exp", "sub", "tenant_id"]},
-            )
+            claims = self._claims(token, [key for key in self._keys if wanted in (None, key.key_id)])
         except jwt.PyJWTError as error:
             raise ValueError(error) from None
+        if int(claims["exp"]) <= time.time():
+            raise ValueError("it has expired")
         if not isinstance(claims["tenant_id"], str):
             raise ValueError("tenant_id must be a string")
         return Principal(claims["tenant_id"], claims["sub"])
+
+    def _claims(self, token: str, keys: list[jwt.PyJWK]) -> dict[str, Any]:
+        """Return the claims under the first key that has signed the token, which need not name one."""
+        for key in keys:
+            with suppress(jwt.InvalidSignatureError, jwt.InvalidAlgorithmError):
+                return jwt.decode(
+                    token,
+                    key,
+                    ALGORITHMS,
+                    issuer=self._name,
+                    audience=self._audience,
+                    leeway=SKEW_SECONDS,
+                    options={"require": ["exp", "sub", "tenant_id"]},
+                )
+        raise ValueError("none of the issuer's keys has signed it")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
@@ -48,6 +49,7 @@ class MockOptions(TypedDict, total=False):
     allow_hosts: Sequence[str]
     login: tuple[str, str] | None
     allow_origins: Sequence[str]
+    now: str | datetime | None
 
 
 class RunningMock(Controls):

@@ -35,6 +35,10 @@ async def answer_control(workspaces: "Workspaces", workspace: str, request: Requ
             raise Problem(
                 409, "Not resettable", "A reset would lose stored data or runtimes; use a workspace"
             )
+        if workspaces.on_stdio and not workspace:
+            raise Problem(
+                409, "Not resettable", "A reset would end the gateway on stdio; start a new process"
+            )
         await workspaces.reset(workspace)
         return Response(204)
     elif route == ("GET", "openapi.json"):

@@ -31,6 +31,7 @@ class Workspaces:
     def __init__(self, settings: Settings, url: str, scenario: "Scenario | None" = None) -> None:
         self.settings, self.url, self.scenario = settings, url, scenario
         self.mocks: dict[str, ControlledMock] = {}
+        self.on_stdio = False  # whether the root mock also serves standard input and output
         self._open = settings.authentication == "none"
         self._hosts = {urlsplit(url).netloc, urlsplit(settings.public_url or url).netloc}
         self._changing = asyncio.Lock()

@@ -1,4 +1,4 @@
-"""The mock's time: the wall clock plus whatever a test has added."""
+"""The mock's time: the wall clock, or a fixed start, plus whatever a test has added."""
 
 import asyncio
 import time
@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 LAST_SECOND = 253_402_300_799  # 9999-12-31T23:59:59Z
+ROUNDING = 1e-5  # so that two waits of 0.1 s end within an advance of 0.2 s
 
 
 class Timer:
@@ -15,11 +16,21 @@ class Timer:
 
     def __init__(self, clock: "Clock", due: float, callback: Callable[[], Any]) -> None:
         self.clock, self.due, self.callback = clock, due, callback
-        self.handle = asyncio.get_running_loop().call_later(due - clock.now(), self.fire)
+        self.handle = self.schedule()
         clock.timers[self] = None
 
+    def schedule(self) -> asyncio.TimerHandle | None:
+        """Have the loop fire it when it is due. On a clock that stands still, only `advance` gets there."""
+        left = self.due - self.clock.now()
+        return (
+            None
+            if self.clock.stands_still and left > 0
+            else asyncio.get_running_loop().call_later(left, self.fire)
+        )
+
     def cancel(self) -> None:
-        self.handle.cancel()
+        if self.handle:
+            self.handle.cancel()
         self.clock.timers.pop(self, None)
 
     def fire(self) -> None:
@@ -30,12 +41,15 @@ class Timer:
 class Clock:
     """Tells the time and runs timers; a test can advance it."""
 
-    def __init__(self) -> None:
+    def __init__(self, start: float | None = None) -> None:
+        """With a `start`, it stands there until it is advanced."""
+        self.stands_still = start is not None
+        self._base = time.time if start is None else lambda: start
         self.offset = 0.0
         self.timers: dict[Timer, None] = {}
 
     def now(self) -> float:
-        return time.time() + self.offset
+        return self._base() + self.offset
 
     def iso(self, after: float = 0) -> str:
         """An RFC 3339 timestamp, `after` seconds from now. Its text sorts as time does."""
@@ -70,15 +84,16 @@ class Clock:
         await settle()
         while self.timers:
             first = min(self.timers, key=lambda timer: timer.due)
-            if first.due > time.time() + end:
+            if first.due > self._base() + end + ROUNDING:
                 break
-            self.offset = max(self.offset, first.due - time.time())
+            self.offset = max(self.offset, first.due - self._base())
             first.fire()
             await settle()
         self.offset = max(self.offset, end)
         for timer in self.timers:
-            timer.handle.cancel()
-            timer.handle = asyncio.get_running_loop().call_later(timer.due - self.now(), timer.fire)
+            if timer.handle:
+                timer.handle.cancel()
+            timer.handle = timer.schedule()
 
     def stop(self) -> None:
         for timer in list(self.timers):

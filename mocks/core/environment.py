@@ -36,7 +36,7 @@ class Environment:
         self.contracts = settings.contracts or personality.contracts
         self.behaviour = behaviour(overrides, settings.stateful)
         self.url = IN_PROCESS_URL  # a server replaces it with its own address
-        self.clock = Clock()
+        self.clock = Clock(settings.start_time)
         leaves_traces = parse_location(settings.store)[0] != "memory" or any(settings.providers.values())
         self.ids = Ids(self, None if leaves_traces else settings.seed)
         self.holds = Holds()

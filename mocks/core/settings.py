@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from ipaddress import ip_network
 from typing import Any
 
@@ -37,6 +39,7 @@ class Settings:
     allow_hosts: Sequence[str] = ()  # hosts or networks that it may call besides loopback
     login: tuple[str, str] | None = field(default=None, repr=False)  # the gateway's user and password
     allow_origins: Sequence[str] = ()  # web pages that may use the gateway, besides those Hermes accepts
+    now: str | datetime | None = None  # where the clock starts; it then moves only when advanced
 
     def __post_init__(self) -> None:
         oidc = (self.oidc_issuer, self.oidc_audience, self.oidc_jwks)
@@ -48,6 +51,10 @@ class Settings:
             raise InputError("a login is a user and a password: USER:PASSWORD, or a pair in Python")
         if not all(_ORIGIN.fullmatch(origin) for origin in self.allow_origins):
             raise InputError("an allowed origin is SCHEME://HOST[:PORT] or null, with no path or wildcard")
+        if self.start_time is not None and self.providers:
+            raise InputError(
+                "a clock that stands still cannot time real runtimes; leave out --now or --provider"
+            )
         for host in self.allow_hosts:
             try:
                 if not re.fullmatch(r"[\w.-]+", host):
@@ -61,6 +68,17 @@ class Settings:
     def allows_origin(self, origin: str) -> bool:
         """Return whether an Origin header is one of `allow_origins`, however those were typed."""
         return origin in (_UNSENT.sub(r"\1\2", item.lower().removesuffix("/")) for item in self.allow_origins)
+
+    @property
+    def start_time(self) -> float | None:
+        """`now` in Unix seconds. A time without an offset is UTC, so that it is the same on every machine."""
+        if self.now is None:
+            return None
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(str(self.now).strip().upper())
+            if 1970 <= moment.year < 9000:
+                return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        raise InputError("write --now as an ISO 8601 time from 1970 to 8999, such as 2030-01-31T12:00:00Z")
 
     @property
     def authentication(self) -> str:

@@ -34,7 +34,7 @@ def http(gated):
 
 
 def differences(ours, theirs, path, subset):
-    """Yield where keys or types differ. Each of our list items must be like one of theirs, if they have any."""
+    """Yield where keys or types differ. Each of our list items must be like one of theirs, if any."""
     if isinstance(ours, dict) and isinstance(theirs, dict):
         yield from (f"{path}.{key}: extra" for key in ours.keys() - theirs.keys())
         yield from (f"{path}.{key}: missing" for key in theirs.keys() - ours.keys() if not subset)
@@ -52,7 +52,9 @@ def test_every_get_route_has_the_shape_of_hermes(mock, http):
     ids = [take_a_turn(client) for client in clients]
     for client, id in zip(clients, ids, strict=True):
         client.patch(f"/api/sessions/{id}", json={"title": "A title"}).raise_for_status()
-    paths = [path for method, path in ROUTES if method == "GET" and path.startswith("/api/") and "..." not in path]
+    paths = [
+        path for method, path in ROUTES if method == "GET" and path.startswith("/api/") and "..." not in path
+    ]
     found = set()
     for path in [*paths, "/api/sessions/search?q=marvel"]:
         ours, theirs = (
@@ -60,7 +62,7 @@ def test_every_get_route_has_the_shape_of_hermes(mock, http):
             for client, id in zip(clients, ids, strict=True)
         )
         found.update(differences(ours, theirs, path, path in SUBSETS))
-    assert sorted(found) == []
+    assert not found, "\n".join(sorted(found))
 
 
 @STORIES
@@ -71,8 +73,15 @@ def test_a_story_that_also_holds_on_the_mock(http, story):
 @pytest.mark.parametrize("origin", ["http://localhost:5173", "tauri://localhost", "http://[::1]:3000"])
 def test_without_a_login_status_and_cors_are_alike(hermes, hermes_server, origin):
     def seen(url):
-        asking = {"Origin": origin, "Access-Control-Request-Method": "GET", "Access-Control-Request-Headers": "x-a"}
-        replies = [httpx.request(verb, f"{url}/api/status", headers=asking, timeout=60) for verb in ("GET", "OPTIONS")]
+        asking = {
+            "Origin": origin,
+            "Access-Control-Request-Method": "GET",
+            "Access-Control-Request-Headers": "x-a",
+        }
+        replies = [
+            httpx.request(verb, f"{url}/api/status", headers=asking, timeout=60)
+            for verb in ("GET", "OPTIONS")
+        ]
         allowed = [(one.status_code, one.headers.get("access-control-allow-origin")) for one in replies]
         return allowed, sorted(replies[0].json()), "access-control-allow-credentials" in replies[0].headers
 

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import msgspec
-
 from ...core.messages import Problem, Request, Response
 from ..home.profile import Profile
 from ..live.state import GatewayState
@@ -40,15 +38,15 @@ class DashboardCall:
         raise DashboardError(404, f"There is no profile {name!r}")
 
     def query(self, kind: type[T]) -> T:
-        """Return the query as a struct, or refuse with 422."""
+        """Return the query as a dataclass, or refuse with 422."""
         return _converted(self.request.query, kind, "query")
 
     def body(self, kind: type[T]) -> T:
-        """Return the JSON body as a struct, or refuse with 422."""
+        """Return the JSON body as a dataclass, or refuse with 422."""
         try:
             sent = self.request.json()
         except Problem as problem:
-            raise _invalid("body", problem.detail) from None
+            raise invalid("body", problem.detail) from None
         return _converted(sent, kind, "body")
 
     async def rpc(self, method: str, **params: Any) -> Any:
@@ -60,11 +58,14 @@ class DashboardCall:
 
 
 def _converted(sent: Any, kind: type[T], place: str) -> T:
+    import msgspec  # not at start-up, which it would slow
+
     try:
         return msgspec.convert(sent, kind, strict=False)
     except msgspec.ValidationError as error:
-        raise _invalid(place, str(error)) from None
+        raise invalid(place, str(error)) from None
 
 
-def _invalid(place: str, message: str) -> DashboardError:
+def invalid(place: str, message: str) -> DashboardError:
+    """Return the 422 for a query or a body."""
     return DashboardError(422, [{"type": "value_error", "loc": [place], "msg": message, "input": None}])

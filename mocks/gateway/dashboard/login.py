@@ -2,11 +2,10 @@
 
 import re
 from base64 import urlsafe_b64encode
+from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 from urllib.parse import unquote, urlencode
-
-from msgspec import Struct
 
 from ...core.messages import Response
 from ..live.password_login import TICKET_SECONDS, TOKEN_SECONDS, PasswordLogin
@@ -38,14 +37,16 @@ _FORM = b"""<!doctype html><title>Sign in</title>
 }</script>"""
 
 
-class _PasswordBody(Struct):
+@dataclass
+class _PasswordBody:
     provider: str
     username: str
     password: str
     next: str = ""
 
 
-class _NativeRequest(Struct):
+@dataclass
+class _NativeRequest:
     provider: str = ""
     code_challenge: str = ""
     code_challenge_method: str = ""
@@ -53,12 +54,14 @@ class _NativeRequest(Struct):
     state: str = ""
 
 
-class _CodeBody(Struct):
+@dataclass
+class _CodeBody:
     code: str
     code_verifier: str
 
 
-class _RefreshBody(Struct):
+@dataclass
+class _RefreshBody:
     refresh_token: str
 
 

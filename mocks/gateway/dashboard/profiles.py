@@ -1,7 +1,6 @@
 """The routes of profiles and of their scheduled jobs."""
 
-from msgspec import Struct
-from msgspec.structs import asdict
+from dataclasses import dataclass
 
 from ..messages import Json
 from .access import dashboard_route
@@ -12,7 +11,8 @@ _PLAIN_PROFILE |= {"display_name": "", "bot_title": ""}
 _PLAIN_PROFILE |= {f"distribution_{part}": None for part in ("name", "version", "source")}
 
 
-class _NewProfile(Struct):
+@dataclass
+class _NewProfile:
     name: str
     clone_from: str | None = None
     description: str | None = None
@@ -20,7 +20,8 @@ class _NewProfile(Struct):
     model: str | None = None
 
 
-class _Soul(Struct):
+@dataclass
+class _Soul:
     content: str
 
 
@@ -40,7 +41,7 @@ def list_profiles(call: DashboardCall) -> Json:
 @dashboard_route("POST", "/api/profiles")
 async def create_profile(call: DashboardCall) -> Json:
     """Create a profile, as `profiles.create` does."""
-    given = {key: value for key, value in asdict(call.body(_NewProfile)).items() if value is not None}
+    given = {key: value for key, value in vars(call.body(_NewProfile)).items() if value is not None}
     made = await call.rpc("profiles.create", **given)
     unasked = {"model_error": "", "mcp_written": 0, "skills_disabled": 0, "hub_installs": []}
     return {key: made[key] for key in ("ok", "name", "path", "model_set")} | unasked

@@ -6,13 +6,12 @@ from typing import Any
 
 import orjson
 
-from ...script import tokens
 from ..home.stored import Row, StoredSession, ToolRow
 from ..live.state import GatewayState
 from ..messages import Json
 
 ACTIVE_SECONDS = 300
-_SESSION_NULLS = """session_key chat_id chat_type thread_id display_name origin_json parent_session_id ended_at
+_SESSION_NULLS = """session_key chat_id chat_type thread_id display_name origin_json ended_at
     end_reason git_branch git_repo_root billing_mode actual_cost_usd pricing_version handoff_state
     handoff_platform handoff_error compression_failure_cooldown_until compression_failure_error
     compression_recovery_deadline transport_profile last_read_at"""
@@ -31,7 +30,6 @@ _MESSAGE = dict.fromkeys(_MESSAGE_NULLS.split()) | {"observed": 0, "active": 1, 
 class Marks:
     """What a user has marked a session as, over HTTP."""
 
-    archived: bool = False
     pinned: bool = False
     unread: bool = False
 
@@ -52,7 +50,6 @@ def is_active(gateway: GatewayState, stored: StoredSession) -> bool:
 
 def session_row(gateway: GatewayState, stored: StoredSession) -> Json:
     """Return the fields that every view of a session has."""
-    said = {role: [row for row in stored.messages if row["role"] == role] for role in ("user", "assistant")}
     live, profile = gateway.session_of(stored.id), stored.profile
     return _SESSION | {
         "id": stored.id,
@@ -63,9 +60,11 @@ def session_row(gateway: GatewayState, stored: StoredSession) -> Json:
         "last_activity_at": stored.last_active,
         "message_count": len(stored.messages),
         "tool_call_count": sum(row["role"] == "tool" for row in stored.messages),
-        "api_call_count": len(said["assistant"]),
-        "input_tokens": sum(tokens(row["text"]) for row in said["user"]),
-        "output_tokens": sum(tokens(row["text"]) for row in said["assistant"]),
+        "api_call_count": sum(row["role"] == "assistant" for row in stored.messages),
+        "input_tokens": stored.spent["input"],
+        "output_tokens": stored.spent["output"],
+        "parent_session_id": stored.parent_id,
+        "archived": stored.archived,
         "cwd": stored.cwd,
         "billing_provider": profile.provider,
         "billing_base_url": profile.config.get("model.base_url", f"{gateway.env.public_url}/v1"),
@@ -81,12 +80,14 @@ def session_row(gateway: GatewayState, stored: StoredSession) -> Json:
 def listed_row(gateway: GatewayState, stored: StoredSession) -> Json:
     """Return a session as lists show it."""
     recent = {"last_active": stored.last_active, "is_active": is_active(gateway, stored)}
-    return session_row(gateway, stored) | vars(marks(stored)) | recent | {"preview": stored.summary()["preview"]}
+    return (
+        session_row(gateway, stored) | vars(marks(stored)) | recent | {"preview": stored.summary()["preview"]}
+    )
 
 
 def detailed_row(gateway: GatewayState, stored: StoredSession) -> Json:
     """Return a session as its own route shows it, where Hermes gives the marks as numbers."""
-    marked = {"archived": int(marks(stored).archived), "pinned": int(marks(stored).pinned)}
+    marked = {"archived": int(stored.archived), "pinned": int(marks(stored).pinned)}
     prompt = {"system_prompt": stored.profile.soul, "system_prompt_hash": "", "model_config": "{}"}
     return session_row(gateway, stored) | marked | prompt | {"git_metadata_generation": 0}
 
@@ -110,7 +111,11 @@ def message_rows(stored: StoredSession) -> list[Json]:
 
 
 def _said(message: Row) -> Json:
-    shown = {"id": message.get("row_id"), "content": message.get("text", ""), "timestamp": message.get("timestamp")}
+    shown = {
+        "id": message.get("row_id"),
+        "content": message.get("text", ""),
+        "timestamp": message.get("timestamp"),
+    }
     thought = dict.fromkeys(("reasoning", "reasoning_content"), message.get("reasoning"))
     return shown | thought | {key: message.get(key) for key in ("display_kind", "display_metadata")}
 

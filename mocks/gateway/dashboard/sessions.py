@@ -3,26 +3,24 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Annotated
-
-from msgspec import Meta, Struct
+from dataclasses import dataclass
 
 from ..home.profile import Profile
 from ..home.stored import MAX_TITLE, Index, StoredSession
 from ..messages import Json, RpcError
 from .access import dashboard_route
-from .call import DashboardCall, DashboardError
+from .call import DashboardCall, DashboardError, invalid
 from .session_rows import detailed_row, listed_row, marks, message_rows
 
 MAX_MESSAGES = 500
-_Count = Annotated[int, Meta(ge=0)]
 _HIT_FIELDS = """id source model title started_at ended_at last_active is_active message_count tool_call_count
     input_tokens output_tokens preview parent_session_id archived profile is_default_profile"""
 
 
-class _Filters(Struct):
-    limit: _Count = 20
-    offset: _Count = 0
+@dataclass
+class _Filters:
+    limit: int = 20
+    offset: int = 0
     min_messages: int = 0
     archived: str = "exclude"
     order: str = "created"
@@ -31,6 +29,10 @@ class _Filters(Struct):
     exclude_sources: str = ""
     cwd_prefix: str = ""
     q: str = ""
+
+    def require_page(self, most: int) -> None:
+        if not 0 <= self.limit <= most or self.offset < 0:
+            raise invalid("query", f"limit takes 0 to {most}, and offset 0 or more")
 
     def admits(self, stored: StoredSession) -> bool:
         wanted = self.source or self.sources
@@ -42,22 +44,20 @@ class _Filters(Struct):
         )
 
 
-class _ProfileFilters(_Filters):
-    limit: Annotated[int, Meta(ge=0, le=100)] = 20
-
-
+@dataclass
 class _AllProfilesFilters(_Filters):
-    limit: Annotated[int, Meta(ge=0, le=500)] = 20
     order: str = "recent"
 
 
-class _MessagePage(Struct):
-    limit: _Count | None = None
-    offset: _Count = 0
+@dataclass
+class _MessagePage:
+    limit: int | None = None
+    offset: int = 0
     order: str = ""
 
 
-class _SessionChange(Struct):
+@dataclass
+class _SessionChange:
     title: str | None = None
     archived: bool | None = None
     hidden: bool | None = None
@@ -66,7 +66,8 @@ class _SessionChange(Struct):
     profile: str | None = None
 
 
-class _SessionIds(Struct):
+@dataclass
+class _SessionIds:
     ids: list[str]
     profile: str | None = None
 
@@ -98,9 +99,11 @@ def _matching(profiles: Iterable[Profile], filters: _Filters) -> list[StoredSess
         stored
         for profile in profiles
         for stored in profile.sessions.values()
-        if filters.admits(stored) and not stored.hidden and marks(stored).archived is not left_out
+        if filters.admits(stored) and not stored.hidden and stored.archived is not left_out
     ]
-    return sorted(found, key=lambda one: one.last_active if filters.order == "recent" else one.started_at)[::-1]
+    return sorted(found, key=lambda one: one.last_active if filters.order == "recent" else one.started_at)[
+        ::-1
+    ]
 
 
 def _page(call: DashboardCall, found: list[StoredSession], filters: _Filters) -> Json:
@@ -114,7 +117,8 @@ def _page(call: DashboardCall, found: list[StoredSession], filters: _Filters) ->
 @dashboard_route("GET", "/api/sessions")
 def list_sessions(call: DashboardCall) -> Json:
     """List one profile's sessions."""
-    filters = call.query(_ProfileFilters)
+    filters = call.query(_Filters)
+    filters.require_page(100)
     return _page(call, _matching([call.profile()], filters), filters)
 
 
@@ -122,6 +126,7 @@ def list_sessions(call: DashboardCall) -> Json:
 def list_all_sessions(call: DashboardCall) -> Json:
     """List the sessions of every profile, or of the one that is named."""
     filters, everyone = call.query(_AllProfilesFilters), call.request.query.get("profile", "all") == "all"
+    filters.require_page(500)
     profiles = list(call.gateway.home.profiles.values()) if everyone else [call.profile()]
     found = _matching(profiles, filters)
     totals = {profile.name: 0 for profile in profiles} | Counter(stored.profile.name for stored in found)
@@ -133,11 +138,16 @@ def search(call: DashboardCall) -> Json:
     """Find sessions by a part of their id, or by the starts of words in one message."""
     filters, results = call.query(_Filters), []
     for stored in reversed(call.profile().sessions.values()) if filters.q.strip() else ():
-        if len(results) < min(filters.limit or 20, 100) and filters.admits(stored):
-            if hit := _hit(stored, filters.q.strip()):
-                row = listed_row(call.gateway, stored)
-                ids = {"session_id": stored.id, "lineage_root": stored.id, "session_started": stored.started_at}
-                results.append(hit | ids | {key: row[key] for key in _HIT_FIELDS.split()})
+        if len(results) >= min(filters.limit or 20, 100):
+            break
+        if filters.admits(stored) and (hit := _hit(stored, filters.q.strip())):
+            row = listed_row(call.gateway, stored)
+            ids = {
+                "session_id": stored.id,
+                "lineage_root": stored.id,
+                "session_started": stored.started_at,
+            }
+            results.append(hit | ids | {key: row[key] for key in _HIT_FIELDS.split()})
     return {"results": results}
 
 
@@ -149,7 +159,9 @@ def _hit(stored: StoredSession, query: str) -> Json | None:
         words = re.findall(r"\w+", row.get("text", "").lower())
         if all(any(word.startswith(start) for word in words) for start in starts):
             marked = re.sub(
-                r"\w+", lambda word: f">>>{word[0]}<<<" if word[0].lower().startswith(starts) else word[0], row["text"]
+                r"\w+",
+                lambda word: f">>>{word[0]}<<<" if word[0].lower().startswith(starts) else word[0],
+                row["text"],
             )
             return {"snippet": marked[max(marked.find(">>>") - 80, 0) :][:240], "role": row["role"]}
     return None
@@ -159,7 +171,7 @@ def _hit(stored: StoredSession, query: str) -> Json | None:
 def count_sessions(call: DashboardCall) -> Json:
     """Count sessions and messages."""
     sessions = call.profile().sessions.values()
-    archived = sum(marks(stored).archived for stored in sessions)
+    archived = sum(stored.archived for stored in sessions)
     return {
         "total": len(sessions),
         "active_store": len(sessions) - archived,
@@ -171,7 +183,7 @@ def count_sessions(call: DashboardCall) -> Json:
 
 def _empty(call: DashboardCall) -> list[StoredSession]:
     sessions = call.profile().sessions.values()
-    return [one for one in sessions if not (one.messages or marks(one).archived or call.gateway.session_of(one.id))]
+    return [one for one in sessions if not (one.messages or one.archived or call.gateway.session_of(one.id))]
 
 
 @dashboard_route("GET", "/api/sessions/empty/count")
@@ -195,15 +207,20 @@ def export(call: DashboardCall) -> Json:
 
 @dashboard_route("GET", "/api/sessions/{id}/latest-descendant")
 def latest_descendant(call: DashboardCall) -> Json:
-    """Name the session that continues this one. The mock's sessions keep their ids, so it is the same."""
-    id = _named(call).id
-    return {"requested_session_id": id, "session_id": id, "path": [id], "changed": False}
+    """Name the session that continues this one. That is its newest branch, and so on."""
+    path = [_named(call).id]
+    newest_branch = {stored.parent_id: id for id, stored in call.profile().sessions.items()}
+    while path[-1] in newest_branch:
+        path.append(newest_branch[path[-1]])
+    return {"requested_session_id": path[0], "session_id": path[-1], "path": path, "changed": len(path) > 1}
 
 
 @dashboard_route("GET", "/api/sessions/{id}/messages")
 def list_messages(call: DashboardCall) -> Json:
     """Show a page of messages, oldest first. Without a limit, pages count from the end."""
     asked = call.query(_MessagePage)
+    if min(asked.limit or 0, asked.offset) < 0:
+        raise invalid("query", "limit and offset take 0 or more")
     order = asked.order or ("latest" if asked.limit is None else "oldest")
     _require_choice("order", order, "oldest", "latest")
     stored, limit = _named(call), MAX_MESSAGES if asked.limit is None else min(asked.limit, MAX_MESSAGES)
@@ -225,7 +242,7 @@ def change_session(call: DashboardCall) -> Json:
     if change.title is not None:
         _rename(stored, change.title.strip())
     for name, value in flags.items():
-        setattr(stored if name == "hidden" else marks(stored), name, value)
+        setattr(stored if name in ("archived", "hidden") else marks(stored), name, value)
     call.gateway.sessions_changed()
     return {"ok": True, "title": stored.title} | flags
 

@@ -1,19 +1,17 @@
 """The routes of a profile's settings: its configuration, keys, model, toolsets and MCP servers."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
-
-import yaml
-from msgspec import Struct
 
 from ..home.profile import Config
 from ..home.providers import PROVIDERS
 from ..home.toolsets import SELECTION, TOOLSETS, enabled_toolsets, selected_toolsets
+from ..live.session import CONTEXT_LENGTH
 from ..messages import Json
 from .access import dashboard_route
 from .call import DashboardCall, DashboardError
 
-CONTEXT_LENGTH = 131_072
 # The settings that the mock acts on. Hermes has hundreds more.
 DEFAULTS = {
     "model": "",
@@ -25,12 +23,14 @@ _TASKS = ("vision", "compression", "approval", "mcp", "title_generation")
 _FIELD_TYPES = {str: "string", int: "number", bool: "boolean"}
 
 
-class _ConfigBody(Struct):
+@dataclass
+class _ConfigBody:
     config: dict[str, Any]
     profile: str | None = None
 
 
-class _ModelBody(Struct):
+@dataclass
+class _ModelBody:
     scope: str
     provider: str
     model: str
@@ -38,13 +38,15 @@ class _ModelBody(Struct):
     profile: str | None = None
 
 
-class _KeyBody(Struct):
+@dataclass
+class _KeyBody:
     key: str
     value: str
     profile: str | None = None
 
 
-class _ToggleBody(Struct):
+@dataclass
+class _ToggleBody:
     enabled: bool
     profile: str | None = None
 
@@ -101,6 +103,8 @@ def write_config(call: DashboardCall) -> Json:
 @dashboard_route("GET", "/api/config/raw")
 def config_text(call: DashboardCall) -> Json:
     """Show the saved settings as YAML."""
+    import yaml
+
     profile = call.profile()
     return {"yaml": yaml.safe_dump(profile.config.tree), "path": f"{profile.path}/config.yaml"}
 
@@ -194,8 +198,19 @@ def list_toolsets(call: DashboardCall) -> list[Json]:
     """List the toolsets, and say which are on."""
     enabled = enabled_toolsets(call.profile())
     return [
-        {"name": name, "label": name, "description": ", ".join(tools), "tools": list(tools), "configured": True}
-        | {"platform": "cli", "platform_label": "CLI", "enabled": name in enabled, "available": name in enabled}
+        {
+            "name": name,
+            "label": name,
+            "description": ", ".join(tools),
+            "tools": list(tools),
+            "configured": True,
+        }
+        | {
+            "platform": "cli",
+            "platform_label": "CLI",
+            "enabled": name in enabled,
+            "available": name in enabled,
+        }
         for name, tools in TOOLSETS.items()
     ]
 
@@ -222,7 +237,8 @@ def list_mcp_servers(call: DashboardCall) -> Json:
             "transport": "http" if entry.get("url") else "stdio",
             "args": entry.get("args") or [],
             "env": {key: _redacted(str(value)) for key, value in (entry.get("env") or {}).items()},
-            "auth": entry.get("auth") or ("header" if "Authorization" in (entry.get("headers") or {}) else None),
+            "auth": entry.get("auth")
+            or ("header" if "Authorization" in (entry.get("headers") or {}) else None),
             "enabled": entry.get("enabled") is not False,
         }
         for name, entry in sorted(call.profile().mcp_servers.items())

@@ -2,9 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
-
-from msgspec import Struct
 
 from ..home.stored import StoredSession
 from ..messages import Json
@@ -16,7 +15,8 @@ _UNUSED = {"cache_read_tokens": 0, "reasoning_tokens": 0, "estimated_cost": 0.0,
 _NO_SKILLS = ("total_skill_loads", "total_skill_edits", "total_skill_actions", "distinct_skills_used")
 
 
-class _Period(Struct):
+@dataclass
+class _Period:
     days: int = 30
 
 
@@ -75,7 +75,8 @@ def usage_by_model(call: DashboardCall) -> Json:
             **_UNUSED,
             "tool_calls": sum(row["tool_call_count"] for row in used),
             "last_used_at": max(row["started_at"] for row in used),
-            "avg_tokens_per_session": sum(row["input_tokens"] + row["output_tokens"] for row in used) / len(used),
+            "avg_tokens_per_session": sum(row["input_tokens"] + row["output_tokens"] for row in used)
+            / len(used),
             "capabilities": {},
         }
         for name, used in _grouped(rows, lambda row: row["model"]).items()

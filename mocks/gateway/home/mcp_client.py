@@ -8,6 +8,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urljoin, urlsplit
 
 import orjson
 
@@ -23,10 +24,16 @@ from .toolsets import TOOLSETS, enabled_toolsets
 CONNECT_SECONDS = 30
 CALL_SECONDS = 300
 MAX_PAGES = 50
+MAX_REDIRECTS = 5
+SESSION_HEADER = "mcp-session-id"
 
 
 class McpError(Exception):
     """A server could not be reached, refused a request, or did not speak MCP."""
+
+
+class _SessionEnded(McpError):
+    """The server no longer knows the session, so it has not acted on the request."""
 
 
 def _messages(reply: Response) -> list[Any]:
@@ -56,11 +63,7 @@ class McpSession:
         """Shake hands and list the tools."""
         if not self._url:
             raise McpError("the mock never runs the command of a stdio server")
-        client = {"name": "hermes-testkit", "version": "1"}
-        hello = {"protocolVersion": PROTOCOL, "capabilities": {}, "clientInfo": client}
-        agreed = await self.request("initialize", hello)
-        self._headers["mcp-protocol-version"] = str(agreed.get("protocolVersion", PROTOCOL))
-        await self._post({"method": "notifications/initialized"}, CONNECT_SECONDS)
+        await self._initialize()
         params: Json = {}
         for _ in range(MAX_PAGES):
             page = await self.request("tools/list", params)
@@ -73,7 +76,22 @@ class McpSession:
             params = {"cursor": page["nextCursor"]}
         raise McpError(f"tools/list has more than {MAX_PAGES} pages")
 
+    async def _initialize(self) -> None:
+        client = {"name": "hermes-testkit", "version": "1"}
+        hello = {"protocolVersion": PROTOCOL, "capabilities": {}, "clientInfo": client}
+        agreed = await self._ask("initialize", hello, CONNECT_SECONDS)
+        self._headers["mcp-protocol-version"] = str(agreed.get("protocolVersion", PROTOCOL))
+        await self._post({"method": "notifications/initialized"}, CONNECT_SECONDS)
+
     async def request(self, method: str, params: Json, timeout: float = CONNECT_SECONDS) -> Json:
+        """Return a request's result. If the server has ended the session, ask again in a new one."""
+        try:
+            return await self._ask(method, params, timeout)
+        except _SessionEnded:
+            await self._initialize()
+            return await self._ask(method, params, timeout)
+
+    async def _ask(self, method: str, params: Json, timeout: float) -> Json:
         self._requests = number = self._requests + 1
         reply = await self._post({"id": number, "method": method, "params": params}, timeout)
         try:
@@ -88,18 +106,34 @@ class McpSession:
         raise McpError(f"the server did not answer {method}")
 
     async def _post(self, message: Json, timeout: float) -> Response:
-        body = {"jsonrpc": "2.0", **message}
+        headers = dict(self._headers)
+        if message["method"] == "initialize":
+            headers.pop(SESSION_HEADER, None)
         try:
-            reply = await self._outbound.request(
-                "POST", self._url, headers=self._headers, json=body, timeout=timeout
-            )
-        except OutboundError as error:
+            reply = await self._follow(headers, {"jsonrpc": "2.0", **message}, timeout)
+        except (OutboundError, ValueError) as error:
             raise McpError(str(error)) from None
+        if reply.status == 404 and SESSION_HEADER in headers:
+            raise _SessionEnded(f"the server answered {message['method']} with HTTP 404")
         if not 200 <= reply.status < 300:
             raise McpError(f"the server answered {message['method']} with HTTP {reply.status}")
-        if session_id := reply.headers.get("mcp-session-id"):
-            self._headers["mcp-session-id"] = session_id
+        if session_id := reply.headers.get(SESSION_HEADER):
+            self._headers[SESSION_HEADER] = session_id
         return reply
+
+    async def _follow(self, headers: dict[str, str], body: Json, timeout: float) -> Response:
+        """Post, following the redirects that keep the body. Another origin gets only MCP's own headers."""
+        url = self._url
+        for _ in range(MAX_REDIRECTS + 1):
+            reply = await self._outbound.request("POST", url, headers=headers, json=body, timeout=timeout)
+            if reply.status not in (307, 308) or "location" not in reply.headers:
+                return reply
+            url = urljoin(url, reply.headers["location"])
+            if urlsplit(url)[:2] != urlsplit(self._url)[:2]:
+                headers = {
+                    name: text for name, text in headers.items() if name.startswith(("mcp-", "accept"))
+                }
+        raise McpError(f"the server redirected more than {MAX_REDIRECTS} times")
 
 
 def _is_tool(tool: Any) -> bool:

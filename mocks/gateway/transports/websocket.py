@@ -14,6 +14,7 @@ from ..rpc.connection import Connection
 from .buffered import BufferedConnection
 
 CLOSING_SECONDS = 5
+STDIO_HEADER = "x-hermes-testkit-stdio"  # from a relay whose client is on standard input and output
 SUBPROTOCOL, TICKET_PREFIX = "hermes-gateway-v1", "hermes-gateway-ticket."
 
 
@@ -69,7 +70,7 @@ async def serve_socket(gateway: GatewayState, request: Request, socket: Socket) 
     if not (_has_credentials(gateway, request) and accepts_origin(gateway, request)):
         return await socket.close()
     await socket.accept()
-    connection = BufferedConnection(gateway, "websocket")
+    connection = BufferedConnection(gateway, "stdio" if STDIO_HEADER in request.headers else "websocket")
     connection.open()
     reading = gateway.env.spawn(_read(connection, socket))
     writing = gateway.env.spawn(connection.pump(lambda data: socket.send(data.decode())))

@@ -5,6 +5,7 @@ the exit code, the output, the files, the target's requests, and what the comman
 """
 
 import importlib
+import json
 import shlex
 from pathlib import Path
 
@@ -142,6 +143,9 @@ EFFECTS = {
         "--port 7": "('127.0.0.1', 7)",
         "--load no_such_module": "cannot load",
         "--stdio": "; None; None; ",
+        "--login ann:a:b": "login=('ann', 'a:b')",
+        "--allow-origin https://app.example": "app.example",
+        "--now 2030-01-31": "now='2030-01-31'",
         "--token t=acme/ann": "('acme', 'ann')",
         "--oidc-audience us --oidc-jwks keys.json | --oidc-issuer http://127.0.0.1:7": "oidc_issuer='http",
         "--oidc-issuer http://127.0.0.1:7 --oidc-jwks keys.json | --oidc-audience us": "oidc_audience='us'",
@@ -181,7 +185,12 @@ EFFECTS = {
     "report site runs": {"--out there": "file there/index.html", "--title Ours-7": "Ours-7"} | KEEP,
     "contracts import {pinned}/inference.json": {"--out there": "file there/sources.json"},
     "contracts import --out there": {"--hermes known.yaml": "known.yaml"},
-    "contracts diff {pinned}/inference.json pinned": {"--json": "[]", "--coverage known.yaml": "exit 2"},
+    "contracts diff {pinned}/inference.json pinned": {
+        "--json": "[]",
+        "--markdown": "## Contract changes",
+        "--coverage known.yaml": "exit 2",
+    },
+    "contracts diff closed.json more.json": {"--strict": "exit 1"},
     "contracts diff {pinned}/inference.json wider.json": {"--breaking": "output Operations"},
 }
 
@@ -216,7 +225,7 @@ REFUSED = {
     "manifest --file new.json --write": ["--check"],
     "cleanup {url} --run htk0123456789": ["--url {url}", "--owner ''"],
     "mock": ["--runtime-root homes", "--runtime-namespace ns", "--bridge-image bridge:1"],
-    "mock --stdio": ["--host 127.0.0.1", "--port 7"],
+    "mock --stdio": ["--host 127.0.0.1", "--login a:b"],
     "mock --list-defects": ["--seed 7"],
 }
 
@@ -260,6 +269,10 @@ def lay_out_files(url):
     added = '"paths": {"/more": {"get": {"operationId": "more", "responses": {"204": {}}}},'
     narrow = (PINNED / "inference.json").read_text("utf-8").replace('"paths":{', '"paths": {')
     Path("wider.json").write_text(narrow.replace('"paths": {', added, 1), "utf-8")
+    for name, fields in (("closed.json", {}), ("more.json", {"more": {}})):
+        schema = {"type": "object", "properties": fields, "additionalProperties": False}
+        method = {"name": "a", "result": {"name": "result", "schema": schema}}
+        Path(name).write_text(json.dumps({"openrpc": "1.3.2", "methods": [method]}))
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,14 @@ from tests.mocks.control_plane.helpers import Client, client
 
 TOKENS = {"token": ("local", "local-user")}
 OPEN = {"/health/live", "/health/ready", "/openapi.json", "/docs", "/api/health", "/api/status"}
-OPEN |= {"/", "/login", "/api/dashboard/plugins", "/api/model/info", "/api/config/defaults", "/api/config/schema"}
+OPEN |= {
+    "/",
+    "/login",
+    "/api/dashboard/plugins",
+    "/api/model/info",
+    "/api/config/defaults",
+    "/api/config/schema",
+}
 BUNDLE = {
     "name": "tools",
     "transport": "callback",

@@ -48,7 +48,9 @@ def test_spellings_of_memory_make_no_file(store, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("--stdio --port=1", "--port cannot take effect"),
+        ("--stdio --host=localhost", "--host cannot take effect"),
+        ("--now=tomorrow", "ISO 8601"),
+        (f"--login={PASSWORD}", "USER:PASSWORD"),
         (f"--stdio --token={PASSWORD}=a/b", "--token cannot take effect"),
         ("--stdio --variant", "--variant cannot take effect"),
         ("--list-defects --like=edith-0.4", "--like cannot take effect"),

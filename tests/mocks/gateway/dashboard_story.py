@@ -92,7 +92,10 @@ def log_in_as_a_native_app(http):
 def take_a_turn(http):
     """Log in and play a turn with one tool call. Returns the id of the stored session."""
     http.post("/auth/password-login", json=LOGIN).raise_for_status()
-    script = [{"tool": "terminal", "arguments": {"command": "echo hi"}, "result": {"output": "hi"}}, "Marvellous!"]
+    script = [
+        {"tool": "terminal", "arguments": {"command": "echo hi"}, "result": {"output": "hi"}},
+        "Marvellous!",
+    ]
     with socket_of(http, f"?ticket={ticket(http)}") as socket:
         gateway = GatewayClient(socket, timeout=120)
         session = gateway.call("session.create")
@@ -110,9 +113,16 @@ def read_a_turn_as_history(http):
     assert [row["role"] for row in rows] == ["user", "assistant", "tool", "assistant"]
     assert (asked["content"][:7], answer["content"]) == ("@script", "Marvellous!")
     (call,) = calling["tool_calls"]
-    assert (call["id"], json.loads(call["function"]["arguments"])) == (tool["tool_call_id"], {"command": "echo hi"})
+    assert (call["id"], json.loads(call["function"]["arguments"])) == (
+        tool["tool_call_id"],
+        {"command": "echo hi"},
+    )
     assert json.loads(tool["content"])["output"] == "hi"
-    for query, page in [("limit=2&offset=1", rows[1:3]), ("limit=3&order=latest", rows[1:]), ("offset=1", rows[:3])]:
+    for query, page in [
+        ("limit=2&offset=1", rows[1:3]),
+        ("limit=3&order=latest", rows[1:]),
+        ("offset=1", rows[:3]),
+    ]:
         assert http.get(f"{path}/messages?{query}").json()["messages"] == page
     for query, status in [("limit=x", 422), ("limit=101", 422), ("order=x", 400), ("profile=nobody", 404)]:
         assert http.get(f"/api/sessions?{query}").status_code == status
@@ -124,7 +134,11 @@ def read_a_turn_as_history(http):
     assert ">>>Marvellous<<<" in next(hit["snippet"] for hit in hits if hit["id"] == id)
     change = {"title": "Put away", "archived": True}
     assert http.patch(path, json=change).json() == {"ok": True} | change
-    assert [listed(query) for query in ("", "archived=only", "archived=only&source=cli")] == [False, True, False]
+    assert [listed(query) for query in ("", "archived=only", "archived=only&source=cli")] == [
+        False,
+        True,
+        False,
+    ]
     assert http.patch(path, json={"title": ""}).json() == {"ok": True, "title": ""}
     assert [http.delete(path).json() for _ in "12"] == [{"ok": True}, {"ok": True, "already_absent": True}]
     assert http.get(f"{path}/messages").status_code == 404
@@ -146,12 +160,16 @@ def change_settings_on_one_side_and_read_the_other(http):
         http.put("/api/env", json={"key": "MY_KEY", "value": "0123456789abcdef"}).raise_for_status()
         assert http.get("/api/env").json()["MY_KEY"]["redacted_value"] == "0123...cdef"
         http.put("/api/tools/toolsets/memory", json={"enabled": False}).raise_for_status()
-        assert {row["name"]: row["enabled"] for row in http.get("/api/tools/toolsets").json()}["memory"] is False
+        assert {row["name"]: row["enabled"] for row in http.get("/api/tools/toolsets").json()}[
+            "memory"
+        ] is False
         chosen = {"provider": "custom", "model": "small"}
         http.post("/api/model/set", json=chosen | {"scope": "auxiliary", "task": "vision"}).raise_for_status()
         assert http.get("/api/model/auxiliary").json()["tasks"][0].items() >= chosen.items()
 
-        job = gateway.call("cron.manage", action="add", name="n", schedule="every 2h", prompt="Hi", profile="work")
+        job = gateway.call(
+            "cron.manage", action="add", name="n", schedule="every 2h", prompt="Hi", profile="work"
+        )
         (row,) = http.get("/api/cron/jobs").json()
         assert (row["id"], row["prompt"], row["schedule"]["kind"]) == (job["job_id"], "Hi", "interval")
         gateway.call("mcp.servers.add", name="docs", config={"url": "http://127.0.0.1:1/"}, profile="work")
@@ -160,5 +178,10 @@ def change_settings_on_one_side_and_read_the_other(http):
 
 STORIES = pytest.mark.parametrize(
     "story",
-    [log_in_and_fetch_tickets, log_in_as_a_native_app, read_a_turn_as_history, change_settings_on_one_side_and_read_the_other],
+    [
+        log_in_and_fetch_tickets,
+        log_in_as_a_native_app,
+        read_a_turn_as_history,
+        change_settings_on_one_side_and_read_the_other,
+    ],
 )
