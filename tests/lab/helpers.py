@@ -107,7 +107,7 @@ class Verifier:
             chosen = "hermes" if self.environment == "process" else self.real
             runtime = f"--runtime={KINDS[self.environment]}={chosen}"
             addresses = [f"--listen={self.host}:0", f"--model-listen={self.host}:0"]
-            code, report = verify_command(self.environment, mock.env.url, runtime, "--allow=exec", *addresses)
+            code, report = verify_command(self.environment, mock.url, runtime, "--allow=exec", *addresses)
         assert_all_passed(report, self.environment)
         assert code == 0
         publish.record(report, self.components)

@@ -10,6 +10,7 @@ import sys
 import orjson
 import pytest
 
+from hermes_testkit.conformance.engine.check import Suite, check
 from hermes_testkit.conformance.engine.options import Options
 from hermes_testkit.conformance.suites.open_target import open_target
 from hermes_testkit.conformance.suites.run import run_check
@@ -120,8 +121,7 @@ async def test_a_target_that_dies_halfway_ends_the_run_and_keeps_the_ledger(fron
 
 def test_an_unreachable_target_or_a_refused_token_is_one_line_and_exit_2(front, cli):
     gateway = f"ws{front.url.removeprefix('http')}/api/ws"
-    native = suite_of(lists=list_pools)
-    native.name = "any"
+    native = Suite("check", [check("demo.lists", source="a test", applies_to="gateway")(list_pools)])
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         nowhere = f"127.0.0.1:{closed.getsockname()[1]}"
