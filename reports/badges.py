@@ -3,12 +3,17 @@
 from .model import Report
 from .outline import depths, totals
 
-_GREEN, _AMBER, _RED = "#1a7f37", "#9a6700", "#cf222e"
+_GREEN, _AMBER, _RED, _GREY = "#1a7f37", "#9a6700", "#cf222e", "#6e7781"
 _VERDICTS = {"conformant": _GREEN, "partial": _AMBER, "nonconformant": _RED}
 
 
-def render_badges(report: Report) -> dict[str, str]:
-    """Each badge by its file name."""
+def render_badges(report: Report | None) -> dict[str, str]:
+    """Return each badge by its file name. Without a report they say that there is no verdict."""
+    if report is None:
+        return {
+            "badge-verdict.svg": _badge("hermes-testkit", "no verdict", _GREY),
+            "badge-checks.svg": _badge("checks passed", "unknown", _GREY),
+        }
     counts = totals(report)
     percent = 100 * counts.get("passed", 0) // (sum(counts.values()) or 1)
     badges = {

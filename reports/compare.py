@@ -85,6 +85,9 @@ def _merged_checks(reports: list[Report]) -> list[CheckResult]:
     }
     for check, finding in findings.values():
         record_like(check).findings.append(finding)
+    times = [{check.id: check.seconds for check in report.checks} for report in reports]
+    for check in merged.values():
+        check.seconds = round(sum(its.get(check.id, 0) for its in times), 3)
     return [merged[key] for key in sorted(merged)]
 
 

@@ -1,12 +1,12 @@
 """A report as JUnit XML, which has a failure or an error exactly if the exit code is not 0."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 from .exit_code import fails_the_run
-from .model import CheckResult, Report
+from .model import WORST_LAST, CheckResult, Report
 from .outline import some
 from .text import printable
 
@@ -17,6 +17,7 @@ class _Case(NamedTuple):
     message: str = ""
     type: str = ""
     text: str = ""
+    seconds: float = 0
 
 
 def render_junit(report: Report) -> str:
@@ -27,14 +28,14 @@ def render_junit(report: Report) -> str:
         "tests": len(cases),
         "failures": counts["failure"],
         "errors": counts["error"],
-        "skipped": counts["skipped"],
+        "time": f"{report.seconds:.3f}",
     }
-    root = ElementTree.Element("testsuites", {name: str(count) for name, count in sums.items()})
+    root = ElementTree.Element("testsuites", {name: str(value) for name, value in sums.items()})
     suite = _add(
         root,
         "testsuite",
         name=f"hermes-testkit {report.runner}",
-        time=report.seconds,
+        skipped=counts["skipped"],
         timestamp=report.started_at,
         **sums,
     )
@@ -48,8 +49,8 @@ def render_junit(report: Report) -> str:
     for name, value in facts.items():
         _add(properties, "property", name=name, value=value)
     for case in cases:
-        family = case.name.partition(".")[0]
-        node = _add(suite, "testcase", classname=f"{report.runner}.{family}", name=case.name)
+        classname = f"{report.runner}.{case.name.partition('.')[0]}"
+        node = _add(suite, "testcase", classname=classname, name=case.name, time=f"{case.seconds:.3f}")
         if case.element:
             kind = {"type": case.type} if case.element == "failure" else {}
             _add(node, case.element, message=case.message, **kind).text = printable(case.text)
@@ -58,27 +59,32 @@ def render_junit(report: Report) -> str:
 
 
 def _cases(report: Report) -> Iterator[_Case]:
-    records = Counter(check.id for check in report.checks)
+    """One case for each check, named by its id alone, so that a CI system can follow it from run to run."""
+    records: dict[str, list[CheckResult]] = defaultdict(list)
     for check in report.checks:
-        name = (
-            check.id if records[check.id] == 1 else f"{check.id} [{some(check.subjects, 2) or check.status}]"
-        )
-        fatal, title = fails_the_run(check, report), check.title or check.id
-        if check.status == "passed":
-            yield _Case(name)
-        elif check.status != "failed":
-            unlock = f" (needs {check.unlock})" if check.unlock else ""
-            yield _Case(name, "error" if fatal else "skipped", f"{check.status}: {check.reason}{unlock}")
-        elif fatal:
-            yield _Case(name, "failure", title, check.level, _findings(check))
-        else:
-            why = "accepted" if check.level == "must" else "should"
-            yield _Case(name, "skipped", f"failed ({why}): {title}", text=_findings(check))
-    for entry in report.stale_failures:
-        message = "It now passes, or is no check: remove it from the known-failures file."
-        yield _Case(f"run.known-failures [{entry}]", "failure", message, "stale")
+        records[check.id].append(check)
+    for its in records.values():
+        worst = max(its, key=lambda check: (fails_the_run(check, report), WORST_LAST.index(check.status)))
+        text = "\n\n".join(filter(None, map(_details, reversed(its))))
+        yield _case(worst, fails_the_run(worst, report))._replace(text=text, seconds=worst.seconds)
+    if report.stale_failures:
+        message = "These now pass, or are no checks: remove them from the known-failures file."
+        yield _Case("run.known-failures", "failure", message, "stale", "\n".join(report.stale_failures))
     if report.stopped:
         yield _Case("run.whole", "error", f"The run ended early: {report.stopped}")
+
+
+def _case(check: CheckResult, fatal: bool) -> _Case:
+    title = check.title or check.id
+    if check.status == "passed":
+        return _Case(check.id)
+    if check.status != "failed":
+        unlock = f" (needs {check.unlock})" if check.unlock else ""
+        return _Case(check.id, "error" if fatal else "skipped", f"{check.status}: {check.reason}{unlock}")
+    if fatal:
+        return _Case(check.id, "failure", title, check.level)
+    why = "accepted" if check.level == "must" else "should"
+    return _Case(check.id, "skipped", f"failed ({why}): {title}")
 
 
 def _add(parent: ElementTree.Element, tag: str, /, **attributes: object) -> ElementTree.Element:
@@ -87,7 +93,9 @@ def _add(parent: ElementTree.Element, tag: str, /, **attributes: object) -> Elem
     )
 
 
-def _findings(check: CheckResult) -> str:
+def _details(check: CheckResult) -> str:
+    if not check.findings:
+        return f"{check.status}: {some(check.subjects, 20)}" if check.subjects else ""
     fields = ("subject", "expected", "observed", "cause", "known", "accepted", "fix", "repeat")
     return "\n\n".join(
         "\n".join(f"{name}: {getattr(finding, name)}" for name in fields if getattr(finding, name))

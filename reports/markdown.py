@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from . import outline
+from .impacts import SENTENCES
 from .model import Report
-from .outline import MEANINGS, causes, depth_line, depths, failures, gaps, some, totals
+from .problems import MAX_WORST, Problem, problems
 from .text import printable
 
 MAX_CHARACTERS = 250_000  # within GitHub's 1 MiB for a step summary, at four bytes each
@@ -31,41 +33,53 @@ def render_markdown(report: Report) -> str:
 
 
 def _lines(report: Report) -> Iterator[str]:
-    target = report.target
-    yield from (
-        f"# {report.verdict.capitalize()}: {code(target.name or report.runner)}",
-        "",
-        MEANINGS[report.verdict],
-        "",
-    )
-    yield "- Checks: " + ", ".join(f"{count} {status}" for status, count in totals(report).items())
-    yield from (f"- {name}: {depth_line(table)}" for name, table in depths(report).items())
+    target, found = report.target, problems(report)
+    yield from (f"# {report.verdict.capitalize()}: {code(target.name or report.runner)}", "")
+    yield from (f"{outline.MEANINGS[report.verdict]} {outline.outcome(report)}".rstrip(), "")
+    for place, problem in enumerate(found[:MAX_WORST], 1):
+        yield f"{place}. **{problem.impact}**: {_sentence(problem)} ({_labels(problem)})"
+    yield from ("", f"- Problems: {outline.problem_counts(found)}") if found else ()
+    yield "- Checks: " + ", ".join(f"{count} {status}" for status, count in outline.totals(report).items())
+    yield from (f"- {name}: {outline.depth_line(table)}" for name, table in outline.depths(report).items())
     yield from (f"- Component: {code(f'{name} {version}')}" for name, version in target.components.items())
     yield from (f"- Note: {code(note)}" for note in target.notes)
     run = f"hermes-testkit {report.tool_version} {report.runner}, seed {report.seed}, {report.started_at}"
     yield f"- Run: {code(run)}"
-    missing = [f"- The run ended early: {code(report.stopped)}"] if report.stopped else []
-    for gap in gaps(report):
-        why = ([code(gap.reason)] if gap.reason else []) + (
-            [f"needs {code(gap.unlock)}"] if gap.unlock else []
-        )
-        missing.append(f"- **{gap.status}**, {', '.join(why)}: {code(gap.what)}")
-    if missing:
-        yield from ("", "## Not verified", "", *missing)
+    if report.stale_failures:
+        yield f"- Remove from the known-failures file: {code(outline.some(report.stale_failures, 20))}"
     if report.leftovers:
-        yield from ("", "## Left on the target", "")
-        yield from (f"- {code(f'{item.kind} {item.id}: {item.reason}')}" for item in report.leftovers)
-    yield from ("", "## Findings") if report.failed else ()
-    for check in failures(report):
-        yield from ("", f"### {code(check.id)} ({check.level})", "", code(check.title), "")
-        groups = causes(check)
-        for group in groups[:MAX_CAUSES]:
-            first = group[0]
-            known = f"known in {code(first.known)}" if first.known else "new"
-            known += ", accepted" * first.accepted
-            yield f"- {code(some([item.subject for item in group], 8) or check.id)}, {known}"
-            for name in ("expected", "observed", "fix", "repeat"):
-                if getattr(first, name):
-                    yield f"  - {name}: {code(getattr(first, name))}"
-        if len(groups) > MAX_CAUSES:
-            yield f"- and {len(groups) - MAX_CAUSES} more"
+        yield f"- Left on the target: {code(outline.leftovers(report))}; run `hermes-testkit cleanup`"
+    if missing := list(_not_verified(report)):
+        yield from ("", "## Not verified", "", *missing)
+    yield from ("", "## Problems") if found else ()
+    for problem in found:
+        yield from _problem(problem)
+
+
+def _sentence(problem: Problem) -> str:
+    """A sentence that is made of a check's title is outside text."""
+    return problem.sentence if problem.sentence in SENTENCES else code(problem.sentence.replace("`", ""))
+
+
+def _labels(problem: Problem) -> str:
+    return f"{problem.level}, {code(problem.label) if problem.known else problem.label}"
+
+
+def _not_verified(report: Report) -> Iterator[str]:
+    if report.stopped:
+        yield f"- The run ended early: {code(report.stopped)}"
+    for gap in outline.gaps(report):
+        why = [code(gap.reason)] * bool(gap.reason) + [f"needs {code(gap.unlock)}"] * bool(gap.unlock)
+        yield f"- **{gap.status}**, {', '.join(why)}: {code(gap.what)}"
+
+
+def _problem(problem: Problem) -> Iterator[str]:
+    yield from ("", f"### {_sentence(problem)}", "", f"{problem.impact}, {_labels(problem)}", "")
+    for cause in problem.causes[:MAX_CAUSES]:
+        subjects = outline.some(cause.subjects, 8)
+        yield f"- {code(cause.check.id)}" + (f" on {code(subjects)}" if subjects else "")
+        for name in ("expected", "observed", "fix", "repeat"):
+            if text := getattr(cause.findings[0], name):
+                yield f"  - {name}: {code(text)}"
+    if len(problem.causes) > MAX_CAUSES:
+        yield f"- and {len(problem.causes) - MAX_CAUSES} more"

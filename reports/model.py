@@ -14,6 +14,7 @@ Level = Literal["must", "should"]
 Status = Literal["passed", "failed", "unsupported", "blocked", "excluded", "error"]
 Verdict = Literal["conformant", "partial", "nonconformant"]
 Depth = Literal["untried", "probed", "succeeded"]
+Impact = Literal["security", "lost-data", "wrong-result", "crash", "format"]  # the worst first
 
 WORST_LAST: tuple[Status, ...] = ("passed", "unsupported", "excluded", "blocked", "error", "failed")
 DEEPEST_LAST: tuple[Depth, ...] = ("untried", "probed", "succeeded")
@@ -47,6 +48,8 @@ class CheckResult(Struct, omit_defaults=True):
     unlock: str = ""  # the flag that would let it run
     evidence: list[str] = []
     findings: list[Finding] = []
+    impact: Impact | None = None  # of a failure; without one, `impact_of` goes by the id
+    seconds: float = 0  # of the whole check, the same in each of its records
 
 
 class Coverage(Struct):
@@ -76,6 +79,7 @@ class TargetInfo(Struct, omit_defaults=True):
     capabilities: dict[str, Any] = {}
     components: dict[str, str] = {}  # versions of what was really there
     notes: list[str] = []  # what a reader must know, such as which parts were mocks
+    key: str = ""  # tells apart public copies whose names became the same alias
 
 
 class Leftover(Struct):
@@ -97,6 +101,7 @@ class Report(Struct, kw_only=True):
     started_at: str
     seconds: float = 0
     run_id: str = ""
+    directory: str = ""  # where the repeat commands work
     seed: int = 0
     shard: tuple[int, int] | None = None  # I of N, from 1
     options: dict[str, Any] = {}
@@ -113,6 +118,11 @@ class Report(Struct, kw_only=True):
     def ids(self, status: Status) -> set[str]:
         """The checks that had this status for at least one subject."""
         return {check.id for check in self.checks if check.status == status}
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether the run had only a part of its suite, or ended early."""
+        return bool(self.stopped or self.shard or {"only", "skip"} & self.options.keys())
 
     @property
     def failed(self) -> set[str]:

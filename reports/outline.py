@@ -1,10 +1,13 @@
-"""What every rendering says of a report: totals, findings by cause, and what was not verified."""
+"""What every rendering says of a report: totals, the exit code, coverage and what was not verified."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from .causes import cause_of
+from .exit_code import exit_code, fails_the_run
 from .model import WORST_LAST, CheckResult, Depth, Finding, Report, Status
+from .problems import Problem
+from .text import counted
 
 MEANINGS = {
     "conformant": "No required check failed, and none was held back.",
@@ -54,6 +57,42 @@ def causes(check: CheckResult) -> list[list[Finding]]:
     return [groups[key] for key in sorted(groups, key=lambda key: key[:2])]
 
 
+def outcome(report: Report) -> str:
+    """Say what decided the exit code, or nothing if it is 0."""
+    if not (code := exit_code(report)):
+        return ""
+    ids: dict[Status, set[str]] = defaultdict(set)
+    for check in report.checks:
+        if fails_the_run(check, report):
+            ids[check.status].add(check.id)
+    reasons = {
+        1: [
+            (len(ids["failed"]), "required check", "failed"),
+            (len(report.stale_failures), "known failure", "no longer failed"),
+        ],
+        2: [(len(ids["error"]), "check", "ended in an error of hermes-testkit")],
+        3: [(len(ids["blocked"]), "required check", "could not run")],
+    }
+    why = " and ".join(f"{counted(number, noun)} {verb}" for number, noun, verb in reasons[code] if number)
+    return f"Exit code {code}: {'the run ended early' if report.stopped else why}."
+
+
+def problem_counts(found: list[Problem]) -> str:
+    """Say in one line how many problems there are of each standing and level."""
+    standings, levels = Counter(item.standing for item in found), Counter(item.level for item in found)
+    accepted = f", {standings['accepted']} accepted" * bool(standings["accepted"])
+    return (
+        f"{standings['new']} new, {standings['known']} known{accepted}; "
+        f"{levels['must']} must, {levels['should']} should"
+    )
+
+
+def leftovers(report: Report) -> str:
+    """Say in one line what stayed on the target."""
+    kinds = Counter(item.kind for item in report.leftovers)
+    return ", ".join(counted(number, kind) for kind, number in kinds.most_common())
+
+
 def gaps(report: Report) -> list[Gap]:
     """List what was not verified, worst first. Checks that one flag would unlock are one gap."""
     groups: dict[tuple[Status, str, str], list[CheckResult]] = defaultdict(list)
@@ -66,11 +105,15 @@ def gaps(report: Report) -> list[Gap]:
 
 
 def depths(report: Report) -> dict[str, dict[str, Depth]]:
-    """The coverage of operations and of methods; none for runners that call neither."""
+    """Return the coverage of operations and of methods, as far as the run was about them."""
     both = {"Operations": report.coverage.operations, "Methods": report.coverage.methods}
-    return (
-        {} if report.runner in ("model", "plugin") else {name: table for name, table in both.items() if table}
-    )
+    if report.runner in ("verify", "model", "plugin"):
+        return {}
+    if report.runner != "check":  # a client may have use for only one of the two
+        return {name: table for name, table in both.items() if set(table.values()) - {"untried"}}
+    if report.target.environment == "gateway":
+        del both["Operations"]
+    return {name: table for name, table in both.items() if table}
 
 
 def depth_line(table: dict[str, Depth]) -> str:

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-from collections import defaultdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,11 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from . import outline
-from .model import Depth, Report
-from .text import printable
+from . import impacts, outline
+from .index import Index
+from .model import Report
+from .problems import MAX_WORST, problems
+from .text import counted, printable
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -40,30 +41,20 @@ def templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "filter.js"))
+    style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
     # Should any text escape its quoting, the browser would still run and load nothing but these two.
     hashes = [base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in (style, script)]
     policy = "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'".format(*hashes)
-    environment.globals.update(style=Markup(style), script=Markup(script), policy=policy, outline=outline)
+    environment.globals.update(style=Markup(style), script=Markup(script), policy=policy)
+    environment.globals.update(outline=outline, impacts=impacts.MEANINGS, most=MAX_WORST, counted=counted)
     environment.filters["json"] = lambda value, indent=1: json.dumps(value, indent=indent, ensure_ascii=False)
+    environment.filters["when"] = lambda time: f"{time[:16].replace('T', ' ')} UTC"
     environment.filters["with_code"] = _with_code
     return environment
 
 
 def render_html(report: Report, home: str = "") -> str:
     """Return a report as an HTML page. `home` is the address of the site that it belongs to."""
-    widest_first = sorted(outline.failures(report), key=lambda check: -len(check.subjects))
-    failing = {subject: check.id for check in widest_first for subject in check.subjects}
-    maps = {name: _by_family(table, report) for name, table in outline.depths(report).items()}
-    return (
-        templates()
-        .get_template("report.html.j2")
-        .render(report=report, failing=failing, maps=maps, home=home)
-    )
-
-
-def _by_family(table: dict[str, Depth], report: Report) -> dict[str, dict[str, Depth]]:
-    families: dict[str, dict[str, Depth]] = defaultdict(dict)
-    for name, depth in table.items():
-        families[report.coverage.families.get(name) or name.partition(".")[0]][name] = depth
-    return dict(sorted(families.items()))
+    found = problems(report)
+    template = templates().get_template("report.html.j2")
+    return template.render(report=report, problems=found, index=Index(report, found), home=home)

@@ -9,6 +9,8 @@ import msgspec
 
 from .model import Report
 from .redaction import Redactor
+from .repeat import short_repeat
+from .text import digest
 from .vocabulary import WORD, contract_words, is_known, words_of
 
 _HOME = re.compile(
@@ -81,6 +83,12 @@ class Publisher:
             return hide(rename(text))
 
         public = with_outside_text(report, lambda value: _map_strings(redactor.value(value), clean))
+        public.directory = ""
+        if public.target.name != report.target.name:
+            public.target.key = report.target.key or digest(report.target.name)
+        for check in public.checks:
+            for finding in check.findings:
+                finding.repeat = finding.repeat and short_repeat(check.id, finding.subject)
         public.target.owners = [clean(owner) for owner in report.target.owners]
         public.public = report.public or not (self._keep_hosts or self._keep_owners)
         return public

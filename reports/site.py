@@ -1,29 +1,18 @@
-"""A static site from many reports: targets by environment, with the history of each."""
+"""A static site from many reports: targets by kind, with the history of each."""
 
-import re
-from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..contracts import InputError
 from ..contracts.documents import read_text
-from .badges import render_badges
 from .files import read_report
-from .model import FORMAT, Report
+from .history import History, histories
+from .model import FORMAT
 from .own_files import require_ours, why_not_ours, write_files
 from .page import render_html, templates
 from .publishing import Publisher
 
 _HOME = "../../index.html"
-
-
-@dataclass(frozen=True)
-class PublishedRun:
-    """A public report and the address of its page."""
-
-    report: Report
-    page: str
 
 
 def report_files(folder: Path) -> list[Path]:
@@ -40,35 +29,24 @@ def report_files(folder: Path) -> list[Path]:
     return files
 
 
-def write_site(files: list[Path], out: Path, publisher: Publisher, title: str) -> int:
-    """Write the site and return the number of runs. Nothing is written unless every file is a report."""
-    reports = sorted(map(read_report, files), key=lambda report: report.started_at)
-    matrix: dict[str, dict[str, list[PublishedRun]]] = defaultdict(lambda: defaultdict(list))
-    folders: dict[tuple[str, str], str] = {}
-    pages: dict[str, str] = {}
-    for report in map(publisher.publish, reports):
-        target = report.target
-        name, environment = cell = target.name or report.runner, target.environment or report.runner
-        if cell not in folders:
-            slug = f"{_slug(name)}/{_slug(environment)}"
-            folders[cell] = slug if slug not in folders.values() else f"{slug}-{len(folders)}"
-        runs = matrix[name][environment]
-        page = f"{folders[cell]}/{_slug(report.started_at[:19])}-{len(runs) + 1}.html"
-        runs.insert(0, PublishedRun(report, page))
-        pages[page] = render_html(report, home=_HOME)
-    for (name, environment), folder in folders.items():
-        for file, svg in render_badges(matrix[name][environment][0].report).items():
-            pages[f"{folder}/{file}"] = svg
-    environments = sorted({environment for _, environment in folders})
-    index = templates().get_template("site.html.j2")
-    pages["index.html"] = index.render(
-        title=title, matrix=dict(sorted(matrix.items())), environments=environments
-    )
+def write_site(files: list[Path], out: Path, title: str, **keep: bool) -> int:
+    """Write the site and return the number of runs. Nothing is written unless every file is a report.
+
+    `keep` are the arguments of `Publisher`. Each report gets its own, so that no alias depends on another.
+    """
+    found = histories(Publisher(**keep).publish(read_report(file)) for file in files)
+    pages = {run.page: render_html(run.report, home=_HOME) for history in found for run in history.runs}
+    runs = len(pages)
+    sections: dict[str, dict[str, list[History]]] = {}
+    for history in found:
+        pages |= {f"{history.folder}/{file}": svg for file, svg in history.badges.items()}
+        sections.setdefault(history.section, {}).setdefault(history.name, []).append(history)
+    pages["index.html"] = templates().get_template("site.html.j2").render(title=title, sections=sections)
     stale = _earlier_pages(out) - {out / name for name in pages}
     require_ours(sorted(stale))
     write_files(out, pages)
     _remove(stale)
-    return len(reports)
+    return runs
 
 
 def _earlier_pages(out: Path) -> set[Path]:
@@ -89,7 +67,3 @@ def _remove(files: set[Path]) -> None:
         with suppress(OSError):
             file.parent.rmdir()
             file.parent.parent.rmdir()
-
-
-def _slug(text: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:60].strip("-") or "unnamed"

@@ -1,5 +1,6 @@
 """Keeping outside text as text."""
 
+import hashlib
 import re
 
 # Control characters, lone surrogates, non-characters, and those that reorder or split a line.
@@ -9,3 +10,13 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206
 def printable(text: str) -> str:
     """The text with each unprintable character spelled as an escape. Tabs and newlines stay."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def digest(text: str) -> str:
+    """Return six hexadecimal digits that depend on the text alone."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
+
+
+def counted(number: int, noun: str) -> str:
+    """Return the number with its noun, such as "1 check" or "2 checks"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"

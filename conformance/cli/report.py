@@ -1,6 +1,7 @@
 """`hermes-testkit report`: render, merge, compare and publish reports."""
 
 import os
+from contextlib import chdir
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from ...reports.files import FORMATS, render, report_schema
 from ...reports.outline import some
 from ...reports.own_files import write_files
 from ...reports.publishing import Publisher
+from ...reports.repeat import repeat_arguments
 from .output import MergingCommand, make_out
 from .shared import accept_partial_option, out_option
 
@@ -34,7 +36,10 @@ class _RendersByDefault(click.Group):
 
 @click.group("report", cls=_RendersByDefault)
 def command() -> None:
-    """Render, merge, compare and publish reports. `report FILE` is `report render FILE`."""
+    """Render, merge, compare and publish reports, or repeat a finding.
+
+    `report FILE` is `report render FILE`.
+    """
 
 
 @command.command("render")
@@ -67,7 +72,8 @@ def render_(
 ) -> None:
     """Render REPORT (a file, or a run's folder) as HTML, Markdown, JUnit XML and SVG badges."""
     public = Publisher(**keep).publish(read_report(report))
-    public.target.name = name or public.target.name
+    if name:
+        public.target.name, public.target.key = name, ""
     files = render(public, formats or FORMATS[:-1])
     if github_summary:
         if not (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
@@ -134,8 +140,32 @@ def site(folder: Path, out: Path, title: str, **keep: bool) -> None:
     """Build a static site from the reports under FOLDER."""
     from ...reports.site import report_files, write_site
 
-    count = write_site(report_files(folder), out, Publisher(**keep), title)
+    count = write_site(report_files(folder), out, title, **keep)
     click.echo(f"{count} reports: {out / 'index.html'}")
+
+
+@command.command("repeat")
+@click.argument("finding")
+@click.option(
+    "--report",
+    "path",
+    type=_EXISTING,
+    help="The run's report.json, or its folder. Default: the one here, or else in hermes-report.",
+)
+@click.pass_context
+def repeat(context: click.Context, finding: str, path: Path | None) -> None:
+    """Run FINDING (CHECK or CHECK[SUBJECT]) again, with the target and options of its run.
+
+    It writes to the folder `repeat` beside the report, and exits as that run does.
+    """
+    path = path or (Path() if Path("report.json").exists() else Path("hermes-report"))
+    report = read_report(path)
+    out = (path if path.is_dir() else path.parent).resolve() / "repeat"
+    arguments = [*repeat_arguments(report, finding), "--out", str(out)]
+    click.echo(printable(f"Repeating {finding} on {report.target.name}"), err=True)
+    with chdir(report.directory if os.path.isdir(report.directory) else "."):
+        root = context.find_root()
+        root.command.main(arguments, root.info_name)
 
 
 @command.command("schema")

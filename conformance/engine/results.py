@@ -1,11 +1,13 @@
 """What a run has learned so far: an outcome for each check and subject."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
 from ...reports import CheckResult, Finding
 from ...reports.causes import cause_of
+from ...reports.impacts import impact_of
 from ...reports.model import WORST_LAST, Status
 from .check import Check, Failed
 
@@ -28,6 +30,7 @@ class Results:
         self._scrub = scrub
         self._outcomes: dict[Check, dict[str, _Outcome]] = {}
         self._evidence: dict[Check, list[str]] = {}
+        self._seconds: dict[Check, float] = defaultdict(float)
         self.stopped = ""
         self.repeat: Callable[[Check, str], str] = lambda check, subject: ""  # the command for a finding
 
@@ -72,7 +75,13 @@ class Results:
                 kept.findings = dict(islice((outcome.findings | kept.findings).items(), MAX_FINDINGS))
         for check, notes in self._evidence.items():
             other._evidence.setdefault(check, []).extend(notes)
-        self._outcomes, self._evidence = {}, {}
+        for check, seconds in self._seconds.items():
+            other.add_time(check, seconds)
+        self._outcomes, self._evidence, self._seconds = {}, {}, defaultdict(float)
+
+    def add_time(self, check: Check, seconds: float) -> None:
+        """Count the time of one case towards its check."""
+        self._seconds[check] += seconds
 
     def forget(self, check: Check) -> None:
         self._outcomes.pop(check, None)
@@ -94,6 +103,8 @@ class Results:
                     ),
                 )
                 record.reason, record.unlock = outcome.reason, outcome.unlock
+                record.impact = impact_of(check.id)
+                record.seconds = round(self._seconds[check], 3)
                 record.evidence = self._evidence.get(check, [])
                 record.subjects += [subject] if subject else []
                 record.findings += outcome.findings.values()

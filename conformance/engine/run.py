@@ -5,6 +5,7 @@ suite of invariants, and a `drive` that waits until the run is interrupted.
 """
 
 import asyncio
+import os
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -129,6 +130,7 @@ class Runner(ABC, Generic[C]):
             coverage=Coverage.of(self.contracts, about.depths),
             stopped=results.stopped,
             run_id=about.run_id,
+            directory=os.getcwd(),
             seed=about.seed,
             shard=options.shard,
             options=about.options | {name: value for name, value in selection.items() if value},

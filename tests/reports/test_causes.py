@@ -9,6 +9,7 @@ from hermes_testkit.reports.causes import cause_of
 from hermes_testkit.reports.compare import compare
 from hermes_testkit.reports.markdown import render_markdown
 from hermes_testkit.reports.page import render_html
+from hermes_testkit.reports.problems import problems
 from tests.reports.samples import check, report
 
 
@@ -58,18 +59,18 @@ def test_without_a_named_cause_the_status_that_came_is_part_of_it(observed, caus
 
 
 def test_a_new_finding_is_not_shown_under_the_label_of_a_known_one():
-    failed = check("a.bad", "failed", ["getPool", "getInstance", "getImage"])
+    failed = check("a.bad", "failed", ["getPool", "getInstance", "listPools"])
     failed.findings[0].known, failed.findings[2].accepted = "EDITH 0.4.0", True
-    section = render_html(report(failed)).partition('id="findings"')[2].partition("</section>")[0]
-    headings = [
-        re.sub("<.*?>", " ", text).split() for text in re.findall("(?s)<summary>.*?</summary>", section)
+    assert [(problem.subjects, problem.label) for problem in problems(report(failed))] == [
+        (["getInstance"], "new"),
+        (["getPool"], "known in EDITH 0.4.0"),
+        (["listPools"], "new, accepted"),
     ]
-    assert list(map(" ".join, headings)) == [
-        "getInstance wanted new",
-        "getPool wanted known in EDITH 0.4.0",
-        "getImage wanted new accepted",
-    ]
-    assert "- `getInstance`, new\n" in render_markdown(report(failed))
+    cards = re.findall(
+        r'(?s)class="row problem".*?standing="(\w+)".*?Subject.*?">(\w+)</a>', render_html(report(failed))
+    )
+    assert cards == [("new", "getInstance"), ("known", "getPool"), ("accepted", "listPools")]
+    assert "must, new\n\n- `a.bad` on `getInstance`\n" in render_markdown(report(failed))
 
 
 def test_a_new_cause_of_an_old_failure_is_a_regression():

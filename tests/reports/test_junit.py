@@ -1,9 +1,13 @@
 """junit.xml is red exactly if the exit code is not 0."""
 
+import re
+from xml.etree import ElementTree
+
 import junitparser
 import pytest
 
 from hermes_testkit.conformance.cli.summary import finish
+from hermes_testkit.reports.junit import render_junit
 from tests.reports.samples import check, report, run
 
 
@@ -41,3 +45,28 @@ def test_junit_agrees_with_the_exit_code(tmp_path, record, fields, accept_partia
         red = [case for case in suite if not (case.is_passed or case.is_skipped)]
         assert len(red) == suite.failures + suite.errors == bool(code) + bool(fields and record.findings)
         assert next(case for case in suite if case.name == "a.b").is_passed == (record.status == "passed")
+
+
+def test_a_checks_case_has_one_name_whatever_its_outcomes_and_a_time():
+    mixed = [check("a.b", subjects=["getPool"]), check("a.b", "failed", ["getImage"])]
+    for record in mixed:
+        record.seconds = 1.25
+    for records in (mixed[:1], mixed):
+        (suite,) = junitparser.JUnitXml.fromstring(render_junit(report(*records)).encode())
+        assert [(case.name, case.time, case.is_passed) for case in suite] == [("a.b", 1.25, records != mixed)]
+
+
+def test_it_has_only_what_the_xunit_schema_of_jenkins_allows():
+    sums = {"tests", "failures", "errors", "time"}
+    allowed = {
+        "testsuites": {"name", *sums},
+        "testsuite": {"name", "skipped", "timestamp", *sums},
+        "properties": set(),
+        "property": {"name", "value"},
+        "testcase": {"name", "classname", "time"},
+    } | dict.fromkeys(("failure", "error", "skipped"), frozenset({"type", "message"}))
+    records = [check(f"a.{status}", status) for status in ("passed", "failed", "blocked", "excluded")]
+    nodes = list(ElementTree.fromstring(render_junit(report(*records, seconds=1234.56789))).iter())
+    assert {node.tag for node in nodes} == allowed.keys()
+    assert [node.tag for node in nodes if not node.attrib.keys() <= allowed[node.tag]] == []
+    assert all(re.fullmatch(r"\d+\.\d{3}", node.get("time", "0.000")) for node in nodes)

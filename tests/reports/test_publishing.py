@@ -71,12 +71,10 @@ def test_owners_named_like_our_words_change_no_check_id():
         'the runtime of the default profile; ownerId=runtime {"tenantId": "default"}',
         check("runtime.stopped"),
         owners=["default/runtime"],
-        repeat="check --owner default/runtime --runtime process=hermes --only runtime.stopped",
+        fix="check --owner default/runtime --runtime process=hermes --only runtime.stopped",
         exchange={"runtime": {"subjectId": "runtime", "profile": "default"}},
     )
-    assert (
-        finding.repeat == "check --owner tenant-1/subject-1 --runtime process=hermes --only runtime.stopped"
-    )
+    assert finding.fix == "check --owner tenant-1/subject-1 --runtime process=hermes --only runtime.stopped"
     assert (
         finding.observed == 'the runtime of the default profile; ownerId=subject-1 {"tenantId": "tenant-1"}'
     )

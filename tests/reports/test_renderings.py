@@ -54,7 +54,7 @@ def test_no_format_carries_a_control_character(tmp_path):
 
 def test_hostile_text_is_no_markup_in_markdown():
     html = MarkdownIt("commonmark").enable("table").render(render_markdown(hostile()))
-    assert set(re.findall(r"<(\w+)", html)) <= {"h1", "h2", "h3", "p", "ul", "li", "code", "strong"}
+    assert set(re.findall(r"<(\w+)", html)) <= {"h1", "h2", "h3", "p", "ul", "ol", "li", "code", "strong"}
     assert (html.count("<h1>"), "@me" in re.sub("<code>.*?</code>", "", html)) == (1, False)
 
 
@@ -95,10 +95,10 @@ def test_names_that_are_plain_words_leave_the_text_readable():
         "failed",
         text="a gateway gave 7",
         exchange=exchange,
-        repeat="hermes-testkit check --owner hermes/a",
+        fix="hermes-testkit check --owner hermes/a",
     )
     (finding,) = Publisher().publish(report(failed, owners=["hermes/a"])).checks[0].findings
-    assert (finding.observed, finding.repeat) == (
+    assert (finding.observed, finding.fix) == (
         "a gateway gave 7",
         "hermes-testkit check --owner tenant-1/subject-1",
     )
@@ -129,39 +129,3 @@ def test_a_cut_off_or_foreign_file_is_refused_by_name(tmp_path, spoil, message):
     file.write_text(spoil(file.read_text()))
     result = run(file)
     assert (result.exit_code, str(file) in result.output, message in result.output) == (2, True, True)
-
-
-def test_the_site_keeps_earlier_failures_visible(tmp_path):
-    runs = [
-        report(check("a.broke", "failed"), name="https://one.acme.io", day=1),
-        report(check("a.broke"), name="https://one.acme.io", day=2),
-        report(check("a.b", "blocked"), name="https://two.acme.io", environment="../../docker"),
-    ]
-    for number, made in enumerate(runs):
-        write_report(made, tmp_path / f"in/{number}")
-    assert run("site", tmp_path / "in", "--out", tmp_path / "site").exit_code == 0
-    index = (tmp_path / "site/index.html").read_text("utf-8")
-    matrix, history = index.split("<h2>History")
-    assert re.findall(r'">(\w+)</a>', matrix) == ["conformant", "partial"]
-    assert ("failed: a.broke" in history, "acme" in index) == (True, False)
-    links = set(re.findall(r'href="([^"]+)"', index))
-    assert (len(links), all((tmp_path / "site" / link).is_file() and ".." not in link for link in links)) == (
-        3,
-        True,
-    )
-
-
-def test_the_published_reports_make_a_site(pytestconfig, tmp_path):
-    folder = pytestconfig.rootpath / "reports/published"
-    assert run("site", folder, "--out", tmp_path).exit_code == 0
-    environments = {read_report(file).target.environment for file in folder.glob("*.json")}
-    assert environments >= {
-        "control-plane",
-        "gateway",
-        "process",
-        "docker",
-        "kubernetes",
-        "postgres",
-        "model",
-        "plugin",
-    }
