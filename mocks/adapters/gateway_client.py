@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from websockets.sync.client import ClientConnection
 
 
-class GatewayClient:
+class BlockingClient:
     """Calls methods and waits for events. A frame that comes early is kept until it is asked for."""
 
     def __init__(self, socket: "ClientConnection", timeout: float = 30) -> None:

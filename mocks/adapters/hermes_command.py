@@ -5,7 +5,6 @@ the same variables as Hermes. Of its state, only the list of profiles outlives i
 """
 
 import asyncio
-import contextlib
 import os
 import secrets
 import signal
@@ -14,27 +13,26 @@ from pathlib import Path
 
 import click
 
-from ..core.messages import Problem, Request, Response, Socket
+from ..core.messages import Request, Response, Socket
 from ..core.settings import Settings
-from ..core.tokens import is_one_of
 from ..mock import Mock
 from .server import bind, listening
 
-COOKIE = "hermes_session_at"
 # As Hermes does, it calls the MCP servers that it is given, which a lab has on private addresses.
 PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "host.docker.internal")
 
 
 class StandIn:
-    """Adds Hermes's password login to the mock. Its cookie and its ticket are both the token."""
+    """A mock's gateway alone, behind Hermes's token or its login, with profiles that are saved."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
-        self.token = environment.get("HERMES_DASHBOARD_SESSION_TOKEN") or secrets.token_urlsafe(24)
-        self.login = [
+        token = environment.get("HERMES_DASHBOARD_SESSION_TOKEN") or secrets.token_urlsafe(24)
+        user, password = (
             environment.get(f"HERMES_DASHBOARD_BASIC_AUTH_{part}") for part in ("USERNAME", "PASSWORD")
-        ]
+        )
+        login = (user, password) if user and password else None
         self.profiles = Path(environment["HERMES_HOME"], "profiles")
-        self.mock = Mock(Settings(tokens={self.token: ("local", "local")}, allow_hosts=PRIVATE))
+        self.mock = Mock(Settings(tokens={token: ("local", "local")}, login=login, allow_hosts=PRIVATE))
 
     async def restore(self) -> None:
         connection = self.mock.gateway.connect()
@@ -51,32 +49,12 @@ class StandIn:
                 folder.rmdir()
 
     async def handle(self, request: Request) -> Response:
-        signed_in = is_one_of(request.headers.get("cookie"), [f"{COOKIE}={self.token}"])
-        if request.path == "/api/auth/providers":
-            return Response(200, {"providers": [{"name": "basic", "supports_password": True}]})
-        if request.path == "/auth/password-login":
-            with contextlib.suppress(Problem, AttributeError):
-                if (
-                    all(self.login)
-                    and [request.json().get(key) for key in ("username", "password")] == self.login
-                ):
-                    return Response(
-                        200, {"ok": True}, headers={"set-cookie": f"{COOKIE}={self.token}; Path=/"}
-                    )
-        elif request.path == "/api/auth/ws-ticket":
-            if signed_in:
-                return Response(200, {"ticket": self.token})
-        elif request.path.startswith("/api/"):
-            if signed_in:
-                request.headers["authorization"] = f"Bearer {self.token}"
+        if request.path.startswith(("/api/", "/auth/")):
             return await self.mock.dispatch(request)
         return Response(401, {"detail": "Unauthorized"})
 
     async def open_socket(self, request: Request, socket: Socket) -> None:
-        query = request.query_string.replace("ticket=", "token=")
-        await self.mock.open_socket(
-            Request(request.method, request.path, query, request.headers), _Saving(socket, self)
-        )
+        await self.mock.open_socket(request, _Saving(socket, self))
 
 
 class _Saving:

@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO
 
+from ..core.clock import settle
 from ..core.messages import Socket
 from ..core.settings import MAX_BODY_BYTES
 from ..gateway import BufferedConnection, RpcError
@@ -29,6 +30,8 @@ async def serve_stdio(mock: Mock, source: BinaryIO | None = None, sink: BinaryIO
     try:
         await connection.closed.wait()
         await connection.drain()
+        for _ in range(2):  # a control that closed the connection settles once, and then replies
+            await settle()
     finally:
         connection.close()
         for task in tasks:

@@ -14,7 +14,7 @@ import httpx
 from ...contracts import Contracts, load
 from ..adapters import respx_router
 from ..adapters.background_loop import require_process, wait
-from ..adapters.gateway_client import GatewayClient
+from ..adapters.gateway_client import BlockingClient
 from ..adapters.httpx_transport import MockTransport
 from ..adapters.server import address, bind, listening
 from ..core.personality import Personality
@@ -161,7 +161,7 @@ class HermesServer(RunningMock):
         query = f"?token={quote(self.token, safe='')}" if self.token else ""
         return f"ws{self.url.removeprefix('http')}/api/ws{query}"
 
-    def connect(self, timeout: float = 30) -> GatewayClient:
+    def connect(self, timeout: float = 30) -> BlockingClient:
         """Return a blocking client of the gateway, logged in if there is a login. It closes with the mock."""
         from websockets.sync.client import connect
 
@@ -169,4 +169,4 @@ class HermesServer(RunningMock):
         if login:
             url = f"{url.partition('?')[0]}?ticket={login.tickets.issue()}"
         socket = connect(url, proxy=None, max_size=None, max_queue=None, open_timeout=timeout)
-        return GatewayClient(self._exits.enter_context(socket), timeout)
+        return BlockingClient(self._exits.enter_context(socket), timeout)

@@ -188,6 +188,7 @@ def _describe(id: str, credentials: Credentials) -> dict[str, Any]:
     status = {
         "logged_in": bool(entries),
         "source": id.replace("-", "_"),
+        "source_label": name,
         "token_preview": entries[0]["token_preview"] if entries else None,
         "expires_at": None,
         "has_refresh_token": bool(entries and entries[0]["has_refresh"]),
@@ -199,6 +200,8 @@ def _describe(id: str, credentials: Credentials) -> dict[str, Any]:
         "cli_command": f"hermes auth add {id}",
         "docs_url": docs_url,
         "disconnectable": managed,
+        "disconnect_hint": None if managed else "Log out with the provider's own tool.",
+        "disconnect_command": None,
         "status": status | credentials.status_fields.get(id, {}),
     }
 

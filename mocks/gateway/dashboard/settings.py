@@ -123,7 +123,7 @@ def list_keys(call: DashboardCall) -> Json:
             "is_set": name in saved,
             "redacted_value": _redacted(saved[name]) if name in saved else None,
             "description": f"The API key of {PROVIDERS[owners[name]].name}" if name in owners else "",
-            "url": None,
+            "url": f"https://keys.example/{owners[name]}" if name in owners else None,
             "category": "provider" if name in owners else "custom",
             "is_password": True,
             "tools": [],

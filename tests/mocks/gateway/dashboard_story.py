@@ -9,7 +9,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from hermes_testkit.mocks.adapters.gateway_client import GatewayClient
+from hermes_testkit.mocks.adapters.gateway_client import BlockingClient
 
 USER, PASSWORD = "ann", "open:sesame"
 LOGIN = {"provider": "basic", "username": USER, "password": PASSWORD}
@@ -97,7 +97,7 @@ def take_a_turn(http):
         "Marvellous!",
     ]
     with socket_of(http, f"?ticket={ticket(http)}") as socket:
-        gateway = GatewayClient(socket, timeout=120)
+        gateway = BlockingClient(socket, timeout=120)
         session = gateway.call("session.create")
         gateway.call("prompt.submit", session_id=session["session_id"], text=f"@script {json.dumps(script)}")
         assert gateway.event("message.complete")["payload"]["text"] == "Marvellous!"
@@ -147,7 +147,7 @@ def read_a_turn_as_history(http):
 def change_settings_on_one_side_and_read_the_other(http):
     http.post("/auth/password-login", json=LOGIN).raise_for_status()
     with socket_of(http, f"?ticket={ticket(http)}") as socket:
-        gateway = GatewayClient(socket, timeout=120)
+        gateway = BlockingClient(socket, timeout=120)
         assert http.post("/api/profiles", json={"name": "work"}).json()["name"] == "work"
         assert http.post("/api/profiles", json={"name": "work"}).status_code == 400
         http.put("/api/profiles/work/soul", json={"content": "Be brief."}).raise_for_status()

@@ -1,10 +1,24 @@
 """The dashboard: its login, the web pages that may use it, and its routes."""
 
+import asyncio
+
+import httpx
 import pytest
 
 from hermes_testkit.contracts import InputError
 from hermes_testkit.mocks import Settings
-from tests.mocks.gateway.dashboard_story import LOGIN, PASSWORD, STORIES, USER, is_admitted, ticket
+from hermes_testkit.mocks.adapters.hermes_command import StandIn
+from hermes_testkit.mocks.adapters.server import address, bind, listening
+from hermes_testkit.mocks.gateway import RpcError
+from tests.mocks.gateway.dashboard_story import (
+    LOGIN,
+    PASSWORD,
+    STORIES,
+    USER,
+    is_admitted,
+    log_in_and_fetch_tickets,
+    ticket,
+)
 
 behind_login = pytest.mark.hermes(login=(USER, PASSWORD))
 
@@ -14,6 +28,7 @@ behind_login = pytest.mark.hermes(login=(USER, PASSWORD))
 def test_a_story_that_also_holds_on_hermes(hermes_server, story):
     story(hermes_server.client())
     hermes_server.assert_no_violations()
+    assert PASSWORD not in hermes_server.client().get("/__mock__/calls").text
 
 
 @behind_login
@@ -85,3 +100,53 @@ def test_the_front_page_keeps_a_token_secret(hermes_mock):
 def test_unusable_settings_are_refused(given):
     with pytest.raises(InputError, match=r"login|origin"):
         Settings(**given)
+
+
+def test_the_stand_in_for_hermes_serve_takes_the_login_from_its_variables(tmp_path):
+    given = {"HERMES_DASHBOARD_BASIC_AUTH_USERNAME": USER, "HERMES_DASHBOARD_BASIC_AUTH_PASSWORD": PASSWORD}
+    standin = StandIn(given | {"HERMES_HOME": str(tmp_path)})
+
+    async def serve_a_story():
+        with bind("127.0.0.1", 0) as listener, httpx.Client(base_url=address(listener)) as http:
+            async with standin.mock, listening(standin, listener):
+                await asyncio.to_thread(log_in_and_fetch_tickets, http)
+
+    asyncio.run(serve_a_story())
+
+
+def test_the_blocking_client_answers_requests_and_names_what_it_missed(hermes_server):
+    hermes_server.script([{"approval": "rm -rf build"}, "Done."])
+    gateway = hermes_server.connect()
+    gateway.call("client.capabilities", server_requests=True)
+    gateway.call("prompt.submit", session_id=gateway.call("session.create")["session_id"], text="Hi")
+    assert gateway.answer("approval", choice="deny")["command"] == "rm -rf build"
+    assert gateway.event("message.complete")["payload"]["text"] == "Done."
+    assert gateway.event("tool.complete")["payload"]["result"]["status"] == "blocked"  # which came earlier
+    with pytest.raises(RpcError, match="unknown method"):
+        gateway.call("no.such")
+    gateway.timeout = 0
+    with pytest.raises(TimeoutError, match=r"no mesage\.start event .* message\.start"):
+        gateway.event("mesage.start")
+
+
+def test_routes_follow_a_branch_a_model_change_and_deletions(hermes_server):
+    http, gateway = hermes_server.client(), hermes_server.connect()
+    chosen = {"provider": "custom", "model": "other"}
+    http.post("/api/model/set", json=chosen | {"scope": "main"}).raise_for_status()
+    assert http.get("/api/model/info").json().items() >= chosen.items()
+    first = gateway.call("session.create")
+    gateway.call("prompt.submit", session_id=first["session_id"], text="Hi")
+    used = gateway.event("message.complete")["payload"]["usage"]
+    (model,) = http.get("/api/analytics/models").json()["models"]
+    assert (model["model"], model["input_tokens"], model["api_calls"]) == ("other", used["input"], 1)
+
+    ids = [
+        first["stored_session_id"],
+        gateway.call("session.branch", session_id=first["session_id"])["stored_session_id"],
+    ]
+    assert http.get(f"/api/sessions/{ids[0]}/latest-descendant").json()["path"] == ids
+    http.patch(f"/api/sessions/{ids[0]}", json={"pinned": True}).raise_for_status()
+    assert [row["id"] for row in http.get("/api/sessions?limit=1").json()["sessions"]] == ids[::-1]
+    assert http.delete("/api/sessions/empty").json()["deleted"] == 0
+    assert http.post("/api/sessions/bulk-delete", json={"ids": [*ids, *ids, "x"]}).json()["deleted"] == 2
+    assert gateway.call("session.list")["sessions"] == []
