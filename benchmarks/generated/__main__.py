@@ -53,9 +53,7 @@ def hunt(mutant: Mutant, names: list[str], timeout: float) -> tuple[str, str] | 
     if not names:
         return None
     cases, fault = cases_of(subjects()[mutant.subject].side), Fault(mutant)
-    caught = asyncio.run(
-        first_failure([(mutant.subject, fault.wrap)], map(cases.__getitem__, names), timeout)
-    )
+    caught = asyncio.run(first_failure(fault.wrappers(), map(cases.__getitem__, names), timeout))
     return caught if fault.has_run else None
 
 

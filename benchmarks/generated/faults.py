@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from hermes_testkit.mocks.control_plane import idempotency, pipeline
 from hermes_testkit.mocks.core.registry import Handler
 
 from . import paths
 from .handlers import Subject, subjects
 from .writes import rewound
 
+READ_EARLIER = {idempotency.HEADER: idempotency.key_of, "owner": pipeline.check_owner}
 EVENTS = "(events)"  # the path of a stream's events, which count as a list
 
 
@@ -73,15 +75,27 @@ class Fault:
     has_run: bool = False
     _memory: dict[Any, Any] = field(default_factory=dict)
 
+    def wrappers(self) -> list[tuple[Handler | str, Handler]]:
+        """Return what puts the fault in. Two params are read before the handler, and ignored there."""
+        subject = subjects()[self.mutant.subject]
+        if self.mutant.kind == "ignore" and subject.side == "http" and self.mutant.path in READ_EARLIER:
+            return [(READ_EARLIER[self.mutant.path], self._skip_step)]
+        return [(name, self.wrap) for name in (subject.name, *subject.twins)]
+
+    def _skip_step(self, inner: Handler, call: Any) -> Any:
+        if call.operation.id != self.mutant.subject:
+            return inner(call)
+        self.has_run = True
+        return None
+
     async def wrap(self, inner: Handler, call: Any) -> Any:
         self.has_run = True
         subject, (_, kind, path) = subjects()[self.mutant.subject], self.mutant
         values, answer = subject.input_of(call), partial(subject.answer, inner, call)
         if kind == "ignore" and path in values:
-            # Without a required param the handler would only crash, so it goes on using the first value.
-            kept = (
-                {path: deepcopy(self._memory.setdefault(path, values[path]))} if subject.params[path] else {}
-            )
+            # Without a required param the handler would only crash, so it uses that of the call before.
+            kept = {path: self._memory.get(path, values[path])} if subject.params[path] else {}
+            self._memory[path] = deepcopy(values[path])
             subject.set_input(call, {name: values[name] for name in values if name != path} | kept)
         elif kind == "invert-param":
             subject.set_input(call, paths.changed(values, path, _inverted))
@@ -115,6 +129,9 @@ class Fault:
         if not subject.is_read:
             writes = subject.watch_writes(call)
             reply = await answer()
+            if subject.side == "http" and not writes.changes() and not reply.stream:  # the state is elsewhere
+                before, self._memory["reply"] = self._memory.get("reply", reply), replace(reply)
+                return before
             return subject.with_data(reply, rewound(subject.data_of(reply), writes.changes()))
         key += repr(getattr(call, "principal", None) or id(call.gateway)).encode()
         before = self._memory.pop(key, None)

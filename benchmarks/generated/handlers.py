@@ -27,6 +27,8 @@ class Subject:
     switches: list[str]  # the paths of the booleans among them
     results: list[Schema]
     is_stream: bool = False
+    twins: tuple[str, ...] = ()  # the operations whose requests cannot be told from its own
+    constants: tuple[str, ...] = ()  # the required params that have one valid value
 
     def input_of(self, call: Any) -> dict[str, Any]:
         return dict(call.params)
@@ -95,6 +97,7 @@ def subjects() -> dict[str, Subject]:
     for name, operation in contracts.operations.items():
         outside = [item for item in operation.parameters if item.location != "path"]
         specs = [spec for status in operation.success_statuses if (spec := operation.response(status))]
+        fields = operation.body.properties if operation.body else {}
         table[name] = OperationSubject(
             name,
             OPERATIONS[name],
@@ -104,6 +107,8 @@ def subjects() -> dict[str, Subject]:
             + paths.declared(operation.body, "boolean"),
             [spec.schema for spec in specs if spec.schema],
             any(spec.media_type == "text/event-stream" for spec in specs),
+            operation.twins,
+            tuple(name for name, node in fields.items() if "const" in node),
         )
     for name, method in contracts.methods.items():
         if name in METHODS:

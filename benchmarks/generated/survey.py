@@ -28,6 +28,9 @@ class Survey:
     acts_in: dict[Mutant, list[str]] = field(default_factory=partial(defaultdict, list))  # names of cases
     seconds: dict[str, float] = field(default_factory=dict)  # of CPU, by case
     looked_up: dict[str, set[str]] = field(default_factory=partial(defaultdict, set))  # params, by handler
+    shapes: dict[tuple[str, str], set[frozenset[str]]] = field(
+        default_factory=dict
+    )  # keys, by handler and path
     writers: set[str] = field(default_factory=set)
 
 
@@ -56,7 +59,7 @@ def take_survey(side: str) -> Survey:
 
     async def watch(subject: Subject, inner: Handler, call: Any) -> Any:
         def acts(kind: str, path: str = "") -> None:
-            acting.add(Mutant(subject.name, kind, path))
+            acting.update(Mutant(name, kind, path) for name in (subject.name, *subject.twins))
 
         values = subject.input_of(call)
         for path, value in paths.found(values):
@@ -79,10 +82,12 @@ def take_survey(side: str) -> Survey:
             acts("skip-write")
             if changes := writes.changes():
                 survey.writers.add(subject.name)
-            if rewound(data, changes) != data:
+            if rewound(data, changes) != data or (side == "http" and data and not changes):
                 acts("stale")
         for path, value in [*paths.found(data), (EVENTS, [0] if getattr(reply, "stream", None) else [])]:
-            if isinstance(value, bool):
+            if isinstance(value, dict):
+                survey.shapes.setdefault((subject.name, path), set()).add(frozenset(value))
+            elif isinstance(value, bool):
                 acts("invert", path)
             elif isinstance(value, list) and value:
                 acts("drop", path)

@@ -19,7 +19,7 @@ from hermes_testkit.mocks.control_plane.call import OperationCall
 from hermes_testkit.mocks.gateway.rpc.call import MethodCall
 
 from . import paths
-from .faults import EVENTS, Mutant
+from .faults import EVENTS, READ_EARLIER, Mutant
 from .handlers import Subject, subjects
 from .survey import EVERY_KEY, Survey
 
@@ -32,6 +32,10 @@ def why_unobservable(mutant: Mutant, survey: Survey) -> str | None:
     words = _words_of(subject.name)
     if kind in ("ignore", "invert-param"):
         param = paths.names(path)[0]
+        if subject.side == "http" and param in READ_EARLIER:
+            return None
+        if param in subject.constants and subject.params[param]:
+            return "the param has one valid value"
         looked_up = {param, EVERY_KEY} & survey.looked_up[subject.name]
         if param not in words and not looked_up and not _hands_on_its_body(subject):
             return "the handler never reads the param"
@@ -45,6 +49,8 @@ def why_unobservable(mutant: Mutant, survey: Survey) -> str | None:
             return "the reply has no field that the write overwrites"
     elif kind != "skip-write" and path != EVENTS and not _can_be_filled(subject, path):
         return "the mock never fills the field"
+    elif kind != "skip-write" and _is_outside_a_literal(subject, path, survey):
+        return "the mock writes the object around the field out in full, without it"
     return None
 
 
@@ -58,22 +64,43 @@ def _can_be_filled(subject: Subject, path: str) -> bool:
     return set(paths.names(path)) <= _filled_names(subject.side)
 
 
+def _is_outside_a_literal(subject: Subject, path: str, survey: Survey) -> bool:
+    """Return whether an object on a path is always a literal of the source that lacks the next name."""
+    steps = path.split(".")
+    for index, step in enumerate(steps):
+        seen = survey.shapes.get((subject.name, ".".join(steps[:index])))
+        if seen and seen <= _literals(subject.side) and all(step.strip("[]") not in keys for keys in seen):
+            return True
+    return False
+
+
+@cache
+def _nodes(side: str) -> list[ast.AST]:
+    folder = Path(mocks.__file__).with_name("control_plane" if side == "http" else "gateway")
+    return [node for file in folder.rglob("*.py") for node in ast.walk(ast.parse(file.read_bytes()))]
+
+
+@cache
+def _literals(side: str) -> set[frozenset[str]]:
+    """Return the keys of each dict literal that nothing adds to: it is returned, or stands in another."""
+    places = [node for node in _nodes(side) if isinstance(node, ast.Return | ast.Dict | ast.List)]
+    return {
+        frozenset(ast.unparse(key).strip("'") for key in child.keys if key)
+        for place in places
+        for child in ast.iter_child_nodes(place)
+        if isinstance(child, ast.Dict) and all(isinstance(key, ast.Constant) for key in child.keys)
+    }
+
+
 @cache
 def _filled_names(side: str) -> set[str]:
     """Return the texts and keywords of a side's source, but not keys that only ever get `[]` or `None`."""
-    folder = Path(mocks.__file__).with_name("control_plane" if side == "http" else "gateway")
-    names: set[str] = set()
-    for file in folder.rglob("*.py"):
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
-        pairs = (
-            pair
-            for node in nodes
-            if isinstance(node, ast.Dict)
-            for pair in zip(node.keys, node.values, strict=True)
-        )
-        empty = {key for key, value in pairs if ast.unparse(value) in ("[]", "{}", "None")}
-        names |= {str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in empty}
-        names |= {node.arg or "" for node in nodes if isinstance(node, ast.keyword)}
+    nodes = _nodes(side)
+    dicts = [node for node in nodes if isinstance(node, ast.Dict)]
+    pairs = (pair for node in dicts for pair in zip(node.keys, node.values, strict=True))
+    empty = {key for key, value in pairs if ast.unparse(value) in ("[]", "{}", "None")}
+    names = {str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in empty}
+    names |= {node.arg or "" for node in nodes if isinstance(node, ast.keyword)}
     if side == "http":  # it stores bodies whole
         for body in filter(None, (operation.body for operation in pinned().operations.values())):
             sent = paths.declared(body, "boolean") + paths.declared(body, "array")

@@ -42,6 +42,7 @@ _SETTLED = {"owner", "createdAt", "instanceId", "profileId", "sessionId", "provi
 _SETTLED |= {"recipeDigest", "digest", "repository", "platforms", "immutableReference", "userCode"}
 # A client writes these, and a server may change them by itself too.
 _RESTLESS = {"status", "title", "poolId", "desiredState"}
+_IN_THE_MAKING = ("pending", "provisioning", "starting", "creating")
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def _label(document: Any) -> str | None:
 class HttpHistory:
     """Remembers what a run has been shown. Every request, housekeeping too, passes `begin` and `end`."""
 
-    def __init__(self, contracts: Contracts, results: Results, is_ours: Callable[[object], bool]) -> None:
+    def __init__(self, contracts: Contracts, results: Results, is_ours: Callable[..., bool]) -> None:
         self._routes, self._results, self._is_ours = _routes(contracts), results, is_ours
         self._clock = count(1)
         self._writing: Counter[str] = Counter()  # by id; a write that got no reply never ends
@@ -188,6 +189,8 @@ class HttpHistory:
         route = self._routes.get(reply.call.operation.id)
         if not route or route.read is not reply.call.operation:
             return
+        if not self._is_ours(ids[-1], list(reply.call.ids)[-1].removesuffix("Id")):
+            return  # the id of another kind of object
         made = self._unread.get(key := (reply.sent.caller, ids[-1]))
         if made and made.call and ids[:-1] == list(made.call.ids.values())[: len(ids) - 1]:
             del self._unread[key]
@@ -204,6 +207,8 @@ class HttpHistory:
         elif before.missing_from and now.document.get("status") != "deleting":
             expected = f"a list with {ids[0]}, which was read before and after it"
             self._judge(LISTED, before.missing_from[0], False, expected, "an object is missing")
+        if before.document.get("status") in _IN_THE_MAKING:
+            return
         crash, when = self._crashed_updates.get(ids[0], (None, 0))
         if not self._is_quiet(ids, min(before.began, now.began)) or now.began < before.first:
             return
