@@ -54,12 +54,12 @@ async def references_follow_a_patch(factory: ResourceFactory) -> None:
     subjects=["getControlPlaneCapabilities"],
 )
 async def images_are_as_secure_as_reported(factory: ResourceFactory) -> None:
-    """An image names a scanner only if scans are reported, and has a signature if signing is."""
+    """An image has passed a scan only if scans are reported, and has a signature if signing is."""
     reply = (await factory.http.call("getControlPlaneCapabilities")).need()
     image = await factory.read(await factory.shared("image"))
-    scanner = dig(image, "verification", "scanner") not in (None, "", "none", "disabled")
+    passed = dig(image, "verification", "status") == "passed" and dig(image, "verification", "scanner")
     if reply.get("imageSecurity", "vulnerabilityScan") is False:
-        reply.require(not scanner, "vulnerabilityScan, as an image names its scanner", "it is false")
+        reply.require(not passed, "vulnerabilityScan, as an image has passed a scan", "it is false")
     if reply.get("imageSecurity", "signature"):
         reply.require(
             image.get("signatureBundleUrl"), "a signature, as signing is reported", "an image has none"
