@@ -8,6 +8,7 @@ from hermes_testkit.conformance.suites.contract_suite import load_suite
 from hermes_testkit.conformance.suites.deployment.checks import suite_for
 from hermes_testkit.conformance.suites.model.suite import model_suite
 from hermes_testkit.conformance.suites.plugin.checks import suite as plugin_suite
+from hermes_testkit.reports.impacts import impact_of
 
 from . import ROOT
 
@@ -17,12 +18,18 @@ RUNTIMES = ("process", "docker", "kubernetes")
 
 def _table(title: str, checks: Iterable[Check]) -> Iterator[str]:
     """A check that stands in several suites has one row, with each of its levels."""
-    levels: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+    levels: dict[tuple[str, str, str, str], set[str]] = defaultdict(set)
     for check in checks:
-        levels[check.id, check.title, check.source].add(check.level)
-    yield from ("", f"## {title}", "", "| Check | Level | Promise | Source |", "|---|---|---|---|")
-    for (id, promise, source), its in sorted(levels.items()):
-        cells = (f"`{id}`", " or ".join(sorted(its)), promise, source)
+        levels[check.id, impact_of(check.id), check.title, check.source].add(check.level)
+    yield from (
+        "",
+        f"## {title}",
+        "",
+        "| Check | Level | Impact | Promise | Source |",
+        "|---" * 5 + "|",
+    )
+    for (id, impact, promise, source), its in sorted(levels.items()):
+        cells = (f"`{id}`", " or ".join(sorted(its)), impact, promise, source)
         yield "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 

@@ -68,6 +68,15 @@ FAILURES: dict[Impact, dict[str, str]] = {
         "A list does not follow its limit or its cursor.": "http.lists.paging http.lists.cursor",
         "An id that names nothing is accepted.": "http.ids.unknown http.ids.in-body http.ids.other-kind "
         "http.ids.list-parent",
+        "A null in a patch is stored, and does not remove its field.": "http.patch-null",
+        "A pool can grow past its maximum size.": "pools.maximum pools.resize.race",
+        "An instance does not come to the state that was asked for.": "instances.desired-state "
+        "instances.actions instances.stopped",
+        "What has failed to start is left in a bad state.": "instances.failed.* pools.failed "
+        "runtime.failed-start.*",
+        "Native calls or their replies are changed on the way.": "rpc.*.intact rpc.id.kept relay.lossless",
+        "A request that is sent again is not treated as its key requires.": "http.idempotency.*",
+        "The model's context is too small for Hermes.": "wire.context",
         "Methods of the catalog are missing.": "native.method.exists",
         "Methods refuse calls that have all that they need.": "native.method.succeeds",
     },

@@ -3,9 +3,8 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from .causes import cause_of
 from .exit_code import exit_code, fails_the_run
-from .model import WORST_LAST, CheckResult, Depth, Finding, Report, Status
+from .model import WORST_LAST, CheckResult, Depth, Report, Status
 from .problems import Problem
 from .text import counted
 
@@ -40,21 +39,6 @@ def totals(report: Report) -> dict[Status, int]:
     """Count checks by their worst status, so that one with a skipped subject does not count as passed."""
     counts = Counter(report.statuses.values())
     return {status: counts[status] for status in WORST_LAST if counts[status]}
-
-
-def failures(report: Report) -> list[CheckResult]:
-    """Return the failed checks, those of level `must` first."""
-    return sorted(
-        (check for check in report.checks if check.status == "failed"), key=lambda check: check.level
-    )
-
-
-def causes(check: CheckResult) -> list[list[Finding]]:
-    """Group the findings that share a cause and their labels. New ones come first, so no cut hides them."""
-    groups: dict[tuple[bool, str, str], list[Finding]] = defaultdict(list)
-    for finding in check.findings:
-        groups[finding.accepted, finding.known, cause_of(finding)].append(finding)
-    return [groups[key] for key in sorted(groups, key=lambda key: key[:2])]
 
 
 def outcome(report: Report) -> str:

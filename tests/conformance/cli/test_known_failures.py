@@ -98,10 +98,10 @@ def test_known_failures_are_summed_up_in_brief_and_new_ones_in_full(cli):
         Path("known.yaml"), KnownFailures([KnownFailure("ids.unknown", "getPool", "a refusal")])
     )
     brief = cli("check", "--known-failures", "known.yaml", suite=failing("getPool")).output
-    assert "  ids.unknown (must): getPool (accepted)\n    expected a refusal; observed 200\n" in brief
+    assert " ids.unknown (must, new, accepted)\n" in brief
     assert "FAILED" not in brief
     full = cli("check", "--known-failures", "known.yaml", suite=failing("getPool", "getInstance")).output
-    assert "FAILED ids.unknown" in full and "Findings: 1 new, 1 already known" in full
+    assert "FAILED ids.unknown" in full and "Problems: 1 new, 0 known, 1 accepted" in full
 
 
 def test_a_finding_is_labelled_with_the_release_whose_list_has_its_cause(cli, monkeypatch, tmp_path):
@@ -113,7 +113,9 @@ def test_a_finding_is_labelled_with_the_release_whose_list_has_its_cause(cli, mo
         monkeypatch.setitem(known_failures.RELEASES, release, file := tmp_path / f"{release}.json")
         known_failures.write_known(file, KnownFailures(KnownFailure("ids.unknown", *pair) for pair in seen))
     result = cli("check", suite=failing(*SUBJECTS))
-    assert "  getInstance\n" in result.output and "  getPool (known in EDITH 0.4.0)\n" in result.output
+    assert (
+        "  getInstance\n" in result.output and " ids.unknown (must, known in EDITH 0.4.0)\n" in result.output
+    )
     labels = {finding.subject: finding.known for finding in findings(report(), "ids.unknown")}
     assert labels == {"getPool": "EDITH 0.4.0", "session.list": "Hermes 0.21.4", "getInstance": ""}
 
