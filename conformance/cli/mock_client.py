@@ -6,12 +6,13 @@ from pathlib import Path
 
 import click
 
-from ...contracts import Contracts
 from ...mocks.controls.client_report import ClientTally, coverage_lines, read_least
 from ...mocks.controls.client_rules import ClientViolations, read_waivers
 from ...mocks.controls.controlled_mock import ControlledMock
 from ...mocks.controls.replay import Replayer, replay_summary
 from ...mocks.controls.replay_script import ReplayScript
+from ...mocks.core.settings import Settings
+from ...mocks.personalities import find_personality
 from ...reports import Redactor, printable, write_report
 from .output import make_out, remove_report
 from .wrapping import WrappedCommand
@@ -31,8 +32,9 @@ class ClientOptions:
 class ClientUnderTest:
     """Follows one client through every mock of a server: each workspace, before and after each reset."""
 
-    def __init__(self, options: ClientOptions, contracts: Contracts) -> None:
-        self.options, self._contracts = options, contracts
+    def __init__(self, options: ClientOptions, settings: Settings) -> None:
+        self.options, self._settings = options, settings
+        self._contracts = contracts = settings.contracts or find_personality(settings.like).contracts
         if options.wrapped:
             remove_report(options.out)
         self._least = read_least(options.fail_under, "--fail-under")
@@ -54,8 +56,9 @@ class ClientUnderTest:
             mock.replayer = Replayer(self._script)
             self._replayers.append(mock.replayer)
 
-    async def run(self, url: str, token: str | None, stop: asyncio.Event) -> None:
+    async def run(self, url: str, stop: asyncio.Event) -> None:
         """Return when the command, if there is one, has ended. Setting `stop` ends it early."""
+        token = next(iter(self._settings.tokens), None)
         tasks = [asyncio.create_task(stop.wait())]
         tasks += [asyncio.create_task(self._command.run(url, token))] if self._command else []
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -65,7 +68,7 @@ class ClientUnderTest:
         if not tasks[-1].cancelled():
             tasks[-1].result()
 
-    def finish(self, like: str) -> int:
+    def finish(self) -> int:
         """Print how the client did, write the report on a command, and return the exit code."""
         notes = [replay_summary(self._replayers)] if self._script else []
         if not self._command:
@@ -75,7 +78,7 @@ class ClientUnderTest:
         for client, redactor in self._clients:
             self._tally.add(client, redactor)
         report = self._tally.report(
-            self._contracts, Path.cwd().name, {"like": like, "waived": self.options.waive}
+            self._contracts, Path.cwd().name, {"like": self._settings.like, "waived": self.options.waive}
         )
         report.target.notes += notes
         lines, enough = coverage_lines(report.coverage, self._least)

@@ -6,13 +6,15 @@ import shutil
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 import click
 
 from ...contracts import InputError
-from ...reports import Report
+
+if TYPE_CHECKING:
+    from ...reports import Report
 
 GRACE_SECONDS = 10
 
@@ -76,7 +78,7 @@ class WrappedCommand:
         self.code = code if code >= 0 else 128 - code
         await asyncio.sleep(0.05)  # what it sent last may still be unread
 
-    def exit_code(self, report: Report, *, covers_enough: bool) -> int:
+    def exit_code(self, report: "Report", *, covers_enough: bool) -> int:
         """Return its own code if that is not 0, else 1 if the client broke a rule or covered too little."""
         checks = [
             check for check in report.checks if check.id.startswith("client.") and check.level == "must"
