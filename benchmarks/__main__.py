@@ -8,7 +8,7 @@ from lab import isolated
 
 from . import servers
 
-PARTS = ("throughput", "start", "fixture", "suite", "scale", "tools", "steady")
+PARTS = ("throughput", "proxy", "start", "fixture", "suite", "scale", "tools", "steady")
 
 
 def main(parts: list[str]) -> int:

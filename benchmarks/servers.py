@@ -53,6 +53,8 @@ def _command(name: str, port: int, scratch: Path) -> list[object]:
         "ours": [TESTKIT, "mock", "--port", port],
         "floor": [sys.executable, Path(__file__).with_name("floor.py"), port],
         "Prism": [prism.PROGRAM, "mock", "-v", "error", "-p", port, document],
+        "proxy": [TESTKIT, "proxy", "--port", port, "--out", scratch],
+        "Prism proxy": [prism.PROGRAM, "proxy", "-v", "error", "-p", port, document],
         "Mockoon": [
             tools / "mockoon-cli",
             "start",
@@ -89,6 +91,9 @@ def _answers(port: int, name: str) -> bool:
     try:
         if name == "open-rpc":
             connection.request("POST", "/", ping, {"Content-Type": "application/json"})
+        elif name == "proxy":  # its target may be no control plane
+            connection.connect()
+            return True
         else:
             connection.request("GET", "/v1/system/capabilities")
         return connection.getresponse().status < 500

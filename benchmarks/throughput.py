@@ -13,7 +13,8 @@ from .servers import Server, running
 SECONDS = 5
 
 
-def _rate(server: Server, send: Callable[[int], int]) -> float:
+def rate(server: Server, send: Callable[[int], int]) -> float:
+    """Return how many replies the server gives per CPU-second. `send` loads it for some seconds."""
     send(2)
     before = server.cpu
     return send(SECONDS) / (server.cpu - before)
@@ -21,7 +22,7 @@ def _rate(server: Server, send: Callable[[int], int]) -> float:
 
 def _http_rate(name: str, mix: list[Request]) -> float:
     with running(name) as server:
-        return _rate(server, lambda seconds: wrk(server.url, mix, seconds))
+        return rate(server, lambda seconds: wrk(server.url, mix, seconds))
 
 
 def _calls(path: str, session_id: str, wrap: Callable[[Any], Any]) -> list[Request]:
@@ -34,16 +35,16 @@ def _calls(path: str, session_id: str, wrap: Callable[[Any], Any]) -> list[Reque
 def rows() -> Iterator[Row]:
     with running("ours") as server:
         mix = http_mix(server.url)
-        ours = _rate(server, lambda seconds: wrk(server.url, mix, seconds))
+        ours = rate(server, lambda seconds: wrk(server.url, mix, seconds))
     work = f"HTTP requests per CPU-second, {len(mix)} operations"
     yield ratio(work, ours, "Prism", _http_rate("Prism", mix), "", "≥ 5")
     yield ratio(work, ours, "floor", _http_rate("floor", mix), "")
     with running("ours") as server:
-        sockets = _rate(server, lambda seconds: asyncio.run(over_websockets(server.url, seconds)))
+        sockets = rate(server, lambda seconds: asyncio.run(over_websockets(server.url, seconds)))
     with running("ours") as server:
         session = httpx.post(f"{server.url}/__mock__/session").json()
         path = session["url"].removeprefix(server.url).partition("/sessions")[0] + "/rpc"
-        relayed = _rate(server, lambda seconds: wrk(server.url, _calls(path, session["id"], dict), seconds))
+        relayed = rate(server, lambda seconds: wrk(server.url, _calls(path, session["id"], dict), seconds))
     peer = _http_rate("open-rpc", _calls("/", "session", lambda params: [params]))
     work = f"Native calls per CPU-second, {len(native_mix(''))} methods"
     yield ratio(f"{work}, over WebSocket", sockets, "open-rpc", peer, "", "≥ 2")

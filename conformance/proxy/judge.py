@@ -67,6 +67,7 @@ class Judge:
         self.redactor = Redactor()
         self.rpc = RpcInvariants(contracts, results, self.redactor, outline)
         self.exchanges = self.frames = 0
+        self.has_heard_target = False
         self._http = HttpInvariants(results)
         self._router = Router()
         for operation in contracts.operations.values():
@@ -112,6 +113,7 @@ class Judge:
             lambda call, status, body: outline(body),
         )
         if status != 304 and (status not in _OUTAGES or "json" in media_type):
+            self.has_heard_target = True
             self._http.response(reply, call)
         return reply
 
@@ -134,6 +136,7 @@ class Judge:
     def answer(self, method: str, params: Any, frame: dict[str, Any]) -> None:
         """Judge the response to a native call."""
         response = _WatchedResponse(method, {} if params is None else params, frame, outline)
+        self.has_heard_target = True
         self.rpc.answer(response)
         if method in self.contracts.methods:
             self.client.saw(method, response.ok)

@@ -102,7 +102,7 @@ class ProxyRunner(Runner[Judge]):
                 Relay(self.target, self._tls, judge, self._tell).listening(listener)
             )
             yield Run(judge, results, judge.redactor)
-        _record_client(judge)
+        _conclude(judge)
 
     async def drive(self, run: Run[Judge], cases: Iterable[Case], on_done: OnDone | None) -> None:
         self._say(self.url)
@@ -122,8 +122,8 @@ class ProxyRunner(Runner[Judge]):
         )
 
 
-def _record_client(judge: Judge) -> None:
-    """Put the client's findings, and a failure to record, into the results."""
+def _conclude(judge: Judge) -> None:
+    """Put into the results the client's findings, and what could not be judged or recorded."""
     results, findings = judge.results, judge.client.findings
     for found in findings:
         check = CLIENT_CHECKS[found.rule]
@@ -133,6 +133,8 @@ def _record_client(judge: Judge) -> None:
             results.passed(CLIENT_CHECKS[name])
         else:
             results.record(CLIENT_CHECKS[name], (), "blocked", NO_CALL)
+    if not judge.has_heard_target:
+        results.record(http_invariants.ANSWERS, (), "blocked", "the target answered no call")
     if judge.recorder and judge.recorder.failure:
         results.record(ALL_JUDGED, (), "error", judge.recorder.failure)
     elif judge.exchanges or judge.frames:
