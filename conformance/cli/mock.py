@@ -4,7 +4,7 @@ import asyncio
 import gc
 import signal
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -16,7 +16,11 @@ from ...mocks.core.settings import Settings
 from ...mocks.personalities import BUILT_IN, all_overrides, find_personality
 from .applicable import refuse, refuse_empty
 from .hangup import surviving_hangup
-from .shared import contracts_option
+from .shared import FILE, contracts_option, out_option
+from .wrapping import WrappingCommand, client_options
+
+if TYPE_CHECKING:
+    from .mock_client import ClientUnderTest
 
 _STDIO_OPTIONS = {
     "stdio",
@@ -32,7 +36,7 @@ _STDIO_OPTIONS = {
 }
 
 
-@click.command("mock")
+@click.command("mock", cls=WrappingCommand)
 @click.option(
     "--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs a token."
 )
@@ -105,6 +109,9 @@ _STDIO_OPTIONS = {
 @click.option("--defect", "defects", multiple=True, metavar="NAME", help="Seed a defect, or one departure.")
 @click.option("--variant", is_flag=True, help="Make other permitted choices where the contracts are silent.")
 @click.option("--list-defects", is_flag=True, help="List what --defect takes, and exit.")
+@click.option("--replay", type=FILE, help="Answer from a file that `proxy --record` wrote.")
+@client_options
+@out_option
 @provider_options
 def command(
     host: str,
@@ -119,8 +126,13 @@ def command(
 
     Once it answers, the first line of standard output is its address; with --stdio, that of
     standard error.
+
+    With COMMAND, it runs that against a free port, with HERMES_TESTKIT_URL and HERMES_TESTKIT_GATEWAY_URL
+    set, and reports on the client. It exits with COMMAND's code, or if that is 0, with 1 for a broken rule.
     """
-    _refuse_idle_options(click.get_current_context())
+    context = click.get_current_context()
+    _refuse_idle_options(context)
+    about_client = {name: options.pop(name) for name in ("wrapped", "out", "waive", "fail_under", "replay")}
     load_extensions(modules)
     if list_defects:
         return _list_defects()
@@ -128,10 +140,17 @@ def command(
     settings = _settings(**options)
     from ...mocks.adapters.server import new_loop
 
+    client = None
+    if about_client["wrapped"] or about_client["waive"] or about_client["replay"]:
+        from .mock_client import ClientOptions, ClientUnderTest
+
+        client = ClientUnderTest(ClientOptions(**about_client), settings)
+    if about_client["wrapped"] and context.get_parameter_source("port") is ParameterSource.DEFAULT:
+        port = 0
     with asyncio.Runner(loop_factory=new_loop) as runner:
-        runner.run(
-            _serve(settings, (host, port) if _listens(click.get_current_context()) else None, scenario, stdio)
-        )
+        runner.run(_serve(settings, (host, port) if _listens(context) else None, scenario, stdio, client))
+    if client:
+        context.exit(client.finish())
 
 
 def _listens(context: click.Context) -> bool:
@@ -145,6 +164,10 @@ def _refuse_idle_options(context: click.Context) -> None:
         refuse(context, values.keys() - {"list_defects", "modules"}, "--list-defects only prints")
     if not _listens(context):
         refuse(context, values.keys() - _STDIO_OPTIONS, "--stdio without --port serves only the gateway")
+    if not values["wrapped"]:
+        refuse(context, ["out", "fail_under"], "there is no -- COMMAND to report on")
+    elif values["stdio"] or values["list_defects"]:
+        raise InputError("-- COMMAND cannot take effect: it goes with neither --stdio nor --list-defects")
     if values["stateless"]:
         refuse(context, ["store", "providers", "secrets"], "--stateless keeps no state")
     kinds = {text.partition("=")[0] for text in values["providers"]}
@@ -182,11 +205,12 @@ def _settings(
             raise InputError("write --secret as NAME=VALUE")
         if values.setdefault(name, value) != value:
             raise InputError(f"--secret gives {name} two values")
+    user, _, password = (login or "").partition(":")
     authenticated = bool(tokens or same["oidc_issuer"])
     return Settings(
         tokens=owners,
         secrets=values,
-        login=None if login is None else login.partition(":")[::2],
+        login=None if login is None else (user, password),
         contracts=load(contracts) if contracts else None,
         stateful=not stateless,
         providers=build_providers(
@@ -197,7 +221,11 @@ def _settings(
 
 
 async def _serve(
-    settings: Settings, where: tuple[str, int] | None, scenario_file: Path | None, stdio: bool
+    settings: Settings,
+    where: tuple[str, int] | None,
+    scenario_file: Path | None,
+    stdio: bool,
+    client: "ClientUnderTest | None",
 ) -> None:
     from ...mocks.adapters.server import address, allow_many_files, bind, listening, require_token
     from ...mocks.adapters.stdio import serve_stdio
@@ -225,7 +253,7 @@ async def _serve(
         signal.signal(number, end)
     with surviving_hangup(end), bind(*where) as listener:
         async with (
-            Workspaces(settings, address(listener), scenario) as workspaces,
+            Workspaces(settings, address(listener), scenario, client and client.prepare) as workspaces,
             listening(workspaces, listener),
         ):
             click.echo(workspaces.url, err=stdio)
@@ -239,7 +267,7 @@ async def _serve(
             if stdio:
                 workspaces.on_stdio = True
                 workspaces.mock.env.spawn(serve_stdio(workspaces.mock)).add_done_callback(end)
-            await stop.wait()
+            await (client.run(workspaces.url, stop) if client else stop.wait())
 
 
 def _list_defects() -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
@@ -28,7 +29,15 @@ _WORKSPACE = re.compile(r"/__mock__/w/([\w.-]{1,64})(/.*|)", re.ASCII)
 class Workspaces:
     """Routes each request to a control, or to the mock of its workspace."""
 
-    def __init__(self, settings: Settings, url: str, scenario: "Scenario | None" = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        url: str,
+        scenario: "Scenario | None" = None,
+        prepare: Callable[[ControlledMock], None] | None = None,
+    ) -> None:
+        """`prepare` is given each new mock, before the scenario is played."""
+        self._prepare = prepare
         self.settings, self.url, self.scenario = settings, url, scenario
         self.mocks: dict[str, ControlledMock] = {}
         self.on_stdio = False  # whether the root mock also serves standard input and output
@@ -58,6 +67,8 @@ class Workspaces:
         mock.env.url = self.url + suffix
         async with AsyncExitStack() as failing:
             await failing.enter_async_context(mock)
+            if self._prepare:
+                self._prepare(mock)
             if self.scenario:
                 await self.scenario.play(mock)
             failing.pop_all()

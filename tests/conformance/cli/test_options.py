@@ -167,6 +167,21 @@ EFFECTS = {
         "--provider kubernetes=mine:1 | --runtime-namespace ns": "'ns'",
         "--provider kubernetes=mine:1 | --bridge-image bridge:1": "'bridge:1'",
     },
+    "mock --seed 1": {
+        "--replay known.yaml": "not a hermes-testkit recording",
+        "--waive no-such-rule": "unknown rule",
+        "--out there -- true": "file there/junit.xml",
+        "--fail-under 5 -- true": "below 5%",
+    },
+    "proxy https://127.0.0.1:7": {
+        "--port 7": "port=7",
+        "--out there": "file there/junit.xml",
+        "--record new.jsonl": "new.jsonl",
+        "--waive params": "waive=('params',)",
+        "--fail-under 5": "below 5%",
+        "--contracts known.yaml": "exit 2",
+        "--ca-file known.yaml": "not usable as CA certificates",
+    },
     "manifest": {
         "--json": '"served"',
         "--report runs/one": "succeeded",
@@ -226,6 +241,8 @@ REFUSED = {
     "cleanup {url} --run htk0123456789": ["--url {url}", "--owner ''"],
     "mock": ["--runtime-root homes", "--runtime-namespace ns", "--bridge-image bridge:1"],
     "mock --stdio": ["--host 127.0.0.1", "--login a:b"],
+    "mock --seed 1": ["--out there", "--fail-under 5"],
+    "proxy http://127.0.0.1:7": ["--ca-file {ca}", "--waive ''"],
     "mock --list-defects": ["--seed 7"],
 }
 
@@ -309,6 +326,7 @@ def observe(target, tmp_path_factory, monkeypatch, capsys):
     spy("suites.deployment.run", "DeploymentRunner")
     for name in ("plugin.run.PluginRunner", "model.run.ModelRunner"):
         monkeypatch.setattr(f"hermes_testkit.conformance.suites.{name}.run", no_run)
+    monkeypatch.setattr("hermes_testkit.conformance.proxy.run.ProxyRunner.run", no_run)
     spy("cli.mock", "_serve", no_more)
     spy("cli.mock", "build_providers", lambda *_, **__: {})
     monkeypatch.setattr("hermes_testkit.conformance.suites.deployment.run.suite_for", small_suite)
