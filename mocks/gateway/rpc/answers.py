@@ -46,14 +46,14 @@ def plain_answers(call: MethodCall) -> Mapping[str, Answer]:
 
 @dataclass(frozen=True)
 class Param:
-    """The value of a param, or `default` if it is absent or null."""
+    """The value of a param, or `default` if it is absent, null or of another type than `default`."""
 
     key: str
     default: Any = ""
 
     def __call__(self, call: MethodCall) -> Any:
         value = call.params.get(self.key)
-        return self.default if value is None else value
+        return value if type(value) is type(self.default) else self.default
 
 
 @dataclass(frozen=True)

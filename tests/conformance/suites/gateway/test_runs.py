@@ -28,7 +28,7 @@ async def test_embedded_mock_passes_with_every_method_succeeded(options):
 
 
 async def test_relay_carries_the_checks_to_a_double(start_mock):
-    mock, _ = await start_mock(defects=["equipped-host"])
+    mock, _ = await start_mock()
     report = await run_native(
         url=mock.env.url, token="sesame", owner="acme/alice", allow=EVERYTHING, examples=2
     )
