@@ -6,6 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from hermes_testkit.conformance.cli.main import main
+from hermes_testkit.contracts import RELEASES, load, shipped
+from hermes_testkit.contracts.releases import entries_by_name
 from hermes_testkit.reports import read_report
 from lab import hermes
 
@@ -14,16 +16,15 @@ def run(*args):
     return CliRunner().invoke(main, list(map(str, args)))
 
 
-@pytest.fixture(scope="module")
-def catalog(tmp_path_factory):
-    out = tmp_path_factory.mktemp("catalog")
-    assert run("contracts", "import", "--hermes", hermes.venv("0.21.5"), "--out", out).exit_code == 0
-    return out
-
-
-def test_the_pinned_catalog_is_that_of_0_21_4(tmp_path):
-    run("contracts", "import", "--hermes", hermes.venv("0.21.4"), "--out", tmp_path)
-    assert run("contracts", "diff", "pinned", tmp_path).output == "No changes\n"
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_shipped_catalog_is_what_the_installed_release_exports(release, tmp_path):
+    run("contracts", "import", "--hermes", hermes.venv(release.removeprefix("hermes-")), "--out", tmp_path)
+    assert run("contracts", "diff", release, tmp_path).output == "No changes\n"
+    installed, ours = load(tmp_path), shipped(release)
+    assert entries_by_name(installed.documents["gateway"]) == entries_by_name(ours.documents["gateway"])
+    assert [item.effect for item in installed.methods.values()] == [
+        item.effect for item in ours.methods.values()
+    ]
 
 
 def test_a_release_without_a_catalog_is_refused(tmp_path):
@@ -31,8 +32,8 @@ def test_a_release_without_a_catalog_is_refused(tmp_path):
     assert (result.exit_code, "no Hermes with a gateway catalog" in result.output) == (2, True)
 
 
-def test_what_0_21_5_changes(catalog):
-    result = run("contracts", "diff", "pinned", catalog, "--json")
+def test_what_0_21_5_changes():
+    result = run("contracts", "diff", "pinned", "hermes-0.21.5", "--json")
     changes = json.loads(result.output)
     whole = [item["area"] for item in changes if item["kind"] == "added" and not item["part"]]
     assert [whole.count(area) for area in ("method", "server request", "event")] == [18, 1, 4]

@@ -27,6 +27,7 @@ TIMEOUTS = {
     "tour": 45,
     "terminal.read": 30,
     "window.read": 30,
+    "theme.apply": 15,
 }
 
 

@@ -7,6 +7,7 @@ from ....contracts import sample
 from ...core.registry import rule
 from ...script import ScriptedReply, Step, full_tool_name
 from ..home import mcp_client
+from ..live.requests import ServerRequest
 from ..live.session import Session
 from ..live.turn import Cut, Turn
 
@@ -159,7 +160,16 @@ async def _clarify(session: Session, questions: list[dict[str, Any]]) -> dict[st
     shown = [_shown(qid, question) for qid, question in asked.items()]
     request = session.requests.ask(session, "clarify", {"questions": shown})
     given = (await request.outcome or {}).get("answers")
-    answers = request.locked | (given if isinstance(given, dict) else {})
+    return clarify_result(
+        session, request, asked, request.locked | (given if isinstance(given, dict) else {})
+    )
+
+
+@rule
+def clarify_result(
+    session: Session, request: ServerRequest, asked: dict[str, dict[str, Any]], answers: dict[str, Any]
+) -> dict[str, Any]:
+    """What the model is told once a `clarify` request has ended. Both mappings are by question id."""
     responses = [
         {
             "question": question["question"],

@@ -6,7 +6,11 @@ from ...core.registry import import_all
 from ..hermes_0_21_5 import PERSONALITY as EARLIER
 
 PERSONALITY = Personality(
-    "hermes-0.22.2", extends=EARLIER, contracts=shipped("hermes-0.22.2"), versions={"hermes": "0.22.2"}
+    "hermes-0.22.2",
+    extends=EARLIER,
+    drop="profile-roles",
+    contracts=shipped("hermes-0.22.2"),
+    versions={"hermes": "0.22.2"},
 )
 departure = PERSONALITY.departure
 
