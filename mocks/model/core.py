@@ -104,7 +104,8 @@ class ScriptedModel:
         # Behind Hermes's tool search, MCP tools are only listed in a description.
         listed = re.findall(r"mcp__\w+", orjson.dumps(request.get("tools")).decode())
         name = full_tool_name(name, [*map(str, offered), *listed])
-        if name not in offered and name.startswith("mcp__") and "tool_call" in offered:
+        is_deferred = name.startswith("mcp__") or name in _searchable_tools(request)
+        if name not in offered and is_deferred and "tool_call" in offered:
             name, arguments = "tool_call", {"name": name, "arguments": arguments}  # Hermes's tool search
         return ModelToolCall(f"call_{self.env.ids.hex(24)}", name, orjson.dumps(arguments).decode())
 
@@ -112,6 +113,13 @@ class ScriptedModel:
 def _offered_tools(request: Json) -> list[Any]:
     tools = request.get("tools")
     return [_field(tool, "function", "name") for tool in tools] if isinstance(tools, list) else []
+
+
+def _searchable_tools(request: Json) -> list[str]:
+    """The names with an underscore in the description of `tool_search`, which lists the tools behind it."""
+    offered = _offered_tools(request)
+    search = request["tools"][offered.index("tool_search")] if "tool_search" in offered else None
+    return re.findall(r"\w+_\w+", str(_field(search, "function", "description")))
 
 
 def _field(value: Any, *path: str) -> Any:
