@@ -60,6 +60,11 @@ class RpcPolicy:
         self.own: set[str] = set()  # what the gateway has named for the run: live ids, requests, flows
         self._invented = re.compile(rf"[\w.-]*{self.ledger.run_id}[\w.-]*")
 
+    @property
+    def is_disposable(self) -> bool:
+        """Whether the user has said that nothing on the target need be kept."""
+        return self.guard.options.allow >= DISPOSABLE
+
     def allows(self, effect: str) -> bool:
         return self.guard.allows(effect, self.trust)
 
@@ -85,8 +90,7 @@ class RpcPolicy:
             self.require("model")
         if name in _LASTING and not self.trust.private:
             raise Unsafe("it would leave a room that cannot be removed")
-        is_disposable = self.trust.private or self.guard.options.allow >= DISPOSABLE
-        if name in (*_IRREVERSIBLE, *_FILING) and not is_disposable:
+        if name in (*_IRREVERSIBLE, *_FILING) and not (self.trust.private or self.is_disposable):
             raise Excluded("what the method does cannot be undone", "--disposable")
 
     def admit_probe(self, name: str) -> None:

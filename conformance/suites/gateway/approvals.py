@@ -37,7 +37,9 @@ def _require_undisturbed(events: list[Frame]) -> None:
             raise _Disturbed(f"the gateway stopped the command by itself, in each of {_TRIES} turns")
 
 
-def _retried(body: Callable[P, Awaitable[None]]) -> Callable[P, Awaitable[None]]:
+def retried(body: Callable[P, Awaitable[None]]) -> Callable[P, Awaitable[None]]:
+    """Return the body, repeated if the gateway stops its command unasked."""
+
     @functools.wraps(body)
     async def tries(*args: P.args, **options: P.kwargs) -> None:
         for _ in range(_TRIES - 1):
@@ -52,26 +54,27 @@ def _succeeded(turn: ObservedTurn) -> bool:
     return any(dig(ending, "result", "exit_code") == 0 for ending in turn.payloads("tool.complete"))
 
 
-async def _has_run(turn: ObservedTurn) -> bool:
+async def has_run(turn: ObservedTurn) -> bool:
+    """Wait for the end of a turn, and return whether its command ran."""
     await turn.end()
     _require_undisturbed(turn.events)
     return _succeeded(turn)
 
 
-@_retried
+@retried
 async def _expect_blocked(target: Target, what: str, **outcome: Any) -> None:
     async with playing(target, ASKS, opt_in=True) as turn:
         await turn.client.respond(await turn.needed_request("approval"), **outcome)
-        turn.require(not await _has_run(turn), f"{what} to block the command", "the command ran")
+        turn.require(not await has_run(turn), f"{what} to block the command", "the command ran")
 
 
 @gateway_check("native.approval.allow", source=SOURCE)
-@_retried
+@retried
 async def approval_lets_the_command_run(target: Target) -> None:
     """The choice `once` runs the command, that one time."""
     async with playing(target, ASKS, opt_in=True) as turn:
         await turn.client.respond(await turn.needed_request("approval"), result={"choice": "once"})
-        turn.require(await _has_run(turn), "the command to run", "it did not")
+        turn.require(await has_run(turn), "the command to run", "it did not")
         again = turn.session.ids | {"text": ASKS, "queued": True}
         second = ObservedTurn(turn.client, turn.session, len(turn.client.frames))
         (await turn.client.call("prompt.submit", again)).need()
@@ -100,7 +103,7 @@ async def unclear_answer_blocks_the_command(target: Target) -> None:
 
 
 @gateway_check("native.approval.opt-in", source=SOURCE, subjects=["client.capabilities"])
-@_retried
+@retried
 async def requests_need_an_opt_in(target: Target) -> None:
     """A client that has not opted in is sent no request, and the command is blocked."""
     require_websocket(target)
@@ -108,7 +111,7 @@ async def requests_need_an_opt_in(target: Target) -> None:
         await turn.needed_request("approval")  # so this gateway does ask about the command
     async with playing(target, ASKS) as turn:
         turn.require(not await turn.request("approval"), "no server request without an opt-in", "one came")
-        turn.require(not await _has_run(turn), "a command that nobody can approve to be blocked", "it ran")
+        turn.require(not await has_run(turn), "a command that nobody can approve to be blocked", "it ran")
 
 
 @gateway_check("native.approval.interrupt", source=SOURCE, subjects=["session.interrupt"])
@@ -134,7 +137,7 @@ async def open_request_survives_a_reconnect(target: Target) -> None:
         raise Failed("the request to stay open", "it is withdrawn each time that the client leaves") from None
 
 
-@_retried
+@retried
 async def _come_back(target: Target) -> None:
     async with playing(target, ASKS, opt_in=True) as turn:
         request = await turn.needed_request("approval")

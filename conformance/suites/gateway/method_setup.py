@@ -1,9 +1,9 @@
 """Working params for a method: its recipe, with real objects in place of the placeholders."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from ....contracts import UNLABELLED, Method, Schema, sample
 from ....contracts.sampling import smallest
@@ -11,13 +11,14 @@ from ...clients.gateway import GatewayClient, RunSession
 from ...clients.rpc_connection import RpcConnection
 from ...clients.rpc_response import RpcResponse
 from ...clients.target import Target
-from ...engine.check import Blocked
+from ...engine.check import Blocked, NotRun
 from ...safety.fields import dig
 from ...safety.guard import Unsafe
 from ...safety.track_rpc import STORING
 from .host_refusals import FOR_ATTACHED_CLIENTS, excuse_host_refusal
 from .under_test import gateway_of, warm_up
 
+T = TypeVar("T")
 Placeholder = Callable[["MethodSetup"], Awaitable[Any]]
 CONVERSATION = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hello to you"}]
 # No interrupt reaches these turns, so their end is waited for.
@@ -64,9 +65,25 @@ class MethodSetup:
         answer = await (self.client or self.gateway).call(method, params)
         if made := answer.created:
             self._stack.push_async_callback(self.gateway.discard, *made)
+        if answer.ok and method == "mcp.servers.oauth.start":
+            self.gateway.policy.own.add(flow := str(answer.get("session_id")))
+            self.afterwards("mcp.servers.oauth.cancel", {"name": params["name"], "session_id": flow})
         if answer.ok and self.client and method in _SIDE_TURNS:
             await self.client.event(_SIDE_TURNS[method], params["session_id"])
         return answer
+
+    def afterwards(self, method: str, params: dict[str, Any]) -> None:
+        """Make a call when the block ends, to undo a step. Its answer changes no verdict."""
+
+        async def undo() -> None:
+            with suppress(NotRun):
+                await self.gateway.call(method, self.target.allow_literal(params))
+
+        self._stack.push_async_callback(undo)
+
+    async def enter(self, helper: AbstractAsyncContextManager[T]) -> T:
+        """Start something that lasts until the block ends."""
+        return await self._stack.enter_async_context(helper)
 
     async def do(self, method: str, params: dict[str, Any]) -> Any:
         """A step of the set-up, whose params are a recipe's."""

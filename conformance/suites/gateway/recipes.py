@@ -4,21 +4,18 @@ A method without a recipe gets its required params only: the set-up's session, a
 """
 
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
 
 from ...engine.check import Unsupported
 from ...safety.fields import dig
-from . import recipes_groups
+from . import recipes_disposable, recipes_groups
 from .method_setup import MethodSetup, Recipe, live_id, name, of, stored_id, text
+from .recipes_disposable import NAMED
 from .scripted import script
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 PROMPT = script("OK")
 FOLDER = text("/tmp/{}")
-NAMED = {"name": name}
 PROJECT = {"id": of("projects.create", "project", "id")}
-FLOW = NAMED | {"session_id": of("mcp.servers.oauth.start", "session_id")}
-PET = {"slug": of("pet.hatch", "slug")}
 OWNER = {"owner": {"type": "session", "session_id": live_id}}  # how Hermes 0.21.5 names the session
 PROFILE = ("profiles.create",)
 AGENT_BUILT = ("approval.pending",)  # it waits for the session's agent
@@ -39,11 +36,6 @@ async def _is_paused(setup: MethodSetup) -> bool:
     return bool(dig(await setup.result_of("delegation.status"), "paused"))
 
 
-async def _oauth_state(setup: MethodSetup) -> str:
-    address = await of("mcp.servers.oauth.start", "auth_url")(setup)
-    return parse_qs(urlsplit(str(address)).query).get("state", [""])[0]
-
-
 async def _foreign_id(setup: MethodSetup) -> Any:
     listed = dig(await setup.result_of("session.foreign.list"), "sessions")
     if not (isinstance(listed, list) and listed):
@@ -51,32 +43,10 @@ async def _foreign_id(setup: MethodSetup) -> Any:
     return dig(listed[0], "id")
 
 
-async def _mcp_config(setup: MethodSetup) -> dict[str, str]:
-    """An address that is reserved never to resolve."""
-    return {"url": f"https://{setup.name}.invalid/mcp"}
-
-
-def _on_double(real: Any) -> Any:
-    """The name of something that the user may have set up. Only a double is asked to change it."""
-
-    async def value(setup: MethodSetup) -> Any:
-        return real if setup.gateway.policy.trust.double else setup.name
-
-    return value
-
-
-async def _save_key_on_double(setup: MethodSetup) -> None:
-    if setup.gateway.policy.trust.double:
-        await setup.result_of("model.save_key")
-
-
-_MANAGER = {"name": _on_double("bitwarden")}
 _LOGIN = {"identifier_type": "username", "identifier": name, "password": "not a password"}
 
 _PARAMS: dict[str, dict[str, Any]] = {
     "approval.respond": {"choice": "deny"},
-    "bot_relay.deliver": {"profile": _on_double("default"), "message": PROMPT},
-    "bot_relay.reply": {"reply": "OK"},
     "browser.manage": {"action": "status"},
     "cli.exec": {"argv": ["--version"]},
     "client.capabilities": {"server_requests": False},
@@ -102,15 +72,10 @@ _PARAMS: dict[str, dict[str, Any]] = {
     "learning.detail": {"id": name},
     "learning.edit": {"id": name, "content": "OK"},
     "llm.oneshot": {"instructions": "Answer briefly.", "input": PROMPT},
-    "mcp.servers.add": NAMED | {"config": _mcp_config},
-    "mcp.servers.oauth.callback": FLOW | {"code": name, "state": _oauth_state},
-    "mcp.servers.oauth.cancel": FLOW,
     "message.react": {"newest_role": "user", "emoji": "👍"},
-    "model.save_key": {"slug": _on_double("deepseek"), "api_key": "not-a-key"},
     "paste.collapse": {"text": name},
     "pdf.attach": {"path": text("/tmp/{}.pdf")},
     "pet.cancel": {"token": name},
-    "pet.export": PET,
     "pet.gallery": {"localOnly": True},
     "pet.generate": {"prompt": "a grey cat", "count": 1},
     "pet.hatch": {"token": of("pet.generate", "token")},
@@ -159,7 +124,6 @@ _PARAMS: dict[str, dict[str, Any]] = {
     "vault.add": {"kind": "login", "label": name, "origin": text("https://{}.invalid"), "secret": _LOGIN},
     "vault.lock": NAMED,
     "vault.remove": {"id": of("vault.add", "id")},
-    "vault.source.set": _MANAGER | {"enabled": True},
     "voice.record": {"action": "stop"},
     "voice.toggle": {"action": "status"},
     "wake.feed": {"pcm": "AAA="},
@@ -167,15 +131,14 @@ _PARAMS: dict[str, dict[str, Any]] = {
 
 RECIPES: dict[str, Recipe] = {
     **{method: Recipe(params) for method, params in _PARAMS.items()},
+    **recipes_disposable.RECIPES,
     **recipes_groups.RECIPES,
     "mcp.servers.oauth.start": Recipe(NAMED, SERVER),
     "mcp.servers.remove": Recipe(NAMED, SERVER),
     "mcp.servers.set_api_key": Recipe(NAMED | {"value": "not-a-key"}, SERVER),
     "mcp.servers.test": Recipe(NAMED, SERVER),
-    "model.disconnect": Recipe({"slug": _on_double("deepseek")}, (_save_key_on_double,)),
     "profiles.configure": Recipe(NAMED | {"description": "Changed"}, PROFILE),
     "profiles.set_asset": Recipe(NAMED | {"asset": "avatar", "data": PIXEL}, PROFILE),
     "session.redirect": Recipe({"text": PROMPT}, AGENT_BUILT),
     "session.steer": Recipe({"text": PROMPT}, AGENT_BUILT),
-    "vault.unlock": Recipe(_MANAGER | {"password": "not a password"}, ("vault.source.set",)),
 }

@@ -172,11 +172,13 @@ async def playing(
     *,
     opt_in: bool = False,
     find: Callable[[Target], Awaitable[GatewayClient]] = scripted_gateway,
+    **session_params: Any,
 ) -> AsyncIterator[ObservedTurn]:
     """A turn in a session and on a connection of its own. It is interrupted if it outlasts the block."""
     gateway = await find(target)
     await warm_up(target)
-    async with gateway.connect() as client, gateway.session(client) as session:
+    target.allow_literal(session_params)
+    async with gateway.connect() as client, gateway.session(client, **session_params) as session:
         if opt_in:
             (await client.call("client.capabilities", {"server_requests": True})).need()
         yield await ObservedTurn.submit(client, session, prompt)

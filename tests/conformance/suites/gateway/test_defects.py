@@ -34,7 +34,9 @@ def test_every_native_check_has_a_defect():
 
 @pytest.mark.parametrize("name", DEFECTS)
 async def test_defect_is_caught_by_its_check(name):
-    timeout = 2 if name == "attach-evicts-others" else 30  # only a deadline shows that one
+    timeout = (
+        2 if name in ("attach-evicts-others", "events-need-a-client") else 30
+    )  # only a deadline shows these
     report = await run_native(only=(CASES.get(name, DEFECTS[name]),), defects=(name,), timeout=timeout)
     assert DEFECTS[name] in outcomes(report, "failed")
     assert not outcomes(report, "error")

@@ -1,0 +1,108 @@
+"""Server requests while they are open: where they are listed, and the methods that settle them."""
+
+from typing import Any
+
+from ...clients.rpc_response import Frame, RpcResponse
+from ...clients.target import Target
+from ...safety.fields import dig
+from .approvals import ASKS, SOURCE, has_run, retried
+from .clarify import answer_to
+from .scripted import ObservedTurn, playing, script, scripted_gateway
+from .under_test import gateway_check
+
+QUESTION = script({"clarify": "Which one?"}, "Done.")
+_LISTERS = ("session.events.since", "session.activate", "session.resume")
+
+
+async def _listing(turn: ObservedTurn, method: str) -> RpcResponse:
+    ids = turn.session.stored_ids if method == "session.resume" else turn.session.ids
+    return (await turn.client.call(method, ids)).expect_ok()
+
+
+async def _call(turn: ObservedTurn, method: str, params: dict[str, Any]) -> RpcResponse:
+    return (await turn.client.call(method, turn.client.gateway.target.allow_literal(params))).expect_ok()
+
+
+def _require_passed_on(turn: ObservedTurn, *answers: str) -> None:
+    result = str(turn.payloads("tool.complete"))
+    turn.require(all(answer in result for answer in answers), "the answer in tool.complete", "it is lost")
+
+
+@gateway_check("native.request.listed", source=SOURCE, subjects=_LISTERS)
+async def open_request_is_listed(target: Target) -> None:
+    """`open_requests` has a request as it was sent, for its own session alone, until it is answered."""
+    async with playing(target, QUESTION, opt_in=True) as turn:
+        request = await turn.needed_request("clarify")
+        sent: Frame = {key: request.get(key) for key in ("id", "method", "params")}
+        for method in _LISTERS:
+            answer = await _listing(turn, method)
+            answer.require(
+                answer.rows("open_requests") == [sent], "the one open request, as sent", "another list"
+            )
+        async with turn.client.gateway.session() as other:
+            answer = (await turn.client.call(_LISTERS[0], other.ids)).need()
+            answer.require(not answer.rows("open_requests"), "no request of another session", "one")
+        await turn.client.respond(request, result=answer_to(request, "This one"))
+        await turn.end()
+        for method in _LISTERS:
+            answer = await _listing(turn, method)
+            answer.require(
+                not answer.rows("open_requests"), "no request after its answer", "it is still listed"
+            )
+
+
+@gateway_check("native.request.answer", source=SOURCE, subjects=["request.answer"])
+async def request_is_answered_by_a_call(target: Target) -> None:
+    """`request.answer` settles an open request with its result, and says `expired` the second time."""
+    (await scripted_gateway(target)).policy.admit_method("request.answer")
+    word = target.name("answer")
+    async with playing(target, QUESTION, opt_in=True) as turn:
+        request = await turn.needed_request("clarify")
+        params = {"id": request["id"], "result": answer_to(request, word)}
+        for status in ("ok", "expired"):
+            answer = await _call(turn, "request.answer", params)
+            answer.require(answer.get("status") == status, f"the status {status}", "another")
+        await turn.end()
+        _require_passed_on(turn, word)
+
+
+@gateway_check("native.clarify.lock", source=SOURCE, subjects=["clarify.lock"])
+async def questions_are_answered_one_by_one(target: Target) -> None:
+    """`clarify.lock` takes one answer and names the questions left; the last one settles the request."""
+    async with playing(target, script({"clarify": ["First?", "Second?"]}, "Done."), opt_in=True) as turn:
+        request = await turn.needed_request("clarify")
+        left = [str(dig(question, "qid")) for question in dig(request, "params", "questions") or ()]
+        turn.require(len(left) == 2, "both questions in one request", f"{len(left)} questions")
+        turn.client.gateway.policy.own.update(left)
+        words = [target.name("answer") for _ in left]
+        for word in words:
+            params = {"request_id": request["id"], "question_id": left.pop(0), "answer": word}
+            answer = await _call(turn, "clarify.lock", params)
+            answer.require(answer.get("remaining") == left, "the unanswered questions in remaining", "others")
+        await turn.end()
+        _require_passed_on(turn, *words)
+
+
+@gateway_check("native.approval.respond", source=SOURCE, subjects=["approval.pending", "approval.respond"])
+async def approval_is_answered_by_a_call(target: Target) -> None:
+    """An approval is pending until `approval.respond`, whose choice decides whether the command runs."""
+    (await scripted_gateway(target)).policy.admit_method("approval.respond")
+    for choice in ("deny", "once"):
+        await _respond(target, choice)
+
+
+@retried
+async def _respond(target: Target, choice: str) -> None:
+    async with playing(target, ASKS, opt_in=True) as turn:
+        ids, request = turn.session.ids, await turn.needed_request("approval")
+        pending = await _call(turn, "approval.pending", ids)
+        answer = await _call(turn, "approval.respond", ids | {"choice": choice})
+        ran = await has_run(turn)
+        listed = [row.get("request_id") for row in pending.rows("approvals")]
+        pending.require(
+            listed == [dig(request, "params", "request_id")], "the one open approval", "another list"
+        )
+        answer.require(answer.get("resolved") == 1, "one approval to be resolved", "another count")
+        answer.require(ran == (choice == "once"), f"the choice {choice} to decide", "the opposite happened")
+        pending = await _call(turn, "approval.pending", ids)
+        pending.require(not pending.rows("approvals"), "no approval after its answer", "it is still pending")
