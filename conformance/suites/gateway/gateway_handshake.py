@@ -82,6 +82,8 @@ async def capabilities_name_the_requests(target: Target) -> None:
         answer = (await client.call("client.capabilities", {"server_requests": True})).expect_ok()
     missing = [name for name in target.contracts.server_requests if name not in answer["server_requests"]]
     answer.require(not missing, "every server request of the catalog", f"no {', '.join(missing)}")
+    names = [*map(str, answer["server_requests"])]
+    answer.require(len(names) == len({*names}), "each name once", "one is repeated")
 
 
 async def _expect_refusal(gateway: GatewayClient, what: str, **settings: Any) -> None:

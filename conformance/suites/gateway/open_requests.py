@@ -11,6 +11,7 @@ from .scripted import ObservedTurn, playing, script, scripted_gateway
 from .under_test import gateway_check
 
 QUESTION = script({"clarify": "Which one?"}, "Done.")
+_APPROVAL_METHODS = ("approval.pending", "approval.received", "approval.respond")
 _LISTERS = ("session.events.since", "session.activate", "session.resume")
 
 
@@ -83,7 +84,7 @@ async def questions_are_answered_one_by_one(target: Target) -> None:
         _require_passed_on(turn, *words)
 
 
-@gateway_check("native.approval.respond", source=SOURCE, subjects=["approval.pending", "approval.respond"])
+@gateway_check("native.approval.respond", source=SOURCE, subjects=_APPROVAL_METHODS)
 async def approval_is_answered_by_a_call(target: Target) -> None:
     """An approval is pending until `approval.respond`, whose choice decides whether the command runs."""
     (await scripted_gateway(target)).policy.admit_method("approval.respond")
@@ -93,15 +94,25 @@ async def approval_is_answered_by_a_call(target: Target) -> None:
 
 @retried
 async def _respond(target: Target, choice: str) -> None:
+    """The answers are judged after the turn, which shows whether the gateway disturbed it."""
     async with playing(target, ASKS, opt_in=True) as turn:
-        ids, request = turn.session.ids, await turn.needed_request("approval")
+        ids, asked = turn.session.ids, (await turn.needed_request("approval"))["params"]
+        right, wrong = ({"request_id": id} for id in (asked.get("request_id"), target.unknown_id()))
+        receipts = [await _call(turn, "approval.received", ids | named) for named in (wrong, right)]
+        astray = await _call(turn, "approval.respond", ids | wrong | {"choice": "once"})
         pending = await _call(turn, "approval.pending", ids)
-        answer = await _call(turn, "approval.respond", ids | {"choice": choice})
-        ran = await has_run(turn)
-        listed = [row.get("request_id") for row in pending.rows("approvals")]
-        pending.require(
-            listed == [dig(request, "params", "request_id")], "the one open approval", "another list"
+        answer = await _call(
+            turn, "approval.respond", ids | (right if choice == "once" else {}) | {"choice": choice}
         )
+        ran = await has_run(turn)
+        astray.require(astray.get("resolved") == 0, "no approval to be resolved by another's id", "one was")
+        acknowledged = [receipt.get("acknowledged") for receipt in receipts]
+        receipts[1].require(
+            acknowledged == [False, True], "only the open approval to be acknowledged", "not so"
+        )
+        rows = pending.rows("approvals")
+        is_as_asked = len(rows) == 1 and all(rows[0].get(key, asked[key]) == asked[key] for key in asked)
+        pending.require(is_as_asked, "the one open approval, as it was asked", "another list")
         answer.require(answer.get("resolved") == 1, "one approval to be resolved", "another count")
         answer.require(ran == (choice == "once"), f"the choice {choice} to decide", "the opposite happened")
         pending = await _call(turn, "approval.pending", ids)

@@ -88,7 +88,9 @@ async def lost_events_are_admitted(target: Target) -> None:
         await _overflow(client, session, room)
         last, whole = last_number(client, session), await _replay(client, session, 0)
         whole.require(len(whole.rows("events")) <= room, "at most max_per_session events", "more")
-        oldest = _first_kept(whole)
+        oldest, stats = _first_kept(whole), (await gateway.call(STATS)).expect_ok()
+        is_counted = stats["sessions"] >= 1 and stats["events"] >= len(whole.rows("events"))
+        stats.require(is_counted, "the events of a full replay to be counted", "fewer")
         for seen in sorted({0, max(oldest - 2, 0), oldest - 1, last - 1}):
             answer = await _replay(client, session, seen)
             first, events = _first_kept(answer), answer.rows("events")
