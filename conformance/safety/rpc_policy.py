@@ -45,7 +45,8 @@ _FILING = ("file.attach", "image.attach_bytes", "paste.collapse", "session.save"
 # After these, Hermes can no longer disband the room.
 _LASTING = ("groups.demote", "groups.send")
 _SESSION_IDS = ("session_id", "session_key", "parent_session_id")
-_IDS = re.compile(r"(.+_)?id|session_key")
+# A row id names a message only within the call's session.
+_IDS = re.compile(r"(?!.*row_id$)(.+_)?id|session_key")
 
 
 class RpcPolicy:

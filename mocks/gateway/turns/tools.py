@@ -10,6 +10,7 @@ from ..home import mcp_client
 from ..live.requests import ServerRequest
 from ..live.session import Session
 from ..live.turn import Cut, Turn
+from .client_tools import ask_desktop, request_for
 
 CONSENTS = ("once", "session", "always")
 TOOL_SEARCH = ("tool_search", "tool_describe", "tool_call")
@@ -41,7 +42,9 @@ def _tool_names(session: Session) -> list[str]:
 
 def _is_missing(session: Session, step: Step) -> bool:
     """Whether the session lacks a step's tool. A step with a `result` stands in for its tool."""
-    return step.kind == "tool" and "result" not in step.options and step.value not in _tool_names(session)
+    if step.kind != "tool" or "result" in step.options or request_for(session, step):
+        return False
+    return step.value not in _tool_names(session)
 
 
 def is_invalid(session: Session, step: Step) -> bool:
@@ -105,6 +108,8 @@ async def _result(session: Session, turn: Turn, step: Step) -> Any:
         await turn.wait(session.env.clock.sleep(duration))
     if "result" in step.options:
         return step.options["result"]
+    if method := request_for(session, step):
+        return await ask_desktop(session, method, arguments)
     if name.startswith("mcp__"):
         return await turn.wait(mcp_client.call_tool(session.env, session.profile, name, arguments))
     if name != "terminal":
