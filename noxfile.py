@@ -52,9 +52,11 @@ def types(session: nox.Session) -> None:
 
 @nox.session
 def mutants(session: nox.Session) -> None:
-    """Seed each defect, one at a time, and see it caught."""
+    """Seed each defect, one at a time, and see it caught; then try a sample of the generated mutants."""
     install(session)
     session.run("python", "-m", "benchmarks.mutants", *session.posargs)
+    if not session.posargs:
+        session.run("python", "-m", "benchmarks.generated", "--sample", "20", "--timeout", "5")
 
 
 @nox.session

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from ...contracts import Schema, SchemaProblem
@@ -41,6 +42,9 @@ NO_CREDENTIALS = invariant(
     source="EDITH 0.4.0 docs: build security, provider login, capabilities",
     level=SHOULD,
 )
+TIMES = invariant(
+    "http.times", "No object is updated or completed before it is created.", source=_CONTRACT, level=SHOULD
+)
 SET_UP = invariant(
     "run.set-up", "The objects that several checks share can be made.", source="the operations' contracts"
 )
@@ -55,6 +59,7 @@ _CREDENTIAL_NAME = re.compile(
     re.IGNORECASE,
 )
 _NO_CREDENTIAL = re.compile(r".{0,7}|.*(\*\*\*|redacted).*", re.IGNORECASE)
+_CLOCK_SKEW = 5  # seconds between replicas
 _PAGE_TOKEN = re.compile("page|next|cursor|continuation", re.IGNORECASE)
 # What a client or a runtime wrote. `http.secrets.echo` judges the declared fields of `authorization`.
 _NOT_THE_SERVERS = USERS_KEYS | {"authorization", "structuredContent", "content", "errors"}
@@ -115,7 +120,7 @@ class HttpInvariants:
             self._body(SCHEMA if reply.ok else PROBLEM, reply, spec.schema)
 
     def _contents(self, reply: HttpResponse) -> None:
-        """Judge what no schema here forbids: repeated items, and credentials in fields of a server's own."""
+        """Judge what no schema here forbids: repeated items, times out of order, and credentials."""
         repeated, credentials = set[str](), set[str]()
         for name, value in _own_fields(reply.json):
             if isinstance(value, str):
@@ -129,6 +134,12 @@ class HttpInvariants:
         if reply.ok:
             twice = f"{', '.join(sorted(repeated))} has an item twice"
             self._judge(NO_REPEATS, reply, not repeated, "each item once", twice, twice)
+            items = reply.get("items")
+            objects = items if isinstance(items, list) else [reply.json]
+            for name in ("updatedAt", "completedAt"):
+                if gaps := [gap for item in objects if (gap := _since_creation(item, name)) is not None]:
+                    early = f"{name} is before createdAt"
+                    self._judge(TIMES, reply, min(gaps) > -_CLOCK_SKEW, "times in their order", early, early)
         shown = f"it has {', '.join(sorted(credentials))}"
         self._judge(NO_CREDENTIALS, reply, not credentials, "a reply without credentials", shown, shown)
 
@@ -184,6 +195,16 @@ class HttpInvariants:
             self.results.failed(
                 check, Failed(str(problem), observed, subject=subject, exchange=exchange, cause=cause)
             )
+
+
+def _since_creation(document: Any, name: str) -> float | None:
+    """Return the seconds from `createdAt` to another time, if the two can be compared."""
+    try:
+        return (
+            datetime.fromisoformat(document[name]) - datetime.fromisoformat(document["createdAt"])
+        ).total_seconds()
+    except (KeyError, TypeError, ValueError):
+        return None
 
 
 def _own_fields(document: dict[str, Any]) -> Iterator[tuple[str, Any]]:

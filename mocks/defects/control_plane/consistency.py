@@ -41,6 +41,12 @@ def show_secret(inner: Handler, call: OperationCall) -> Document:
     return binding | {"bridgeSecret": binding["_secret"]}
 
 
+@defect("updated-at-the-epoch", of="getSession", found_by="http.times")
+def unset_time(inner: Handler, call: OperationCall) -> Document:
+    """A session's `updatedAt` is the start of 1970."""
+    return inner(call) | {"updatedAt": "1970-01-01T00:00:00Z"}
+
+
 @defect("read-has-another-time", of="getImageRecipe", found_by="http.history.same-object")
 def other_time(inner: Handler, call: OperationCall) -> Document:
     """A recipe is read with another time of creation than it was made with."""
