@@ -50,6 +50,7 @@ class Doubles:
         settings = Settings(
             seed=int(token[-12:], 16),
             tokens={token: ("double", "double")},
+            defects=("equipped-host",),  # so that every method can succeed
             allow_hosts=(urlsplit(self.target.url or "").hostname or "",),  # to call its tool bridge
         )
         self.gateways[token] = GatewayDouble(self.origin, token, settings, self._closing)
