@@ -38,12 +38,17 @@ async def _pool(target: Target, http: HttpClient, pool: Entry) -> None:
 async def _instance(target: Target, http: HttpClient, instance: Entry) -> None:
     """EDITH 0.4.0 cannot delete an instance whose runtime never started, until a patch repairs it."""
     current = await http.call("getInstance", instance.ids)
-    if dig(current.json, "runtime", "kind") == "external":
+    runtime = {"kind": current.get("runtime", "kind")}
+    if runtime["kind"] == "external":
         # The address only has to be well formed, so it is one on the target itself.
         endpoint = f"ws{str(target.url).removeprefix('http')}/{target.run_id}"
-        patch = {"runtime": {"kind": "external", "endpoint": target.allow_literal(endpoint)}}
-        revision = {"If-Match": str(dig(current.json, "revision"))}
-        await http.call("updateInstance", instance.ids, json=patch, headers=revision)
+        runtime["endpoint"] = target.allow_literal(endpoint)
+    elif current.get("status") == "failed" and runtime["kind"] == instance.facts.get("runtime"):
+        runtime["skipReadinessCheck"] = True  # it may fail again, if only it is recorded
+    else:
+        return
+    revision = {"If-Match": str(current.get("revision"))}
+    await http.call("updateInstance", instance.ids, json={"runtime": runtime}, headers=revision)
 
 
 UNBLOCKERS = {"session": _session, "pool": _pool, "instance": _instance}

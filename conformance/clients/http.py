@@ -140,7 +140,7 @@ class HttpClient:
         document = _as_a_lax_server_reads(raw) if json is NO_BODY else json
         junk = junk or _is_invalid(operation, body, document)
         call = OperationRequest(operation, ids, document, junk, self.who, vetted)
-        runtimes = state.policy.admit(call)
+        runtimes = await state.policy.quota.when_there_is_room(partial(state.policy.admit, call))
 
         own = {}
         if body is not None:

@@ -11,10 +11,10 @@ from ..clients.http_response import HttpResponse
 from ..clients.target import Target
 from ..doubles.listener import Doubles
 from ..doubles.tool_host import ToolHost
-from ..engine.check import Blocked, NotRun, Stopped
+from ..engine.check import Blocked, Excluded, NotRun, Stopped
 from ..engine.scope import scoped
 from ..safety.fields import dig
-from . import custom_kinds, readiness, restoring, runtimes, templates
+from . import custom_kinds, readiness, restoring, runtimes, scripted_model, templates
 from .bodies import BODIES, USEFUL
 from .kinds import HOW_TO_REACH, KINDS, UNREACHABLE, Kind, RequestTemplate, Resource
 from .lending import Lender
@@ -37,6 +37,8 @@ class ResourceFactory(ResourceReader):
         super().__init__(target)
         self.doubles = doubles
         self._on_named = on_named
+        self._spares = 2 if runtimes.offers_external(target) else 1  # real runtimes are rationed
+        self._failed_start: Blocked | None = None
 
     @staticmethod
     async def of(target: Target) -> "ResourceFactory":
@@ -66,7 +68,9 @@ class ResourceFactory(ResourceReader):
     @cached_property
     def spare_instances(self) -> Lender:
         """Lends instances to be patched or stopped. Each has the name and labels that it was last given."""
-        return Lender(self, partial(self.fresh, "instance"), partial(restoring.instance, self), most=2)
+        return Lender(
+            self, partial(self.fresh, "instance"), partial(restoring.instance, self), most=self._spares
+        )
 
     @cached_property
     def pools(self) -> dict[int, Lender]:
@@ -76,7 +80,7 @@ class ResourceFactory(ResourceReader):
                 self,
                 partial(self.fresh, "pool", desiredSize=size, maximumSize=size),
                 partial(restoring.pool, self),
-                most=3 - size,
+                most=self._spares if size == 1 else 1,
             )
             for size in (1, 2)
         }
@@ -97,16 +101,32 @@ class ResourceFactory(ResourceReader):
     # The doubles.
 
     async def reachable(self) -> Resource:
-        """Raise `Blocked` unless the target has been seen to reach a double."""
+        """Return an instance whose double the target has dialled.
+
+        Raises `Excluded` if the target was given no way to a double, and `Blocked` if it did not take one.
+        """
+        if not runtimes.offers_external(self.target):
+            raise Excluded("it needs a double, and the target has no external runtime to put one behind")
+        if not self.doubles.addressable:
+            raise Excluded("it needs a way from the target back to the suite's doubles", HOW_TO_REACH)
         instance = await self.target.once(_first_instance)
         if not instance.behind:
             raise Blocked(UNREACHABLE, HOW_TO_REACH)
         return instance
 
     async def instances_work(self) -> None:
-        """Raise `Blocked` if the first instance on a double could not be made."""
+        """Raise unless more instances can be made. That is tried with one, before many are asked for."""
         if runtimes.offers_external(self.target):
             await self.target.once(_first_instance)
+            return
+        await self.target.once(_named_instance)
+        await self.second_instance()
+        if self._failed_start:
+            raise self._failed_start
+
+    async def second_instance(self) -> Resource:
+        """Return a real instance that runs beside the named one. Not every host has room for it."""
+        return await self.target.once(_second_instance)
 
     async def tool_host(self) -> ToolHost:
         """A new tool host that the target can reach."""
@@ -135,7 +155,7 @@ class ResourceFactory(ResourceReader):
             return await readiness.found_in(self, kind, parent)  # pyright: ignore[reportArgumentType]
         resource = await self.build(kind, parent, fields, wait=wait)
         if token := dig(resource.sent.get("template", resource.sent), "runtime", "authorization", "token"):
-            with suppress(Blocked):
+            with suppress(Blocked, Excluded):
                 await self.reachable()
                 resource.behind = self.doubles.gateways.get(token)
         return resource
@@ -150,7 +170,8 @@ class ResourceFactory(ResourceReader):
         if kind == "lease":
             return await self.pools[1].borrow()
         if kind == "job":
-            return await self.shared("instance")
+            shared = await self.shared("instance")
+            return shared if shared.parent else await self.fresh("instance")
         return await self.fresh(parent) if parent else None
 
     async def build(
@@ -161,15 +182,25 @@ class ResourceFactory(ResourceReader):
         template = templates.template_in(self, self.kinds[kind].create or "", parent)
         if template.body is not None:
             given = templates.literal(self, USEFUL.get(kind, {})) | fields
+            if kind == "profile" and parent and parent.model:
+                given["config"] = given.get("config", {}) | {"model": parent.model}
             template = template.but(body={k: v for k, v in (template.body | given).items() if v is not None})
         template = await self.fill(template)
         reply = await self.send(template)
         if kind == "instance" and not reply.ok:  # there are two ways to make one
             template = template.but(operation=self.operation("createInstance"))
             reply = await self.send(template)
-        resource = await self.made(template, reply.need(), wait=wait)
-        if kind == "instance" and resource.doc.get("status") == "failed":
-            raise Blocked("the instance failed to start")
+        try:
+            resource = await self.made(template, reply.need(), wait=wait)
+            if kind == "instance" and resource.doc.get("status") == "failed":
+                raise Blocked("the instance failed to start")
+        except Blocked as why:
+            is_real = kind == "instance" and dig(template.body, "runtime", "kind") != "external"
+            if not is_real or not reply.ok or isinstance(why, Interrupted | Stopped):
+                raise
+            reason = f"a runtime did not start, so no more were asked for: {why.reason}"
+            self._failed_start = self._failed_start or Blocked(reason, why.unlock)
+            raise self._failed_start from None
         return resource
 
     def creates(self, template: RequestTemplate) -> Kind | None:
@@ -275,9 +306,11 @@ class ResourceFactory(ResourceReader):
             return await self.shared("instance")
         try:
             return await self.reachable()
-        except Blocked:
+        except (Blocked, Excluded) as why:
             if self.named:
                 return await self.named.shared("instance")
+            if isinstance(why, Excluded) and not why.unlock:
+                raise Excluded("it needs a runtime", "--instance ID or --runtime KIND") from None
             raise
 
     def _is_undialled(self, resource: Resource) -> bool:
@@ -298,21 +331,31 @@ async def _named_instance(target: Target) -> Resource:
         instance = Resource("instance", id, {"instanceId": id})
         await factory.read(instance)
         return instance
-    return await factory.build("instance", None, {"runtime": runtimes.named_runtime(target)})
+    instance = await factory.build("instance", None, {"runtime": runtimes.named_runtime(target)})
+    await scripted_model.install(factory, instance)
+    return instance
+
+
+async def _second_instance(target: Target) -> Resource:
+    factory = await ResourceFactory.of(target)
+    try:
+        return await factory.build("instance", None, {"runtime": runtimes.named_runtime(target)})
+    except Blocked as why:
+        why.unlock = why.unlock or ("" if target.options.instance else "--max-runtimes 1")
+        raise
 
 
 async def _first_instance(target: Target) -> Resource:
     """Adopt a double and see whether it is dialled: a server may call an instance ready unseen."""
     factory = await ResourceFactory.of(target)
-    if not runtimes.offers_external(target):
-        raise Blocked("the target offers no external runtime to put a double behind", "--runtime KIND")
     double = factory.doubles.gateway()
     try:
         instance = await factory.build("instance", None, {"runtime": double.runtime})
     except Blocked as error:
         if double.requests or error.unlock or isinstance(error, Interrupted | Stopped):
             raise
-        raise Blocked(f"{error.reason}; perhaps {UNREACHABLE}", HOW_TO_REACH) from error
+        ending = Blocked if factory.doubles.addressable else Excluded
+        raise ending(f"{error.reason}; perhaps {UNREACHABLE}", HOW_TO_REACH) from error
     if factory.doubles.addressable:
         # A server that cannot dial answers these with a 5xx, which is no fault of its own.
         http = factory.http.housekeeping()

@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 from ..clients.http_response import HttpResponse
 from ..clients.target import Target
 from ..engine.check import Blocked, Failed
+from ..safety.fields import dig
 from . import Resource, ResourceFactory
 from .kinds import as_instance
 from .readiness import JOB_ENDS, STARTING
+from .runtimes import offers_external
 
 T = TypeVar("T")
 Document = dict[str, Any]
@@ -69,8 +71,9 @@ async def act(factory: ResourceFactory, instance: Resource, action: str) -> Http
 
 async def provision(factory: ResourceFactory, **fields: Any) -> HttpResponse:
     """Ask for an instance. Returns the refusal, or the job once it has ended."""
-    await factory.instances_work()
     target = factory.target
+    if offers_external(target) or dig(fields, "runtime", "kind") != "external":
+        await factory.instances_work()
     body = {"owner": target.owner, "name": target.name("instance")} | fields
     body["runtime"] = body.get("runtime") or factory.runtime()
     reply = await factory.http.call("provisionUserInstance", json=body)

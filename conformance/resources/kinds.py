@@ -77,6 +77,7 @@ class Resource:
     sent: Any = None  # the body that made it
     parent: "Resource | None" = None
     behind: GatewayDouble | None = None
+    model: dict[str, str] | None = None  # the settings by which its profiles reach the scripted model
     at_first: dict[str, Any] = field(default_factory=dict)  # as it read once it was ready
 
     @property

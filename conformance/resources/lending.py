@@ -13,8 +13,6 @@ from .kinds import Resource
 if TYPE_CHECKING:
     from .factory import ResourceFactory
 
-_LONGEST_QUEUE = 10  # seconds, after which a case has one more made
-
 
 class Lender:
     """Lends objects of one sort until the end of the case. `restore` says whether one can be lent again."""
@@ -39,7 +37,7 @@ class Lender:
         async def has_turn() -> bool:  # a case that holds one does not wait for its second
             return bool(self._free or self._out[scope] or self._out.total() < self._most)
 
-        await poll(has_turn, bool, min(_LONGEST_QUEUE, target.timeout), every=0.02)
+        await poll(has_turn, bool, target.timeout, every=0.02)  # after that, one more is made
         self._out[scope] += 1
         resource = None
 

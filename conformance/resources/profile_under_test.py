@@ -3,12 +3,14 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import orjson
+
 from ..clients.http_response import HttpResponse
 from ..clients.target import Target
 from ..doubles import Request, Response
-from ..doubles.gateway import Profile, Session
+from ..doubles.gateway import GatewayDouble, Profile, Session
 from ..doubles.tool_host import ToolHost
-from ..engine.check import Blocked
+from ..engine.check import Blocked, Excluded
 from ..safety.fields import dig
 from .factory import ResourceFactory
 from .kinds import Resource
@@ -29,7 +31,7 @@ class ProfileUnderTest:
 
     def __init__(self, factory: ResourceFactory, profile: Resource) -> None:
         self.factory, self.target, self.http = factory, factory.target, factory.http
-        self.profile, self.instance, self.double = profile, profile.up("instance"), profile.double
+        self.profile, self.instance = profile, profile.up("instance")
         self.path = profile.path
         self.name = str(profile.sent["name"]).lower()  # Hermes lower-cases it
         self._stored: dict[Resource, str] = {}
@@ -39,6 +41,15 @@ class ProfileUnderTest:
         factory = await ResourceFactory.of(target)
         await factory.reachable()
         instance = await factory.dialled_instances.borrow()
+        return cls(factory, await factory.fresh("profile", instance, **profile_fields))
+
+    @classmethod
+    async def anywhere(cls, target: Target, **profile_fields: Any) -> "ProfileUnderTest":
+        """For a check that never looks at the double: without one, a profile on the named runtime."""
+        factory = await ResourceFactory.of(target)
+        instance = await factory.parent_for("profile")
+        if instance and instance.behind:
+            return await cls.of(target, **profile_fields)
         return cls(factory, await factory.fresh("profile", instance, **profile_fields))
 
     async def stop(self) -> None:
@@ -54,6 +65,10 @@ class ProfileUnderTest:
         )
 
     # The double's side.
+
+    @property
+    def double(self) -> GatewayDouble:
+        return self.profile.double
 
     @property
     def home(self) -> Profile:
@@ -116,21 +131,29 @@ class ProfileUnderTest:
         return session
 
     async def session(self, **fields: Any) -> Resource:
-        return await self.adopt(self.factory.fresh("session", self.profile, **fields))
+        making = self.factory.fresh("session", self.profile, **fields)
+        return await (self.adopt(making) if self.instance.behind else making)
 
     async def act(self, session: Resource, action: str, **more: Any) -> HttpResponse:
         return await self.http.call("actOnSession", session.path, json={"type": action}, **more)
 
     async def close(self, session: Resource) -> None:
         (await self.act(session, "close")).need()
-        await self.wait(lambda: not self.is_live(session), "the runtime's session to close")
+        if self.instance.behind:
+            await self.wait(lambda: not self.is_live(session), "the runtime's session to close")
+        else:
+            await self.factory.until(session, lambda read: read.get("status") == "closed")
 
     async def resume(self, session: Resource) -> None:
         (await self.act(session, "resume")).need()
         await self.wait(lambda: self.is_live(session), "the runtime's session to resume")
 
     def script(self, *steps: Any) -> str:
-        """A prompt that the double answers with these steps."""
+        """A prompt that the double, or else the scripted model, answers with these steps."""
+        if not self.instance.behind:
+            if not self.instance.model:
+                raise Excluded("it needs the scripted model", "--runtime KIND with --model-listen HOST:PORT")
+            return f"@script {orjson.dumps(steps).decode()}"
         prompt = self.target.name("prompt") + "."
         self.double.script(prompt, [{"hold": self.name} if step is HOLD else step for step in steps])
         return prompt

@@ -12,6 +12,7 @@ from ..generation.examples import Examples
 from ..generation.fixed_values import named
 from .bodies import BODIES, BRANCHES, PROMPT, REFUSABLE
 from .kinds import Kind, RequestTemplate, Resource
+from .runtimes import offers_external
 
 if TYPE_CHECKING:
     from .factory import ResourceFactory
@@ -146,6 +147,8 @@ def _body_variations(
         covered |= {spot.path for spot in options}
         for spot in options:
             refusable = branch.refusable or named(spot.path, REFUSABLE) or _mentions(spot.value, REFUSABLE)
+            if refusable and "runtime" in spot.path and not offers_external(factory.target):
+                continue  # a real runtime would be started with a value that is only an example
             label = f"{spot.field}={orjson.dumps(spot.value).decode():.80}"
             body = spot.put(factory.target.allow_literal(spot.value))
             yield branch.but(body=body, label=label, refusable=refusable, option=spot.field, base=branch.body)

@@ -1,12 +1,20 @@
 """Which runtimes a run may start, and how many at once."""
 
 import asyncio
+from collections.abc import Callable
+from functools import partial
+from time import monotonic
 from typing import Any
 
 from ..engine.check import Excluded
+from ..engine.scope import Scope, current_scope
 from .fields import dig
 from .guard import Guard
 from .operation_call import INSTANCE_MAKERS, OperationRequest, pool_size, runtime_facts
+
+
+class NoRoom(Excluded):
+    """A request would start more runtimes than `--max-runtimes` leaves room for."""
 
 
 class Quota:
@@ -16,6 +24,31 @@ class Quota:
         self.guard = guard
         self.ledger = guard.ledger
         self.starting = 0  # runtimes asked for by requests still in flight
+        self._holders: set[Scope | None] = set()
+        self._waiting: set[Scope | None] = set()
+
+    async def when_there_is_room(self, admit: Callable[[], int]) -> int:
+        """Return what `admit` does. At the cap, wait for the other cases that hold runtimes to end."""
+        scope, deadline = current_scope(), monotonic() + 4 * self.guard.options.timeout
+        while True:
+            try:
+                count = admit()
+                break
+            except NoRoom:
+                if not self._holders - self._waiting - {scope} or monotonic() > deadline:
+                    raise
+            self._waiting.add(scope)
+            try:
+                await asyncio.sleep(0.05)
+            finally:
+                self._waiting.discard(scope)
+        if count and scope and scope not in self._holders:
+            self._holders.add(scope)
+            scope.endings.append(partial(self._let_go, scope))
+        return count
+
+    async def _let_go(self, scope: Scope) -> None:
+        self._holders.discard(scope)
 
     def reserve(self, runtimes: int, request: asyncio.Task[Any]) -> None:
         """Count runtimes against the cap until the ledger has them."""
@@ -53,7 +86,7 @@ class Quota:
         if kind not in options.runtimes and (kind or not (options.runtimes or self.guard.doubles)):
             raise Excluded(f"{name} would start a runtime", unlock=f"--runtime {kind or 'KIND'}")
         if (wanted := self.running() + self.starting + count) > options.max_runtimes:
-            raise Excluded(f"{name} would make {wanted} runtimes at once", unlock="--max-runtimes N")
+            raise NoRoom(f"{name} would make {wanted} runtimes at once", unlock="--max-runtimes N")
         return count
 
     def running(self) -> int:

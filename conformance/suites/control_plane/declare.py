@@ -32,3 +32,4 @@ def _check_on(
 
 factory_check = partial(_check_on, ResourceFactory.of)  # the run's factory
 profile_check = partial(_check_on, ProfileUnderTest.of)  # a new profile, alone on its instance
+any_profile_check = partial(_check_on, ProfileUnderTest.anywhere)  # the same, with or without a double

@@ -3,7 +3,8 @@
 from ...clients.target import Target
 from ...engine.check import SHOULD, check
 from ...resources.profile_under_test import NATIVE_FAILURE, ProfileUnderTest
-from .declare import profile_check
+from ...safety.guard import Unsafe
+from .declare import any_profile_check, profile_check
 
 CONTRACT = "control-plane contract"
 
@@ -55,7 +56,7 @@ async def clone_options_reach_the_runtime(tested: ProfileUnderTest) -> None:
         )
 
 
-@profile_check("profiles.create.refused", source=f"{CONTRACT}: createProfile", subjects=["createProfile"])
+@any_profile_check("profiles.create.refused", source=f"{CONTRACT}: createProfile", subjects=["createProfile"])
 async def refusal_leaves_no_profile(tested: ProfileUnderTest) -> None:
     """A profile that the runtime refuses, as it does a second of one name, is refused and not listed."""
     reply = await tested.http.call("createProfile", tested.path, json={"name": tested.name})
@@ -66,11 +67,13 @@ async def refusal_leaves_no_profile(tested: ProfileUnderTest) -> None:
     )
 
 
-@profile_check(
+@any_profile_check(
     "profiles.default.unique", source=f"{CONTRACT}: createProfile", subjects=["createProfile"], level=SHOULD
 )
 async def default_is_listed_once(tested: ProfileUnderTest) -> None:
     """The runtime has one profile named `default`, so an instance never lists two."""
+    if not tested.target.state.guard.trust_in(tested.instance.id).private:
+        raise Unsafe("a second record of the default profile could not be deleted")
     replies = [
         await tested.http.call("createProfile", tested.path, json={"name": "default"}) for _ in range(2)
     ]
@@ -105,10 +108,12 @@ async def patch_reaches_its_own_profile(target: Target) -> None:
 async def patch_merges_nested_config(target: Target) -> None:
     """Where a profile shows its `config`, a patch is merged in at every depth, and null removes a key."""
     config = target.allow_literal({"agent": {"max_turns": 7}, "display": {"compact": True}})
-    tested = await ProfileUnderTest.of(target, config=config)
+    tested = await ProfileUnderTest.anywhere(target, config=config)
     patch = {"config": target.allow_literal({"agent": {"verbose": True}, "display": {"compact": None}})}
     reply = (await tested.http.call("updateProfile", tested.path, json=patch)).need()
-    merged = {"agent": {"max_turns": 7, "verbose": True}, "display": {}}
+    merged = {"agent": {"max_turns": 7, "verbose": True}, "display": {}} | (
+        {"model": reply.get("config", "model")} if tested.instance.model else {}
+    )
     reply.require(
         reply.get("config") in (None, merged), f"the config {merged}", reply.show(reply.get("config"))
     )

@@ -9,9 +9,10 @@ from ...clients.target import Target
 from ...engine.check import SHOULD, Failed, check
 from ...engine.omissions import if_possible
 from ...engine.runner import keep_going
+from ...resources import ResourceFactory
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
-from .declare import profile_check
+from .declare import any_profile_check, profile_check
 from .profile_calls import ask_client, relay_to
 
 SOURCE = "EDITH 0.4.0 docs: the duplex gateway"
@@ -37,7 +38,7 @@ async def _expect_refused(http: HttpClient, route: str, why: str) -> None:
         raise Failed(f"a refusal for {why}", "500")
 
 
-@profile_check("relay.ready", source=SOURCE)
+@any_profile_check("relay.ready", source=SOURCE)
 async def first_frame_is_ready(tested: ProfileUnderTest) -> None:
     """The socket opens for the owner, and its first frame is the event `gateway.ready`."""
     try:
@@ -85,7 +86,9 @@ async def refused_before_the_upgrade(tested: ProfileUnderTest) -> None:
 async def refused_to_another_owner(target: Target) -> None:
     """Another owner cannot open a profile's socket."""
     other = target.other
-    await _expect_refused(other, _route((await ProfileUnderTest.of(target)).path), "another owner")
+    await _expect_refused(
+        other, _route((await (await ResourceFactory.of(target)).shared("profile")).path), "another owner"
+    )
 
 
 @profile_check("relay.lossless", source=SOURCE)

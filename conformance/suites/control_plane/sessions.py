@@ -6,7 +6,7 @@ from ...engine.check import SHOULD, Blocked, check
 from ...resources import Resource, ResourceFactory
 from ...resources.profile_under_test import NATIVE_FAILURE, ProfileUnderTest, output_of
 from ...resources.readiness import id_of
-from .declare import factory_check, profile_check
+from .declare import any_profile_check, factory_check, profile_check
 
 CONTRACT = "runtime contract"
 ACTS = ["actOnSession"]
@@ -64,7 +64,7 @@ async def body_cannot_choose_the_session(tested: ProfileUnderTest) -> None:
     reply.require(other.is_live(bystander), "another profile's session to stay open", "it was closed")
 
 
-@profile_check("sessions.list.confined", source=f"{CONTRACT}: listSessions", subjects=["listSessions"])
+@any_profile_check("sessions.list.confined", source=f"{CONTRACT}: listSessions", subjects=["listSessions"])
 async def list_has_one_profile(tested: ProfileUnderTest) -> None:
     """A profile lists its own sessions, and none of its neighbour's."""
     own, _ = await tested.session(), await (await tested.neighbour()).session()
@@ -210,7 +210,7 @@ async def deletion_reaches_the_runtime(tested: ProfileUnderTest) -> None:
     reply.require(left.refused, "its turn to be gone", f"getTurn answers {left.summary}")
 
 
-@profile_check(
+@any_profile_check(
     "sessions.delete.unprompted",
     source=f"{CONTRACT}: deleteSession",
     subjects=["deleteSession"],

@@ -6,7 +6,7 @@ from ...clients.http_response import HttpResponse
 from ...engine.check import SHOULD
 from ...resources import ResourceFactory
 from ...resources.profile_under_test import ENDED, HOLD, ProfileUnderTest, output_of
-from .declare import factory_check, profile_check
+from .declare import any_profile_check, factory_check, profile_check
 
 CONTRACT = "runtime contract"
 GET, ACT = ["getTurn"], ["actOnTurn"]
@@ -21,7 +21,7 @@ def _expect(turn: HttpResponse, status: str, *, has: str = "", lacks: str | None
     turn.require(lacks is None or lacks not in output, f"output without another turn's {lacks!r}", shown)
 
 
-@profile_check("turns.complete", source=f"{CONTRACT}: getTurn", subjects=GET)
+@any_profile_check("turns.complete", source=f"{CONTRACT}: getTurn", subjects=GET)
 async def turn_completes_for_good(tested: ProfileUnderTest) -> None:
     """A turn ends `completed` with exactly its answer as output, and a later turn changes neither."""
     answer = 'Ünï "quoted"\n\ndata: 🙂 done.'
@@ -105,7 +105,7 @@ async def every_text_part_is_prompted(tested: ProfileUnderTest) -> None:
     )
 
 
-@profile_check("turns.failure", source=f"{CONTRACT}: Turn", subjects=GET)
+@any_profile_check("turns.failure", source=f"{CONTRACT}: Turn", subjects=GET)
 async def model_error_fails_the_turn(tested: ProfileUnderTest) -> None:
     """A turn whose model call fails ends `failed`, and the session takes another."""
     session = await tested.session()

@@ -12,6 +12,7 @@ from ....engine.check import Unsupported, check
 from ....engine.omissions import if_possible
 from ....engine.runner import keep_going
 from ....resources import Resource, ResourceFactory
+from ....resources.runtimes import offers_external
 from ....safety.fields import dig
 from .common import (
     CONTRACT,
@@ -149,6 +150,8 @@ async def secrets_are_not_echoed(target: Target, id: str) -> None:
 
 
 async def _with_password(factory: ResourceFactory, password: str) -> Resource | None:
+    if not offers_external(factory.target):  # a real runtime is given no password
+        return None
     runtime = factory.runtime()
     runtime["authorization"] = runtime.get("authorization", {}) | {"username": "tester", "password": password}
     with keep_going():

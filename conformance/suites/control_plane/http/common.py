@@ -11,6 +11,7 @@ from ....engine.check import Blocked
 from ....engine.runner import keep_going
 from ....resources import RequestTemplate, Resource, ResourceFactory
 from ....resources.kinds import Kind, kinds_of
+from ....resources.runtimes import offers_external
 from ....safety.fields import dig
 
 CONTRACT = "the operation's contract"
@@ -18,6 +19,14 @@ SERVER_ERRORS = "RFC 9110 §15.6"
 HUGE = 10**20
 NOT_SET_UP = (502, 503, 504)
 _LISTED_CASES = 6
+# Real runtimes are rationed, so none is kept for these until the run ends.
+_HOLD_A_RUNTIME = (
+    "updateInstance",
+    "changeInstanceState",
+    "deleteInstance",
+    "acquireInstanceLease",
+    "releaseInstanceLease",
+)
 
 
 def where(applies: Callable[[Operation], object]) -> Callable[[Contracts], list[str]]:
@@ -60,6 +69,8 @@ async def working(target: Target, id: str) -> tuple[ResourceFactory, RequestTemp
 async def untouched(target: Target, id: str) -> tuple[ResourceFactory, RequestTemplate]:
     """A working request that checks only ever send in ways that must have no effect, and so can share."""
     factory = await ResourceFactory.of(target)
+    if id in _HOLD_A_RUNTIME and not offers_external(target):
+        return factory, await factory.request(id)
     template = await factory.once(("untouched", id), partial(factory.request, id))
     if not await is_intact(factory, template):
         template = await factory.request(id)  # a fault has deleted it, which is not the next check's finding

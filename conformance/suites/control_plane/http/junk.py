@@ -41,10 +41,11 @@ class Junk:
     async def start(cls, target: Target, id: str) -> "Junk":
         factory, parent = await ResourceFactory.of(target), None
         target.state.guard.require("junk", f"an invalid body for {id}")
-        # These cannot all be deleted one by one, so they go with a double.
+        # These cannot all be deleted one by one, so they go with a runtime of the run's own.
         if id in ("createProfile", "createSession"):
-            await factory.reachable()
-            parent = await factory.once("junk", partial(factory.fresh, "instance"))
+            parent = await factory.parent_for("profile")
+            if not (parent and target.state.guard.trust_in(parent.id).private):
+                await factory.reachable()
             parent = parent if id == "createProfile" else await factory.fresh("profile", parent)
         await confirm(factory, id)
         lax = id in _SET_A_RUNTIME and not await factory.result_of(

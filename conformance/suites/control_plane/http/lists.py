@@ -9,6 +9,7 @@ from ....engine.check import SHOULD, Blocked, check
 from ....engine.omissions import if_possible
 from ....engine.runner import keep_going
 from ....resources import Resource, ResourceFactory
+from ....resources.runtimes import offers_external
 from ....safety.fields import dig
 from .common import CONTRACT, in_role, kind_with
 from .wrong_ids import decoy
@@ -126,6 +127,8 @@ async def _instances(factory: ResourceFactory) -> list[Resource]:
     alive = [entry for entry in factory.target.state.ledger.alive("instance") if not entry.facts.get("pool")]
     found = [Resource("instance", entry.id, entry.ids) for entry in alive if entry.who == "owner"][:_FEW]
     found = [each for each in found if (await factory.http.call("getInstance", each.path)).ok]
+    if len(found) > 1 and not offers_external(factory.target):
+        return found
     return found + [await factory.fresh("instance") for _ in range(_FEW - len(found))]
 
 

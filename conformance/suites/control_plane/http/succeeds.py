@@ -4,9 +4,12 @@ from .....contracts import Operation
 from ....clients.http_response import HttpResponse
 from ....clients.target import Target
 from ....engine.check import check
-from ....engine.omissions import if_possible
+from ....engine.omissions import if_possible, leave_out
 from ....engine.runner import evidence, keep_going
 from ....resources import ResourceFactory
+from ....resources.bodies import BODIES
+from ....resources.runtimes import offers_external
+from ....safety.guard import Unsafe
 from .common import (
     CONTRACT,
     Findings,
@@ -52,6 +55,8 @@ async def every_option_is_accepted(target: Target, id: str) -> None:
 
     Some valid fields may be declined, such as an image for an external runtime; `REFUSABLE` has them.
     """
+    if not offers_external(target) and "runtime" in repr(BODIES.get(id)):
+        leave_out("most settings of a runtime", Unsafe("a real one would be started with them"))
     with Findings() as findings:
         for trial in await trials_of(await ResourceFactory.of(target), id):
             template, reply = trial.template, trial.reply

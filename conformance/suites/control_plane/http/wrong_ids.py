@@ -8,12 +8,16 @@ from ....clients.target import Target
 from ....engine.check import NotRun, Stopped
 from ....engine.omissions import if_possible, leave_out
 from ....resources import RequestTemplate, Resource, ResourceFactory
+from ....resources.runtimes import offers_external
 from ....resources.templates import template_in
 from .common import Findings, declined_in_band, id_parameters, kind_with, probe, untouched
 
 
 async def decoy(factory: ResourceFactory, kind: str) -> Resource:
     """An object whose id is sent where it does not belong. A fault may destroy it, so it is not shared."""
+    if kind == "instance" and not offers_external(factory.target):
+        await factory.instances_work()
+        return await factory.second_instance()
     if kind == "job":  # no operation changes one
         return await factory.shared(kind)
     return await factory.once(("decoy", kind), partial(factory.fresh, kind))

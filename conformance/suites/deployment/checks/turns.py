@@ -2,17 +2,13 @@
 
 import json
 import secrets
-from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
-from ....doubles import is_loopback
-from ....doubles.listener import is_local
-from ....doubles.model import serve_model
 from ....doubles.tool_host import ToolHost
 from ....engine.check import Blocked
 from ....engine.once import once
 from ....engine.runner import evidence
-from ....resources import ResourceFactory
+from ....resources import ResourceFactory, scripted_model
 from ....safety.fields import dig
 from ..lifecycle import Lifecycle
 from ..steps import need, require, same
@@ -66,17 +62,10 @@ async def _first_tool(life: Lifecycle) -> BoundTool:
 async def _scripted_model(life: Lifecycle) -> dict[str, str]:
     """Serve the scripted model until the run ends, and return the `model` section of a profile."""
     target, setup = life.target, life.setup
-    host, port = target.options.model_listen or ("127.0.0.1", 0)
-    elsewhere = setup.environment != "process" or not is_local(target.url)
-    if not setup.model_url and elsewhere and (is_loopback(host) or host in ("0.0.0.0", "::")):
+    if not (setup.model_url or scripted_model.has_address(target, setup.environment)):
         unlock = "--model-listen HOST:PORT, with --model-url if the runtime knows it by another name"
         raise Blocked("the runtime has no address for the scripted model", unlock)
-    key, closing = secrets.token_hex(16), AsyncExitStack()
-    target.state.redactor.add(key)
-    target.defer(closing.aclose)
-    model = await closing.enter_async_context(serve_model(host, port, key=key, name=target.run_id))
-    url = setup.model_url or model.url
-    return {"provider": "custom", "default": target.run_id, "base_url": url, "api_key": key}
+    return await scripted_model.serve(target, setup.model_url)
 
 
 @once
