@@ -169,6 +169,7 @@ class HttpClient:
         state, operation = self.state, call.operation
         elsewhere = state.options.url_for.get(operation.document)
         url = elsewhere + sent.path.removeprefix(_INFERENCE_PREFIX) if elsewhere else self._url(sent.path)
+        began = state.history.begin(call)
         try:
             reply, response = await self._send(url, sent, call, headers, seconds)
         except Blocked:
@@ -181,6 +182,7 @@ class HttpClient:
             state.on_success(call, reply.json)
             if self._invariants and not state.embedded:
                 state.privacy.view(call, reply.status, reply.json)  # notes the foreign texts in it
+        state.history.end(began, reply)
         if self._is_genuine(headers):
             self._require_right_owner(call, reply)
         if _is_absent(operation, reply):

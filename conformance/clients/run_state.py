@@ -18,6 +18,7 @@ from ..safety.ledger import Ledger
 from ..safety.operation_call import OperationRequest
 from ..safety.privacy import Privacy
 from ..safety.track_http import HttpTracker
+from .http_history import HttpHistory
 from .silence import SilenceCounter
 
 T = TypeVar("T")
@@ -60,6 +61,7 @@ class RunState:
         self.tracker = HttpTracker(self.guard)
         self.privacy = Privacy(self.guard, contracts)
         self.results = Results(self.privacy.scrub)
+        self.history = HttpHistory(contracts, self.results, ledger.owns)
         self.coverage = Reach()
         self.leftovers: list[Leftover] = []
 

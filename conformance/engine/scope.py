@@ -15,6 +15,7 @@ class Scope:
 
     context: object  # what the body was given
     is_sound: bool = True  # nothing has failed or been cut short, so what it used can be used again
+    is_awaited: bool = False  # cases wait for it, so it must not wait for them
     endings: list[Callable[[], Awaitable[object]]] = field(default_factory=list)  # run last in, first out
 
 
@@ -27,9 +28,9 @@ def current_scope() -> Scope | None:
 
 
 @asynccontextmanager
-async def scoped(context: object) -> AsyncIterator[Scope]:
+async def scoped(context: object, *, is_awaited: bool = False) -> AsyncIterator[Scope]:
     """Run a block in a new scope. If the run is interrupted, its endings are left to the run's cleanup."""
-    token = _scope.set(scope := Scope(context))
+    token = _scope.set(scope := Scope(context, is_awaited=is_awaited))
     try:
         yield scope
     except asyncio.CancelledError:

@@ -49,6 +49,8 @@ class ResourceFactory(ResourceReader):
         """A factory that builds inside the runtime that the user named, if they did."""
         options = self.target.options
         wanted = options.instance or (options.runtimes and not self.target.state.embedded)
+        if wanted and not runtimes.offers_external(self.target):
+            return self
         return (
             ResourceFactory(self.target, self.doubles, on_named=True)
             if wanted and not self._on_named
@@ -93,7 +95,7 @@ class ResourceFactory(ResourceReader):
         """Return what `work` gives, done once for each key. The objects that it makes go when it ends."""
 
         async def tidily() -> T:
-            async with scoped(self.target):
+            async with scoped(self.target, is_awaited=True):
                 return await work()
 
         return await self.once(key, tidily)
@@ -150,6 +152,8 @@ class ResourceFactory(ResourceReader):
         """A new object, once it is ready. `fields` replace those of its body; None drops one."""
         if kind in ("instance", "pool"):
             await self.instances_work()
+        if kind == "account":  # it is put straight into a double
+            await self.reachable()
         parent = parent or await self.parent_for(kind)
         if self.kinds[kind].create is None:
             return await readiness.found_in(self, kind, parent)  # pyright: ignore[reportArgumentType]

@@ -35,7 +35,7 @@ class Lender:
             return await self._make()
 
         async def has_turn() -> bool:  # a case that holds one does not wait for its second
-            return bool(self._free or self._out[scope] or self._out.total() < self._most)
+            return bool(self._free or scope.is_awaited or self._out[scope] or self._out.total() < self._most)
 
         await poll(has_turn, bool, target.timeout, every=0.02)  # after that, one more is made
         self._out[scope] += 1
@@ -43,7 +43,7 @@ class Lender:
 
         async def take_back() -> None:
             try:
-                if resource and await self._is_fit(resource, scope):
+                if resource and len(self._free) < self._most and await self._is_fit(resource, scope):
                     self._free.append(resource)
                 elif resource:
                     await self._factory.remove(resource)

@@ -85,6 +85,8 @@ async def subject_for(factory: "ResourceFactory", operation: Operation, own: boo
             return session
         case "actOnTurn":
             return await factory.fresh("turn", wait=False, content=held_prompt(factory))
+        case "getProfile" if not (factory.doubles.addressable or factory.named):
+            return await factory.first_profile(await factory.shared("instance"))
         case "cancelImageBuild":
             return await factory.fresh("build", wait=False)
         case "disconnectAuthProvider":

@@ -3,7 +3,8 @@
 import time
 
 from ...clients.target import Target
-from ...engine.check import SHOULD, Unsupported, check
+from ...engine.check import SHOULD, Excluded, Unsupported, check
+from ...engine.omissions import leave_out
 from ...engine.runner import keep_going
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import act, becomes, moment, named, patch, provision
@@ -31,9 +32,11 @@ async def create_names_the_instance(factory: ResourceFactory) -> None:
 @factory_check("instances.identity", source="EDITH 0.4.0 docs: RuntimeIdentity", subjects=["getInstance"])
 async def the_identity_is_the_runtime(factory: ResourceFactory) -> None:
     """An external instance adopts its endpoint, and its `runtimeIdentity` names no other."""
-    instance = await factory.reachable()
+    if not offers_external(factory.target):
+        raise Unsupported("the target offers no external runtime")
+    instance = await factory.shared("instance")
     read = (await factory.http.call("getInstance", instance.path)).need()
-    for field, wanted in (("provider", "external"), ("endpoint", instance.double.endpoint)):
+    for field, wanted in (("provider", "external"), ("endpoint", instance.sent["runtime"]["endpoint"])):
         value = read.get("runtimeIdentity", field)
         read.require(value in (None, wanted), f"the {field} that was adopted", read.show(value))
 
@@ -154,11 +157,19 @@ async def _children(factory: ResourceFactory, instance: Resource, bundle: Resour
 )
 async def delete_takes_the_children(factory: ResourceFactory) -> None:
     """Deleting an instance removes its profiles, sessions, turns, bindings and logins, and nothing else."""
-    await factory.reachable()
     instance, bundle = await factory.fresh("instance"), await factory.fresh("bundle")
-    children = await _children(factory, instance, bundle)
-    neighbour = await factory.fresh("binding", bundleId=bundle.id)
-    spared = [bundle, await factory.fresh("server"), neighbour, neighbour.up("profile")]
+    children = [await factory.first_profile(instance)]
+    spared = [
+        bundle,
+        await factory.fresh("server"),
+        await factory.first_profile(await factory.shared("instance")),
+    ]
+    if not instance.behind:
+        leave_out("sessions, bindings and logins", Excluded("they need a double"))
+    else:
+        children += await _children(factory, instance, bundle)
+        neighbour = await factory.fresh("binding", bundleId=bundle.id)
+        spared += [neighbour, neighbour.up("profile")]
     (await factory.http.call(DELETE, instance.path)).need()
     await becomes(factory, instance, None, DELETE)
     for resource in children + spared:

@@ -11,6 +11,7 @@ from ...generation.fixed_values import NO_HOST
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import act, patch
 from ...resources.readiness import STARTING
+from ...resources.runtimes import offers_external
 from ...safety.fields import dig
 
 UPDATE = "updateInstance"
@@ -146,7 +147,8 @@ async def calls_follow_a_new_endpoint(target: Target) -> None:
 @check("instances.runtime.refused", source=CONTRACT, subjects=[UPDATE])
 async def a_failed_runtime_patch_changes_nothing(target: Target) -> None:
     """A patch to an endpoint that is no gateway's is applied whole, or not at all."""
-    await (await ResourceFactory.of(target)).reachable()
+    if not offers_external(target):
+        raise Unsupported("the target offers no external runtime")
     factory, instance = await _spare(target)
     before = await factory.read(instance)
     runtime = {"kind": "external", "endpoint": target.allow_literal(f"mailto:nobody@{NO_HOST}")}

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ...clients.target import Target
-from ...engine.check import check
+from ...engine.check import Excluded, check
+from ...engine.omissions import leave_out
 from ...resources import ResourceFactory
+from ...resources.runtimes import offers_external
 
 if TYPE_CHECKING:
     from ...generation.worker import Machine
@@ -32,8 +34,11 @@ async def instances_follow_their_model(target: Target) -> None:
     from .state_machines.instances import Instances
 
     factory = await ResourceFactory.of(target)
-    await factory.reachable()
-    await _run(target, lambda: Instances(factory))
+    await factory.instances_work()
+    has_runtime = not offers_external(target) or factory.doubles.addressable
+    if not has_runtime:
+        leave_out("profiles and sessions", Excluded("they need a runtime"))
+    await _run(target, lambda: Instances(factory, has_runtime=has_runtime))
 
 
 @check(

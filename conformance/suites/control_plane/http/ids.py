@@ -11,7 +11,17 @@ from ....generation.examples import Examples
 from ....resources import RequestTemplate, ResourceFactory
 from ....resources.templates import variations
 from ....safety.guard import Unsafe
-from .common import CONTRACT, Findings, declined_in_band, id_parameters, is_intact, probe, where, working
+from .common import (
+    CONTRACT,
+    Findings,
+    confirm,
+    declined_in_band,
+    id_parameters,
+    is_intact,
+    probe,
+    where,
+    working,
+)
 from .wrong_ids import aimed, decoy, hit, must_miss
 
 SOURCE = "EDITH 0.4.0 docs: ids are opaque, and name one object of one owner"
@@ -149,6 +159,7 @@ async def only_the_path_names_the_object(target: Target, id: str) -> None:
                             plain = await factory.request(id)
                     tried = True
     if not tried:
+        await confirm(factory, id)  # says why, if the operation itself is held back
         raise Blocked("no id in its path could be put to the test")
 
 

@@ -6,7 +6,7 @@ import orjson
 
 from .....contracts import Operation
 from ....clients.target import Target
-from ....engine.check import Blocked, check
+from ....engine.check import Excluded, check
 from ....engine.omissions import if_possible
 from ....generation.violations import parameter_cases
 from ....resources import RequestTemplate, ResourceFactory
@@ -84,7 +84,7 @@ async def a_refused_request_has_no_effect(target: Target, id: str) -> None:
             for name in filter(lambda name: orjson.dumps(name) in listed, refused):
                 findings.add(_EFFECT, _EXPECTED, *refused[name])
     if not tried:
-        raise Blocked("no request that it should refuse could be sent")
+        raise Excluded("no request that it should refuse may be sent")
 
 
 def _new_name(factory: ResourceFactory, template: RequestTemplate) -> str | None:

@@ -27,6 +27,8 @@ async def every_operation_succeeds(target: Target, id: str) -> None:
     factory = await ResourceFactory.of(target)
     with keep_going():
         await _succeeds(factory, id)
+    if factory.named is factory:
+        return
     if factory.named and id == "getInstance":
         await _succeeds(factory.named, id)
     elif factory.named and "{instanceId}" in target.contracts.operations[id].path:

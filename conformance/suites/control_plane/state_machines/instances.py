@@ -30,8 +30,9 @@ class ExpectedInstance:
 class Instances(Machine):
     """Changes two instances step by step. A step that makes no sense in the present state does nothing."""
 
-    def __init__(self, factory: ResourceFactory) -> None:
+    def __init__(self, factory: ResourceFactory, *, has_runtime: bool) -> None:
         super().__init__()
+        self.has_runtime = has_runtime  # without one, no profile or session can be made
         self.factory, self.http = factory, factory.http
         self.instances: dict[int, ExpectedInstance] = {}
         self.last = "provisionUserInstance"  # the operation to blame for a wrong state
@@ -52,7 +53,9 @@ class Instances(Machine):
     @initialize()
     @blocking
     async def begin(self) -> None:
-        await self._add_profile(await self._instance(0))
+        instance = await self._instance(0)
+        if self.has_runtime:
+            await self._add_profile(instance)
 
     @rule(which=WHICH, labels=LABELS)
     @step
@@ -82,14 +85,14 @@ class Instances(Machine):
     @step
     async def add_profile(self, which: int) -> None:
         instance, self.last = await self._instance(which), "createProfile"
-        if instance.status == "ready":
+        if instance.status == "ready" and self.has_runtime:
             await self._add_profile(instance)
 
     @rule(which=WHICH)
     @step
     async def add_session(self, which: int) -> None:
         instance, self.last = await self._instance(which), "createSession"
-        if instance.status == "ready":
+        if instance.status == "ready" and self.has_runtime:
             profile = next(iter(instance.sessions), None) or await self._add_profile(instance)
             instance.sessions[profile].add((await self.factory.fresh("session", profile)).id)
 
