@@ -6,7 +6,7 @@ from importlib import import_module
 
 from ...contracts import InputError
 from ...contracts.extensions import provided
-from ..clients import http_invariants, rpc_invariants
+from ..clients import http_history, http_invariants, rpc_invariants
 from ..engine.check import Suite, checks_among, checks_in
 
 
@@ -22,7 +22,7 @@ def load_suite() -> Suite:
 
 @cache
 def _built_in() -> Suite:
-    modules = [http_invariants, rpc_invariants]
+    modules = [http_invariants, http_history, rpc_invariants]
     for folder in ("control_plane", "gateway"):
         package = import_module(f".{folder}", __package__)
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
