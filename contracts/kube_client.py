@@ -32,6 +32,11 @@ class ClusterError(Exception):
         self.status = status
 
 
+def _refusal(status: int | None, detail: object) -> ClusterError:
+    hint = " (forbidden: the account lacks a rule of the Role in docs/verify.md)" * (status == 403)
+    return ClusterError(f"the cluster answered {status}{hint}: {detail}", status)
+
+
 def _kubeconfigs() -> dict[str, Json]:
     """Return the content of each file that kubectl would merge, in order, but for the empty ones."""
     import yaml
@@ -67,12 +72,15 @@ class Cluster:
         self.context = context or next(
             filter(None, (each.get("current-context") for each in files.values())), ""
         )
-        if not (files and self.context):
-            raise InputError("no kubeconfig sets a current context (see KUBECONFIG)")
         try:
-            config.load_kube_config(
-                os.pathsep.join(files), self.context, self._settings, persist_config=False
-            )
+            if files and self.context:
+                paths = os.pathsep.join(files)
+                config.load_kube_config(paths, self.context, self._settings, persist_config=False)
+            elif not self.context and os.environ.get("KUBERNETES_SERVICE_HOST"):
+                config.load_incluster_config(self._settings)
+                self.context = "of this pod's service account"
+            else:
+                raise InputError("no kubeconfig sets a current context (see KUBECONFIG)")
         except config.ConfigException as error:
             raise InputError(f"cannot use the kubeconfig (see KUBECONFIG): {error}") from error
         self._settings.retries = 0
@@ -87,7 +95,7 @@ class Cluster:
         try:
             response = method(**arguments, _preload_content=False, _request_timeout=30)
         except self._library.ApiException as error:
-            raise ClusterError(f"the cluster answered {error.status}: {error.body}", error.status) from error
+            raise _refusal(error.status, error.body) from error
         except HTTPError as error:
             raise ClusterError(f"cannot reach the cluster: {error}") from error
         return json.loads(response.data)
@@ -116,9 +124,14 @@ class Cluster:
 
         # `portforward` rewires the client that it is given, so it gets one of its own.
         api = self._library.CoreV1Api(self._library.ApiClient(self._settings))
-        tunnel: Any = portforward(
-            api.connect_get_namespaced_pod_portforward, pod, self.namespace, ports=str(port)
-        )
+        try:
+            tunnel: Any = portforward(
+                api.connect_get_namespaced_pod_portforward, pod, self.namespace, ports=str(port)
+            )
+        except self._library.ApiException as error:  # its status is always 0
+            if "Handshake status 403" in str(error.reason):
+                raise _refusal(403, f"no `get` on pods/portforward in {self.namespace}") from error
+            raise ClusterError(f"cannot forward a port of the pod: {error.reason}") from error
         return tunnel.socket(port)
 
 

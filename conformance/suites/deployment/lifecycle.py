@@ -6,6 +6,7 @@ that fails to start.
 
 import contextlib
 from dataclasses import dataclass, field
+from time import monotonic
 from typing import Any
 
 from ....reports import Leftover
@@ -63,6 +64,7 @@ class Lifecycle(Deployment):
         self.kind = KINDS[setup.environment]
         self.chosen = target.options.runtimes[self.kind]  # the image, or the executable
         self.observation = Observation(self)
+        self.ended: dict[str, float] = {}  # when an instance was deleted, or its start failed
         self._was_stopped = False
         self._doomed: Instance | None = None
         target.defer(self._repair, before_cleanup=True)
@@ -174,6 +176,7 @@ class Lifecycle(Deployment):
             "deleteInstance", instance.path, query=query, timeout=self.setup.start_timeout
         )
         reply.expect_ok()
+        self.ended[instance.id] = monotonic()
         return change
 
     @once
@@ -257,7 +260,7 @@ class Lifecycle(Deployment):
                 f"No observer looked for what the failed start of {instance.id} left behind."
             )
         require(instance.job["phase"] == "failed", "the job to fail", f"phase {instance.job['phase']}")
-        self._doomed = instance
+        self._doomed, self.ended[instance.id] = instance, monotonic()
         return instance
 
     async def _repair(self) -> None:

@@ -3,13 +3,15 @@
 import asyncio
 import re
 from collections.abc import Callable
+from time import monotonic
 from typing import Any, TypeVar
 
 import click
 
 from ...engine.check import Blocked, Excluded
 from .observers.base import Observer, Sighting
-from .steps import Deployment, need, require
+from .setup import Setup
+from .steps import POLL_SECONDS, Deployment, need, require
 
 T = TypeVar("T")
 
@@ -17,7 +19,8 @@ T = TypeVar("T")
 _ID = re.compile(r"instance_[0-9a-f]{32}")
 
 
-def _connect(environment: str, context: str | None) -> Observer:
+def _connect(setup: Setup) -> Observer:
+    environment = setup.environment
     try:
         if environment == "process":
             from .observers.process import ProcessObserver
@@ -29,7 +32,7 @@ def _connect(environment: str, context: str | None) -> Observer:
             return DockerObserver()
         from .observers.kubernetes import KubernetesObserver
 
-        return KubernetesObserver(context)
+        return KubernetesObserver(setup.context, setup.namespace)
     except ModuleNotFoundError as error:
         raise Blocked(f"the observer needs hermes-testkit's extra [{environment}]") from error
 
@@ -47,7 +50,7 @@ class Observation:
         setup = self._deployment.setup
         if setup.observe:
             try:
-                self._observer = await asyncio.to_thread(_connect, setup.environment, setup.context)
+                self._observer = await asyncio.to_thread(_connect, setup)
                 if self._observer.chosen:  # not in the report, which may be published
                     click.echo(f"Observing {self._observer.chosen}", err=True)
                 self._deployment.target.components |= await self.do(self._observer.components)
@@ -86,11 +89,20 @@ class Observation:
         return seen.without(self.strays)
 
     async def until(
-        self, id: str, holds: Callable[[Sighting], object], expected: str, seconds: float | None = None
+        self,
+        id: str,
+        holds: Callable[[Sighting], object],
+        expected: str,
+        seconds: float | None = None,
+        since: float | None = None,
     ) -> Sighting:
-        """Look until what is `expected` holds, or fail with what is there."""
+        """Look until what is `expected` holds, or fail with what is there.
+
+        The time counts from `since`, so that waits for the effects of one change overlap.
+        """
         seconds = seconds or self._deployment.setup.settle
-        seen = await self._deployment.settled(lambda: self.look(id), holds, seconds)
+        left = seconds - (monotonic() - since) if since else seconds
+        seen = await self._deployment.settled(lambda: self.look(id), holds, max(left, POLL_SECONDS))
         require(holds(seen), expected, f"after {seconds:g} s the observer sees {seen}")
         return seen
 

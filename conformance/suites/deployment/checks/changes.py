@@ -17,7 +17,9 @@ async def goes(
     """Wait for a part of the instance to go. Absence counts only where the same observer saw presence."""
     if not part(before):
         raise Blocked(f"the observer never saw {what}")
-    after = await life.observation.until(id, lambda seen: not part(seen), f"{what} to be gone")
+    after = await life.observation.until(
+        id, lambda seen: not part(seen), f"{what} to be gone", since=life.ended.get(id)
+    )
     evidence(f"before: {before}; after: {after}")
 
 
@@ -166,7 +168,7 @@ async def delete_removes_runtime(life: Lifecycle) -> None:
     await goes(life, change.instance.id, change.before, _runtime, "the runtime")
 
 
-@declare("runtime.delete.removes-data", Phase.DELETE)
+@declare("runtime.delete.removes-data", Phase.LEFT_BEHIND)
 async def delete_removes_data(life: Lifecycle) -> None:
     """A delete removes the home, volume or claim."""
     change = await need(life.deleted())
@@ -209,7 +211,7 @@ async def failed_start_removes_runtime(life: Lifecycle) -> None:
     instance = await _doomed(life)
     # A process that exits at once may come and go between two looks; the home it was given does not.
     seen = await life.observation.until(
-        instance.id, lambda seen: not _runtime(seen), "the runtime to be gone"
+        instance.id, lambda seen: not _runtime(seen), "the runtime to be gone", since=life.ended[instance.id]
     )
     evidence(f"during the job: {instance.glimpse}; after it: {seen}")
 

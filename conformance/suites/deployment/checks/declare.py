@@ -21,6 +21,7 @@ class Phase(IntEnum):
     DELETE = auto()
     RETAIN = auto()
     FAILED_START = auto()
+    LEFT_BEHIND = auto()  # last, so that the wait for a delete passes while other checks run
 
 
 _SUBJECTS = {
@@ -30,6 +31,7 @@ _SUBJECTS = {
     Phase.PATCH: "updateInstance",
     Phase.DELETE: "deleteInstance",
     Phase.RETAIN: "deleteInstance",
+    Phase.LEFT_BEHIND: "deleteInstance",
 }
 
 

@@ -85,7 +85,7 @@ async def restart_policy(life: Lifecycle) -> None:
     same("the restart policy", "unless-stopped", unit.raw["HostConfig"]["RestartPolicy"]["Name"])
 
 
-@declare("docker.delete.removes-scratch", Phase.DELETE, level=SHOULD)
+@declare("docker.delete.removes-scratch", Phase.LEFT_BEHIND, level=SHOULD)
 async def delete_removes_scratch(life: Lifecycle) -> None:
     """A delete removes the volumes that stood for an emptyDir."""
     change = await need(life.deleted())

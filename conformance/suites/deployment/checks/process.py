@@ -2,6 +2,7 @@
 
 from ipaddress import ip_address
 
+from ....engine.check import Unsupported
 from ....engine.runner import evidence
 from ..lifecycle import Lifecycle
 from ..steps import require
@@ -21,6 +22,8 @@ async def command(life: Lifecycle) -> None:
     """The process is `serve`, on the port that it listens on."""
     _, unit, _ = await first_sight(life)
     argv, port = unit.raw["argv"], unit.address.rpartition(":")[2]
+    if len(argv) == 1:
+        raise Unsupported("the runtime has replaced its command line by a title")
     wanted = ["serve", "--host", "127.0.0.1", "--port", port]
     require(argv[-len(wanted) :] == wanted, f"a command that ends in {wanted}", argv[-len(wanted) :])
 

@@ -1,6 +1,7 @@
 """A new runtime exists, is what the API says it is, and serves profiles and sessions."""
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -108,7 +109,8 @@ async def provision_connection(life: Lifecycle) -> None:
 async def gateway_credential(life: Lifecycle) -> None:
     """Dialled directly, the runtime refuses a missing or wrong credential, and takes its own."""
     _, _, seen = await first_sight(life)
-    with await life.observation.do(life.observation.observer.access, seen) as access:
+    with ExitStack() as stack:
+        access = await life.observation.do(stack.enter_context, life.observation.observer.access(seen))
         for secret in filter(None, (access.token, access.bearer, access.login and access.login[1])):
             life.target.state.redactor.add(secret)
         admitted = await accepted_callers(access, life.target.timeout)

@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ....engine.check import Blocked
+
 Json = dict[str, Any]
 
 
@@ -14,11 +16,19 @@ class Unit:
     """A running process, container or pod."""
 
     name: str  # differs each time that the program is started
-    environment: Mapping[str, str] = field(repr=False)
+    variables: Mapping[str, str] | None = field(repr=False)  # None if the process has wiped them
     # The true values of each RuntimeIdentity field. The first field must be reported.
     identity: Mapping[str, tuple[object, ...]]
     address: str  # host and port, as the control plane reaches it
     raw: Any = field(repr=False)
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        """Its variables. A check that needs them is blocked if they cannot be seen."""
+        if self.variables is None:
+            unlock = "SPT_NOENV=1 in the control plane's environment"
+            raise Blocked("the runtime's variables were overwritten when it set its title", unlock)
+        return self.variables
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Finds an instance in the Docker engine of DOCKER_HOST, by its label and by its name."""
+"""Finds an instance in the engine of DOCKER_HOST or the Docker context, by its label and by its name."""
 
 import contextlib
 import socket
@@ -17,10 +17,19 @@ def container_name(id: str) -> str:
     return f"edith-hermes-{id.replace('_', '-')}"
 
 
+def publishes_here(info: Json) -> bool:
+    """Whether an engine is this machine's, or in a desktop product's VM that forwards ports to it."""
+    return (
+        info["Name"] == socket.gethostname()
+        or info["Name"].startswith(("colima", "lima-"))
+        or info["OperatingSystem"].startswith(("Docker Desktop", "OrbStack", "Rancher Desktop"))
+    )
+
+
 class DockerObserver(Observer):
     """Observes containers and volumes."""
 
-    where = "the Docker engine (set DOCKER_HOST to the one that the control plane uses)"
+    where = "the Docker engine (choose the control plane's with DOCKER_HOST or `docker context use`)"
 
     def __init__(self) -> None:
         import docker
@@ -85,8 +94,7 @@ class DockerObserver(Observer):
         """Whether published ports are on this machine. A local socket may be a tunnel to another."""
         if not self._api.base_url.startswith("http+docker://local"):
             return False
-        info = self._api.info()
-        return info["Name"] == socket.gethostname() or info["OperatingSystem"] == "Docker Desktop"
+        return publishes_here(self._api.info())
 
     @contextlib.contextmanager
     def access(self, sighting: Sighting) -> Generator[RuntimeAccess]:

@@ -1,4 +1,4 @@
-"""Finds an instance in the cluster of the user's kubeconfig: four objects by name, and pods by label."""
+"""Finds an instance in the cluster that kubectl would use: four objects by name, and pods by label."""
 
 import base64
 import contextlib
@@ -31,9 +31,9 @@ class KubernetesObserver(Observer):
     where = "the Kubernetes cluster (choose it with KUBECONFIG and --context)"
     errors = (ClusterError,)
 
-    def __init__(self, context: str | None) -> None:
+    def __init__(self, context: str | None, namespace: str | None = None) -> None:
         try:
-            self._cluster = Cluster("hermes-runtimes", context)
+            self._cluster = Cluster(namespace or "hermes-runtimes", context)
         except InputError as error:
             raise Blocked(str(error)) from error
         self.chosen = str(self._cluster)
@@ -84,6 +84,7 @@ class KubernetesObserver(Observer):
     def access(self, sighting: Sighting) -> Generator[RuntimeAccess]:
         pod = sighting.running[0].raw["metadata"]["name"]
         token = base64.b64decode(sighting.others.get("Secret", {}).get("data", {}).get("gateway-token", ""))
+        self._cluster.dial(pod, BRIDGE_PORT).close()  # behind the forwarded port a refusal would not show
         with contextlib.closing(Forward(lambda: self._cluster.dial(pod, BRIDGE_PORT))) as forward:
             yield RuntimeAccess(forward.origin, "/ws", bearer=token.decode())
 

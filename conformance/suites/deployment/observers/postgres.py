@@ -19,13 +19,31 @@ _SERVER = """
             AS receivers
 """
 
+# What SQLAlchemy hands to asyncpg, or keeps for itself, and libpq would refuse.
+_FOR_THE_DRIVER = re.compile(
+    r"(prepared_)?statement_cache_size|async_fallback|(command_)?timeout|max_cache\w+"
+)
+_SSL_MODES = {"true": "require", "false": "disable"}
+
+
+def libpq_dsn(dsn: str) -> str:
+    """Return a URL of SQLAlchemy's, such as EDITH_DATABASE_URL, as libpq takes it. Any other DSN stays."""
+    if not (match := re.fullmatch(r"postgres(?:ql)?(?:\+\w+)?(://[^?]*)\??(.*)", dsn.strip())):
+        return dsn
+    pairs = [pair.partition("=") for pair in match[2].split("&") if pair]
+    query = "&".join(
+        f"sslmode={_SSL_MODES.get(value.lower(), value)}" if name == "ssl" else f"{name}={value}"
+        for name, _, value in pairs
+        if not _FOR_THE_DRIVER.fullmatch(name)
+    )
+    return f"postgresql{match[1]}?{query}".removesuffix("?")
+
 
 class Database:
     """Reads EDITH's tables. Each query has a connection of its own, so a restart does not disturb it."""
 
     def __init__(self, dsn: str) -> None:
-        # EDITH_DATABASE_URL names SQLAlchemy's driver, which libpq does not know.
-        self._dsn = re.sub(r"^postgresql\+\w+:", "postgresql:", dsn)
+        self._dsn = libpq_dsn(dsn)
 
     def _query(self, sql: LiteralString, values: tuple[object, ...]) -> list[Row]:
         try:

@@ -1,6 +1,7 @@
 """Finds an instance in this machine's process table, by the HERMES_HOME of its processes."""
 
 import contextlib
+import os
 import platform
 import shutil
 import time
@@ -13,10 +14,19 @@ from ....engine.check import Blocked
 from .base import Observer, RuntimeAccess, Sighting, Unit
 
 DYING_SECONDS = 10
+LOG = "edith-process.log"
 
 
 def _is_dead(process: psutil.Process) -> bool:
     return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+
+
+def _home(process: psutil.Process) -> str:
+    """Return a process's HERMES_HOME or, where `setproctitle` has wiped that, the folder of its output."""
+    if variables := process.environ():
+        return variables.get("HERMES_HOME", "")
+    outputs = (Path(file.path) for file in process.open_files() if file.fd == 1)
+    return next((str(path.parent) for path in outputs if path.name == LOG), "")
 
 
 class ProcessObserver(Observer):
@@ -36,13 +46,12 @@ class ProcessObserver(Observer):
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
-                if id in Path(process.environ().get("HERMES_HOME", "")).parts:
+                if id in Path(_home(process)).parts:
                     found.append(process)
         return found
 
     def _unit(self, id: str, process: psutil.Process) -> Unit:
-        environment = process.environ()
-        given = environment.get("HERMES_HOME", "")
+        environment, given = process.environ() or None, _home(process)
         home = Path(process.cwd(), given)
         if home.name == id:
             self._root = home.parent
@@ -53,7 +62,9 @@ class ProcessObserver(Observer):
         listening = [each.laddr for each in connections if each.status == psutil.CONN_LISTEN]
         ports = tuple(address.port for address in listening)
         identity = {"processId": (process.pid,), "port": ports, "hermesHome": (given, str(home))}
-        raw = {"argv": process.cmdline(), "listening": listening, "home": home}
+        if environment is None:  # the control plane may have given it relative to its own folder
+            identity["hermesHome"] += (os.path.relpath(home, process.cwd()),)
+        raw = {"argv": list(filter(None, process.cmdline())), "listening": listening, "home": home}
         return Unit(
             f"process {process.pid}", environment, identity, f"127.0.0.1:{min(ports, default=0)}", raw
         )
