@@ -20,7 +20,7 @@ def _table(title: str, checks: Iterable[Check]) -> Iterator[str]:
     """A check that stands in several suites has one row, with each of its levels."""
     levels: dict[tuple[str, str, str, str], set[str]] = defaultdict(set)
     for check in checks:
-        levels[check.id, impact_of(check.id), check.title, check.source].add(check.level)
+        levels[check.id, check.impact or impact_of(check.id), check.title, check.source].add(check.level)
     yield from (
         "",
         f"## {title}",

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from types import MappingProxyType, ModuleType
 from typing import Any, ClassVar, Literal, TypedDict, Unpack
 
-from ...reports.model import Level, Status
+from ...reports.model import Impact, Level, Status
 
 MUST: Level = "must"
 SHOULD: Level = "should"
@@ -88,6 +88,7 @@ class Check:
     discover: Callable[[Any], Awaitable[Iterable[str]]] | None = None  # subjects that only a run can list
     needs: tuple[str, ...] = ()  # the ids of earlier checks, which are selected with it
     every_shard: bool = False  # it learns what the reports of all shards must agree on
+    impact: Impact | None = None  # of a failure; by default, what reports/impacts.py gives its id
     kind: str = ""
     phase: int = 0  # phases run one after another: 0 is usual, LAST is for what may spoil the target
     alone: bool = False  # nothing else runs beside it
@@ -109,6 +110,7 @@ class CheckFields(TypedDict, total=False):
     discover: Callable[[Any], Awaitable[Iterable[str]]] | None
     needs: tuple[str, ...]
     every_shard: bool
+    impact: Impact
     kind: str
     phase: int
     alone: bool

@@ -83,6 +83,11 @@ class Results:
         """Count the time of one case towards its check."""
         self._seconds[check] += seconds
 
+    @property
+    def checks(self) -> list[Check]:
+        """The checks that have an outcome so far."""
+        return list(self._outcomes)
+
     def forget(self, check: Check) -> None:
         self._outcomes.pop(check, None)
 
@@ -103,7 +108,7 @@ class Results:
                     ),
                 )
                 record.reason, record.unlock = outcome.reason, outcome.unlock
-                record.impact = impact_of(check.id)
+                record.impact = check.impact or impact_of(check.id)
                 record.seconds = round(self._seconds[check], 3)
                 record.evidence = self._evidence.get(check, [])
                 record.subjects += [subject] if subject else []

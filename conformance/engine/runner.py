@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import chain, groupby
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from ...contracts import InputError
@@ -97,7 +98,7 @@ async def _run_case(case: Case, context: Any, results: Results, timeout: float) 
     assert check.body
     _running.set((case, results))
     limit = max(check.timeout or 0, timeout)
-    deadline = asyncio.timeout(limit)
+    deadline, started = asyncio.timeout(limit), monotonic()
     async with scoped(context):
         try:
             async with deadline:
@@ -107,6 +108,7 @@ async def _run_case(case: Case, context: Any, results: Results, timeout: float) 
             _record(case, results, late if deadline.expired() else ending)
         else:
             results.passed(check, *case.subjects)
+    results.add_time(check, monotonic() - started)
 
 
 def _turn(case: Case) -> tuple[int, bool, float]:

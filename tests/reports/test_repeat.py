@@ -37,6 +37,7 @@ def test_the_pages_command_works_beside_the_report_and_leaves_it_alone(tmp_path,
     assert (unset.exit_code, "set X_GATE" in unset.output) == (2, True), unset.output
     assert again.exit_code == 1, again.output
     assert "http.problem" in read_report(tmp_path / "run/repeat").failed
+    assert any(check.seconds for check in read_report(tmp_path / "run").checks)
     assert {file: file.read_bytes() for file in before} == before
     assert not re.search(f"initech|annika|private-gate|{TOKEN}|{tmp_path.name}", page)
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from ....contracts import InputError
 from ....reports import Report
-from ...clients import http_invariants, rpc_invariants
 from ...clients.target import Target
-from ...engine.check import Body, Suite, checks_in
+from ...engine.check import Body, Suite
 from ...engine.options import Options
 from ...engine.run import Description, Run
 from ...safety.guard import origin
@@ -58,7 +57,7 @@ class DeploymentRunner(TargetRunner):
 
     def describe(self, run: Run[Target]) -> Description:
         # Whether each reply fits its contract is for `check` to say: it is no verdict on a deployment.
-        for invariant in checks_in(http_invariants, rpc_invariants):
+        for invariant in [check for check in run.results.checks if check.body is None]:
             run.results.forget(invariant)
         description = super().describe(run)
         description.target.environment = self._setup.environment
