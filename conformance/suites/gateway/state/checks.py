@@ -6,7 +6,27 @@ from ....clients.target import Target
 from ....engine.check import Check
 from ....engine.runner import keep_going
 from ..under_test import PROTOCOL, gateway_check
-from . import cron, goals, groups, mcp, profiles, projects, sessions, settings, tools, vault, workspaces
+from . import (
+    attachments,
+    conversations,
+    cron,
+    goals,
+    groups,
+    inventories,
+    mcp,
+    mcp_sign_in,
+    models,
+    peers,
+    plugins,
+    profiles,
+    projects,
+    sessions,
+    settings,
+    switches,
+    tools,
+    vault,
+    workspaces,
+)
 from .family import Family
 from .playing import play
 
@@ -21,6 +41,14 @@ FAMILIES = [
     ),
     *(projects.FAMILY, workspaces.FAMILY, vault.FAMILY, mcp.FAMILY, cron.FAMILY, groups.FAMILY),
     profiles.FAMILY,
+    attachments.FAMILY,
+    conversations.FAMILY,
+    inventories.FAMILY,
+    mcp_sign_in.FAMILY,
+    models.FAMILY,
+    peers.FAMILY,
+    plugins.FAMILY,
+    switches.FAMILY,
 ]
 
 

@@ -30,7 +30,13 @@ class CronJobs(StateModel):
         prompt = f"Say {key} {TEXT}"
         made = await self.write("cron.manage", {"action": "add", "prompt": prompt} | given | params, given)
         self.undo.push_async_callback(self.call, "cron.manage", {"action": "remove", "name": made["job_id"]})
-        shown = {"job_id": made["job_id"], "prompt_preview": prompt, "repeat": repeats, "deliver": "local"}
+        shown = {
+            "job_id": made["job_id"],
+            "prompt_preview": prompt,
+            "repeat": repeats,
+            "deliver": params.get("deliver", "local"),
+            "skills": [],
+        }
         running = {"enabled": True, "state": "scheduled", "paused_at": None, "next_run_at": PRESENT}
         self.jobs[key] = Whole(given | shown | running, {}, ("paused_reason",))
         self.expect(made, {"success": True, "job": self.jobs[key]})
@@ -57,7 +63,10 @@ FAMILY = Family(
     CronJobs,
     methods="cron.manage",
     needs=("cron.manage",),
-    opening=[Step(CronJobs.add, "a", 30, "forever"), Step(CronJobs.add, "b", 40, "3 times", repeat=3)],
+    opening=[
+        Step(CronJobs.add, "a", 30, "forever"),
+        Step(CronJobs.add, "b", 40, "3 times", repeat=3, deliver="origin"),
+    ],
     steps=[
         Step(CronJobs.switch, "a", "pause", "job_id"),
         Step(CronJobs.switch, "b", "pause", "name"),

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import orjson
@@ -16,7 +17,7 @@ from ....engine.omissions import leave_out
 from ....safety.fields import dig
 from ..host_refusals import excuse_host_refusal
 from ..under_test import warm_up
-from .patterns import Json, Mismatch, Rows, matches, mismatches
+from .patterns import Json, Mismatch, Rows, equal_to, matches, mismatches, repeats
 
 T = TypeVar("T")
 TEXT = "Größe 日本語 🙂"  # what is written must survive beyond ASCII
@@ -83,6 +84,26 @@ class StateModel(ABC):
         self.expect(answer, {} if shows is None else shows)
         return answer
 
+    async def refuse_unknown(self, method: str, params: Json, *keys: str, shows: Any = REFUSED) -> None:
+        """Fail unless a call is turned down when any one of these params names nothing."""
+        for key in keys:
+            await self.write(method, params | {key: self.target.unknown_id()}, shows)
+
+    async def expect_same_info(self, answer: RpcResponse, session: RunSession, *path: str) -> None:
+        """Fail unless the session info at `path` in a reply is what the next read gives."""
+        fields = {key: answer.get(*path, key) for key in ("model", "cwd", "yolo", "fast", "running")}
+        same = {key: equal_to(value, f"as {answer.method} gave it") for key, value in fields.items()}
+        self.expect(await self.call("session.activate", session.ids), {"info": same})
+
+    async def wait_for_agent(self, session: RunSession) -> None:
+        """Wait until a session's agent is built, as `approval.pending` does."""
+        (await self.call("approval.pending", session.ids)).need()
+
+    @property
+    def may_change_settings(self) -> bool:
+        """Whether the profile is the run's own."""
+        return bool(self.profile or self.gateway.policy.trust.private)
+
     async def remove(self, id: str, kind: str) -> None:
         """Remove what a write has created. What is in the run's own profile goes with the profile."""
         await self.gateway.discard(id, kind)
@@ -95,7 +116,7 @@ class StateModel(ABC):
             answer.require(not answer.ok, f"an error{when}, since it names what is gone or taken")
             return
         answer.require(answer.ok, f"a result{when}")
-        if wrong := next(mismatches(shows, answer.result), None):
+        if wrong := next(chain(mismatches(shows, answer.result), repeats(answer.result)), None):
             expected = f"{wrong.path or 'the result'} to be {wrong.expected}{when}"
             raise answer.failure(expected, self._shown(wrong), cause=f"{wrong.path}{when}")
 
@@ -121,6 +142,12 @@ class StateModel(ABC):
                 self.expect(await self.call(method, params), shows)
             except (Excluded, Unsupported) as why:
                 self.skip(method, why)
+
+    async def begin(self, steps: "list[Step]") -> None:
+        """Play the steps without which the others show nothing."""
+        for step in steps:
+            await step.action(self, *step.args, **step.params)
+            await self.look()
 
     async def take(self, step: "Step") -> None:
         """Play one step and look at its effect. A step that the safety model holds back is left out."""
@@ -207,3 +234,5 @@ class Family:
     # Behind a control plane, whose relay serves one profile: anywhere, on a runtime of the run, or never.
     relayed: Literal["always", "private", "never"] = "always"
     has_machine: bool = False
+    once: list[Step] = field(default_factory=list)  # last steps, which are too slow for the machine
+    is_global: bool = False  # it changes what all users share, and puts it back: for a disposable gateway

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .family import REFUSED, TEXT, Family, Read, StateModel, Step, existing
-from .patterns import PRESENT, All, Json, Whole, equal_to, of_length
+from .patterns import EMPTY, PRESENT, All, Json, Whole, equal_to, of_length
 
 
 @dataclass
@@ -34,6 +34,10 @@ class RoomState:
             self.ids | shown, self.seen, ("revision", "updated_at", "latest_seq", "idempotent", "event")
         )
 
+    @property
+    def listed(self) -> All:
+        return All(self.whole, {"idempotent": EMPTY, "latest_seq": len(self.events)})
+
     def log(self, kind: str, **fields: Any) -> Whole:
         """Add an event that the log must show."""
         self.events.append(
@@ -44,7 +48,12 @@ class RoomState:
     def page(self, since: int, limit: int) -> Json:
         events, total = self.events[since : since + limit], len(self.events)
         cursor = since + len(events)
-        return {"events": events, "cursor": cursor, "latest_seq": total, "has_more": cursor < total}
+        return {
+            "events": [All(event, {"idempotent": EMPTY}) for event in events],
+            "cursor": cursor,
+            "latest_seq": total,
+            "has_more": cursor < total,
+        }
 
 
 class Rooms(StateModel):
@@ -54,8 +63,8 @@ class Rooms(StateModel):
         self.rooms: dict[str, RoomState] = {}
 
     def reads(self) -> Iterator[Read]:
-        everything = {room.id: room.whole for room in self.rooms.values()}
-        standing = {room.id: room.whole for room in self.rooms.values() if not room.is_disbanded}
+        everything = {room.id: room.listed for room in self.rooms.values()}
+        standing = {room.id: room.listed for room in self.rooms.values() if not room.is_disbanded}
         yield Read("groups.list", {}, {"rooms": self.rows("room_id", standing)})
         yield Read("groups.list", {"include_disbanded": True}, {"rooms": self.rows("room_id", everything)})
         for room in self.rooms.values():
@@ -63,7 +72,9 @@ class Rooms(StateModel):
             if room.is_disbanded:
                 yield Read("groups.state", room.ids, REFUSED)
                 yield Read("groups.log", room.ids, REFUSED)
-            yield Read("groups.state", ids, {"room": room.whole})
+            idle = {"running": True, "working": False, "blocked": False, "pending_actions": []}
+            status = {} if room.is_disbanded else {"driver_status": idle}
+            yield Read("groups.state", ids, {"room": room.listed} | status)
             yield Read("groups.log", ids, room.page(0, 100))
             if len(room.events) > 2:
                 yield Read("groups.log", ids | {"since_seq": 1, "limit": 1}, room.page(1, 1))
@@ -95,9 +106,10 @@ class Rooms(StateModel):
         room = existing(self.rooms, key)
         event_id, room.name = f"{room.id}-{len(room.events)}", name
         event = room.log("room.renamed", event_id=event_id, payload={"name": name})
-        for _ in range(2):  # the second changes nothing
+        for again in (False, True):
+            shows = {"event": All(event, {"idempotent": again}), "idempotent": again}
             params = room.ids | {"event_id": event_id, "name": name}
-            await self.write("groups.rename", params, {"room": All(room.whole, {"event": event})})
+            await self.write("groups.rename", params, {"room": All(room.whole, shows)})
 
     async def stop(self, key: str) -> None:
         room = existing(self.rooms, key)
@@ -109,8 +121,10 @@ class Rooms(StateModel):
         room = existing(self.rooms, key)
         given = {"cancel_id": f"{room.id}-end"}
         room.log("room.stop_requested", payload=given)
-        shows = {"tombstone": room.ids | {"event": room.log("room.disbanded"), "disbanded_at": PRESENT}}
-        await self.write("groups.disband", room.ids | given, shows)
+        event = room.log("room.disbanded")
+        for again in (False, True):
+            shows = {"event": All(event, {"idempotent": again}), "disbanded_at": PRESENT, "idempotent": again}
+            await self.write("groups.disband", room.ids | given, {"tombstone": room.ids | shows})
         room.is_disbanded = True
 
     async def replicate_and_promote(self, key: str, source_key: str) -> None:
@@ -131,6 +145,10 @@ class Rooms(StateModel):
             self.expect(await self.call("groups.replica_state", room.ids), shows | {"authority": authority})
         await self.write("groups.promote", room.ids | {"confirm": False}, REFUSED)
         shows = {"authority_epoch": 2, "previous_epoch": 1, "previous_gateway_id": authority["gateway_id"]}
+        shows |= {
+            "authority_gateway_id": source.seen.get("authority_gateway_id"),
+            "latest_seq": len(events) + 1,
+        }
         await self.write("groups.promote", room.ids | {"confirm": True}, room.ids | shows)
         room.log("authority.claimed")
         self.rooms[key] = room

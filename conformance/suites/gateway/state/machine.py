@@ -27,8 +27,7 @@ async def shuffle(target: Target, family: Family) -> None:
         async def start(self) -> None:
             stem = target.name(family.name)
             self.model = await self.stack.enter_async_context(opened(target, family, profile, stem))
-            for step in family.opening:
-                await self.model.take(step)
+            await self.model.begin(family.opening)
 
         @rule(step=st.sampled_from([*family.steps, *family.opening]))
         @blocking

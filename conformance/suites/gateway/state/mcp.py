@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .family import REFUSED, Family, NotNow, Read, StateModel, Step, existing, require_new
-from .patterns import All, Json, Whole
+from .patterns import EMPTY, All, Json, Whole
 from .vault import NO_SECRET
 
 
@@ -13,19 +13,22 @@ class McpServers(StateModel):
 
     async def open(self) -> None:
         self.servers: dict[str, Whole] = {}
+        self.chosen: dict[str, Json] = {}  # what `profiles.configure` has switched, by name
 
     def reads(self) -> Iterator[Read]:
         rows = {server.fields["name"]: server for server in self.servers.values()}
         yield Read("mcp.servers.list", {}, All({"servers": self.rows("name", rows)}, NO_SECRET))
         states = {name: {"transport": server.fields["transport"]} for name, server in rows.items()}
-        yield Read("mcp.servers.status", {}, {"servers": self.rows("name", states)})
+        idle = {name: state | {"connected": False, "disabled": True} for name, state in states.items()}
+        yield Read("mcp.servers.status", {}, {"servers": self.rows("name", idle)})
         if self.profile:
+            chosen = {name: state | self.chosen.get(name, {}) for name, state in states.items()}
             yield Read(
-                "profiles.describe", {"name": self.profile}, {"mcp_servers": self.rows("name", states)}
+                "profiles.describe", {"name": self.profile}, {"mcp_servers": self.rows("name", chosen)}
             )
 
     def _require_own(self) -> None:
-        if not (self.profile or self.gateway.policy.trust.private):
+        if not self.may_change_settings:
             raise NotNow  # a key outlasts its server in the profile's .env
 
     async def remove(self, id: str, kind: str) -> None:
@@ -40,10 +43,13 @@ class McpServers(StateModel):
         name = f"{self.name}-{key}"
         config: Json = {"url": f"https://{name}.invalid/mcp"}
         if transport == "stdio":
-            config = {"command": f"{name}-absent", "args": ["one", "two"]}
-        fields = {"name": name, "transport": transport, "url": None, "command": None, "args": [], "env": []}
+            config = {"command": f"{name}-absent", "args": ["one", "two"], "env": {"ONE": "not-a-secret"}}
+        fields = {"name": name, "transport": transport, "url": None, "command": None, "args": []}
         auth = "header" if params else None
-        server = self.servers[key] = Whole(fields | config | {"auth": auth, "enabled": False}, {})
+        server = self.servers[key] = Whole(fields | config | {"env": [*config.get("env", ())]}, {})
+        if key == "oauth":
+            config["auth"] = auth = "oauth"
+        server.fields.update(auth=auth, enabled=False, oauth_tokens_present=EMPTY)
         given = {"name": name, "config": config | {"enabled": False}} | params
         await self.write(
             "mcp.servers.add", given, All({"ok": True, "name": name, "server": server}, NO_SECRET)
@@ -58,8 +64,11 @@ class McpServers(StateModel):
         self._require_own()
         server = existing(self.servers, key)
         name = server.fields["name"]
-        server.fields.update({"auth": "header"} if server.fields["url"] else {"env": [params["env_var"]]})
+        server.fields.update(
+            {"auth": "header"} if server.fields["url"] else {"env": sorted(["ONE", params["env_var"]])}
+        )
         shows = All({"ok": True, "name": name, "server": server} | params, NO_SECRET)
+        await self.write("mcp.servers.set_api_key", {"name": name, "value": ""} | params, REFUSED)
         await self.write("mcp.servers.set_api_key", {"name": name, "value": "not-a-secret"} | params, shows)
 
     async def remove_server(self, key: str) -> None:
@@ -67,6 +76,14 @@ class McpServers(StateModel):
         await self.write("mcp.servers.remove", named, {"ok": True, "removed": True})
         await self.write("mcp.servers.remove", named, REFUSED)
         del self.servers[key]
+        self.chosen.pop(named["name"], None)
+
+    async def choose_none(self) -> None:
+        if not (self.profile and self.servers):
+            raise NotNow
+        params = {"name": self.profile, "enabled_mcp_servers": []}
+        await self.write("profiles.configure", params, {"ok": True, "applied": {"mcp_servers": True}})
+        self.chosen = {server.fields["name"]: {"enabled": False} for server in self.servers.values()}
 
 
 FAMILY = Family(
@@ -78,9 +95,11 @@ FAMILY = Family(
     opening=[Step(McpServers.add, "a", "http"), Step(McpServers.add, "b", "stdio")],
     steps=[
         Step(McpServers.add, "c", "http", bearer_token="not-a-secret"),
+        Step(McpServers.add, "oauth", "http"),
         Step(McpServers.add_again, "a"),
         Step(McpServers.set_key, "a"),
         Step(McpServers.set_key, "b", env_var="HERMES_TESTKIT_UNUSED_KEY"),
+        Step(McpServers.choose_none),
         Step(McpServers.remove_server, "a"),
         Step(McpServers.remove_server, "b"),
     ],

@@ -6,11 +6,14 @@ A dict names some fields of an object, a list all items in order, and None an ab
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ....safety.fields import dig
 
 Json = dict[str, Any]
+# Fields whose lists are what a user or a client has put there.
+_MAY_REPEAT = {"args", "ui_meta", "payload"}
 
 
 class Mismatch(NamedTuple):
@@ -143,3 +146,22 @@ class Rows(Pattern):
 def of_length(count: int) -> Pattern:
     """Match a list of this many items."""
     return Is(f"a list of {count}", lambda value: isinstance(value, list) and len(value) == count)
+
+
+def with_name(name: str, *, listed: bool = True) -> Pattern:
+    """Match a list that has this name, or one that has not."""
+    return Is(
+        f"a list {'with' if listed else 'without'} {name}", lambda names: (name in (names or ())) == listed
+    )
+
+
+def repeats(value: Any, path: str = "") -> Iterator[Mismatch]:
+    """Yield each list, at any depth, in which an item follows its own copy."""
+    if isinstance(value, dict):
+        for key in value.keys() - _MAY_REPEAT:
+            yield from repeats(value[key], f"{path}.{key}".lstrip("."))
+    elif isinstance(value, list):
+        if any(first == second for first, second in pairwise(value)):
+            yield Mismatch(path, "a list with no item twice", value)
+        for item in value:
+            yield from repeats(item, f"{path}[]")

@@ -2,12 +2,13 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from itertools import groupby
 
 from ....clients.target import Target
-from ....engine.check import NotRun, Unsupported
+from ....engine.check import Excluded, NotRun, Unsupported
 from ..scripted import learn_model
 from ..under_test import gateway_of
-from .family import Family, StateModel, Step
+from .family import Family, StateModel
 
 
 async def _create_profile(target: Target) -> str:
@@ -27,6 +28,8 @@ async def admit(target: Target, family: Family) -> str | None:
         if methods[name].calls_model:
             await learn_model(target)
         gateway.policy.admit_method(name)
+    if family.is_global and not gateway.policy.is_disposable:
+        raise Excluded("it changes what all of the gateway's users share", "--disposable")
     if not target.state.gateway_url:
         if family.relayed == "never" or (family.relayed == "private" and not gateway.policy.trust.private):
             raise Unsupported("it needs a profile of its own, and a control plane's relay serves one profile")
@@ -58,11 +61,17 @@ async def play(target: Target, family: Family) -> None:
         if profile:
             neighbour = await stack.enter_async_context(opened(target, family, None, stem))
             if family.model.has_neighbour:
-                await neighbour.take(family.opening[0])
+                await neighbour.begin(family.opening[:1])
         model = await stack.enter_async_context(opened(target, family, profile, stem))
-        steps: list[Step] = [*family.opening, *family.steps]
-        for step, following in zip(steps, [*steps[1:], None], strict=True):
-            await model.take(step)
-            if neighbour and (following is None or following.action != step.action):
-                neighbour.last_write = f"{model.last_write} in another profile"
-                await neighbour.look()
+        await model.begin(family.opening)
+        await _look_beside(model, neighbour)
+        for _, steps in groupby([*family.steps, *family.once], lambda step: step.action):
+            for step in steps:
+                await model.take(step)
+            await _look_beside(model, neighbour)
+
+
+async def _look_beside(model: StateModel, neighbour: StateModel | None) -> None:
+    if neighbour:
+        neighbour.last_write = f"{model.last_write} in another profile"
+        await neighbour.look()

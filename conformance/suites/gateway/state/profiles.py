@@ -74,7 +74,9 @@ class Profiles(StateModel):
         given = {"name": f"{self.name}-{key}", "description": f"Profile {key} {TEXT}"} | params
         shows = {"ok": True, "name": given["name"], "path": PRESENT}
         shows |= {"soul_written": "soul" in params, "model_set": "model" in params and self._is_pinned}
-        shows["mirrored"] = dict.fromkeys(("env", "auth", "model_inherited", "voice"), False)
+        shows["mirrored"] = dict.fromkeys(("env", "model_inherited", "voice"), False) | {
+            "auth": "shared" if params.get("share_auth") else False
+        }
         made = await self.write(
             "profiles.create", given | {"no_alias": True, "mirror_credentials": False}, shows
         )
@@ -87,7 +89,7 @@ class Profiles(StateModel):
 
     async def clone(self, key: str, source_key: str) -> None:
         source = existing(self.profiles, source_key).fields
-        await self._create(key, {"clone_from": source["name"]}, source)
+        await self._create(key, {"clone_from": source["name"], "share_auth": True}, source)
 
     async def create_again(self, key: str) -> None:
         params = existing(self.profiles, key).named | {"no_alias": True, "mirror_credentials": False}
@@ -110,7 +112,9 @@ class Profiles(StateModel):
         profile = existing(self.profiles, key)
         known = {name: profile.revisions.get(name, 0) + stale for name in meta}
         params = profile.named | {"ui_meta": meta, "ui_meta_expected_revisions": known}
-        await self.write("profiles.configure", params, {"ok": not stale, "applied": {"ui_meta": not stale}})
+        now = {name: profile.revisions.get(name, 0) + (not stale) for name in meta}
+        applied = {"ui_meta": not stale, "ui_meta_revisions": now}
+        await self.write("profiles.configure", params, {"ok": not stale, "applied": applied})
         if not stale:
             profile.meta = {name: value for name, value in (profile.meta | meta).items() if value is not None}
             profile.revisions |= {name: revision + 1 for name, revision in known.items()}
@@ -118,8 +122,11 @@ class Profiles(StateModel):
     async def set_avatar(self, key: str, **params: Any) -> None:
         profile, is_set = existing(self.profiles, key), not params.get("clear")
         shows = {"ok": True, "asset": "avatar", "size": _SIZE * is_set}
+        await self.refuse_unknown("profiles.set_asset", profile.named | params, "asset")
         await self.write("profiles.set_asset", profile.named | {"asset": "avatar"} | params, shows)
         profile.has_avatar = is_set
+        other = profile.named | {"asset": self.target.unknown_id()}
+        self.expect(await self.call("profiles.get_asset", other), {"found": False})
 
 
 FAMILY = Family(
@@ -137,6 +144,7 @@ FAMILY = Family(
         Step(Profiles.create_again, "a"),
         Step(Profiles.configure, "a", "description", description="Changed"),
         Step(Profiles.configure, "b", "soul", soul="Be brief."),
+        Step(Profiles.configure, "b", "skills", disabled_skills=["absent"]),
         Step(Profiles.pin_model, "a", model="testkit-two", provider="custom"),
         Step(Profiles.configure, "a", "toolsets", enabled_toolsets=["file"]),
         Step(Profiles.configure, "a", "toolsets", enabled_toolsets=[]),

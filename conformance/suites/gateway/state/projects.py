@@ -33,7 +33,12 @@ class ProjectState:
         """How `projects.tree` shows it."""
         shown = {key: self.fields[key] for key in ("id", "color", "icon")}
         shown |= {"label": self.fields["name"], "path": self.fields["primary_path"]}
-        return shown | {"isAuto": False, "isNoProject": False, "sessionCount": 0}
+        return shown | {
+            "isAuto": False,
+            "isNoProject": False,
+            "sessionCount": 0,
+            "repos": Rows("path", {path: {} for path in self.folders}),
+        }
 
 
 class Projects(StateModel):
@@ -67,7 +72,7 @@ class Projects(StateModel):
         await self.write(method, project.ids | params, {"project": project.whole})
 
     def _require_own(self) -> None:
-        if not (self.profile or self.gateway.policy.trust.private):
+        if not self.may_change_settings:
             raise NotNow  # the active project is the user's choice
 
     async def remove(self, id: str, kind: str) -> None:
@@ -80,8 +85,7 @@ class Projects(StateModel):
         self, key: str, *folders: str, primary: str = "", use: bool = False, **fields: str
     ) -> None:
         require_new(self.projects, key)
-        if use:
-            self._require_own()
+        use = use and self.may_change_settings
         self.created += 1
         paths = [self._path(key, folder) for folder in folders]
         given = {"name": f"{self.name}-{key}", "slug": f"{self.name}-{self.created}"[-60:].lower(), **fields}

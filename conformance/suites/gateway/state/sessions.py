@@ -5,8 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ....clients.gateway import RunSession
+from ....engine.check import Unsupported
+from ....safety.fields import dig
+from ..under_test import require_websocket
 from .family import REFUSED, TEXT, Family, Read, StateModel, Step, existing
 from .patterns import All, Is, Json, Rows, Whole, mentioning, of_length
+
+_BEFORE_REAPING = 15  # seconds; after 20, Hermes closes any session that has no client
 
 
 @dataclass
@@ -20,6 +25,7 @@ class SessionState:
     source: str
     hidden: bool = False
     seen: Json = field(default_factory=dict)
+    reactions: dict[int, dict[str, str]] = field(default_factory=dict)  # by message, each author's emoji
 
     @property
     def ids(self) -> Json:
@@ -67,6 +73,10 @@ class Sessions(StateModel):
             history = {"count": len(session.messages), "messages": session.messages}
             yield Read("session.history", session.ids, history)
             yield Read("session.title", session.ids, {"title": session.title, "session_key": session.id})
+            yield Read("session.status", session.ids, {"output": mentioning(session.id, session.title)})
+        counts = {"sessions": len(everything), "messages": sum(len(each.messages) for each in everything)}
+        if self.profile and everything == visible:
+            yield Read("insights.get", {"days": 2}, {"days": 2} | counts)
 
     def _listed(self, sessions: list[SessionState]) -> Rows:
         return self.rows("id", {session.id: session.row for session in sessions}, ordered=self.is_ordered)
@@ -113,11 +123,10 @@ class Sessions(StateModel):
         await self.write("session.title", session.ids | {"title": title}, {"title": title, "pending": False})
         self.freed_titles.append(session.title)
         session.title = title
-        self.expect(await self.call("session.status", session.ids), {"output": mentioning(session.id, title)})
 
     async def rename_and_hear(self, key: str) -> None:
         session = existing(self.sessions, key)
-        await self.call("approval.pending", session.ids)  # it waits for the agent, which sends the event
+        await self.wait_for_agent(RunSession(str(session.live_id), session.id, session.title))
         await self.rename(key)
         await self.expect_event("session.info", str(session.live_id), {"title": session.title})
         if self.profile is None and self.target.state.gateway_url:
@@ -133,6 +142,42 @@ class Sessions(StateModel):
         await self.write("session.set_hidden", ids | params, {"hidden": hidden, "session_key": session.id})
         session.hidden = hidden
 
+    async def react(self, key: str, role: str, emoji: str | None, author: str = "user") -> None:
+        session = existing(self.sessions, key)
+        index = max(index for index, message in enumerate(session.messages) if message["role"] == role)
+        reactions = session.reactions.setdefault(index, {})
+        if reactions.pop(author, None) != emoji and emoji:  # the same one again takes it away
+            reactions[author] = emoji
+        rows = Rows("author", {who: {"emoji": which} for who, which in reactions.items()}, ["emoji"])
+        params = session.ids | {"newest_role": role, "emoji": emoji, "author": author}
+        row_id = (await self.write("message.react", params, {"reactions": rows}))["row_id"]
+        shown = (
+            {"reactions": rows}
+            if reactions
+            else Is("without reactions", lambda kept: not dig(kept, "reactions"))
+        )
+        messages = [{}] * len(session.messages)
+        messages[index] = {"row_id": row_id, "display_metadata": shown}
+        self.expect(await self.call("session.history", session.ids), {"messages": messages})
+
+    async def disconnect(self, key: str) -> None:
+        """Resume a closed session on a connection that then ends."""
+        session = existing(self.sessions, key)
+        require_websocket(self.target)
+        if self.client is None:
+            raise Unsupported("the relay does not open")
+        async with self.gateway.connect() as other:
+            resumed = await other.call(
+                "session.resume", {"session_id": session.id, "close_on_disconnect": True}
+            )
+        resumed.need()
+        await self.target.poll(
+            lambda: self.call("session.active_list", {}),
+            lambda listed: session.id not in str(listed.result),
+            "a session with close_on_disconnect to close with its connection",
+            seconds=min(self.target.timeout, _BEFORE_REAPING),
+        )
+
     async def activate(self, key: str, **params: bool) -> None:
         session = existing(self.sessions, key)
         shows = session.ids | session.opened(omit=params.get("omit_messages", False))
@@ -144,7 +189,9 @@ class Sessions(StateModel):
         shows = {"title": title, "parent": parent.id, "message_count": count, "messages": messages}
         made = await self.write("session.branch", parent.ids | {"name": title, "count": count}, shows)
         child = SessionState(made["stored_session_id"], made["session_id"], title, messages, parent.source)
-        self.remove_with_model(RunSession(made["session_id"], child.id, title))
+        opened = RunSession(made["session_id"], child.id, title)
+        self.remove_with_model(opened)
+        await self.expect_same_info(made, opened, "info")
         self.sessions[key], self.is_ordered = child, False
 
     async def undo_turn(self, key: str) -> None:
@@ -179,7 +226,7 @@ IN_DEFAULT_PROFILE = Family(
     Sessions,
     methods="""session.create session.title session.set_hidden session.activate session.branch session.undo
         session.close session.resume session.delete session.list session.most_recent session.active_list
-        session.history session.status""",
+        session.history session.status message.react""",
     needs=("session.create",),
     opening=[Step(Sessions.create, "a", 3), Step(Sessions.create, "b", 1, hidden=True)],
     steps=[
@@ -193,10 +240,15 @@ IN_DEFAULT_PROFILE = Family(
         Step(Sessions.resume, "a", omit_messages=True),
         Step(Sessions.branch, "c", "a", 4),
         Step(Sessions.undo_turn, "a"),
+        Step(Sessions.react, "b", "user", "👍"),
+        Step(Sessions.react, "b", "user", "🎉", "agent"),
+        Step(Sessions.react, "c", "assistant", "👀"),
+        Step(Sessions.react, "c", "assistant", None),
         Step(Sessions.close, "c"),
         Step(Sessions.hide, "c", hidden=True),
         Step(Sessions.resume, "c"),
         Step(Sessions.close, "b"),
+        Step(Sessions.disconnect, "b"),
         Step(Sessions.delete, "b"),
     ],
     in_own_profile=False,
@@ -216,7 +268,7 @@ IN_OWN_PROFILE = replace(
         Step(Sessions.delete, "a"),
     ],
     methods="""session.create session.set_hidden session.resume session.delete session.list
-        session.most_recent""",
+        session.most_recent insights.get""",
     in_own_profile=True,
     relayed="never",
 )

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ....engine.check import Excluded
+from ....engine.check import Excluded, Unsupported
 from .family import REFUSED, Family, Read, StateModel, Step
-from .patterns import equal_to
+from .patterns import EMPTY, All, equal_to, mentioning, of_length
 
 # Two values of each, so that one differs from what is there. Approvals are never switched off.
 VALUES = {
@@ -68,6 +68,18 @@ class Settings(StateModel):
             await self.write("config.set", {"key": "reasoning", "value": word}, {"value": word})
             self.expect(await self.call("config.get", {"key": "reasoning"}), {"display": word})
 
+    async def set_by_command(self, turns: str) -> None:
+        """Set what only the command line can, in the run's own profile."""
+        if not self.profile:
+            raise Unsupported("it needs a profile of its own")
+        before = (await self.call("config.show", {})).need().rows("sections")
+        argv = ["-p", self.profile, "config", "set", "agent.max_turns", turns]
+        await self.write("cli.exec", {"argv": argv}, {"blocked": False, "code": 0})
+        shown = [
+            {"title": part.get("title"), "rows": of_length(len(part.get("rows") or ()))} for part in before
+        ]
+        self.expect(await self.call("config.show", {}), {"sections": All(shown, mentioning(f"'{turns}'"))})
+
     async def set_wrongly(self, key: str) -> None:
         await self.write("config.set", {"key": key, "value": self.name}, REFUSED)
 
@@ -95,21 +107,36 @@ class SessionSettings(StateModel):
     async def create(self, **params: str) -> None:
         params = {key: value.format(self.name) for key, value in params.items()}
         session, _ = await self.new_session(**params)
-        (await self.call("approval.pending", session.ids)).need()  # it waits for the agent
-        self.infos[session.id] = {"yolo": False, **params}
+        await self.wait_for_agent(session)
+        info = (await self.call("session.activate", session.ids)).need().get("info") or {}
+        self.infos[session.id] = {
+            key: equal_to(info.get(key), "as it was") for key in ("yolo", "model")
+        } | params
+        self.is_asking = not info.get("yolo")
 
     async def override(self, key: str, value: str, **info: Any) -> None:
+        if key == "yolo" and not self.is_asking:
+            raise Unsupported("the gateway's approvals are off for every session")
         id = next(iter(self.infos))
-        await self.write("config.set", {"session_id": id, "key": key, "value": value}, {"key": key})
+        answer = await self.write("config.set", {"session_id": id, "key": key, "value": value}, {"key": key})
+        self.expect(answer, {"confirm_required": EMPTY, "deferred": EMPTY})
         self.infos[id] |= info
         await self.expect_event("session.info", id, info)
+
+    async def set_for_profile(self, effort: str) -> None:
+        if not self.profile:
+            raise Unsupported("it needs a profile of its own")
+        *_, id = self.infos
+        params = {"session_id": id, "key": "reasoning", "value": effort, "scope": "global"}
+        await self.write("config.set", params, {"value": effort})
+        self.effort = effort
 
 
 FAMILY = Family(
     "settings",
     "A setting reads back as it was set, changes no other, and stays within its profile.",
     Settings,
-    methods="config.set config.get",
+    methods="config.set config.get config.show cli.exec",
     needs=("config.set",),
     opening=[],
     steps=[
@@ -120,6 +147,7 @@ FAMILY = Family(
     ],
     relayed="private",
     has_machine=True,
+    once=[Step(Settings.set_by_command, "4321")],
 )
 OF_SESSIONS = Family(
     "session-settings",
@@ -135,6 +163,7 @@ OF_SESSIONS = Family(
         Step(SessionSettings.override, "reasoning", "minimal", reasoning_effort="minimal"),
         Step(SessionSettings.override, "yolo", "on", yolo=True),
         Step(SessionSettings.override, "yolo", "off", yolo=False),
+        Step(SessionSettings.set_for_profile, "ultra"),
     ],
     relayed="private",
 )

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from ....engine.check import Blocked
 from .family import Family, Read, StateModel, Step
-from .patterns import All, Is, Json, Rows
+from .patterns import All, Is, Json, Rows, with_name
 
 # Toolsets that need no key or program, with a tool of each.
 TOOLSETS = {"file": "read_file", "clarify": "clarify", "memory": "memory"}
@@ -30,7 +29,7 @@ class Toolsets(StateModel):
     def reads(self) -> Iterator[Read]:
         rows = {name: {"enabled": enabled} for name, enabled in self.enabled.items()}
         yield Read("toolsets.list", self.ids, {"toolsets": Rows("name", rows)})
-        with_tools = {name: row | {"tools": _has(TOOLSETS[name], True)} for name, row in rows.items()}
+        with_tools = {name: row | {"tools": with_name(TOOLSETS[name])} for name, row in rows.items()}
         yield Read("tools.list", self.ids, {"toolsets": Rows("name", with_tools)})
         if self.ids:
             offered = Is("the enabled toolsets' tools, counted", self._is_offered)
@@ -47,25 +46,23 @@ class Toolsets(StateModel):
         return is_counted and all((TOOLSETS[name] in names) == on for name, on in self.enabled.items())
 
     async def start_session(self) -> None:
-        self.ids = (await self.new_session())[0].ids
-        (await self.call("approval.pending", self.ids)).need()  # it waits for the agent
+        self.session, _ = await self.new_session()
+        self.ids = self.session.ids
+        await self.wait_for_agent(self.session)
         await self._learn()
 
     async def switch(self, action: str, *names: str) -> None:
-        if not self.ids:
-            raise Blocked("without a session, tools.configure would change the default profile")
         self.enabled |= dict.fromkeys(names, action == "enable")
-        selection = All(*(_has(name, enabled) for name, enabled in self.enabled.items()))
+        selection = All(*(with_name(name, listed=enabled) for name, enabled in self.enabled.items()))
         shows = {"changed": [*names], "unknown": [self.name], "enabled_toolsets": selection, "reset": True}
-        await self.write(
-            "tools.configure", self.ids | {"action": action, "names": [*names, self.name]}, shows
+        params = {"action": action, "names": [*names, self.name, f"{self.name}:tool"]}
+        answer = await self.write(
+            "tools.configure", self.ids | params, shows | {"missing_servers": [self.name]}
         )
-
-
-def _has(name: str, wanted: bool) -> Is:
-    return Is(
-        f"a list {'with' if wanted else 'without'} {name}", lambda names: (names or []).count(name) == wanted
-    )
+        await self.expect_same_info(answer, self.session, "info")
+        listed = await self.call("toolsets.list", self.ids)
+        agreeing = {name: {"enabled": True} for name in answer["enabled_toolsets"]}
+        self.expect(listed, {"toolsets": Rows("name", agreeing)})
 
 
 FAMILY = Family(

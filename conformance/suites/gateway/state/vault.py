@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 
 from ....engine.check import Unsupported
-from .family import TEXT, Family, NotNow, Read, StateModel, Step, existing, require_new
-from .patterns import All, Is, Json, Rows, Whole
+from .family import REFUSED, TEXT, Family, NotNow, Read, StateModel, Step, existing, require_new
+from .patterns import EMPTY, PRESENT, All, Is, Json, Rows, Whole
 
 _SECRETS: dict[str, Json] = {
-    "login": {"identifier_type": "username", "identifier": "ada", "password": "not-a-secret"},
+    "login": {
+        "identifier_type": "username",
+        "identifier": "ada",
+        "password": "not-a-secret",
+        "otp_secret": "AAAAAAAAAAAAAAAA",
+    },
     "address": {"address_line1": "not-a-secret 1", "city": "Nowhere", "postal_code": "0", "country": "NL"},
 }
 NO_SECRET = Is("free of the secret", lambda result: "not-a-secret" not in str(result))
@@ -25,8 +30,9 @@ class Vault(StateModel):
     def reads(self) -> Iterator[Read]:
         items = {item.fields["id"]: item for item in self.items.values()}
         yield Read("vault.list", {}, All({"items": self.rows("id", items)}, NO_SECRET))
-        sources = {name: {"enabled": enabled} for name, enabled in self.enabled.items()}
-        yield Read("vault.sources", {}, {"sources": Rows("name", sources | {"local": {"enabled": True}})})
+        sources = {name: {"enabled": on, "needs_unlock": True} for name, on in self.enabled.items()}
+        sources["local"] = {"enabled": True, "needs_unlock": False, "unlocked": True}
+        yield Read("vault.sources", {}, {"sources": Rows("name", sources)})
 
     async def remove(self, id: str, kind: str) -> None:
         if self.profile:
@@ -39,7 +45,10 @@ class Vault(StateModel):
         id = (await self.write("vault.add", fields | {"secret": _SECRETS[kind]}, NO_SECRET))["id"]
         self.gateway.policy.own.add(str(id))  # it may be named once it is removed
         shown = {name: _SECRETS[kind].get(name) for name in ("identifier", "identifier_type")}
-        self.items[key] = Whole(fields | shown | {"id": id, "backend": "local"}, {})
+        self.items[key] = Whole(
+            fields | shown | {"id": id, "backend": "local", "has_otp": PRESENT if kind == "login" else EMPTY},
+            {},
+        )
 
     async def remove_item(self, key: str) -> None:
         ids = {"id": existing(self.items, key).fields["id"]}
@@ -48,22 +57,24 @@ class Vault(StateModel):
         del self.items[key]
 
     async def switch_source(self, name: str, enabled: bool) -> None:
-        if not (self.profile or self.gateway.policy.trust.private):
+        if not self.may_change_settings:
             raise Unsupported("it would change a setting of the user's profile")
         params = {"name": name, "enabled": enabled}
         is_installed = bool(existing(self.sources, name).get("installed"))
+        await self.refuse_unknown("vault.source.set", params, "name")
         await self.write("vault.source.set", params, params)
         self.enabled[name] = enabled and is_installed
 
-    async def unlock_and_lock(self, name: str, **params: str) -> None:
-        if not (self.gateway.policy.trust.double and self.enabled.get(name)):
+    async def unlock_and_lock(self) -> None:
+        names = [name for name, enabled in self.enabled.items() if enabled and name != "local"]
+        if not (self.gateway.policy.trust.double and names):
             raise NotNow  # a real password manager needs its owner's password
-        for method, given, unlocked in (
-            ("vault.unlock", {"name": name, "password": "not-a-secret"}, True),
-            ("vault.lock", params, False),
-        ):
-            await self.write(method, given, {"unlocked" if unlocked else "locked": True})
-            shows = {"sources": Rows("name", {name: {"unlocked": unlocked}})}
+        for name in names:
+            await self.write("vault.unlock", {"name": name, "password": ""}, REFUSED)
+            await self.write("vault.unlock", {"name": name, "password": "not-a-secret"}, {"unlocked": True})
+        for locked, params in ((names[:1], {"name": names[0]}), (names, {})):
+            await self.write("vault.lock", params, {"locked": True})
+            shows = {"sources": Rows("name", {name: {"unlocked": name not in locked} for name in names})}
             self.expect(await self.call("vault.sources", {}), shows)
 
 
@@ -77,7 +88,8 @@ FAMILY = Family(
     steps=[
         Step(Vault.add, "c", "login"),
         Step(Vault.switch_source, "bitwarden", True),
-        Step(Vault.unlock_and_lock, "bitwarden"),
+        Step(Vault.switch_source, "onepassword", True),
+        Step(Vault.unlock_and_lock),
         Step(Vault.switch_source, "bitwarden", False),
         Step(Vault.remove_item, "a"),
         Step(Vault.remove_item, "c"),

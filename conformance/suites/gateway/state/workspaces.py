@@ -4,12 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....clients.gateway import RunSession
+from ....engine.check import Unsupported
+from ....safety.fields import dig
 from ..method_setup import CONVERSATION
 from .family import Family, Read, StateModel, Step, existing
-from .patterns import Is, Json, Rows, of_length
+from .patterns import EMPTY, All, Is, Json, Rows, equal_to, matches, of_length, with_name
 
 # Folders that every host has. Nothing is written to them.
 INSIDE, OUTSIDE = "/usr/lib", "/usr/bin"
+
+
+_PLAIN = {"archived": EMPTY, "pinned": EMPTY}
 
 
 class Workspaces(StateModel):
@@ -32,15 +37,24 @@ class Workspaces(StateModel):
         yield Read("projects.for_cwd", {"cwd": INSIDE}, {"cwd": INSIDE, "project": {"id": self.project_id}})
         yield Read("projects.for_cwd", {"cwd": OUTSIDE}, {"cwd": OUTSIDE, "project": None})
         inside = [session for key, session in self.sessions.items() if self.folders[key] == INSIDE]
-        rows = {session.stored_id: {"title": session.title, "cwd": INSIDE} for session in reversed(inside)}
+        rows = {
+            session.stored_id: {"title": session.title, "cwd": INSIDE} | _PLAIN
+            for session in reversed(inside)
+        }
         previews = {"sessionCount": len(inside), "previewSessions": self.rows("id", rows, ordered=True)}
-        yield Read("projects.tree", {}, {"projects": Rows("id", {self.project_id: previews})})
+        ids = Is("the ids of its sessions", lambda ids: ids is None or sorted(ids) == sorted(rows))
+        explicit = {"id": self.project_id, "isAuto": False, "isNoProject": False, "sessionIds": ids}
+        scoped = All(*(with_name(id) for id in rows))
+        tree = {"projects": Rows("id", {self.project_id: previews | explicit}), "scoped_session_ids": scoped}
+        yield Read("projects.tree", {}, tree)
         limited = {"sessionCount": len(inside), "previewSessions": of_length(min(len(inside), 1))}
         yield Read(
             "projects.tree", {"preview_limit": 1}, {"projects": Rows("id", {self.project_id: limited})}
         )
-        lanes = Is("its sessions, each once", lambda repos: sorted(_ids_in(repos)) == sorted(rows))
-        node = {"id": self.project_id, "sessionCount": len(inside), "repos": lanes}
+        lanes = Is(
+            "its sessions, each once", lambda repos: matches(self.rows("id", rows), _sessions_in(repos))
+        )
+        node = explicit | {"sessionCount": len(inside), "repos": lanes}
         yield Read("projects.project_sessions", {"project_id": self.project_id}, {"project": node})
         for key, session in self.sessions.items():
             yield Read("session.activate", session.ids, {"info": {"cwd": self.folders[key]}})
@@ -56,7 +70,10 @@ class Workspaces(StateModel):
         self.expect(made, {"info": {"cwd": folder}})
 
     async def _move(self, key: str, folder: str, method: str, ids: Json) -> None:
-        await self.write(method, ids | {"cwd": folder}, {"cwd": folder})
+        await self.wait_for_agent(self.sessions[key])
+        answer = await self.write(method, ids | {"cwd": folder}, {"cwd": folder})
+        if method == "session.cwd.set":
+            await self.expect_same_info(answer, self.sessions[key])
         self.folders[key] = folder
         await self.expect_event("session.info", self.sessions[key].id, {"cwd": folder})
 
@@ -71,13 +88,20 @@ class Workspaces(StateModel):
         repos = {f"/srv/{self.name}/{name}": {"label": f"The {name}"} for name in names}
         given = [{"root": root} | fields for root, fields in repos.items()]
         shows = {"accepted": True, "repos": self.rows("root", repos)}
-        await self.write("projects.record_repos", {"repos": given}, shows)
+        policy = (await self.call("projects.discover_repos", {})).need().get("discovery_policy")
+        if not dig(policy, "enabled"):
+            raise Unsupported("the gateway's discovery of repositories is off")
+        shows["discovery_policy"] = equal_to(policy, "the one in force")
+        await self.write("projects.record_repos", {"repos": given, "discovery_policy": policy}, shows)
         self.repos = repos
+        await self.look()
+        params = {"repos": [], "discovery_policy": policy | {"enabled": False}}
+        await self.write("projects.record_repos", params, shows | {"accepted": False})
 
 
-def _ids_in(repos: Any) -> list[str]:
+def _sessions_in(repos: Any) -> list[Json]:
     lanes = [lane for repo in repos or () for lane in repo.get("groups") or ()]
-    return [str(row.get("id")) for lane in lanes for row in lane.get("sessions") or ()]
+    return [row for lane in lanes for row in lane.get("sessions") or ()]
 
 
 FAMILY = Family(

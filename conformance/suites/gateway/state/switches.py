@@ -1,0 +1,75 @@
+"""What a whole gateway shares: the switches of delegation and voice, and saved trees of subagents."""
+
+from collections.abc import Iterator
+from time import time
+
+from .family import TEXT, Family, Read, StateModel, Step
+from .patterns import Json, of_length
+
+
+class Switches(StateModel):
+    """The switches, which are put back at the end, and the run's own trees."""
+
+    async def open(self) -> None:
+        self.paused = bool((await self.call("delegation.status", {})).need().get("paused"))
+        self.undo.push_async_callback(self.call, "delegation.pause", {"paused": self.paused})
+        self.trees: dict[str, Json] = {}  # by path, the oldest first
+
+    def reads(self) -> Iterator[Read]:
+        yield Read("delegation.status", {}, {"paused": self.paused})
+        rows = {
+            path: {key: tree[key] for key in tree.keys() - {"subagents"}} | {"count": len(tree["subagents"])}
+            for path, tree in reversed(self.trees.items())
+        }
+        yield Read(
+            "spawn_tree.list", {"cross_session": True}, {"entries": self.rows("path", rows, ordered=True)}
+        )
+        if len(rows) > 1:
+            yield Read("spawn_tree.list", {"cross_session": True, "limit": 1}, {"entries": of_length(1)})
+            path, tree = next(iter(self.trees.items()))
+            own = {"session_id": tree["session_id"], "cross_session": False}
+            yield Read("spawn_tree.list", own, {"entries": self.rows("path", {path: {}})})
+        for path, tree in self.trees.items():
+            yield Read("spawn_tree.load", {"path": path}, tree)
+
+    async def flip_delegation(self) -> None:
+        self.paused = not self.paused
+        await self.write("delegation.pause", {"paused": self.paused}, {"paused": self.paused})
+
+    async def save_tree(self, size: int) -> None:
+        finished = int(time()) + len(self.trees)
+        tree = {
+            "session_id": f"{self.name}-{size}",
+            "label": f"{self.name} {TEXT}",
+            "started_at": finished - 60,
+            "finished_at": finished,
+            "subagents": [{"goal": f"Goal {number}"} for number in range(size)],
+        }
+        saved = await self.write("spawn_tree.save", tree, {"session_id": tree["session_id"]})
+        self.trees[saved["path"]] = tree
+
+    async def flip_voice(self) -> None:
+        """Voice mode records nothing until `voice.record`."""
+        was_on = (await self.call("voice.toggle", {"action": "status"})).need().get("enabled")
+        for enabled in () if was_on else (True, False):
+            shows = {"enabled": enabled, "tts": False}
+            await self.write("voice.toggle", {"action": "on" if enabled else "off"}, shows)
+            self.expect(await self.call("voice.toggle", {"action": "status"}), shows)
+
+
+FAMILY = Family(
+    "switches",
+    "Delegation and voice mode switch as asked, and a saved tree of subagents is listed and loads whole.",
+    Switches,
+    methods="delegation.pause delegation.status spawn_tree.save spawn_tree.list spawn_tree.load voice.toggle",
+    needs=("delegation.pause",),
+    opening=[Step(Switches.flip_delegation)],
+    steps=[
+        Step(Switches.flip_delegation),
+        Step(Switches.save_tree, 1),
+        Step(Switches.save_tree, 3),
+        Step(Switches.flip_voice),
+    ],
+    in_own_profile=False,
+    is_global=True,
+)
