@@ -114,3 +114,53 @@ def projects_newest_only(inner: Inner, call: MethodCall) -> Any:
     """`projects.list` has only the newest project."""
     result = inner(call)
     return result | {"projects": result["projects"][-1:]}
+
+
+@defect("detach-takes-every-image", of="image.detach", found_by="native.state.attachments")
+def detach_takes_every_image(inner: Inner, call: MethodCall) -> Any:
+    """Detaching one image drops the session's others too."""
+    if (result := inner(call))["detached"]:
+        call.session().images.clear()
+    return result
+
+
+@defect("rewind-needs-no-confirming", of="prompt.submit", found_by="native.state.conversations")
+def rewind_needs_no_confirming(inner: Inner, call: MethodCall) -> Any:
+    """A transcript is cut without `confirm_truncate`."""
+    return _with(inner, call, confirm_truncate="truncate_before_row_id" in call.params)
+
+
+@defect("toolset-missing-from-one-list", of="toolsets.list", found_by="native.state.inventories")
+def toolset_missing_from_one_list(inner: Inner, call: MethodCall) -> Any:
+    """`toolsets.list` lacks the last toolset of `tools.list`."""
+    return {"toolsets": inner(call)["toolsets"][:-1]}
+
+
+@defect("sign-in-survives-cancel", of="mcp.servers.oauth.cancel", found_by="native.state.mcp-sign-in")
+def sign_in_survives_cancel(_inner: Inner, _call: MethodCall) -> Any:
+    """Cancelling a sign-in is acknowledged, and cancels nothing."""
+    return {"ok": True, "status": "error"}
+
+
+@defect("unconfigured-providers-listed", of="model.options", found_by="native.state.models")
+def unconfigured_providers_listed(inner: Inner, call: MethodCall) -> Any:
+    """The model picker takes `include_unconfigured: false` for true."""
+    return _with(inner, call, include_unconfigured="include_unconfigured" in call.params)
+
+
+@defect("revoked-grant-holds", of="groups.peer.revoke", found_by="native.state.peers")
+def revoked_grant_holds(_inner: Inner, _call: MethodCall) -> Any:
+    """Revoking a grant is acknowledged, and revokes nothing."""
+    return {"revoked": True}
+
+
+@defect("plugin-switch-inverted", of="plugins.manage", found_by="native.state.plugins")
+def plugin_switch_inverted(inner: Inner, call: MethodCall) -> Any:
+    """`plugins.manage` enables what it is asked to disable, and the reverse."""
+    return _with(inner, call, enable=not call.flag("enable"))
+
+
+@defect("delegation-never-pauses", of="delegation.pause", found_by="native.state.switches")
+def delegation_never_pauses(_inner: Inner, call: MethodCall) -> Any:
+    """`delegation.pause` repeats what it is asked, and changes nothing."""
+    return {"paused": call.flag("paused")}

@@ -1,4 +1,4 @@
-"""What prompts leave in a session: its transcript and usage, after corrections, rewinds and side questions."""
+"""What prompts, corrections, rewinds and side questions leave in a session's transcript and usage."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -92,6 +92,8 @@ class StateModel(ABC):
     async def expect_same_info(self, answer: RpcResponse, session: RunSession, *path: str) -> None:
         """Fail unless the session info at `path` in a reply is what the next read gives."""
         fields = {key: answer.get(*path, key) for key in ("model", "cwd", "yolo", "fast", "running")}
+        if answer.method == "session.compress":  # Hermes 0.22 counts a compression as running
+            del fields["running"]
         same = {key: equal_to(value, f"as {answer.method} gave it") for key, value in fields.items()}
         self.expect(await self.call("session.activate", session.ids), {"info": same})
 

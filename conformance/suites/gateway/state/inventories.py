@@ -49,7 +49,8 @@ FAMILY = Family(
     "inventories",
     "A gateway's lists of its own tools and methods agree with each other, and have nothing twice.",
     Inventories,
-    methods="tools.list toolsets.list tools.show groups.capabilities config.show mcp.catalog plugins.list commands.catalog",
+    methods="""tools.list toolsets.list tools.show groups.capabilities config.show mcp.catalog plugins.list
+        commands.catalog""",
     needs=(),
     opening=[],
     steps=[Step(Inventories.compare_toolsets), Step(Inventories.compare_group_methods)],

@@ -28,7 +28,7 @@ async def admit(target: Target, family: Family) -> str | None:
         if methods[name].calls_model:
             await learn_model(target)
         gateway.policy.admit_method(name)
-    if family.is_global and not gateway.policy.is_disposable:
+    if family.is_global and not (gateway.policy.trust.private or gateway.policy.is_disposable):
         raise Excluded("it changes what all of the gateway's users share", "--disposable")
     if not target.state.gateway_url:
         if family.relayed == "never" or (family.relayed == "private" and not gateway.policy.trust.private):

@@ -6,6 +6,8 @@ from ....engine.check import Unsupported
 from .family import Family, Read, StateModel, Step
 from .patterns import All, Is, Json, Rows, equal_to
 
+_NOT_SWITCHED = 5026
+
 
 def _is_counted(result: Json) -> bool:
     return len(result.get("plugins") or ()) == (result.get("user_count") or 0) + (
@@ -36,7 +38,12 @@ class Plugins(StateModel):
             raise Unsupported("no bundled plugin is on")
         status = self.status[key] = "enabled" if enable else "disabled"
         shows = {"ok": True, "unchanged": unchanged, "plugin": {"key": key, "status": status}}
-        await self.write("plugins.manage", {"action": "toggle", "key": key, "enable": enable}, shows)
+        self.gateway.policy.require("external")  # Hermes 0.22 installs packages at each switch
+        answer = await self.call("plugins.manage", {"action": "toggle", "key": key, "enable": enable})
+        if answer.code == _NOT_SWITCHED:
+            raise Unsupported(f"the host cannot install its plugins' packages ({answer.summary})")
+        self.last_write = "plugins.manage"
+        self.expect(answer, shows)
 
 
 FAMILY = Family(

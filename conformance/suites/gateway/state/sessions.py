@@ -34,7 +34,9 @@ class SessionState:
     @property
     def row(self) -> Whole:
         fields = {"id": self.id, "title": self.title, "source": self.source}
-        return Whole(fields | {"message_count": len(self.messages)}, self.seen, ("preview",))
+        return Whole(
+            fields | {"message_count": len(self.messages)}, self.seen, ("preview", "live_message_count")
+        )
 
     def opened(self, *, omit: bool = False) -> Json:
         """What `session.resume` and `session.activate` show."""
@@ -136,10 +138,12 @@ class Sessions(StateModel):
         title = existing(self.sessions, holder).title
         await self.write("session.title", existing(self.sessions, key).ids | {"title": title}, REFUSED)
 
-    async def hide(self, key: str, **params: bool) -> None:
-        session, hidden = existing(self.sessions, key), params.get("hidden", True)
+    async def hide(self, key: str, *, hidden: bool) -> None:
+        session = existing(self.sessions, key)
         ids = {"session_id": session.live_id or session.id}
-        await self.write("session.set_hidden", ids | params, {"hidden": hidden, "session_key": session.id})
+        await self.write(
+            "session.set_hidden", ids | {"hidden": hidden}, {"hidden": hidden, "session_key": session.id}
+        )
         session.hidden = hidden
 
     async def react(self, key: str, role: str, emoji: str | None, author: str = "user") -> None:
@@ -261,7 +265,7 @@ IN_OWN_PROFILE = replace(
     steps=[
         Step(Sessions.rename, "a"),
         Step(Sessions.close, "a"),
-        Step(Sessions.hide, "a"),
+        Step(Sessions.hide, "a", hidden=True),
         Step(Sessions.hide, "a", hidden=False),
         Step(Sessions.resume, "a"),
         Step(Sessions.close, "a"),

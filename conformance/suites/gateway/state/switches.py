@@ -26,9 +26,9 @@ class Switches(StateModel):
         )
         if len(rows) > 1:
             yield Read("spawn_tree.list", {"cross_session": True, "limit": 1}, {"entries": of_length(1)})
-            path, tree = next(iter(self.trees.items()))
-            own = {"session_id": tree["session_id"], "cross_session": False}
-            yield Read("spawn_tree.list", own, {"entries": self.rows("path", {path: {}})})
+            for path, tree in self.trees.items() if self.gateway.policy.trust.private else ():
+                own = {"session_id": tree["session_id"], "cross_session": False}
+                yield Read("spawn_tree.list", own, {"entries": self.rows("path", {path: {}})})
         for path, tree in self.trees.items():
             yield Read("spawn_tree.load", {"path": path}, tree)
 
