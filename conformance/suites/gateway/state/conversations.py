@@ -78,7 +78,8 @@ class Conversations(StateModel):
 
     async def correct(self, key: str, method: str, status: str) -> None:
         """Correct a turn that hangs, see the correction where a returning client would, and interrupt."""
-        session, prompt, text = self.sessions[key], script(*STALL), f"{script(*STALL)} {key} {method}"
+        session, prompt = self.sessions[key], script(*STALL)
+        text = f"{prompt if method == 'session.redirect' else script('Steered.')} {key}"
         await self.write("prompt.submit", session.ids | {"text": prompt})
         await self.expect_event("message.delta", session.id, {})
         await self.write(method, session.ids | {"text": text}, {"status": status, "text": text})
@@ -133,10 +134,11 @@ FAMILY = Family(
         Step(Conversations.ask_aside, "b", "prompt.btw", "btw.complete", "Besides."),
         Step(Conversations.ask_aside, "a", "prompt.background", "background.complete", "Behind."),
         Step(Conversations.ask_aside, "b", "prompt.background", "background.complete", "Meanwhile."),
-        Step(Conversations.correct, "a", "session.steer", "queued"),
-        Step(Conversations.correct, "b", "session.steer", "queued"),
         Step(Conversations.correct, "a", "session.redirect", "redirected"),
         Step(Conversations.correct, "b", "session.redirect", "redirected"),
+        # Last, since Hermes plays a steer that an interrupted turn has not taken as a turn of its own.
+        Step(Conversations.correct, "a", "session.steer", "queued"),
+        Step(Conversations.correct, "b", "session.steer", "queued"),
     ],
     in_own_profile=False,
 )
