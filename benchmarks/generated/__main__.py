@@ -14,12 +14,15 @@ from pathlib import Path
 
 import click
 
-from .faults import Fault, Mutant, all_mutants
+from hermes_testkit.conformance.clients.http_invariants import ANSWERS
+
+from .faults import READ_EARLIER, Fault, Mutant, all_mutants
 from .handlers import subjects
 from .running import cases_of, first_failure
 from .survey import Survey, take_survey
 from .unobservable import why_unobservable
 
+PATIENT = 30  # seconds
 SIDES = ("http", "gateway")
 
 
@@ -38,6 +41,10 @@ def likeliest_cases(mutant: Mutant, survey: Survey) -> list[str]:
     """Return the cases in which a mutant acts: those about its handler first, then the quickest."""
     cases = cases_of(subjects()[mutant.subject].side)
     names = [name for name in survey.acts_in.get(mutant, ()) if name in cases]
+    if mutant.path in READ_EARLIER:  # the healthy mock may refuse these before the handler sees them
+        names += [
+            name for name, case in cases.items() if case.subject == mutant.subject and name not in names
+        ]
     return sorted(
         names,
         key=lambda name: (
@@ -54,6 +61,8 @@ def hunt(mutant: Mutant, names: list[str], timeout: float) -> tuple[str, str] | 
         return None
     cases, fault = cases_of(subjects()[mutant.subject].side), Fault(mutant)
     caught = asyncio.run(first_failure(fault.wrappers(), map(cases.__getitem__, names), timeout))
+    if caught and caught[1] == ANSWERS.id and timeout < PATIENT:  # no mutant is silent; the machine was busy
+        return hunt(mutant, names, PATIENT)
     return caught if fault.has_run else None
 
 

@@ -55,13 +55,19 @@ def why_unobservable(mutant: Mutant, survey: Survey) -> str | None:
 
 
 def _hands_on_its_body(subject: Subject) -> bool:
-    """Return whether a handler uses the request's body whole, which a serializer may then read unseen."""
-    return bool(re.search(r"call\.body(?![.\[])", inspect.getsource(subject.handler)))
+    """Return whether a handler passes the request's body on, which a serializer may then read unseen."""
+    return bool(re.search(r"[(,] ?call\.body[,)]", inspect.getsource(subject.handler)))
 
 
 def _can_be_filled(subject: Subject, path: str) -> bool:
     """Return whether each name on a path gets a value in the mock's source, or from a client."""
-    return set(paths.names(path)) <= _filled_names(subject.side)
+    names, operation = set(paths.names(path)), pinned().operations.get(subject.name)
+    if operation and operation.body and operation.method == "POST" and "{" not in operation.path:
+        # It is about no stored object, so only its own code and its request can fill its reply.
+        top = paths.names(path)[0]
+        if top not in _words_of(subject.name) | subject.params.keys():
+            return False
+    return names <= _filled_names(subject.side)
 
 
 def _is_outside_a_literal(subject: Subject, path: str, survey: Survey) -> bool:

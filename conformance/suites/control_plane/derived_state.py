@@ -1,15 +1,19 @@
 """What a server works out for itself is the same in every place that shows it, and follows each write."""
 
+import asyncio
+from functools import partial
 from typing import Any
 
 from ....contracts import pinned
+from ...clients.target import Target
 from ...engine.check import SHOULD, Unsupported
 from ...engine.runner import keep_going
 from ...resources import Resource, ResourceFactory
-from ...resources.instances import patch, provision, provisioned, soon
+from ...resources.instances import acquire, patch, provision, provisioned, soon
+from ...resources.placeholders import filled
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
-from .declare import factory_check
+from .declare import factory_check, profile_check
 from .passed_on import bind_server
 from .profile_calls import API_KEY, DEVICE, ask
 
@@ -17,15 +21,66 @@ IMAGE, CAPABILITIES = "getManagedImage", "getInstanceRuntimeCapabilities"
 PINNED_REVISION = "5470f260cac7bafc7b98676dfba1c12fcddc3234"  # of Hermes, in the contracts of EDITH 0.4.0
 
 
+async def _two_images(target: Target) -> list[Resource]:
+    """Build two images, each from a recipe of its own and into a repository of its own."""
+    factory, images = await ResourceFactory.of(target), list[Resource]()
+    for ending in ("", "-second"):
+        source = {"recipeId": (await factory.fresh("recipe")).id}
+        repository = target.allow_literal(await filled(factory, "<repository>", None) + ending)
+        build = await factory.fresh("build", source=source, destination={"repository": repository})
+        images.append(await factory.fresh("image", build))
+    return images
+
+
+async def _is_listed_with(factory: ResourceFactory, image: Resource, references: int) -> bool:
+    listed = await factory.listed("listManagedImages")
+    return (image.id, references) in [
+        (item.get("id"), item.get("activeInstanceReferences")) for item in listed
+    ]
+
+
+@factory_check("builds.destination", source="images contract: startImageBuild", subjects=["startImageBuild"])
+async def each_build_goes_to_its_repository(factory: ResourceFactory) -> None:
+    """Builds into different repositories each give an image in their own."""
+    for image in await factory.target.once(_two_images):
+        read = (await factory.http.call(IMAGE, image.path)).need()
+        is_own = read.get("repository") == image.up("build").sent["destination"]["repository"]
+        read.require(is_own, "the repository of its build", "another", subject="startImageBuild")
+
+
+@factory_check(
+    "leases.successor", source="control-plane contract: InstanceLease", subjects=["acquireInstanceLease"]
+)
+async def a_later_lease_is_its_own(factory: ResourceFactory) -> None:
+    """The lease that follows an expired one has an id and an expiry of its own."""
+    pool = await factory.pools[1].borrow()
+    first = (await acquire(factory, pool, ttlSeconds=1)).need()
+    await asyncio.sleep(1)
+    second = await factory.target.poll(partial(acquire, factory, pool), lambda reply: reply.ok, "the expiry")
+    same = [field for field in ("id", "expiresAt") if second.get(field) == first.get(field)]
+    second.require(not same, "a new lease", f"it has the old {' and '.join(same)}")
+
+
+@profile_check("sessions.actions.shown", source="runtime contract: actOnSession", subjects=["getSession"])
+async def an_action_shows_in_the_next_read(tested: ProfileUnderTest) -> None:
+    """A session that an action has answered with 200 is the same in the next read."""
+    session = await tested.session()
+    await tested.run(session, "Stored.")
+    await tested.factory.read(session)
+    for action in ("close", "resume"):
+        reply = (await tested.act(session, action)).need()
+        read = (await tested.http.call("getSession", session.path)).need()
+        for field in ("status", "nativeSessionId") if reply.status == 200 else ():
+            expected = f"the {field} that {action} answered"
+            read.require(read.get(field) == reply.get(field), expected, read.show(read.get(field)))
+
+
 @factory_check(
     "images.references.moved", source="images contract: ManagedImage", subjects=["updateInstance", IMAGE]
 )
 async def references_follow_a_patch(factory: ResourceFactory) -> None:
     """When a patch moves an instance to another image, `activeInstanceReferences` moves with it."""
-    images: list[Resource] = []
-    for _ in range(2):
-        build = await factory.fresh("build", source={"recipeId": (await factory.fresh("recipe")).id})
-        images.append(await factory.fresh("image", build))
+    images = await factory.target.once(_two_images)
     if "activeInstanceReferences" not in await factory.read(images[0]):
         raise Unsupported("the target does not report activeInstanceReferences")
     instance = provisioned(await provision(factory, image={"managedImageId": images[0].id}))
@@ -36,12 +91,10 @@ async def references_follow_a_patch(factory: ResourceFactory) -> None:
             raise Unsupported(f"a patch of managedImageId is declined ({reply.status})")
         reply.need()
         for image, which, number in zip(images, ("old", "new"), (0, 1), strict=True):
-            await soon(
-                factory.target,
-                lambda path=image.path: factory.http.call(IMAGE, path),
-                lambda read, number=number: read.get("activeInstanceReferences") == number,
-                f"activeInstanceReferences of the {which} image to be {number}",
-            )
+            expected = f"activeInstanceReferences of the {which} image to be {number}"
+            await soon(factory.target, partial(_is_listed_with, factory, image, number), bool, expected)
+            read = (await factory.http.call(IMAGE, image.path)).need()
+            read.require(read.get("activeInstanceReferences") == number, expected, "only the list says so")
     finally:
         await patch(factory, instance, back)  # so that a server which miscounts can still delete both
         await factory.remove(instance)
@@ -96,7 +149,8 @@ async def a_connection_is_its_instances(factory: ResourceFactory) -> None:
     """The connection in a job or a lease has the kinds of transport that its instance has."""
     for kind, subject in (("job", "getProvisioningJob"), ("lease", "acquireInstanceLease")):
         with keep_going():
-            document = (await factory.shared(kind)).doc
+            resource = await factory.shared(kind)
+            document = await factory.read(resource) if kind == "job" else resource.doc
             if connection := document.get("connection"):
                 own = (await factory.http.call("getInstanceConnection", document)).need()
                 ours, theirs = ({dig(item, "kind") for item in of["transports"]} for of in (own, connection))

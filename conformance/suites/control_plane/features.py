@@ -7,10 +7,12 @@ from ...clients.http_response import HttpResponse
 from ...doubles.tool_host import TOOL
 from ...engine.check import SHOULD, Unsupported
 from ...engine.runner import keep_going
+from ...generation.fixed_values import TEXT
 from ...resources import Resource, ResourceFactory
 from ...resources.bodies import PROMPT
 from ...resources.profile_under_test import ProfileUnderTest
 from .declare import factory_check
+from .http.comparing import differences, read_schema
 from .passed_on import bind_server
 
 
@@ -73,11 +75,15 @@ async def _of_bindings(factory: ResourceFactory, operation: str) -> AsyncIterato
 
 async def _of_pools(factory: ResourceFactory, operation: str) -> AsyncIterator[Attempt]:
     pool = await factory.fresh("pool", desiredSize=0) if operation == "updatePool" else None
-    for field, value in (("strategy", "custom"), ("idleTtlSeconds", 3600)):
+    workload = {"workloadName": factory.target.name("workload"), "namespace": TEXT}
+    features: dict[str, Any] = {"strategy": "custom", "idleTtlSeconds": 3600}
+    features |= {} if pool else {"kubernetes": factory.target.allow_literal(workload)}
+    for field, value in features.items():
         template = await factory.request(operation, pool)
         reply = await factory.send(template := template.but(body=template.body | {field: value}))
         await factory.undo(template, reply)
-        yield Attempt(f"{field} {value}", reply, reply.get(field) == value)
+        shown = not any(differences(read_schema(factory, "pool"), {field: value}, reply.json))
+        yield Attempt("the strategy custom" if field == "strategy" else field, reply, shown)
     if pool:
         await factory.remove(pool)
 

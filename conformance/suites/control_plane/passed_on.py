@@ -98,16 +98,33 @@ async def masked_settings_reach_the_runtime(factory: ResourceFactory, id: str) -
 
 @factory_check("tools.call.context", source="tools contract: ToolCallRequest", subjects=["executeToolCall"])
 async def a_call_keeps_its_context(factory: ResourceFactory) -> None:
-    """A call's `deadline` and `metadata` reach the tool host."""
+    """Each call's own `arguments`, `deadline` and `metadata` reach the tool host."""
     tested = await ProfileUnderTest.of(factory.target)
     _, host = await tested.bind()
-    body = {"callId": tested.target.name("call"), "tool": TOOL["name"], "arguments": {}}
-    context = {"deadline": "2999-01-01T00:00:00Z", "metadata": {"trace": f"a{BEYOND_ASCII}"}}
-    reply = await tested.http.call("executeToolCall", json=body | context | {"target": tested.profile.scope})
-    sent = reply.need() and host.calls and host.calls[-1].json()
-    reply.require(dig(sent, "deadline"), "a deadline on the tool host", "none")
-    kept = dig(sent, "metadata", "trace") == context["metadata"]["trace"]
-    reply.require(kept, "the metadata on the tool host", "none, or other")
+    for word in ("first", f"second{BEYOND_ASCII}"):
+        body = {"callId": tested.target.name("call"), "tool": TOOL["name"], "target": tested.profile.scope}
+        context = {
+            "deadline": "2999-01-01T00:00:00Z",
+            "metadata": {"word": word},
+            "arguments": {"word": word},
+        }
+        reply = (await tested.http.call("executeToolCall", json=body | context)).need()
+        sent = host.calls and host.calls[-1].json()
+        reply.require(dig(sent, "deadline"), "a deadline on the tool host", "none")
+        for field in ("arguments", "metadata"):
+            reply.require(dig(sent, field, "word") == word, f"the {field} on the tool host", "none, or other")
+
+
+@factory_check("mcp.oauth.denied", source="tools contract: actOnMcpServer", subjects=["actOnMcpServer"])
+async def a_denial_reaches_the_runtime(factory: ResourceFactory) -> None:
+    """The `error` with which an authorization server ended a flow reaches the runtime."""
+    tested, server = await ProfileUnderTest.of(factory.target), await factory.fresh("server", auth="oauth")
+    (await bind_server(tested, server)).need()
+    tested.double.answer("mcp.servers.oauth.callback", {"result": {"ok": True}})
+    body = {"type": "complete_oauth", "sessionId": tested.target.name("flow"), "error": "access_denied"}
+    reply = (await tested.http.call("actOnMcpServer", server.path, json=body | {"state": "a"})).need()
+    errors = [dig(params, "error") for params in tested.double.calls("mcp.servers.oauth.callback")[-1:]]
+    reply.require(errors == ["access_denied"], "the error on the runtime", str(errors))
 
 
 @factory_check(
@@ -117,17 +134,21 @@ async def a_call_keeps_its_context(factory: ResourceFactory) -> None:
     each=lambda _: ("createChatCompletion", "createCompletion"),
 )
 async def an_answer_is_to_its_request(factory: ResourceFactory, id: str) -> None:
-    """Different prompts get different answers, and each names the model that was asked for."""
+    """An answer is to its own prompt, names the model that was asked for, and is streamed if that was."""
     answers: list[Any] = []
-    for model, word in (("Hermes-4-70B", "north"), ("Hermes-4-405B", "south")):
+    words = ("marmalade", "porcupine")
+    for model, word, other in zip(("Hermes-4-70B", "Hermes-4-405B"), words, reversed(words), strict=True):
         prompt = f"{word}: repeat the first word of this line."
-        asked = (
+        body = (
             {"prompt": prompt}
             if "prompt" in BODIES[id]
             else {"messages": [{"role": "user", "content": prompt}]}
         )
-        reply = (await factory.http.call(id, json=asked | {"model": model, "max_tokens": 16})).need()
+        reply = (await factory.http.call(id, json=body | {"model": model, "max_tokens": 16})).need()
         named = model.lower() in str(reply.get("model") or model).lower()
         reply.require(named, f"the model {model}", reply.show(reply.get("model")), cause="another model")
-        reply.require(reply.get("choices") not in answers, "an answer to this prompt", "that to the last one")
+        is_own = reply.get("choices") not in answers and other not in reply.text
+        reply.require(is_own, "an answer to this prompt", "that to another")
         answers.append(reply.get("choices"))
+    reply = (await factory.http.call(id, json=BODIES[id] | {"max_tokens": 16, "stream": True})).need()
+    reply.require(reply.media_type == "text/event-stream", "events, for `stream`", reply.media_type)

@@ -186,3 +186,31 @@ async def logged_out(inner: Handler, call: OperationCall) -> Document:
     """No listed provider is logged in."""
     items = (await inner(call))["items"]
     return {"items": [item | {"status": item["status"] | {"loggedIn": False}} for item in items]}
+
+
+@defect("repository-suffix-dropped", of="startImageBuild", found_by="builds.destination")
+def one_repository(inner: Handler, call: OperationCall) -> Document:
+    """Builds into two repositories end up in one."""
+    destination = call.body["destination"]
+    destination["repository"] = destination["repository"].removesuffix("-second")
+    return inner(call)
+
+
+@defect("action-answers-old-status", of="actOnSession", found_by="sessions.actions.shown")
+async def status_from_before(inner: Handler, call: OperationCall) -> Document:
+    """The reply to a session's action has the status from before it."""
+    status = call.get("session", call.path["sessionId"])["status"]
+    return await inner(call) | {"status": status}
+
+
+@on_native("mcp.servers.oauth.callback", "oauth-error-lost", "mcp.oauth.denied")
+async def no_error(send: Send, params: Frame) -> Frame:
+    """The `error` of an OAuth flow is not passed on."""
+    return await send({name: value for name, value in params.items() if name != "error"})
+
+
+@defect("lease-expiry-of-its-pool", of="acquireInstanceLease", found_by="leases.successor")
+async def one_expiry(inner: Handler, call: OperationCall) -> Document:
+    """Every lease of a pool shows one time as its expiry."""
+    lease = await resolved(await inner(call))
+    return lease | {"expiresAt": call.get("pool", call.path["poolId"])["createdAt"]}

@@ -149,10 +149,23 @@ async def _stays_gone(factory: ResourceFactory, resource: Resource) -> None:
     delete = factory.kinds[resource.kind].delete
     if resource.kind == "session" or not delete:  # a session must first have a turn, and be closed
         return
-    if resource.kind in ("instance", "pool"):
+    if resource.kind == "pool":
         return await factory.remove(resource)
+    if resource.kind == "instance":
+        return await _takes_its_parts(factory, resource)
     reply = (await factory.http.call(delete, resource.path)).need()
     if reply.status != 202 and (places := [place for place, _ in await _views(factory, resource)]):
         raise reply.failure(
             "the object to be gone", f"it is in {', '.join(places)}", cause="it is still shown"
         )
+
+
+async def _takes_its_parts(factory: ResourceFactory, instance: Resource) -> None:
+    """Delete an instance, and fail if what could be read under its path still can."""
+    parts = ("getInstanceConnection", "getInstanceCapabilities")
+    for part in parts:
+        await factory.http.call(part, instance.path)
+    await factory.remove(instance)
+    if (await factory.http.call("getInstance", instance.path)).refused:
+        for part in parts:
+            (await factory.http.call(part, instance.path)).expect_refusal("the instance is gone")
