@@ -44,6 +44,8 @@ def _fullest(factory: ResourceFactory, template: RequestTemplate, kind: str, *, 
     sparing = sparing or not offers_external(factory.target)  # a real runtime would act on them
 
     def is_wanted(path: tuple[str, ...]) -> bool:
+        if path == ("runtime",) and not offers_external(factory.target):
+            return False  # the example is an external one
         declinable = sparing and named(path, REFUSABLE)
         return not (declinable or named(path, _LEFT_OUT) or path[0] in _LEFT_OUT_AT_THE_TOP)
 
