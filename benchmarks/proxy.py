@@ -1,13 +1,12 @@
 """The proxy: requests per CPU-second beside `prism proxy`, and its memory over a million frames."""
 
+import socket
 import tempfile
-import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from websockets.sync.client import connect
-from websockets.sync.server import ServerConnection, serve
+from lab import LabError
 
 from .load import http_mix, wrk
 from .measure import Row, ratio
@@ -19,44 +18,60 @@ BATCH = 100
 _CALL = '{"jsonrpc":"2.0","id":%d,"method":"ping"}'
 _REPLY = '{"jsonrpc": "2.0", "id": %d, "result": {"pong": true}}'
 _EVENT = (
-    '{"jsonrpc":"2.0","method":"event","params":{"type":"message.delta","session_id":"e085d3f2",'
-    '"seq":%d,"payload":{"text":"é "}}}'
+    '{"jsonrpc":"2.0","method":"event","params":{"type":"message.delta","session_id":"e",'
+    '"seq":%d,"payload":{"text":"é"}}}'
 )
 
 
-def _answer(socket: ServerConnection) -> None:
-    for number, call in enumerate(socket):
-        assert call == _CALL % number, "a call was changed, lost or overtaken"
-        socket.send(_EVENT % number)
-        socket.send(_REPLY % number)
+def _batch(start: int) -> tuple[bytes, bytes]:
+    """Return some calls, and their events and replies, as bytes on the wire."""
 
+    def framed(text: str, mask: bytes = b"") -> bytes:
+        data = text.encode()  # under 126 bytes, so its length takes one
+        return bytes([0x81, len(data) | 0x80 * bool(mask)]) + mask + data
 
-def _pass_frames(url: str, frames: int, at_the_end: Callable[[], object] = lambda: None) -> None:
-    with connect(url, compression=None, max_queue=None) as socket:
-        for start in range(0, frames // 3, BATCH):
-            for number in range(start, start + BATCH):
-                socket.send(_CALL % number)
-            for number in range(start, start + BATCH):
-                got = socket.recv(60), socket.recv(60)
-                assert got == (_EVENT % number, _REPLY % number), "a frame was changed, lost or overtaken"
-        at_the_end()
+    numbers = range(start, start + BATCH)
+    calls = b"".join(framed(_CALL % number, bytes(4)) for number in numbers)
+    return calls, b"".join(framed(_EVENT % number) + framed(_REPLY % number) for number in numbers)
 
 
 @contextmanager
 def flood() -> Generator[tuple[str, Callable[..., None]]]:
-    """Yield a gateway's origin, and a function that passes frames to and from it and compares each one."""
-    with serve(_answer, "127.0.0.1", 0) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.socket.getsockname()[1]}", _pass_frames
+    """Yield a gateway's origin, and a function that passes frames both ways and compares every byte."""
+
+    def pass_frames(proxy_url: str, frames: int, at_the_end: Callable[[], object] = lambda: None) -> None:
+        with socket.create_connection(("127.0.0.1", int(proxy_url.rpartition(":")[2])), 60) as client:
+            client.sendall(b"GET /api/ws HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\n\r\n")
+            with listener.accept()[0] as gateway:
+                gateway.settimeout(60)
+                gateway.recv(999)
+                _pass(gateway, client, b"HTTP/1.1 101 Switching Protocols\r\n\r\n")
+                for start in range(0, frames // 3 + 1, BATCH):
+                    calls, answers = _batch(start)
+                    _pass(client, gateway, calls)
+                    _pass(gateway, client, answers)
+                _pass(client, gateway, b"\x89\x80\0\0\0\0")  # a ping, which arrives once all else is judged
+                at_the_end()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(60)
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}", pass_frames
+
+
+def _pass(sender: socket.socket, receiver: socket.socket, data: bytes) -> None:
+    sender.sendall(data)
+    with receiver.makefile("rb") as stream:
+        if stream.read(len(data)) != data:
+            raise LabError("a frame was changed, lost or overtaken")
 
 
 def _memory(record: bool) -> Row:
     with flood() as (target, pass_frames), tempfile.TemporaryDirectory() as scratch:
         options = ["--record", str(Path(scratch, "all.jsonl"))] * record
         with running("proxy", target, *options) as proxy:
-            url, sizes = f"ws{proxy.url[4:]}/api/ws", []
+            sizes = []
             for frames in (FRAMES // 100, FRAMES):
-                pass_frames(url, frames, lambda: sizes.append(proxy.megabytes))
+                pass_frames(proxy.url, frames, lambda: sizes.append(proxy.megabytes))
     work = f"Proxy's memory after {FRAMES:,} frames" + ", recording" * record
     return ratio(work, sizes[1], f"after {FRAMES // 100:,}", sizes[0], "MB", "≤ 1.1")
 

@@ -80,6 +80,7 @@ class Judge:
         if self.recorder and not exchange.notes:
             self.recorder.learn(request, exchange.headers, exchange.body)
         if operation is None:
+            self.client.conduct.fetched(request.path)
             # A server has routes beyond the contracts, so only its own refusal shows that one is wrong.
             if status in (404, 405) and request.path.startswith(self._roots) and request.method != "OPTIONS":
                 self.client.flag(

@@ -13,6 +13,7 @@ OPENERS = ("session.create", "session.resume", "session.activate", "session.bran
 _LOADERS = ("session.resume", "session.activate", "session.history")
 _PROMPTS = ("prompt.submit", "session.steer", "session.redirect")
 _SINCE = "session.events.since"
+_TRUNCATED = "a truncated replay"
 _WATCHED = {*OPENERS, _SINCE, "session.list", "session.most_recent"}  # their results tell something
 
 
@@ -56,6 +57,7 @@ class Conduct:
         self.opted_in: set[ConnectionConduct] = set()
         self.id_kinds: dict[str, str] = {}  # whether each session id is live or stored
         self.epochs: dict[str, Any] = {}  # the epoch in which each live id was given out
+        self.has_fetched = False  # whether the client fetched messages after the latest truncated replay
         self._in_doubt: dict[Hashable, str] = {}  # the key of each request that may have had its effect
 
     def abandoned(self) -> list[str]:
@@ -71,6 +73,11 @@ class Conduct:
             self.flag("idempotency-key", name, "was sent again under a new key, after a failure or no reply")
         if not settled:
             remember(self._in_doubt, (name, request), key)
+
+    def fetched(self, path: str) -> None:
+        """Take note of a request outside the contracts: fetching a session's messages loads it too."""
+        if path.endswith("/messages") and "/api/sessions/" in path:
+            self.has_fetched = True
 
     def open_requests(self, session: str | None = None) -> list[AskedRequest]:
         return [item for item in self.asked.values() if item.is_open and session in (None, item.session)]
@@ -113,6 +120,8 @@ class ConnectionConduct:
             restarted = (
                 name != _SINCE and self._epoch and shared.epochs.get(session, self._epoch) != self._epoch
             )
+            if shared.has_fetched and self._gaps.get(session) == _TRUNCATED:
+                del self._gaps[session]
             if gap := self._gaps.get(session) or (restarted and "a new epoch"):
                 self._flag("reload", name, f"went on after {gap} without loading the session again")
         if name == "prompt.submit" and not self._declared:
@@ -165,6 +174,7 @@ class ConnectionConduct:
             self._asked(frame)
         elif params.get("type") == "gateway.ready":
             self._epoch = as_object(params.get("payload")).get("replay_epoch")
+            self._declared = self._declared or not self._epoch  # Hermes 0.19 has neither
         elif params.get("type") == "request.cancel":
             payload = as_object(params.get("payload"))
             if (asked := self.shared.asked.get(str(payload.get("id")))) and asked.is_open:
@@ -209,7 +219,8 @@ class ConnectionConduct:
         if epoch and before and epoch != before:
             remember(self._gaps, session, "a new epoch")
         elif result.get("truncated") and (last_seen or session not in self._loaded):
-            remember(self._gaps, session, "a truncated replay")
+            self.shared.has_fetched = False
+            remember(self._gaps, session, _TRUNCATED)
 
     def _keyed(self, name: str, params: dict[str, Any], *, settled: bool) -> None:
         if key := params.get("idempotency_key"):

@@ -4,7 +4,7 @@ from typing import Any
 
 import pytest
 
-from ...contracts import InputError, load
+from ...contracts import RELEASES, InputError, load
 from ...reports import printable, write_report
 from .client_report import ClientTally, coverage_lines, read_least
 from .controlled_mock import ControlledMock
@@ -35,7 +35,9 @@ class CoveragePlugin:
             output["hermes"] = (tally.exercised, [(*item, test) for item, test in tally.findings.items()])
             return
         options = {"like": config.option.hermes_like, "waived": config.getini("hermes_waive")}
-        report = tally.report(load(config.option.hermes_contracts), config.rootpath.name, options)
+        likes = (config.option.hermes_like or "").lower()
+        newest = next((name for name in reversed(RELEASES) if name in likes), None)
+        report = tally.report(load(config.option.hermes_contracts or newest), config.rootpath.name, options)
         lines, enough = coverage_lines(report.coverage, self.least)
         if not (enough or session.exitstatus):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED

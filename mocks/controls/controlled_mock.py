@@ -125,6 +125,8 @@ class ControlledMock(Mock):
         entry = self.journal.add(RecordedCall(self.journal, name, sent, remembered, operation, path_params))
         if target is None:
             self.client.flag("unknown-route", name, "is in none of the contracts")
+        elif operation is None:
+            self.client.conduct.fetched(request.path)
         _clients_method.set(self.client.relayed_call(request) if name == "invokeHermesRpc" else None)
         intercepted = bool(self.stubs or self.faults or self.replayer)
         try:

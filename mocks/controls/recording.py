@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import msgspec
@@ -71,6 +72,7 @@ class RecordedLine(msgspec.Struct, omit_defaults=True):
     """One line after the first. `socket` or `http` numbers the connection or exchange that it belongs to."""
 
     socket: int = 0
+    at: float = 0  # seconds from the start of the recording
     client: dict[str, Any] | None = None
     server: dict[str, Any] | None = None
     http: int = 0
@@ -142,7 +144,7 @@ class Recorder:
             raise InputError(f"cannot write {path}: {error.strerror}") from None
         self.path, self.failure = path, ""
         self._masker = Masker()
-        self._count = 0
+        self._count, self._started = 0, monotonic()
         self._plain: dict[str, None] = {}  # ids of the server requests whose answers are no secrets
         self._write({"format": FORMAT, "version": VERSION})
 
@@ -183,7 +185,13 @@ class Recorder:
             frame = frame | {"params": self._answer(as_object(frame.get("params")))}
         elif "method" not in frame:
             frame = self._answer(frame)
-        self._write({"socket": socket, sender: self._masker.masked(frame)})
+        self._write(
+            {
+                "socket": socket,
+                "at": round(monotonic() - self._started, 3),
+                sender: self._masker.masked(frame),
+            }
+        )
 
     def _answer(self, answer: dict[str, Any]) -> dict[str, Any]:
         if "result" not in answer or str(answer.get("id")) in self._plain:

@@ -30,6 +30,8 @@ T = TypeVar("T")
 MAX_COUNTED = 1000  # names among the misses
 _MAKERS = ("session.create", "session.branch")  # a second call must not get the same session
 _ALSO_RUN = ("client.capabilities", "session.close", "session.interrupt")  # the mock's own state needs them
+# The most that a recorded pause after a reply lasts: if the client made a call in it, and if it did not.
+_REACTION_SECONDS, _PAUSE_SECONDS = 2, 0.05
 _BURST = 100  # frames, between two chances for the socket to send
 
 
@@ -46,6 +48,7 @@ class Replayer:
         self._recorded_as: dict[str, str] = {}  # the recorded session that a session of the mock stands for
         self._requests: dict[str, Frame] = {}  # that are open
         self._answers: dict[str, asyncio.Future[Any]] = {}
+        self._reactions: dict[str, asyncio.Event] = {}  # by the method that is waited for
         self._playing: dict[str, asyncio.Task[None]] = {}  # by session
 
     def miss(self, name: str) -> None:
@@ -90,6 +93,8 @@ class Replayer:
 
     async def answer(self, inner: Callable[[MethodCall], Awaitable[Any]], call: MethodCall) -> Any:
         """Answer a native call as it was answered, and play the frames that it set off."""
+        if reacted := self._reactions.pop(call.method, None):
+            reacted.set()
         if call.method == "gateway.ping":
             return await inner(call)
         if (found := self._find(call)) is None:
@@ -118,7 +123,7 @@ class Replayer:
             call,
             session,
             [_mapped(step, ids) for step in found.before],
-            [_mapped(step, ids) for step in found.after],
+            [found] * bool(found.after) + [_mapped(step, ids) for step in found.after],
         )
         if "error" in reply:
             error = as_object(reply["error"])
@@ -150,12 +155,22 @@ class Replayer:
         for count, step in enumerate(steps, 1):
             if isinstance(step, dict):
                 self._send(connection, step)
+            elif isinstance(step, ScriptedCall):
+                await self._pause_after(step)
             elif waited := self._answers.get(step.id):
                 given = await waited
                 if None not in (given, step.result) and _differ(given, step.result):
                     self.miss("another answer to a server request")
             if count % _BURST == 0:
                 await asyncio.sleep(0.001)
+
+    async def _pause_after(self, call: ScriptedCall) -> None:
+        """Let the client take in a reply before the events, or it would meet a race that was not recorded."""
+        if not call.reaction:
+            return await asyncio.sleep(min(call.pause, _PAUSE_SECONDS))
+        reacted = self._reactions.setdefault(call.reaction, asyncio.Event())
+        with suppress(TimeoutError):
+            await asyncio.wait_for(reacted.wait(), min(call.pause, _REACTION_SECONDS))
 
     def _send(self, connection: Connection, frame: Frame) -> None:
         params = as_object(frame.get("params"))

@@ -45,6 +45,9 @@ class ScriptedCall:
     reply: Frame | None = None
     before: list[Frame | Answered] = field(default_factory=list)
     after: list[Frame | Answered] = field(default_factory=list)
+    replied_at: float = 0
+    pause: float = 0  # seconds between the reply and the first frame after it
+    reaction: str = ""  # the first method that the client called in that pause
 
     @property
     def session(self) -> str:
@@ -111,7 +114,10 @@ class ReplayScript:
         self._in_turn: set[str] = set()
         self._requests: dict[str, Frame] = {}
         self._heard_on: dict[tuple[str, Any], int] = {}  # by session and seq, for those that two sockets got
+        self._now = 0.0
+        self._replied: dict[int, list[ScriptedCall]] = {}  # by socket, since the client's latest call
         for line in read_recording(path):
+            self._now = line.at
             self._add(line)
         self.calls = {
             key: kept for key, calls in self.calls.items() if (kept := [c for c in calls if c.reply])
@@ -130,7 +136,8 @@ class ReplayScript:
             self._pushed(line.socket, line.server)
         elif line.server and (calls := self._unanswered.get((line.socket, str(line.server.get("id"))))):
             call = calls.popleft()
-            call.reply = line.server
+            call.reply, call.replied_at = line.server, line.at
+            self._replied.setdefault(line.socket, []).append(call)
             opened = as_object(call.reply.get("result")).get("session_id")
             if call.method in OPENERS and isinstance(opened, str) and opened not in self._in_turn:
                 self._causes[opened] = call
@@ -144,6 +151,8 @@ class ReplayScript:
         if not isinstance(name := frame.get("method"), str):
             return
         call, method = ScriptedCall(name, as_object(frame.get("params"))), self._contracts.methods.get(name)
+        for earlier in self._replied.pop(socket, ()):
+            earlier.reaction = "" if earlier.after else name
         self.calls.setdefault(call_key(name, call.params), []).append(call)
         self._unanswered.setdefault((socket, str(frame.get("id"))), deque()).append(call)
         if name == "gateway.ping" or name in _BYSTANDERS or (method and method.effect == "read"):
@@ -172,4 +181,6 @@ class ReplayScript:
 
     def _follow(self, socket: int, session: str, step: Frame | Answered) -> None:
         if cause := self._causes.get(session) or self._causes.get(socket):
+            if cause.reply and not cause.after:
+                cause.pause = self._now - cause.replied_at
             (cause.after if cause.reply else cause.before).append(step)

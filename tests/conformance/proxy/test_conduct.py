@@ -77,6 +77,16 @@ def after_truncated(server, proxy, broken):
         client.call("prompt.submit", session_id=session, text="Hi")
 
 
+def after_truncated_with_the_dashboard(server, proxy, broken):
+    with gateway_client(proxy.gateway_url) as client:
+        made = client.call("session.create")
+        server.fault("session.events.since", overflow_replay="before")
+        latest = client.call("session.events.since", session_id=made["session_id"], last_seen=1)["latest_seq"]
+        if not broken:
+            httpx.get(f"{proxy.url}/api/sessions/{made['stored_session_id']}/messages", verify=False)
+        client.call("session.events.since", session_id=made["session_id"], last_seen=latest)
+
+
 def after_a_new_epoch(server, proxy, broken):
     with gateway_client(proxy.gateway_url) as client:
         made = client.call("session.create")
@@ -111,6 +121,7 @@ CLIENTS = {
     stored_for_live: "session-id",
     live_for_stored: "session-id",
     after_truncated: "reload",
+    after_truncated_with_the_dashboard: "reload",
     after_a_new_epoch: "reload",
     retry: "idempotency-key",
 }

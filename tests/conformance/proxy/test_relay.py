@@ -154,10 +154,10 @@ def test_memory_is_flat(tmp_path, record):
         flood() as (url, pass_frames),
         proxied(url, record=tmp_path / "r.jsonl" if record else None) as proxy,
     ):
-        pass_frames(proxy.gateway_url, 300)
+        pass_frames(proxy.url, 300)
         tracemalloc.start()
         try:
-            pass_frames(proxy.gateway_url, 3000, lambda: held.append(held_by_us()))
+            pass_frames(proxy.url, 3000, lambda: held.append(held_by_us()))
         finally:
             tracemalloc.stop()
     assert held[0] < 30_000  # ten bytes a frame
