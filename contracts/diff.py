@@ -24,7 +24,7 @@ _REMOVED: dict[Area, Tier] = {
     "server request": "if-read",
     "event": "if-read",
 }
-_RENAMED: dict[Area, Tier] = _REMOVED | {"operation": "compatible"}
+_RENAMED: dict[Area, Tier] = {**_REMOVED, "operation": "compatible"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +96,8 @@ def _table(
         elif name in added:
             yield area, name, "", Difference("", "added", "", "compatible")
         if name in old and (heir := renamed.get(name, name)) in new:
-            yield from ((area, name, part, item) for part, item in compare(old[name], new[heir]))
+            for part, item in compare(old[name], new[heir]):
+                yield area, name, part, item
 
 
 def _route(_name: str, operation: Operation) -> str:

@@ -28,14 +28,14 @@ def shipped(release: str) -> Contracts:
     if release == RELEASES[0]:
         return pinned()
     earlier, changes = shipped(RELEASES[RELEASES.index(release) - 1]), read_pinned(release)
-    catalog = earlier.documents["gateway"]
+    catalog: dict[str, Any] = earlier.documents["gateway"]
     merged = {
         section: {name: entry for name, entry in sorted((entries | changes[section]).items()) if entry}
         for section, entries in entries_by_name(catalog).items()
     }
     version = {"version": release.removeprefix("hermes-")}
-    catalog = catalog | {section: list(merged[section].values()) for section in _LISTS}
-    catalog |= {"info": catalog["info"] | version, "components": {"schemas": merged["schemas"]}}
+    catalog = {**catalog, "info": catalog["info"] | version, "components": {"schemas": merged["schemas"]}}
+    catalog |= {section: list(merged[section].values()) for section in _LISTS}
     sources = [
         replace(source, sha256=changes["sha256"], **version) if source.name == "gateway" else source
         for source in earlier.sources

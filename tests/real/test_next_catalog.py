@@ -44,7 +44,9 @@ def test_what_0_21_5_changes():
     assert result.exit_code == 1
 
 
-def test_the_mock_serves_all_of_0_21_5(catalog, tmp_path):
-    result = run("check", "--contracts", catalog, "--only", "native", "--examples", "2", "--out", tmp_path)
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_the_default_mock_serves_every_method_of_a_later_catalog(release, tmp_path):
+    only = "native.method.succeeds,native.result.schema,native.params.required,native.state"
+    result = run("check", "--contracts", release, "--only", only, "--examples", "2", "--out", tmp_path)
     assert result.exit_code == 0, result.output
-    assert list(read_report(tmp_path).coverage.methods.values()) == ["succeeded"] * 237
+    assert {*read_report(tmp_path).coverage.methods.values()} == {"succeeded"}

@@ -1,10 +1,13 @@
-"""The fields that Hermes 0.21.5 adds to the results of older methods."""
+"""The fields that Hermes 0.21.5 adds to the results of older methods, and its one new crash."""
+
+from collections.abc import Callable
 
 from ...gateway.messages import Json
 from ...gateway.methods.onboarding import SETUP_PROFILE
 from ...gateway.rpc.call import MethodCall
 from ..amending import add_fields
-from . import PERSONALITY
+from ..hermes_0_21_4.protocol import null_cols_crashes
+from . import PERSONALITY, departure
 
 FROM_CONFIG = {"source": "config", "plugin": None}
 PLUGIN = {"servers": [], "settings_schema": []}
@@ -23,6 +26,12 @@ def _toggled(_call: MethodCall, result: Json) -> Json:
 
 def _role(_call: MethodCall, row: Json) -> Json:
     return {"role": "setup" if row["name"] == SETUP_PROFILE else None}
+
+
+@departure("null-cols-crashes-a-branch", of="session.branch_stored", suite="none")
+def null_cols_crashes_a_branch(inner: Callable[[MethodCall], Json], call: MethodCall) -> Json:
+    """`session.branch_stored` crashes on the same `cols` as `session.create`."""
+    return null_cols_crashes(inner, call)
 
 
 add_fields(PERSONALITY, "profile-roles", {"profiles.list": {"profiles": _role}})

@@ -4,10 +4,13 @@ from itertools import combinations, product
 
 import pytest
 
+from hermes_testkit.contracts import RELEASES
 from hermes_testkit.mocks.personalities import BUILT_IN
 from tests.mocks.core.combinations import ADAPTERS, check_combination
 
-VALUES = tuple(BUILT_IN), ("pinned", "changed"), ("memory", "sqlite"), tuple(ADAPTERS)
+# The later releases have catalogs of their own, which tests/mocks/gateway/test_releases.py covers.
+ON_PINNED = tuple(name for name in BUILT_IN if name not in RELEASES[1:])
+VALUES = ON_PINNED, ("pinned", "changed"), ("memory", "sqlite"), tuple(ADAPTERS)
 ROWS = [
     ("contract", "pinned", "sqlite", "server"),
     ("edith-0.4", "changed", "memory", "server"),
