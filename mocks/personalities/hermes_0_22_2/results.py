@@ -17,6 +17,15 @@ def _lineage(_call: MethodCall, row: Json) -> Json:
     return {"_branched_from": row["parent_session_id"], "_reset_from": None}
 
 
+def _live_count(_call: MethodCall, row: Json) -> Json:
+    return {"live_message_count": row["message_count"]}
+
+
+def _listed(call: MethodCall, row: Json) -> Json:
+    """Only a row that was found by its title has a live count."""
+    return {"_lineage_root_id": None} | (_live_count(call, row) if "resolved_id" in row else {})
+
+
 add_fields(
     PERSONALITY,
     "results-of-0-22-2",
@@ -26,7 +35,7 @@ add_fields(
         "client.capabilities": {"": {"declines_not_shown": True}},
         "profiles.list": {
             "": {"install_id": INSTALL_ID},
-            "profiles.last_session": lambda _, row: {"live_message_count": row["message_count"]},
+            "profiles.last_session": _live_count,
         },
         "projects.project_sessions": {
             "project.previewSessions": _lineage,
@@ -34,7 +43,7 @@ add_fields(
         },
         "projects.tree": {"projects.previewSessions": _lineage, "projects.repos.groups.sessions": _lineage},
         "session.close": {"": {"messages": []}},
-        "session.list": {"sessions": {"_lineage_root_id": None}},
+        "session.list": {"sessions": _listed},
         "setup.runtime_check": {"": lambda _, result: {"free_tier_route": False} if result["ok"] else {}},
     },
 )

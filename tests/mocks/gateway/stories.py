@@ -84,9 +84,9 @@ async def connected(**settings):
         yield Client(mock.gateway)
 
 
-async def tell(story, *, with_cause):
+async def tell(story, *, with_cause, **settings):
     """The probe's answer as text, and the methods that the cause and the probe called."""
-    async with connected(defects=["equipped-host"]) as client:
+    async with connected(defects=["equipped-host"], **settings) as client:
         await client.play(*story.given)
         client.called.clear()
         if with_cause:
