@@ -383,7 +383,7 @@ async def model_401(stage):
 
 @scenario
 async def model_500(stage):
-    await stage.start([{"error": 500}])
+    await stage.start([{"error": 500, "times": 4}])  # 0.22.2 also tries once without streaming
     await stage.peer.end_of_turn()
 
 
