@@ -27,6 +27,7 @@ class Lender:
         self._factory, self._make, self._restore, self._most = factory, make, restore, most
         self._free: list[Resource] = []
         self._out: Counter[Scope] = Counter()
+        factory.target.state.policy.quota.idle.append(self._give_up_one)
 
     async def borrow(self) -> Resource:
         """Return an object that no other case is using. Shared work keeps its own for the whole run."""
@@ -54,6 +55,11 @@ class Lender:
         if self._free:
             return (resource := self._free.pop())
         return (resource := await target.once(lambda _: self._make(), key=object()))
+
+    async def _give_up_one(self) -> bool:
+        if had_one := bool(self._free):
+            await self._factory.remove(self._free.pop())
+        return had_one
 
     async def _is_fit(self, resource: Resource, scope: Scope) -> bool:
         entry = self._factory.target.state.ledger.get(resource.id, resource.kind)

@@ -1,7 +1,7 @@
 """Which runtimes a run may start, and how many at once."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -24,6 +24,7 @@ class Quota:
         self.guard = guard
         self.ledger = guard.ledger
         self.starting = 0  # runtimes asked for by requests still in flight
+        self.idle: list[Callable[[], Awaitable[bool]]] = []  # each removes an unused runtime, if it has one
         self._holders: set[Scope | None] = set()
         self._waiting: set[Scope | None] = set()
 
@@ -35,6 +36,8 @@ class Quota:
                 count = admit()
                 break
             except NoRoom:
+                if any([await give_up() for give_up in self.idle]):
+                    continue
                 if not self._holders - self._waiting - {scope} or monotonic() > deadline:
                     raise
             self._waiting.add(scope)

@@ -1,5 +1,6 @@
 """What a run would do and what could remain of it, worked out from reads alone."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -11,6 +12,8 @@ from ..engine.selection import Selection
 from .open_target import reach
 from .run import TargetRunner
 
+# From a whole default run on the mock, to which a test holds them.
+REQUESTS_A_CASE, JOBS_A_CASE, MOST_INSTANCES = 5.8, 0.13, 40
 _ONLY_WHERE = {
     "write": "only on runtimes that the run starts, and on its own doubles",
     "junk": "not sent, since the owner has other objects",
@@ -37,6 +40,7 @@ def _scope(target: Target, selection: Selection) -> Iterator[str]:
     if options.is_gateway:
         yield "It would create sessions of its own there, and touch no other."
         return
+    yield _load(selection)
     yield f"It would spare the {len(target.state.guard.existing)} objects that are there now."
     yield "It would create and delete pools, leases, recipes, tool bundles and MCP server records,"
     yield "and external instances on its own doubles, each marked with the run's id."
@@ -44,6 +48,16 @@ def _scope(target: Target, selection: Selection) -> Iterator[str]:
         yield f"It would open sessions on instance {options.instance}, and not stop, patch or delete it."
     kinds = ", ".join(f"{kind} ({value})" if value else kind for kind, value in options.runtimes.items())
     yield f"Runtimes: {kinds}; at most {options.max_runtimes} at once." if kinds else "Runtimes: none."
+
+
+def _load(selection: Selection) -> str:
+    """Estimate the load from the cases: they average out over any but the smallest selections."""
+    cases = sum(case.check.applies_to == "control-plane" for case in selection.cases)
+    requests, jobs = (math.ceil(cases * each) for each in (REQUESTS_A_CASE, JOBS_A_CASE))
+    return (
+        f"Expect about {max(round(requests, -2), 100):,} requests and {jobs + 1} provisioning jobs, "
+        f"with at most {min(jobs + 1, MOST_INSTANCES)} instances at once; fewer where checks are excluded."
+    )
 
 
 def _effects(target: Target) -> Iterator[str]:

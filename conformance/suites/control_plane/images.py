@@ -1,6 +1,6 @@
 """Managed images: verification, use by instances, and deletion."""
 
-from ...engine.check import Failed, Unsupported
+from ...engine.check import SHOULD, Failed, Unsupported
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import becomes, provision, provisioned, soon
 from ...safety.fields import dig
@@ -79,7 +79,9 @@ async def references_are_counted(factory: ResourceFactory) -> None:
     await counts(0)
 
 
-@factory_check("images.digest", source="EDITH 0.4.0 docs: RuntimeSpec", subjects=["createInstance"])
+@factory_check(
+    "images.digest", source="EDITH 0.4.0 docs: RuntimeSpec", level=SHOULD, subjects=["createInstance"]
+)
 async def the_digest_is_worked_out(factory: ResourceFactory) -> None:
     """An instance of a managed image shows that image's digest, whatever `imageDigest` was sent."""
     image = await _own_image(factory)

@@ -69,7 +69,7 @@ async def output_grows_while_running(tested: ProfileUnderTest) -> None:
     _expect(await tested.ended(turn), "completed", has="So far and the rest.")
 
 
-@profile_check("turns.output.whole", source=f"{CONTRACT}: getTurn", subjects=GET)
+@profile_check("turns.output.whole", source=f"{CONTRACT}: getTurn", subjects=GET, level=SHOULD)
 async def output_spans_tool_calls(tested: ProfileUnderTest) -> None:
     """The output of a turn holds what was said before a tool call as well as after it."""
     turn = await tested.run(

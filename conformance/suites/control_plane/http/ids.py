@@ -201,6 +201,8 @@ async def unknown_ids_in_bodies_are_handled(target: Target, id: str) -> None:
             with keep_going():
                 reply = await probe(factory, template)
                 given_up = reply.get("status") in ("failed", "pending") or declined_in_band(reply)
-                if not reply.ok or (id in _NEED_THEIR_REFERENCES and not given_up):
+                # No sentence says that a tool call depends on the session that it names.
+                is_needed = id in _NEED_THEIR_REFERENCES and not case.endswith("target.sessionId")
+                if not reply.ok or (is_needed and not given_up):
                     findings.unless_refused(reply, "an id in the body names nothing", case)
                 await factory.undo(template, reply)

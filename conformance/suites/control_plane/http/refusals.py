@@ -19,7 +19,7 @@ _EFFECT, _EXPECTED = "a refused request took effect", "an error to leave everyth
 _UNKNOWN = object()
 # Valid by their schemas, and wrong in a way that a server may find only once it has started work.
 _LATE_REFUSALS: dict[str, list[Any]] = {
-    "createPool": [{"desiredSize": 2, "maximumSize": 1}],
+    "createPool": [{"desiredSize": 2, "maximumSize": 1}, {"desiredSize": 1, "template": {}}],
     "updatePool": [{"desiredSize": 3, "maximumSize": 2, "strategy": "random"}, {"strategy": "custom"}],
     "acquireInstanceLease": [{"profile": {"profileId": "<unknown id>"}}, {"profile": {"name": "a.b"}}],
     "createProfile": [{"cloneFrom": "<unknown id>"}],

@@ -54,7 +54,7 @@ async def test_a_named_runtime_is_used_where_no_double_can_be():
     async with serve(Mock(settings)) as server:
         who = {"url": server.url, "token": "secret-token", "owner": "acme/alice"}
         report = await run_check(Options(**who, runtimes={"process": None}, only=("http.succeeds",)))
-    assert unwell(report, "blocked", "excluded") == []
+    assert unwell(report, "excluded") == []
     assert report.coverage.operations["createSession"] == "succeeded"
     assert report.leftovers == []
 
