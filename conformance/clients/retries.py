@@ -44,7 +44,11 @@ class Retries:
             return await self._after_limit(retry_after(headers))
         if status < 500 or status == 501:
             return False
+        if status == 500 and self.subject in self.state.crashing:
+            return False
         was_down = await self.availability.was_down(self._sent_at)
+        if status == 500 and not was_down:
+            self.state.crashing.add(self.subject)
         if status not in UNAVAILABLE:
             return False
         if was_down:

@@ -67,6 +67,7 @@ class RunState:
 
         self.stopped = ""  # why the target is taken to be gone
         self.silences, self.timeouts = SilenceCounter(), SilenceCounter(MAX_TIMEOUTS)
+        self.crashing: set[str] = set()  # operations that have given a 500 while the target was up
         self.has_written = False
         self.lost_replies: list[tuple[OperationRequest, float]] = []  # each with the time of its loss
         self.on_success: Callable[[OperationRequest, Any], None] = lambda call, document: None

@@ -65,7 +65,7 @@ class ResourceFactory(ResourceReader):
     @cached_property
     def dialled_instances(self) -> Lender:
         """Lends instances to checks that look at a double, or script it."""
-        return Lender(self, partial(self.fresh, "instance"), restoring.double, most=6)
+        return Lender(self, partial(self.fresh, "instance"), restoring.double, most=5)
 
     @cached_property
     def spare_instances(self) -> Lender:

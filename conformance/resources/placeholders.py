@@ -47,7 +47,8 @@ async def filled(factory: "ResourceFactory", value: Any, subject: Resource | Non
         case "<repository>":
             return target.allow_literal(f"{target.options.image_repository or NO_HOST}/{target.run_id}")
         case "<revision>" if subject:
-            return str((await factory.read(subject)).get("revision"))
+            read = factory.kinds[subject.kind].read or ""  # unjudged, since the object may hold junk
+            return str((await factory.http.housekeeping().call(read, subject.path)).need().get("revision"))
         case "<stored session>" if subject:
             session = await factory.fresh("session", subject)
             await factory.close(session)

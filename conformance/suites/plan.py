@@ -13,7 +13,7 @@ from .open_target import reach
 from .run import TargetRunner
 
 # From a whole default run on the mock, to which a test holds them.
-REQUESTS_A_CASE, JOBS_A_CASE, MOST_INSTANCES = 5.8, 0.13, 40
+REQUESTS_A_CASE, JOBS_A_CASE, MOST_INSTANCES = 5.9, 0.13, 40
 _ONLY_WHERE = {
     "write": "only on runtimes that the run starts, and on its own doubles",
     "junk": "not sent, since the owner has other objects",

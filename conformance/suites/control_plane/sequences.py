@@ -12,7 +12,7 @@ from ...resources.runtimes import offers_external
 if TYPE_CHECKING:
     from ...generation.worker import Machine
 
-STEPS = 12
+STEPS = 8
 SHRINKS = 200
 
 

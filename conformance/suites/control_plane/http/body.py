@@ -1,5 +1,6 @@
 """Bodies that break the contract are refused, and edge values in them cause no server error."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,8 +22,8 @@ from .junk import JUNK, Junk, has_json_body
 
 _TEXT_FIELDS = 2  # the same code stores them all
 TEXTS = {"a NUL character": "a\0b", "20,000 characters": "é" * 20_000}
-# A server that lets this many nested violations of one kind through has shown enough.
-_ENOUGH = 3
+# These hold the schema of a runtime, whose deepest types the two ways to make an instance try.
+_SHALLOW_TYPES = {"updateInstance": 2, "createPool": 3}
 _CAUSES = {
     "required": "a required field is missing",
     "type": "a value has the wrong type",
@@ -46,9 +47,9 @@ async def invalid_bodies_are_refused(target: Target, id: str) -> None:
     with Findings() as findings:
         for violation in junk.violations():
             cause = _CAUSES.get(violation.keyword, _OUT_OF_BOUNDS)
-            if findings.count(cause) >= (1 if junk.is_costly else _ENOUGH) and (
-                junk.is_costly or violation.depth > 1
-            ):
+            if findings.count(cause) and (junk.is_costly or violation.depth > 1):  # it has shown enough
+                continue
+            if violation.keyword == "type" and violation.depth > _SHALLOW_TYPES.get(id, violation.depth):
                 continue
             with keep_going():
                 body = (await junk.factory.fill(junk.template.but(body=violation.value))).body
@@ -75,16 +76,18 @@ def _malformed(template: RequestTemplate) -> Iterator[tuple[str, str, bytes]]:
 async def malformed_bodies_are_refused(target: Target, id: str) -> None:
     """A body that is missing, is not JSON, is not UTF-8 or is not an object is refused."""
     junk = await Junk.start(target, id)
+    shown: Counter[str] = Counter()
     with Findings() as findings:
         for cause, case, raw in _malformed(junk.template):
             if junk.spare_runtime and junk.factory.creates(junk.template) and raw not in _NEVER_AN_OBJECT:
                 leave_out(case, Unsafe("it could be read as asking for an instance with no runtime"))
                 continue
-            if junk.is_costly and findings.count(cause):
+            if shown[cause] >= (1 if junk.is_costly else 2):
                 continue
             with keep_going():
                 if not declined_in_band(reply := await junk.send(raw=raw)):
                     findings.unless_refused(reply, cause, case)
+                    shown[cause] += not reply.refused
 
 
 def _edge_bodies(junk: Junk) -> Iterator[tuple[str, str, Any]]:
@@ -109,6 +112,7 @@ def _edge_bodies(junk: Junk) -> Iterator[tuple[str, str, Any]]:
     ]:
         for what, text in texts.items():
             yield what, f"{what} in {spot.field}", spot.put(text)
+        texts = {what: text for what, text in texts.items() if len(text) < 100}  # one long text will do
     optional = [
         spot for spot in spots if len(spot.path) == 1 and spot.field not in template.operation.body.required
     ]

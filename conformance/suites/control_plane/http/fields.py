@@ -66,7 +66,13 @@ async def server_owned_fields_cannot_be_set(target: Target, id: str) -> None:
 async def _forge(junk: Junk, fields: dict[str, Any], findings: Findings) -> None:
     factory, template = junk.factory, junk.template.but(body=junk.template.body | fields)
     before = (
-        dict(await factory.read(template.subject))
+        (
+            await factory.http.housekeeping().call(
+                factory.kinds[template.subject.kind].read or "", template.path
+            )
+        )
+        .need()
+        .json
         if is_update(template.operation) and template.subject
         else None
     )

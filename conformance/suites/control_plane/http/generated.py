@@ -53,12 +53,12 @@ def _part(factory: ResourceFactory, template: RequestTemplate) -> Schema:
     return part
 
 
-def _effort(target: Target, id: str, shrinks: int) -> dict[str, int]:
+def _effort(target: Target, id: str, *, valid: bool) -> dict[str, int]:
     """Return how many examples to send, and to shrink with. Fewer where each may be a provisioning job."""
     examples = target.options.examples
     if id in INSTANCE_MAKERS:
-        return {"examples": max(examples // 4, 2), "shrinks": 0}
-    return {"examples": examples, "shrinks": shrinks}
+        return {"examples": max(examples // 4, 2) if valid else examples, "shrinks": 0}
+    return {"examples": examples, "shrinks": 40 if valid else 4}
 
 
 def _with_valid_input(contracts: Contracts) -> list[str]:
@@ -71,8 +71,8 @@ async def generated_valid_requests_are_handled(target: Target, id: str) -> None:
     from ....generation.fuzzing import fuzzed_parts
     from ....generation.worker import for_all
 
+    await confirm(await ResourceFactory.of(target), id)
     factory, plain = await working(target, id)
-    await confirm(factory, id)
     query = _fuzzable_query(plain.operation)
     part, readable = query or _part(factory, plain), id in readable_writes(target.contracts)
 
@@ -89,7 +89,7 @@ async def generated_valid_requests_are_handled(target: Target, id: str) -> None:
             await factory.undo(template, reply)
 
     strategy = fuzzed_parts(part, valid=True)
-    await for_all(strategy, handled, seed=target.seed, **_effort(target, id, shrinks=40))
+    await for_all(strategy, handled, seed=target.seed, **_effort(target, id, valid=True))
 
 
 @check("http.generated.invalid", source=CONTRACT, each=where(_has_fuzzable_body), **JUNK)
@@ -113,7 +113,7 @@ async def generated_invalid_requests_are_refused(target: Target, id: str) -> Non
                 reply.require(reply.refused, f"a refusal (4xx): {problems[0]}", cause=cause)
 
     strategy = fuzzed_parts(part, valid=False)
-    await for_all(strategy, refused, seed=target.seed, **_effort(target, id, shrinks=15))
+    await for_all(strategy, refused, seed=target.seed, **_effort(target, id, valid=False))
 
 
 def _has_null(value: Any) -> bool:

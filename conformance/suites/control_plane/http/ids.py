@@ -36,6 +36,10 @@ _NEIGHBOURS = {
     "bundle": ("server", "recipe"),
     "server": ("bundle", "recipe"),
     "build": ("job", "recipe", "image"),
+    "binding": ("bundle", "server"),
+    "recipe": ("build", "image", "bundle"),
+    "image": ("build", "recipe"),
+    "login": ("job", "session"),
 }
 _ODD_ENDINGS = {"a NUL character": "\0", "quotes and accents": "é'\"%", "2,000 characters": "x" * 2000}
 
@@ -62,7 +66,8 @@ async def unknown_ids_are_refused(target: Target, id: str) -> None:
             if numeric:
                 ids[f"a huge {name}"] = "9" * 20
             elif name == names[-1]:  # a parent gets these in its own operations
-                ids |= {f"{what} in {name}": target.unknown_id() + end for what, end in _ODD_ENDINGS.items()}
+                endings = list(_ODD_ENDINGS.items())[: None if plain.operation.method == "GET" else 1]
+                ids |= {f"{what} in {name}": target.unknown_id() + end for what, end in endings}
             for case, value in ids.items():
                 template = plain.with_parameter(name, value)
                 with keep_going():
@@ -87,9 +92,9 @@ async def a_list_needs_its_parent(target: Target, id: str) -> None:
 
 
 def _decoys_for(factory: ResourceFactory, operation: Operation, kind: str) -> tuple[str, ...]:
-    """Return every kind for the read and delete of an object. Its other operations get the likeliest."""
+    """Return every kind for the read of an object. Its other operations get the likeliest."""
     known = factory.kinds.get(kind)
-    if not known or not known.read or operation.id in (known.read, known.delete):
+    if not known or not known.read or operation.id == known.read:
         return _DECOYS
     return tuple(other for other in _DECOYS if other != kind and other in _NEIGHBOURS.get(kind, _DECOYS))
 
@@ -145,6 +150,8 @@ async def only_the_path_names_the_object(target: Target, id: str) -> None:
                 leave_out(f"the {name}", Unsafe("it is not the run's own"))
                 continue
             for place in ("query",) if plain.operation.method == "GET" else ("query", "body"):
+                if findings.count(cause := f"the {place} overrides the path"):
+                    continue
                 case = f"an unknown {name} with a real one in the {place}"
                 real, blind = {name: plain.path[name]}, plain.with_parameter(name, target.unknown_id())
                 template = (
@@ -154,7 +161,7 @@ async def only_the_path_names_the_object(target: Target, id: str) -> None:
                     if reply := await hit(factory, template, spared=plain.subject):
                         if plain.operation.method != "DELETE" and await hit(factory, blind, spared=None):
                             raise Blocked("an unknown one is not refused")  # that is another check's finding
-                        findings.unless_refused(reply, f"the {place} overrides the path", case)
+                        findings.unless_refused(reply, cause, case)
                         if not await is_intact(factory, plain):
                             plain = await factory.request(id)
                     tried = True

@@ -17,6 +17,7 @@ from .junk import JUNK, Junk, has_json_body
 _SHALLOW_VIOLATIONS = 10
 _EFFECT, _EXPECTED = "a refused request took effect", "an error to leave everything as it was"
 _UNKNOWN = object()
+_LATE = "the fields"
 # Valid by their schemas, and wrong in a way that a server may find only once it has started work.
 _LATE_REFUSALS: dict[str, list[Any]] = {
     "createPool": [{"desiredSize": 2, "maximumSize": 1}, {"desiredSize": 1, "template": {}}],
@@ -43,8 +44,7 @@ def _cases(junk: Junk) -> list[tuple[str, dict[str, Any]]]:
     by_field = {violation.field: violation for violation in junk.violations()}
     cases = [(str(found), {"body": found.value}) for found in list(by_field.values())[:_SHALLOW_VIOLATIONS]]
     cases += [
-        (f"the fields {late}", {"body": template.body | late})
-        for late in _LATE_REFUSALS.get(operation.id, ())
+        (f"{_LATE} {late}", {"body": template.body | late}) for late in _LATE_REFUSALS.get(operation.id, ())
     ]
     for name, case, text in parameter_cases(operation, junk.factory.target.run_id):
         cases.append((case, {"headers": template.with_parameter(name, text).headers}))
@@ -57,11 +57,12 @@ def _cases(junk: Junk) -> list[tuple[str, dict[str, Any]]]:
 async def a_refused_request_has_no_effect(target: Target, id: str) -> None:
     """A write that is answered with an error stores nothing, changes nothing and holds nothing."""
     junk = await Junk.start(target, id)
-    factory, tried, accepted = junk.factory, False, False
+    factory, tried, accepted = junk.factory, False, 0
     before, refused = _UNKNOWN, {}  # the second by the name in the request
     with Findings() as findings:
         for case, changes in _cases(junk):
-            if junk.is_costly and accepted and "body" in changes:
+            # A server that takes invalid bodies gives no refusal to look at.
+            if accepted >= (1 if junk.is_costly else 2) and "body" in changes and not case.startswith(_LATE):
                 continue
             with if_possible(case):
                 template = await factory.fill(junk.template.but(**changes))
@@ -69,7 +70,7 @@ async def a_refused_request_has_no_effect(target: Target, id: str) -> None:
                     before = await _traces(factory, template)
                 reply = await probe(factory, template, junk=True)
                 await discard(factory, template, reply)
-                tried, accepted = True, accepted or reply.ok
+                tried, accepted = True, accepted + reply.ok
                 if name:
                     refused |= {} if reply.ok else {name: (reply, case)}
                 elif reply.ok or await _traces(factory, template) != before:

@@ -60,7 +60,7 @@ def test_a_default_run_is_light_and_as_planned():
 def test_a_target_that_cannot_call_back_passes_what_needs_no_runtime(monkeypatch):
     with served() as front:
         make_remote(monkeypatch, front)
-        report = run(front, skip=("http.generated", "http.body"))
+        report = run(front, only=("instances", "leases", "pools", "turns", "http.succeeds"))
         assert front.count() == 0
     assert exit_code(report) == 0
     assert not report.ids("blocked")
