@@ -9,7 +9,7 @@ from ...contracts import Contracts, Operation
 from ...contracts.sse import ServerSentEvent
 from ...mocks.controls.client_conduct import ConnectionConduct, as_object
 from ...mocks.controls.client_rules import ClientViolations
-from ...mocks.controls.recording import Recorder
+from ...mocks.controls.recording import RecordingWriter
 from ...mocks.core.messages import Request
 from ...mocks.core.routing import Router
 from ...reports import Redactor
@@ -61,7 +61,9 @@ class _Stream:
 class Judge:
     """The `Watcher` of a proxy. What it learns goes to `results`, `client` and the `recorder`."""
 
-    def __init__(self, contracts: Contracts, results: Results, recorder: Recorder | None = None) -> None:
+    def __init__(
+        self, contracts: Contracts, results: Results, recorder: RecordingWriter | None = None
+    ) -> None:
         self.contracts, self.results, self.recorder = contracts, results, recorder
         self.client = ClientViolations(contracts)
         self.redactor = Redactor()

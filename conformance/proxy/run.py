@@ -11,7 +11,7 @@ from ...contracts import Contracts, InputError
 from ...mocks.adapters.server import address, allow_many_files, bind
 from ...mocks.controls.client_report import NO_CALL, depths_of
 from ...mocks.controls.client_rules import RULES, read_waivers
-from ...mocks.controls.recording import Recorder
+from ...mocks.controls.recording import RecordingWriter
 from ...reports import TargetInfo
 from ..clients import http_invariants, rpc_invariants
 from ..engine.check import Case, Check, Failed, Suite, checks_in, invariant
@@ -91,7 +91,7 @@ class ProxyRunner(Runner[Judge]):
         async with AsyncExitStack() as stack:
             listener = stack.enter_context(bind("127.0.0.1", self.options.port))
             self.url = address(listener)
-            recorder = stack.enter_context(closing(Recorder(record))) if record else None
+            recorder = stack.enter_context(closing(RecordingWriter(record))) if record else None
             judge = Judge(self.contracts, results, recorder)
             judge.client.waived = self._waived
             judge.client.on_found = lambda found: self._tell(

@@ -11,6 +11,7 @@ from .client_conduct import Conduct, ConnectionConduct, as_object
 from .journal import parsed
 
 MAX_VIOLATIONS = 1000
+_POOL_IS_BUSY = ("acquireInstanceLease", 503)  # an ordinary refusal, after which a new key is right
 Waiver = tuple[str, str | None]  # a rule, and the one subject for which it is waived
 
 
@@ -150,7 +151,8 @@ class ClientViolations:
             self._request(operation, request, path_params)
         if key := request.headers.get("idempotency-key"):
             sent = hash((request.path, request.query_string, request.bearer, request.body))
-            self.conduct.keyed(operation.id, sent, key, settled=status is not None and status < 500)
+            settled = status is not None and (status < 500 or (operation.id, status) == _POOL_IS_BUSY)
+            self.conduct.keyed(operation.id, sent, key, settled=settled)
 
     def relayed_call(self, request: Request) -> str | None:
         """Judge the native call in the body of `invokeHermesRpc`, and return its method."""

@@ -131,7 +131,7 @@ class Masker(Redactor):
         return [self._without_maps(child) for child in value] if isinstance(value, list) else value
 
 
-class Recorder:
+class RecordingWriter:
     """Writes a new recording, a line at a time. If writing fails, it stops and `failure` says why."""
 
     def __init__(self, path: Path) -> None:

@@ -145,6 +145,16 @@ def test_a_rule_catches_only_the_broken_client(hermes_server, client, broken):
     hermes_server.assert_no_violations()
 
 
+def test_asking_a_busy_pool_again_is_no_retry(hermes_mock):
+    client = hermes_mock.client()
+    pool = client.post(
+        "/v1/pools", json={"name": "a", "template": {"runtime": {"kind": "process"}}, "minimumSize": 1}
+    )
+    path = f"/v1/pools/{pool.json()['id']}/leases"
+    replies = [client.post(path, json={}, headers={"Idempotency-Key": f"key-000{n}"}) for n in range(3)]
+    assert ([reply.status_code for reply in replies], hermes_mock.advice()) == ([201, 503, 503], [])
+
+
 def test_advice_can_be_waived(hermes_server):
     hermes_server.waive("session-id", "session.history")
     with proxied(hermes_server.url, waive=("Session-ID:session.history",)) as proxy:

@@ -4,8 +4,11 @@ import gc
 import gzip
 import random
 import socket
+import ssl
+import subprocess
 import threading
 import tracemalloc
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -180,6 +183,28 @@ def test_a_target_that_is_down_gives_502_and_no_finding():
             assert httpx.get(f"{proxy.url}/v1/pools").status_code == 502
     assert "cannot be reached" in proxy.lines[1]
     assert (proxy.report.failed, exit_code(proxy.report)) == (set(), 3)
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_an_https_target_is_reached_only_if_it_is_trusted(tmp_path, trusted):
+    key, certificate = tmp_path / "key.pem", tmp_path / "ca.pem"
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    more = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*make.split(), *more], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+
+    def answer(connection):
+        with suppress(OSError), context.wrap_socket(connection, server_side=True) as secured:
+            secured.recv(9999)
+            secured.sendall(DIALOGUE[0][2])
+
+    ca_file = certificate if trusted else None
+    with raw_server(answer) as url, proxied(url.replace("http", "https"), ca_file=ca_file) as proxy:
+        reply = httpx.get(f"{proxy.url}/v1/pools")
+    assert (
+        reply.content == POOLS if trusted else (reply.status_code, "certificate" in reply.text) == (502, True)
+    )
 
 
 def test_only_requests_for_its_own_address_are_forwarded(hermes_server):

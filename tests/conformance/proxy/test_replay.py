@@ -8,7 +8,7 @@ import pytest
 
 from hermes_testkit.contracts import InputError, pinned
 from hermes_testkit.mocks import HermesServer
-from hermes_testkit.mocks.controls.recording import Masker, Recorder
+from hermes_testkit.mocks.controls.recording import Masker, RecordingWriter
 from hermes_testkit.mocks.controls.replay import Replayer
 from hermes_testkit.mocks.controls.replay_script import ReplayScript
 from tests.conformance.proxy.helpers import gateway_client, proxied
@@ -126,7 +126,7 @@ def test_a_masker_forgets_old_secrets_but_not_one_in_use():
 def test_a_file_is_never_overwritten(turn):
     before = turn[0].read_bytes()
     with pytest.raises(InputError, match="exists"):
-        Recorder(turn[0])
+        RecordingWriter(turn[0])
     assert turn[0].read_bytes() == before
 
 
