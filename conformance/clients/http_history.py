@@ -175,7 +175,7 @@ class HttpHistory:
         if reply.ok and call.operation.method == "POST":
             for id in (reply.get("id"), None if ids else reply.get("instanceId")):
                 if self._is_ours(id) and not call.junk:
-                    self._unread.setdefault((reply.sent.caller, id), reply)
+                    self._unread.setdefault((reply.sent.caller, str(id)), reply)
         if reply.ok and call.junk:  # what it then shows is the same fault as accepting it
             self._doomed.add(str(reply.get("id")))
         return is_alone or call.operation.method == "POST"

@@ -88,8 +88,14 @@ async def _of_pools(factory: ResourceFactory, operation: str) -> AsyncIterator[A
         await factory.remove(pool)
 
 
-_ATTEMPTS = dict.fromkeys(("createSession", "submitTurn", "actOnSession"), _of_sessions)
-_ATTEMPTS |= {"createToolBinding": _of_bindings, "createPool": _of_pools, "updatePool": _of_pools}
+_ATTEMPTS = {
+    "createSession": _of_sessions,
+    "submitTurn": _of_sessions,
+    "actOnSession": _of_sessions,
+    "createToolBinding": _of_bindings,
+    "createPool": _of_pools,
+    "updatePool": _of_pools,
+}
 
 
 @factory_check("features.optional", source="the operation's contract", level=SHOULD, each=lambda _: _ATTEMPTS)

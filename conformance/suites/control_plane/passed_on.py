@@ -5,6 +5,7 @@ from typing import Any
 from ...clients.http_response import HttpResponse
 from ...doubles.tool_host import TOOL
 from ...engine.check import SHOULD
+from ...engine.omissions import if_possible
 from ...resources import Resource, ResourceFactory
 from ...resources.bodies import BODIES
 from ...resources.profile_under_test import ProfileUnderTest
@@ -150,5 +151,6 @@ async def an_answer_is_to_its_request(factory: ResourceFactory, id: str) -> None
         is_own = reply.get("choices") not in answers and other not in reply.text
         reply.require(is_own, "an answer to this prompt", "that to another")
         answers.append(reply.get("choices"))
-    reply = (await factory.http.call(id, json=BODIES[id] | {"max_tokens": 16, "stream": True})).need()
-    reply.require(reply.media_type == "text/event-stream", "events, for `stream`", reply.media_type)
+    with if_possible("a streamed answer"):  # `inference.stream` reports a refusal
+        reply = (await factory.http.call(id, json=BODIES[id] | {"max_tokens": 16, "stream": True})).need()
+        reply.require(reply.media_type == "text/event-stream", "events, for `stream`", reply.media_type)
