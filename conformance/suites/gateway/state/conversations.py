@@ -7,7 +7,7 @@ from ....clients.gateway import RunSession
 from ..scripted import script, scripted_gateway
 from ..turns import STALL
 from .family import REFUSED, TEXT, Family, Read, StateModel, Step
-from .patterns import Is, Json, mentioning, of_length
+from .patterns import All, Is, Json, mentioning, of_length
 
 
 def _adds_up(breakdown: Json) -> bool:
@@ -30,7 +30,11 @@ class Conversations(StateModel):
             yield Read("session.history", session.ids, {"messages": self.messages[key]})
             calls = Is(f"at least {self.calls[key]}", lambda count, key=key: (count or 0) >= self.calls[key])
             yield Read("session.usage", session.ids, {"calls": calls if self.calls[key] else 0})
-            yield Read("session.context_breakdown", session.ids, Is("categories that add up", _adds_up))
+            talk = Is("with the conversation", lambda parts: "conversation" in str(parts))
+            shows = All(
+                Is("categories that add up", _adds_up), {"categories": talk} if self.calls[key] else {}
+            )
+            yield Read("session.context_breakdown", session.ids, shows)
 
     async def start_session(self, key: str) -> None:
         self.sessions[key], self.messages[key], self.calls[key] = (await self.new_session())[0], [], 0
@@ -76,6 +80,10 @@ class Conversations(StateModel):
         asked = await self.write(method, session.ids | {"text": script(answer)})
         await self.expect_event(event, session.id, {"task_id": asked["task_id"], "text": mentioning(answer)})
 
+    async def ask_once(self, answer: str) -> None:
+        params = {"instructions": "Answer briefly.", "input": script(answer)}
+        await self.write("llm.oneshot", params, {"text": answer})
+
     async def correct(self, key: str, method: str, status: str) -> None:
         """Correct a turn that hangs, see the correction where a returning client would, and interrupt."""
         session, prompt = self.sessions[key], script(*STALL)
@@ -115,7 +123,7 @@ FAMILY = Family(
     "Prompts, rewinds, corrections and side questions reach their own session, and leave what they say.",
     Conversations,
     methods="""prompt.submit prompt.btw prompt.background session.steer session.redirect session.interrupt
-        session.compress session.history session.usage session.context_breakdown""",
+        llm.oneshot session.compress session.history session.usage session.context_breakdown""",
     needs=("prompt.submit",),
     opening=[
         Step(Conversations.start_session, "a"),
@@ -134,6 +142,7 @@ FAMILY = Family(
         Step(Conversations.ask_aside, "b", "prompt.btw", "btw.complete", "Besides."),
         Step(Conversations.ask_aside, "a", "prompt.background", "background.complete", "Behind."),
         Step(Conversations.ask_aside, "b", "prompt.background", "background.complete", "Meanwhile."),
+        Step(Conversations.ask_once, "Once."),
         Step(Conversations.correct, "a", "session.redirect", "redirected"),
         Step(Conversations.correct, "b", "session.redirect", "redirected"),
         # Last, since Hermes plays a steer that an interrupted turn has not taken as a turn of its own.

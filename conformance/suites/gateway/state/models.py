@@ -4,15 +4,24 @@ from collections.abc import Iterator
 
 from ....engine.check import Unsupported
 from .family import REFUSED, Family, Read, StateModel, Step
-from .patterns import All, Is, Json, Rows
+from .patterns import EMPTY, All, Is, Json, Rows
 
-_SLUG = "deepseek"
+_SLUGS = ("deepseek", "xai")
+
+
+def _is_counted(row: Json) -> bool:
+    """Whether a provider has its models. Hermes lists at most 50 of them."""
+    return (
+        min(row.get("total_models") or 0, 50)
+        <= len(row.get("models") or ())
+        <= (row.get("total_models") or 0)
+    )
 
 
 def _is_consistent(options: Json) -> bool:
     rows = options.get("providers") or []
     current = [row for row in rows if row.get("is_current")]
-    return len(current) == 1 and all(row.get("total_models") == len(row.get("models") or ()) for row in rows)
+    return len(current) == 1 and all(map(_is_counted, rows))
 
 
 class Providers(StateModel):
@@ -20,29 +29,34 @@ class Providers(StateModel):
 
     async def open(self) -> None:
         rows = (await self.call("model.options", {})).need().rows("providers")
-        if any(row.get("slug") == _SLUG for row in rows):
-            raise Unsupported(f"{_SLUG} is in use, and its key would be lost")
+        unused = [slug for slug in _SLUGS if all(row.get("slug") != slug for row in rows)]
+        if not unused:
+            raise Unsupported(f"{' and '.join(_SLUGS)} are in use, and their keys would be lost")
+        self.slug = unused[0]
         self.has_key = False
 
     def reads(self) -> Iterator[Read]:
-        row = {_SLUG: {"authenticated": self.has_key, "is_current": False, "is_user_defined": False}}
-        usable = Rows("slug", row if self.has_key else {}, [f"'slug': '{_SLUG}'"])
+        row = {self.slug: {"authenticated": self.has_key, "is_current": False, "is_user_defined": False}}
+        usable = Rows("slug", row if self.has_key else {}, [f"'slug': '{self.slug}'"])
         consistent = Is("one current provider, and models as many as it says", _is_consistent)
         yield Read("model.options", {"include_unconfigured": False}, All({"providers": usable}, consistent))
         yield Read("model.options", {"include_unconfigured": True}, {"providers": Rows("slug", row)})
 
     async def save_key(self) -> None:
-        params = {"slug": _SLUG, "api_key": "not-a-key"}
+        params = {"slug": self.slug, "api_key": "not-a-key"}
         await self.refuse_unknown("model.save_key", params, "slug")
         await self.write("model.save_key", params | {"api_key": ""}, REFUSED)
-        self.undo.push_async_callback(self.call, "model.disconnect", {"slug": _SLUG})
-        row = {"slug": _SLUG, "authenticated": True, "is_current": False, "is_user_defined": False}
-        await self.write("model.save_key", params, {"provider": row})
+        self.undo.push_async_callback(self.call, "model.disconnect", {"slug": self.slug})
+        row = {"slug": self.slug, "authenticated": True, "is_current": False, "is_user_defined": False}
+        await self.write("model.save_key", params, {"provider": All(row, Is("counted", _is_counted))})
         self.has_key = True
+        shows = {"ok": True, "provider": self.slug, "free_tier": EMPTY}
+        self.expect(await self.call("setup.runtime_check", {"provider": self.slug}), shows)
+        self.expect(await self.call("setup.status", {}), {"provider_configured": True})
 
     async def disconnect(self) -> None:
         await self.refuse_unknown("model.disconnect", {}, "slug")
-        await self.write("model.disconnect", {"slug": _SLUG}, {"slug": _SLUG, "disconnected": True})
+        await self.write("model.disconnect", {"slug": self.slug}, {"slug": self.slug, "disconnected": True})
         self.has_key = False
 
 
@@ -50,7 +64,7 @@ FAMILY = Family(
     "models",
     "A provider is usable in the model picker from when its key is saved until it is disconnected.",
     Providers,
-    methods="model.save_key model.disconnect model.options",
+    methods="model.save_key model.disconnect model.options setup.status setup.runtime_check",
     needs=("model.options", "model.save_key", "model.disconnect"),
     opening=[Step(Providers.save_key)],
     steps=[Step(Providers.disconnect)],

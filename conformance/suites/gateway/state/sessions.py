@@ -164,21 +164,22 @@ class Sessions(StateModel):
         messages[index] = {"row_id": row_id, "display_metadata": shown}
         self.expect(await self.call("session.history", session.ids), {"messages": messages})
 
-    async def disconnect(self, key: str) -> None:
-        """Resume a closed session on a connection that then ends."""
-        session = existing(self.sessions, key)
+    async def disconnect(self, key: str | None = None) -> None:
+        """Resume a closed session, or create one, on a connection that then ends."""
         require_websocket(self.target)
         if self.client is None:
             raise Unsupported("the relay does not open")
+        method, params = "session.create", {"title": self.target.name("passing")}
+        if key:
+            method, params = "session.resume", {"session_id": existing(self.sessions, key).id}
         async with self.gateway.connect() as other:
-            resumed = await other.call(
-                "session.resume", {"session_id": session.id, "close_on_disconnect": True}
-            )
-        resumed.need()
+            opened = (await other.call(method, params | {"close_on_disconnect": True})).need()
+        if made := opened.created:
+            self.undo.push_async_callback(self.remove, *made)
         await self.target.poll(
             lambda: self.call("session.active_list", {}),
-            lambda listed: session.id not in str(listed.result),
-            "a session with close_on_disconnect to close with its connection",
+            lambda listed: all(row.get("id") != opened["session_id"] for row in listed.rows("sessions")),
+            f"close_on_disconnect of {method} to close the session with its connection",
             seconds=min(self.target.timeout, _BEFORE_REAPING),
         )
 
@@ -214,6 +215,10 @@ class Sessions(StateModel):
         shows = session.opened(omit=params.get("omit_messages", False)) | {"resumed": session.id}
         shows |= session.ids if session.live_id else {}
         answer = await self.write("session.resume", {"session_id": session.id} | params, shows)
+        if session.live_id:
+            await self.expect_same_info(
+                answer, RunSession(session.live_id, session.id, session.title), "info"
+            )
         session.live_id = answer["session_id"]
         self.remove_with_model(RunSession(answer["session_id"], session.id, session.title))
 
@@ -253,6 +258,7 @@ IN_DEFAULT_PROFILE = Family(
         Step(Sessions.resume, "c"),
         Step(Sessions.close, "b"),
         Step(Sessions.disconnect, "b"),
+        Step(Sessions.disconnect),
         Step(Sessions.delete, "b"),
     ],
     in_own_profile=False,

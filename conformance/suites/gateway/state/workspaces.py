@@ -14,7 +14,7 @@ from .patterns import EMPTY, All, Is, Json, Rows, equal_to, matches, of_length, 
 INSIDE, OUTSIDE = "/usr/lib", "/usr/bin"
 
 
-_PLAIN = {"archived": EMPTY, "pinned": EMPTY}
+_PLAIN = {"archived": EMPTY, "pinned": EMPTY, "unread": EMPTY}
 
 
 class Workspaces(StateModel):
@@ -33,15 +33,22 @@ class Workspaces(StateModel):
             yield Read("projects.discover_repos", {}, {"repos": self.rows("root", self.repos)})
         if not self.project_id:
             yield Read("projects.tree", {}, {"projects": self.rows("id", {})})
+            if self.profile:
+                yield Read("projects.for_cwd", {"cwd": INSIDE}, {"project": None})
             return
-        yield Read("projects.for_cwd", {"cwd": INSIDE}, {"cwd": INSIDE, "project": {"id": self.project_id}})
+        owner = {"id": self.project_id, "archived": False, "folders": [{"path": INSIDE, "is_primary": True}]}
+        yield Read("projects.for_cwd", {"cwd": INSIDE}, {"cwd": INSIDE, "project": owner})
         yield Read("projects.for_cwd", {"cwd": OUTSIDE}, {"cwd": OUTSIDE, "project": None})
         inside = [session for key, session in self.sessions.items() if self.folders[key] == INSIDE]
         rows = {
             session.stored_id: {"title": session.title, "cwd": INSIDE} | _PLAIN
             for session in reversed(inside)
         }
-        previews = {"sessionCount": len(inside), "previewSessions": self.rows("id", rows, ordered=True)}
+        previews = {
+            "repos": [{"groups": of_length(min(len(inside), 1))}],
+            "sessionCount": len(inside),
+            "previewSessions": self.rows("id", rows, ordered=True),
+        }
         ids = Is("the ids of its sessions", lambda ids: ids is None or sorted(ids) == sorted(rows))
         explicit = {"id": self.project_id, "isAuto": False, "isNoProject": False, "sessionIds": ids}
         scoped = All(*(with_name(id) for id in rows))
@@ -60,6 +67,7 @@ class Workspaces(StateModel):
             yield Read("session.activate", session.ids, {"info": {"cwd": self.folders[key]}})
 
     async def create_project(self) -> None:
+        await self.look()
         made = await self.write("projects.create", {"name": self.name, "folders": [INSIDE], "use": False})
         self.project_id = made["project"].get("id")
         self.undo.push_async_callback(self.call, "projects.delete", {"id": self.project_id})
