@@ -85,8 +85,11 @@ class StateModel(ABC):
         return answer
 
     async def refuse_unknown(self, method: str, params: Json, *keys: str, shows: Any = REFUSED) -> None:
-        """Fail unless a call is turned down when any one of these params names nothing."""
-        for key in keys:
+        """Fail unless a call is turned down when any one of these params names nothing.
+
+        The first comes again at the end, where a value kept from an earlier call would be a good one.
+        """
+        for key in (*keys, keys[0]) if len(keys) > 1 else keys:
             await self.write(method, params | {key: self.target.unknown_id()}, shows)
 
     async def expect_same_info(self, answer: RpcResponse, session: RunSession, *path: str) -> None:

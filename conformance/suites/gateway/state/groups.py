@@ -144,6 +144,7 @@ class Rooms(StateModel):
             shows = {"name": room.name, "members": room.members, "last_seq": count, "latest_seq": len(events)}
             self.expect(await self.call("groups.replica_state", room.ids), shows | {"authority": authority})
         await self.write("groups.promote", room.ids | {"confirm": False}, REFUSED)
+        await self.refuse_unknown("groups.promote", {"confirm": True}, "room_id")
         shows = {"authority_epoch": 2, "previous_epoch": 1, "previous_gateway_id": authority["gateway_id"]}
         shows |= {
             "authority_gateway_id": source.seen.get("authority_gateway_id"),

@@ -69,6 +69,7 @@ class McpServers(StateModel):
         )
         shows = All({"ok": True, "name": name, "server": server} | params, NO_SECRET)
         await self.write("mcp.servers.set_api_key", {"name": name, "value": ""} | params, REFUSED)
+        await self.refuse_unknown("mcp.servers.set_api_key", {"value": "not-a-secret"} | params, "name")
         await self.write("mcp.servers.set_api_key", {"name": name, "value": "not-a-secret"} | params, shows)
 
     async def remove_server(self, key: str) -> None:

@@ -44,7 +44,9 @@ class SignIns(StateModel):
 
     async def come_back(self, key: str, status: str, **params: str) -> None:
         given = self.flows[key] | {"state": self.states[key]} | params
-        await self.refuse_unknown("mcp.servers.oauth.callback", given, "state", shows={"ok": False})
+        await self.refuse_unknown(
+            "mcp.servers.oauth.callback", given, "name", "session_id", "state", shows={"ok": False}
+        )
         await self.write("mcp.servers.oauth.callback", given, {"ok": True})
         self.status[key] = status
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ....engine.check import Unsupported
 from .family import Family, Read, StateModel, Step
-from .patterns import All, Is, Json, Rows, equal_to
+from .patterns import All, Is, Json, Rows, Whole, equal_to
 
 _NOT_SWITCHED = 5026
 
@@ -38,6 +38,7 @@ class Plugins(StateModel):
             raise Unsupported("no bundled plugin is on")
         status = self.status[key] = "enabled" if enable else "disabled"
         shows = {"ok": True, "unchanged": unchanged, "plugin": {"key": key, "status": status}}
+        shows["plugin"] = Whole(shows["plugin"], self.rows_by_key[key])
         self.gateway.policy.require("external")  # Hermes 0.22 installs packages at each switch
         answer = await self.call("plugins.manage", {"action": "toggle", "key": key, "enable": enable})
         if answer.code == _NOT_SWITCHED:

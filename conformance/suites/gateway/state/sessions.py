@@ -163,6 +163,9 @@ class Sessions(StateModel):
         messages = [{}] * len(session.messages)
         messages[index] = {"row_id": row_id, "display_metadata": shown}
         self.expect(await self.call("session.history", session.ids), {"messages": messages})
+        by_id = session.ids | {"row_id": row_id, "emoji": None, "author": "agent"}
+        if "agent" not in reactions:  # so this changes nothing
+            await self.write("message.react", by_id, {"row_id": row_id, "reactions": rows})
 
     async def disconnect(self, key: str | None = None) -> None:
         """Resume a closed session, or create one, on a connection that then ends."""
