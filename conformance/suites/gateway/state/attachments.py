@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ....clients.gateway import RunSession
 from ..recipes import PIXEL
-from .family import TEXT, Family, Read, StateModel, Step
+from .family import TEXT, Family, Read, StateModel, StateStep
 from .patterns import Is, Json, mentioning
 
 _IMAGE = {"width": 1, "height": 1}
@@ -80,19 +80,19 @@ FAMILY = Family(
     methods="image.attach_bytes image.attach image.detach input.detect_drop file.attach paste.collapse",
     needs=("image.attach_bytes", "image.attach"),
     opening=[
-        Step(Attachments.start_session, "a"),
-        Step(Attachments.start_session, "b"),
-        Step(Attachments.upload_image, "a", ".png", content_base64=PIXEL),
+        StateStep(Attachments.start_session, "a"),
+        StateStep(Attachments.start_session, "b"),
+        StateStep(Attachments.upload_image, "a", ".png", content_base64=PIXEL),
     ],
     steps=[
-        Step(Attachments.upload_image, "a", ".gif", data=PIXEL, filename="named.gif"),
-        Step(Attachments.upload_image, "b", ".bmp", data=PIXEL, ext="bmp"),
-        Step(Attachments.attach_image, "b", "a", 0),
-        Step(Attachments.attach_image, "a", "b", 0),
-        Step(Attachments.drop_image, "b", "a", 1),
-        Step(Attachments.detach, "a", 0),
-        Step(Attachments.detach, "b", 2),
-        Step(Attachments.upload_file, "a"),
-        Step(Attachments.paste, "b", 3),
+        StateStep(Attachments.upload_image, "a", ".gif", data=PIXEL, filename="named.gif"),
+        StateStep(Attachments.upload_image, "b", ".bmp", data=PIXEL, ext="bmp"),
+        StateStep(Attachments.attach_image, "b", "a", 0),
+        StateStep(Attachments.attach_image, "a", "b", 0),
+        StateStep(Attachments.drop_image, "b", "a", 1),
+        StateStep(Attachments.detach, "a", 0),
+        StateStep(Attachments.detach, "b", 2),
+        StateStep(Attachments.upload_file, "a"),
+        StateStep(Attachments.paste, "b", 3),
     ],
 )

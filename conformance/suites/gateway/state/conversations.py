@@ -6,7 +6,7 @@ from typing import Any
 from ....clients.gateway import RunSession
 from ..scripted import script, scripted_gateway
 from ..turns import STALL
-from .family import REFUSED, TEXT, Family, Read, StateModel, Step
+from .family import REFUSED, TEXT, Family, Read, StateModel, StateStep
 from .patterns import All, Is, Json, mentioning, of_length
 
 
@@ -126,28 +126,28 @@ FAMILY = Family(
         llm.oneshot session.compress session.history session.usage session.context_breakdown""",
     needs=("prompt.submit",),
     opening=[
-        Step(Conversations.start_session, "a"),
-        Step(Conversations.start_session, "b"),
-        Step(Conversations.say, "a", f"One {TEXT}"),
+        StateStep(Conversations.start_session, "a"),
+        StateStep(Conversations.start_session, "b"),
+        StateStep(Conversations.say, "a", f"One {TEXT}"),
     ],
     steps=[
-        Step(Conversations.say, "b", "Other."),
-        Step(Conversations.say, "a", "Two."),
-        Step(Conversations.rewind, "a", 1),
-        Step(Conversations.rewind, "b", 0),
-        Step(Conversations.say, "a", "Three."),
-        Step(Conversations.compress, "a"),
-        Step(Conversations.say, "b", "Unasked.", display_kind="hidden"),
-        Step(Conversations.ask_aside, "a", "prompt.btw", "btw.complete", "By the way."),
-        Step(Conversations.ask_aside, "b", "prompt.btw", "btw.complete", "Besides."),
-        Step(Conversations.ask_aside, "a", "prompt.background", "background.complete", "Behind."),
-        Step(Conversations.ask_aside, "b", "prompt.background", "background.complete", "Meanwhile."),
-        Step(Conversations.ask_once, "Once."),
-        Step(Conversations.correct, "a", "session.redirect", "redirected"),
-        Step(Conversations.correct, "b", "session.redirect", "redirected"),
+        StateStep(Conversations.say, "b", "Other."),
+        StateStep(Conversations.say, "a", "Two."),
+        StateStep(Conversations.rewind, "a", 1),
+        StateStep(Conversations.rewind, "b", 0),
+        StateStep(Conversations.say, "a", "Three."),
+        StateStep(Conversations.compress, "a"),
+        StateStep(Conversations.say, "b", "Unasked.", display_kind="hidden"),
+        StateStep(Conversations.ask_aside, "a", "prompt.btw", "btw.complete", "By the way."),
+        StateStep(Conversations.ask_aside, "b", "prompt.btw", "btw.complete", "Besides."),
+        StateStep(Conversations.ask_aside, "a", "prompt.background", "background.complete", "Behind."),
+        StateStep(Conversations.ask_aside, "b", "prompt.background", "background.complete", "Meanwhile."),
+        StateStep(Conversations.ask_once, "Once."),
+        StateStep(Conversations.correct, "a", "session.redirect", "redirected"),
+        StateStep(Conversations.correct, "b", "session.redirect", "redirected"),
         # Last, since Hermes plays a steer that an interrupted turn has not taken as a turn of its own.
-        Step(Conversations.correct, "a", "session.steer", "queued"),
-        Step(Conversations.correct, "b", "session.steer", "queued"),
+        StateStep(Conversations.correct, "a", "session.steer", "queued"),
+        StateStep(Conversations.correct, "b", "session.steer", "queued"),
     ],
     in_own_profile=False,
 )

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .family import TEXT, Family, Read, StateModel, Step, existing, require_new
+from .family import TEXT, Family, Read, StateModel, StateStep, existing, require_new
 from .patterns import PRESENT, All, Is, Json, Whole
 
 _COUNTED = Is("a count of its jobs", lambda result: result.get("count") == len(result.get("jobs") or ()))
 
 
-class CronJobs(StateModel):
+class CronModel(StateModel):
     """The scheduled jobs of one profile."""
 
     has_neighbour = False  # the ledger does not know jobs
@@ -60,19 +60,19 @@ class CronJobs(StateModel):
 FAMILY = Family(
     "cron",
     "A cron job is listed as it was added, is left out while paused unless asked for, and can be removed.",
-    CronJobs,
+    CronModel,
     methods="cron.manage",
     needs=("cron.manage",),
     opening=[
-        Step(CronJobs.add, "a", 30, "forever"),
-        Step(CronJobs.add, "b", 40, "3 times", repeat=3, deliver="origin"),
+        StateStep(CronModel.add, "a", 30, "forever"),
+        StateStep(CronModel.add, "b", 40, "3 times", repeat=3, deliver="origin"),
     ],
     steps=[
-        Step(CronJobs.switch, "a", "pause", "job_id"),
-        Step(CronJobs.switch, "b", "pause", "name"),
-        Step(CronJobs.switch, "a", "resume", "job_id"),
-        Step(CronJobs.remove_job, "b"),
-        Step(CronJobs.remove_job, "a"),
+        StateStep(CronModel.switch, "a", "pause", "job_id"),
+        StateStep(CronModel.switch, "b", "pause", "name"),
+        StateStep(CronModel.switch, "a", "resume", "job_id"),
+        StateStep(CronModel.remove_job, "b"),
+        StateStep(CronModel.remove_job, "a"),
     ],
     relayed="private",
     has_machine=True,

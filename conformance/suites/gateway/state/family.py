@@ -148,13 +148,13 @@ class StateModel(ABC):
             except (Excluded, Unsupported) as why:
                 self.skip(method, why)
 
-    async def begin(self, steps: "list[Step]") -> None:
+    async def begin(self, steps: "list[StateStep]") -> None:
         """Play the steps without which the others show nothing."""
         for step in steps:
             await step.action(self, *step.args, **step.params)
             await self.look()
 
-    async def take(self, step: "Step") -> None:
+    async def take(self, step: "StateStep") -> None:
         """Play one step and look at its effect. A step that the safety model holds back is left out."""
         try:
             await step.action(self, *step.args, **step.params)
@@ -213,7 +213,7 @@ def require_new(objects: dict[str, Any], key: str) -> None:
         raise NotNow
 
 
-class Step:
+class StateStep:
     """One row of a family's table: a method of its model, with arguments."""
 
     def __init__(self, action: Callable[..., Awaitable[None]], /, *args: Any, **params: Any) -> None:
@@ -233,11 +233,11 @@ class Family:
     model: type[StateModel]
     methods: str  # those that it judges, separated by spaces
     needs: tuple[str, ...]  # the methods without which it shows nothing
-    opening: list[Step]
-    steps: list[Step] = field(default_factory=list)
+    opening: list[StateStep]
+    steps: list[StateStep] = field(default_factory=list)
     in_own_profile: bool = True  # on a gateway's own socket; its neighbour is then in the default profile
     # Behind a control plane, whose relay serves one profile: anywhere, on a runtime of the run, or never.
     relayed: Literal["always", "private", "never"] = "always"
     has_machine: bool = False
-    once: list[Step] = field(default_factory=list)  # last steps, which are too slow for the machine
+    once: list[StateStep] = field(default_factory=list)  # last steps, which are too slow for the machine
     is_global: bool = False  # it changes what all users share, and puts it back: for a disposable gateway

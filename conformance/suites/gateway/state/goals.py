@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .family import TEXT, Family, NotNow, Read, StateModel, Step
+from .family import TEXT, Family, NotNow, Read, StateModel, StateStep
 from .patterns import Json
 
 
@@ -62,14 +62,14 @@ FAMILY = Family(
     Goals,
     methods="command.dispatch session.control session.control.read",
     needs=("command.dispatch", "session.control"),
-    opening=[Step(Goals.set_goal, f"Ship {TEXT}")],
+    opening=[StateStep(Goals.set_goal, f"Ship {TEXT}")],
     steps=[
-        *(Step(Goals.add_subgoal, text) for text in ("Build", TEXT, "Test")),
-        Step(Goals.remove_subgoal, 2),
-        Step(Goals.switch, "pause", "paused"),
-        Step(Goals.switch, "resume", "active"),
-        Step(Goals.clear_subgoals),
-        Step(Goals.clear),
+        *(StateStep(Goals.add_subgoal, text) for text in ("Build", TEXT, "Test")),
+        StateStep(Goals.remove_subgoal, 2),
+        StateStep(Goals.switch, "pause", "paused"),
+        StateStep(Goals.switch, "resume", "active"),
+        StateStep(Goals.clear_subgoals),
+        StateStep(Goals.clear),
     ],
     in_own_profile=False,
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from .family import REFUSED, TEXT, Family, Read, StateModel, Step, existing
+from .family import REFUSED, TEXT, Family, Read, StateModel, StateStep, existing
 from .patterns import EMPTY, PRESENT, All, Json, Whole, equal_to, of_length
 
 
@@ -56,7 +56,7 @@ class RoomState:
         }
 
 
-class Rooms(StateModel):
+class RoomModel(StateModel):
     """Rooms of the run's own. They belong to the installation, not to a profile."""
 
     async def open(self) -> None:
@@ -159,18 +159,18 @@ class Rooms(StateModel):
 FAMILY = Family(
     "groups",
     "A room, its log and its replica read back page by page, and a disbanded one only when asked for.",
-    Rooms,
+    RoomModel,
     methods="""groups.create groups.list groups.state groups.log groups.rename groups.stop groups.disband
         groups.replicate groups.replica_state groups.promote""",
     needs=("groups.create",),
-    opening=[Step(Rooms.create, "a"), Step(Rooms.create, "b")],
+    opening=[StateStep(RoomModel.create, "a"), StateStep(RoomModel.create, "b")],
     steps=[
-        Step(Rooms.turn_pages),
-        Step(Rooms.rename, "a", "Renamed"),
-        Step(Rooms.rename, "a", TEXT),
-        Step(Rooms.replicate_and_promote, "c", "a"),
-        Step(Rooms.stop, "a"),
-        Step(Rooms.disband, "a"),
+        StateStep(RoomModel.turn_pages),
+        StateStep(RoomModel.rename, "a", "Renamed"),
+        StateStep(RoomModel.rename, "a", TEXT),
+        StateStep(RoomModel.replicate_and_promote, "c", "a"),
+        StateStep(RoomModel.stop, "a"),
+        StateStep(RoomModel.disband, "a"),
     ],
     in_own_profile=False,
 )

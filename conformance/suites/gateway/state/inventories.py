@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .family import Family, Read, StateModel, Step
+from .family import Family, Read, StateModel, StateStep
 from .patterns import Is, Json, equal_to
 
 
@@ -53,6 +53,6 @@ FAMILY = Family(
         commands.catalog""",
     needs=(),
     opening=[],
-    steps=[Step(Inventories.compare_toolsets), Step(Inventories.compare_group_methods)],
+    steps=[StateStep(Inventories.compare_toolsets), StateStep(Inventories.compare_group_methods)],
     in_own_profile=False,
 )

@@ -7,7 +7,7 @@ from hypothesis.stateful import initialize, rule
 
 from ....clients.target import Target
 from ....generation.worker import Machine, blocking, run_machine
-from .family import Family, StateModel, Step
+from .family import Family, StateModel, StateStep
 from .playing import admit, opened
 
 
@@ -31,7 +31,7 @@ async def shuffle(target: Target, family: Family) -> None:
 
         @rule(step=st.sampled_from([*family.steps, *family.opening]))
         @blocking
-        async def take(self, step: Step) -> None:
+        async def take(self, step: StateStep) -> None:
             self.steps.append(repr(step))
             await self.model.take(step)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .family import REFUSED, Family, NotNow, Read, StateModel, Step, existing, require_new
+from .family import REFUSED, Family, NotNow, Read, StateModel, StateStep, existing, require_new
 from .patterns import EMPTY, All, Json, Whole
 from .vault import NO_SECRET
 
@@ -93,16 +93,16 @@ FAMILY = Family(
     McpServers,
     methods="mcp.servers.add mcp.servers.list mcp.servers.status mcp.servers.set_api_key mcp.servers.remove",
     needs=("mcp.servers.add",),
-    opening=[Step(McpServers.add, "a", "http"), Step(McpServers.add, "b", "stdio")],
+    opening=[StateStep(McpServers.add, "a", "http"), StateStep(McpServers.add, "b", "stdio")],
     steps=[
-        Step(McpServers.add, "c", "http", bearer_token="not-a-secret"),
-        Step(McpServers.add, "oauth", "http"),
-        Step(McpServers.add_again, "a"),
-        Step(McpServers.set_key, "a"),
-        Step(McpServers.set_key, "b", env_var="HERMES_TESTKIT_UNUSED_KEY"),
-        Step(McpServers.choose_none),
-        Step(McpServers.remove_server, "a"),
-        Step(McpServers.remove_server, "b"),
+        StateStep(McpServers.add, "c", "http", bearer_token="not-a-secret"),
+        StateStep(McpServers.add, "oauth", "http"),
+        StateStep(McpServers.add_again, "a"),
+        StateStep(McpServers.set_key, "a"),
+        StateStep(McpServers.set_key, "b", env_var="HERMES_TESTKIT_UNUSED_KEY"),
+        StateStep(McpServers.choose_none),
+        StateStep(McpServers.remove_server, "a"),
+        StateStep(McpServers.remove_server, "b"),
     ],
     has_machine=True,
 )

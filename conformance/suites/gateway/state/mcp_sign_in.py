@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import parse_qs, urlsplit
 
-from .family import Family, Read, StateModel, Step
+from .family import Family, Read, StateModel, StateStep
 from .patterns import Json
 
 _REDIRECT = "http://127.0.0.1:1/callback"
@@ -72,11 +72,11 @@ FAMILY = Family(
     methods="""mcp.servers.oauth.start mcp.servers.oauth.poll mcp.servers.oauth.callback
         mcp.servers.oauth.cancel mcp.servers.test""",
     needs=("mcp.servers.add", "mcp.servers.oauth.start"),
-    opening=[Step(SignIns.start, key) for key in "abc"],
+    opening=[StateStep(SignIns.start, key) for key in "abc"],
     steps=[
-        Step(SignIns.come_back, "a", "approved", code="not-a-code"),
-        Step(SignIns.come_back, "b", "error", code="not-a-code", error="access_denied"),
-        Step(SignIns.cancel, "c"),
-        Step(SignIns.test_without_token, "c"),
+        StateStep(SignIns.come_back, "a", "approved", code="not-a-code"),
+        StateStep(SignIns.come_back, "b", "error", code="not-a-code", error="access_denied"),
+        StateStep(SignIns.cancel, "c"),
+        StateStep(SignIns.test_without_token, "c"),
     ],
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....engine.check import Unsupported
-from .family import REFUSED, Family, Read, StateModel, Step
+from .family import REFUSED, Family, Read, StateModel, StateStep
 from .patterns import EMPTY, All, Is, Json, Rows
 
 _SLUGS = ("deepseek", "xai")
@@ -66,8 +66,8 @@ FAMILY = Family(
     Providers,
     methods="model.save_key model.disconnect model.options setup.status setup.runtime_check",
     needs=("model.options", "model.save_key", "model.disconnect"),
-    opening=[Step(Providers.save_key)],
-    steps=[Step(Providers.disconnect)],
+    opening=[StateStep(Providers.save_key)],
+    steps=[StateStep(Providers.disconnect)],
     in_own_profile=False,
     is_global=True,
 )

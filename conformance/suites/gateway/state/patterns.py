@@ -24,7 +24,7 @@ class Mismatch(NamedTuple):
     observed: Any
 
 
-class Pattern(ABC):
+class ResultPattern(ABC):
     """An expectation that a literal value cannot express."""
 
     @abstractmethod
@@ -33,7 +33,7 @@ class Pattern(ABC):
 
 def mismatches(pattern: Any, value: Any, path: str = "") -> Iterator[Mismatch]:
     """Yield each place at which a value departs from a pattern."""
-    if isinstance(pattern, Pattern):
+    if isinstance(pattern, ResultPattern):
         yield from pattern.mismatches(value, path)
     elif isinstance(pattern, dict) and isinstance(value, dict):
         for key, child in pattern.items():
@@ -54,7 +54,7 @@ def matches(pattern: Any, value: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Is(Pattern):
+class Is(ResultPattern):
     """A value for which a predicate holds."""
 
     description: str
@@ -69,17 +69,17 @@ PRESENT = Is("present", bool)
 EMPTY = Is("empty", lambda value: not value)
 
 
-def equal_to(wanted: Any, description: str) -> Pattern:
+def equal_to(wanted: Any, description: str) -> ResultPattern:
     """Match exactly this value, which a finding calls by its description, since it may not be the run's."""
     return Is(description, lambda value: value == wanted)
 
 
-def mentioning(*words: str) -> Pattern:
+def mentioning(*words: str) -> ResultPattern:
     """Match a value in which each of the words occurs."""
     return Is(f"text with {', '.join(words)}", lambda value: all(word in str(value) for word in words))
 
 
-class All(Pattern):
+class All(ResultPattern):
     """A value that matches each of several patterns."""
 
     def __init__(self, *patterns: Any) -> None:
@@ -91,7 +91,7 @@ class All(Pattern):
 
 
 @dataclass(frozen=True)
-class Whole(Pattern):
+class Whole(ResultPattern):
     """An object with these fields, whose other fields stay as they were first seen, unless `varying`.
 
     `seen` belongs to the object, so that every reply and list in which it appears must agree.
@@ -113,7 +113,7 @@ class Whole(Pattern):
 
 
 @dataclass(frozen=True)
-class Rows(Pattern):
+class Rows(ResultPattern):
     """A list with each of `rows` once, by its `key`, and no other row that mentions one of `marks`.
 
     Rows of a gateway's users may stand between them, but no key may occur twice.
@@ -143,12 +143,12 @@ class Rows(Pattern):
             yield Mismatch(path, "a list in order", value)
 
 
-def of_length(count: int) -> Pattern:
+def of_length(count: int) -> ResultPattern:
     """Match a list of this many items."""
     return Is(f"a list of {count}", lambda value: isinstance(value, list) and len(value) == count)
 
 
-def with_name(name: str, *, listed: bool = True) -> Pattern:
+def with_name(name: str, *, listed: bool = True) -> ResultPattern:
     """Match a list that has this name, or one that has not."""
     return Is(
         f"a list {'with' if listed else 'without'} {name}", lambda names: (name in (names or ())) == listed

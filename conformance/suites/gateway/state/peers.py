@@ -5,12 +5,12 @@ from typing import Any
 
 from ....engine.check import Unsupported
 from ..scripted import script
-from .family import REFUSED, TEXT, Family, Read, Step
-from .groups import Rooms
+from .family import REFUSED, TEXT, Family, Read, StateStep
+from .groups import RoomModel
 from .patterns import Json, Rows, equal_to, matches
 
 
-class Peers(Rooms):
+class Peers(RoomModel):
     """One room, whose log a member's turn may add to at any time."""
 
     def reads(self) -> Iterator[Read]:
@@ -132,7 +132,7 @@ FAMILY = Family(
     methods="""groups.peer.invite groups.peer.revoke groups.peer.register groups.send groups.retry
         groups.approve groups.demote""",
     needs=("groups.create", "groups.peer.invite"),
-    opening=[Step(Peers.create, "a"), Step(Peers.invite_and_revoke)],
-    steps=[Step(Peers.retry_absent_peer), Step(Peers.approve), Step(Peers.demote)],
+    opening=[StateStep(Peers.create, "a"), StateStep(Peers.invite_and_revoke)],
+    steps=[StateStep(Peers.retry_absent_peer), StateStep(Peers.approve), StateStep(Peers.demote)],
     in_own_profile=False,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....engine.check import Unsupported
-from .family import Family, Read, StateModel, Step
+from .family import Family, Read, StateModel, StateStep
 from .patterns import All, Is, Json, Rows, Whole, equal_to
 
 _NOT_SWITCHED = 5026
@@ -53,10 +53,10 @@ FAMILY = Family(
     Plugins,
     methods="plugins.manage",
     needs=("plugins.manage",),
-    opening=[Step(Plugins.switch, enable=False, unchanged=False)],
+    opening=[StateStep(Plugins.switch, enable=False, unchanged=False)],
     steps=[
-        Step(Plugins.switch, enable=False, unchanged=True),
-        Step(Plugins.switch, enable=True, unchanged=False),
+        StateStep(Plugins.switch, enable=False, unchanged=True),
+        StateStep(Plugins.switch, enable=True, unchanged=False),
     ],
     relayed="never",
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..recipes import PIXEL
-from .family import REFUSED, TEXT, Family, Read, StateModel, Step, existing
+from .family import REFUSED, TEXT, Family, Read, StateModel, StateStep, existing
 from .patterns import EMPTY, PRESENT, All, Is, Json, Rows, Whole, equal_to
 
 _SIZE = len(b64decode(PIXEL))
@@ -137,22 +137,22 @@ FAMILY = Family(
         profiles.get_asset""",
     needs=("profiles.create",),
     opening=[
-        Step(Profiles.create, "a", soul=f"Be {TEXT}", model="testkit-one", provider="custom"),
-        Step(Profiles.clone, "b", "a"),
+        StateStep(Profiles.create, "a", soul=f"Be {TEXT}", model="testkit-one", provider="custom"),
+        StateStep(Profiles.clone, "b", "a"),
     ],
     steps=[
-        Step(Profiles.create_again, "a"),
-        Step(Profiles.configure, "a", "description", description="Changed"),
-        Step(Profiles.configure, "b", "soul", soul="Be brief."),
-        Step(Profiles.configure, "b", "skills", disabled_skills=["absent"]),
-        Step(Profiles.pin_model, "a", model="testkit-two", provider="custom"),
-        Step(Profiles.configure, "a", "toolsets", enabled_toolsets=["file"]),
-        Step(Profiles.configure, "a", "toolsets", enabled_toolsets=[]),
-        Step(Profiles.write_meta, "a", colour="red", mood=TEXT),
-        Step(Profiles.write_meta, "a", stale=True, colour="green"),
-        Step(Profiles.write_meta, "a", colour=None),
-        Step(Profiles.set_avatar, "a", data=PIXEL, clear=False),
-        Step(Profiles.set_avatar, "a", clear=True),
+        StateStep(Profiles.create_again, "a"),
+        StateStep(Profiles.configure, "a", "description", description="Changed"),
+        StateStep(Profiles.configure, "b", "soul", soul="Be brief."),
+        StateStep(Profiles.configure, "b", "skills", disabled_skills=["absent"]),
+        StateStep(Profiles.pin_model, "a", model="testkit-two", provider="custom"),
+        StateStep(Profiles.configure, "a", "toolsets", enabled_toolsets=["file"]),
+        StateStep(Profiles.configure, "a", "toolsets", enabled_toolsets=[]),
+        StateStep(Profiles.write_meta, "a", colour="red", mood=TEXT),
+        StateStep(Profiles.write_meta, "a", stale=True, colour="green"),
+        StateStep(Profiles.write_meta, "a", colour=None),
+        StateStep(Profiles.set_avatar, "a", data=PIXEL, clear=False),
+        StateStep(Profiles.set_avatar, "a", clear=True),
     ],
     in_own_profile=False,
     relayed="never",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from .family import REFUSED, TEXT, Family, NotNow, Read, StateModel, Step, existing, require_new
+from .family import REFUSED, TEXT, Family, NotNow, Read, StateModel, StateStep, existing, require_new
 from .patterns import Is, Json, Rows, Whole
 
 _FIELDS = ("description", "icon", "color", "board_slug")
@@ -41,7 +41,7 @@ class ProjectState:
         }
 
 
-class Projects(StateModel):
+class ProjectModel(StateModel):
     """The projects of one profile."""
 
     async def open(self) -> None:
@@ -151,34 +151,41 @@ class Projects(StateModel):
 FAMILY = Family(
     "projects",
     "A project reads back by id and in each list, and a change touches only what it names.",
-    Projects,
+    ProjectModel,
     methods="""projects.create projects.update projects.add_folder projects.remove_folder projects.set_primary
         projects.archive projects.set_active projects.delete projects.get projects.list projects.tree""",
     needs=("projects.create",),
     opening=[
-        Step(
-            Projects.create, "a", "src", "more", description=TEXT, icon="star", color="red", board_slug="one"
+        StateStep(
+            ProjectModel.create,
+            "a",
+            "src",
+            "more",
+            description=TEXT,
+            icon="star",
+            color="red",
+            board_slug="one",
         ),
-        Step(Projects.create, "b", "src", "docs", primary="docs", use=True),
+        StateStep(ProjectModel.create, "b", "src", "docs", primary="docs", use=True),
     ],
     steps=[
-        Step(Projects.update, "a", name="{} renamed"),
-        Step(Projects.update, "a", description="Changed", color="blue"),
-        Step(Projects.update, "b", icon="moon", board_slug="two"),
-        Step(Projects.update, "a", icon="", color=""),
-        Step(Projects.add_folder, "b", "more", label=TEXT, is_primary=False),
-        Step(Projects.add_folder, "a", "docs", is_primary=True),
-        Step(Projects.set_primary, "b", "src"),
-        Step(Projects.remove_folder, "a", "more"),
-        Step(Projects.remove_folder, "a", "docs"),
-        Step(Projects.archive, "b"),
-        Step(Projects.archive, "b", restore=True),
-        Step(Projects.archive, "a", restore=False),
-        Step(Projects.archive, "a", restore=True),
-        Step(Projects.set_active, "a"),
-        Step(Projects.set_active, None),
-        Step(Projects.delete, "a"),
-        Step(Projects.delete, "b"),
+        StateStep(ProjectModel.update, "a", name="{} renamed"),
+        StateStep(ProjectModel.update, "a", description="Changed", color="blue"),
+        StateStep(ProjectModel.update, "b", icon="moon", board_slug="two"),
+        StateStep(ProjectModel.update, "a", icon="", color=""),
+        StateStep(ProjectModel.add_folder, "b", "more", label=TEXT, is_primary=False),
+        StateStep(ProjectModel.add_folder, "a", "docs", is_primary=True),
+        StateStep(ProjectModel.set_primary, "b", "src"),
+        StateStep(ProjectModel.remove_folder, "a", "more"),
+        StateStep(ProjectModel.remove_folder, "a", "docs"),
+        StateStep(ProjectModel.archive, "b"),
+        StateStep(ProjectModel.archive, "b", restore=True),
+        StateStep(ProjectModel.archive, "a", restore=False),
+        StateStep(ProjectModel.archive, "a", restore=True),
+        StateStep(ProjectModel.set_active, "a"),
+        StateStep(ProjectModel.set_active, None),
+        StateStep(ProjectModel.delete, "a"),
+        StateStep(ProjectModel.delete, "b"),
     ],
     has_machine=True,
 )

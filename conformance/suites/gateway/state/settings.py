@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....engine.check import Excluded, Unsupported
-from .family import REFUSED, Family, Read, StateModel, Step
+from .family import REFUSED, Family, Read, StateModel, StateStep
 from .patterns import EMPTY, All, equal_to, mentioning, of_length
 
 # Two values of each, so that one differs from what is there. Approvals are never switched off.
@@ -27,7 +27,7 @@ VALUES = {
 _DERIVED = {"details_mode": "thinking_mode", "thinking_mode": "details_mode"}
 
 
-class Settings(StateModel):
+class SettingsModel(StateModel):
     """The settings of one profile."""
 
     has_neighbour = False
@@ -135,19 +135,19 @@ class SessionSettings(StateModel):
 FAMILY = Family(
     "settings",
     "A setting reads back as it was set, changes no other, and stays within its profile.",
-    Settings,
+    SettingsModel,
     methods="config.set config.get config.show cli.exec",
     needs=("config.set",),
     opening=[],
     steps=[
-        *(Step(Settings.set, key, *values) for key, values in VALUES.items()),
-        Step(Settings.toggle, "density"),
-        Step(Settings.show_reasoning, "hide", "show"),
-        Step(Settings.set_wrongly, "busy"),
+        *(StateStep(SettingsModel.set, key, *values) for key, values in VALUES.items()),
+        StateStep(SettingsModel.toggle, "density"),
+        StateStep(SettingsModel.show_reasoning, "hide", "show"),
+        StateStep(SettingsModel.set_wrongly, "busy"),
     ],
     relayed="private",
     has_machine=True,
-    once=[Step(Settings.set_by_command, "4321")],
+    once=[StateStep(SettingsModel.set_by_command, "4321")],
 )
 OF_SESSIONS = Family(
     "session-settings",
@@ -156,14 +156,14 @@ OF_SESSIONS = Family(
     methods="config.set config.get session.create session.activate",
     needs=("config.set",),
     opening=[
-        Step(SessionSettings.create, model="{}-model", reasoning_effort="xhigh"),
-        Step(SessionSettings.create),
+        StateStep(SessionSettings.create, model="{}-model", reasoning_effort="xhigh"),
+        StateStep(SessionSettings.create),
     ],
     steps=[
-        Step(SessionSettings.override, "reasoning", "minimal", reasoning_effort="minimal"),
-        Step(SessionSettings.override, "yolo", "on", yolo=True),
-        Step(SessionSettings.override, "yolo", "off", yolo=False),
-        Step(SessionSettings.set_for_profile, "ultra"),
+        StateStep(SessionSettings.override, "reasoning", "minimal", reasoning_effort="minimal"),
+        StateStep(SessionSettings.override, "yolo", "on", yolo=True),
+        StateStep(SessionSettings.override, "yolo", "off", yolo=False),
+        StateStep(SessionSettings.set_for_profile, "ultra"),
     ],
     relayed="private",
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from time import time
 
-from .family import TEXT, Family, Read, StateModel, Step
+from .family import TEXT, Family, Read, StateModel, StateStep
 from .patterns import Json, of_length
 
 
@@ -63,12 +63,12 @@ FAMILY = Family(
     Switches,
     methods="delegation.pause delegation.status spawn_tree.save spawn_tree.list spawn_tree.load voice.toggle",
     needs=("delegation.pause",),
-    opening=[Step(Switches.flip_delegation)],
+    opening=[StateStep(Switches.flip_delegation)],
     steps=[
-        Step(Switches.flip_delegation),
-        Step(Switches.save_tree, 1),
-        Step(Switches.save_tree, 3),
-        Step(Switches.flip_voice),
+        StateStep(Switches.flip_delegation),
+        StateStep(Switches.save_tree, 1),
+        StateStep(Switches.save_tree, 3),
+        StateStep(Switches.flip_voice),
     ],
     in_own_profile=False,
     is_global=True,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .family import Family, Read, StateModel, Step
+from .family import Family, Read, StateModel, StateStep
 from .patterns import All, Is, Json, Rows, with_name
 
 # Toolsets that need no key or program, with a tool of each.
@@ -71,11 +71,11 @@ FAMILY = Family(
     Toolsets,
     methods="tools.configure tools.list tools.show toolsets.list",
     needs=("tools.configure",),
-    opening=[Step(Toolsets.start_session)],
+    opening=[StateStep(Toolsets.start_session)],
     steps=[
-        Step(Toolsets.switch, "disable", "file", "clarify"),
-        Step(Toolsets.switch, "enable", "clarify"),
-        Step(Toolsets.switch, "enable", "file"),
+        StateStep(Toolsets.switch, "disable", "file", "clarify"),
+        StateStep(Toolsets.switch, "enable", "clarify"),
+        StateStep(Toolsets.switch, "enable", "file"),
     ],
     relayed="private",
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....engine.check import Unsupported
-from .family import REFUSED, TEXT, Family, NotNow, Read, StateModel, Step, existing, require_new
+from .family import REFUSED, TEXT, Family, NotNow, Read, StateModel, StateStep, existing, require_new
 from .patterns import EMPTY, PRESENT, All, Is, Json, Rows, Whole
 
 _SECRETS: dict[str, Json] = {
@@ -18,7 +18,7 @@ _SECRETS: dict[str, Json] = {
 NO_SECRET = Is("free of the secret", lambda result: "not-a-secret" not in str(result))
 
 
-class Vault(StateModel):
+class VaultModel(StateModel):
     """The vault of one profile."""
 
     async def open(self) -> None:
@@ -81,18 +81,18 @@ class Vault(StateModel):
 FAMILY = Family(
     "vault",
     "A vault item is listed, without its secret, until it is removed, and a source switches as asked.",
-    Vault,
+    VaultModel,
     methods="vault.add vault.list vault.remove vault.sources vault.source.set vault.unlock vault.lock",
     needs=("vault.add",),
-    opening=[Step(Vault.add, "a", "login"), Step(Vault.add, "b", "address")],
+    opening=[StateStep(VaultModel.add, "a", "login"), StateStep(VaultModel.add, "b", "address")],
     steps=[
-        Step(Vault.add, "c", "login"),
-        Step(Vault.switch_source, "bitwarden", True),
-        Step(Vault.switch_source, "onepassword", True),
-        Step(Vault.unlock_and_lock),
-        Step(Vault.switch_source, "bitwarden", False),
-        Step(Vault.remove_item, "a"),
-        Step(Vault.remove_item, "c"),
+        StateStep(VaultModel.add, "c", "login"),
+        StateStep(VaultModel.switch_source, "bitwarden", True),
+        StateStep(VaultModel.switch_source, "onepassword", True),
+        StateStep(VaultModel.unlock_and_lock),
+        StateStep(VaultModel.switch_source, "bitwarden", False),
+        StateStep(VaultModel.remove_item, "a"),
+        StateStep(VaultModel.remove_item, "c"),
     ],
     has_machine=True,
 )

@@ -7,7 +7,7 @@ from ....clients.gateway import RunSession
 from ....engine.check import Unsupported
 from ....safety.fields import dig
 from ..method_setup import CONVERSATION
-from .family import Family, Read, StateModel, Step, existing
+from .family import Family, Read, StateModel, StateStep, existing
 from .patterns import EMPTY, All, Is, Json, Rows, equal_to, matches, of_length, with_name
 
 # Folders that every host has. Nothing is written to them.
@@ -17,7 +17,7 @@ INSIDE, OUTSIDE = "/usr/lib", "/usr/bin"
 _PLAIN = {"archived": EMPTY, "pinned": EMPTY, "unread": EMPTY}
 
 
-class Workspaces(StateModel):
+class WorkspaceModel(StateModel):
     """One project, the sessions in and out of its folder, and the repositories that a client has reported."""
 
     has_neighbour = False
@@ -115,19 +115,19 @@ def _sessions_in(repos: Any) -> list[Json]:
 FAMILY = Family(
     "workspaces",
     "A session's working directory reads back, and lists the session under the project with that folder.",
-    Workspaces,
+    WorkspaceModel,
     methods="""session.cwd.set session.workspace.move projects.tree projects.project_sessions
         projects.for_cwd projects.record_repos projects.discover_repos""",
     needs=("projects.create", "session.cwd.set"),
-    opening=[Step(Workspaces.create_project)],
+    opening=[StateStep(WorkspaceModel.create_project)],
     steps=[
-        Step(Workspaces.create_session, "a", INSIDE),
-        Step(Workspaces.create_session, "b", OUTSIDE),
-        Step(Workspaces.set_directory, "b", INSIDE),
-        Step(Workspaces.move_workspace, "a", OUTSIDE),
-        Step(Workspaces.record_repos, "one", "two"),
-        Step(Workspaces.record_repos, "two"),
-        Step(Workspaces.record_repos),
+        StateStep(WorkspaceModel.create_session, "a", INSIDE),
+        StateStep(WorkspaceModel.create_session, "b", OUTSIDE),
+        StateStep(WorkspaceModel.set_directory, "b", INSIDE),
+        StateStep(WorkspaceModel.move_workspace, "a", OUTSIDE),
+        StateStep(WorkspaceModel.record_repos, "one", "two"),
+        StateStep(WorkspaceModel.record_repos, "two"),
+        StateStep(WorkspaceModel.record_repos),
     ],
     relayed="never",
 )
