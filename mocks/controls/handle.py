@@ -169,4 +169,7 @@ class HermesServer(RunningMock):
         if login:
             url = f"{url.partition('?')[0]}?ticket={login.tickets.issue()}"
         socket = connect(url, proxy=None, max_size=None, max_queue=None, open_timeout=timeout)
-        return BlockingClient(self._exits.enter_context(socket), timeout)
+        client = BlockingClient(self._exits.enter_context(socket), timeout)
+        if "client.capabilities" in self.mock.env.contracts.methods:
+            client.call("client.capabilities", server_requests=True)  # or it is never asked for an approval
+        return client

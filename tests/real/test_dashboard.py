@@ -8,9 +8,10 @@ import pytest
 import lab.hermes
 from hermes_testkit.mocks import HermesServer
 from hermes_testkit.mocks.core.routing import ROUTES
-from hermes_testkit.mocks.gateway.home.profile import DEFAULT_MODEL
 from tests.mocks.gateway.dashboard_story import PASSWORD, STORIES, USER, take_a_turn
 
+# Where the keys are names of models, or where only some providers have a value.
+VARYING = re.compile(r"/api/model/options\.providers\[\]\.capabilities\.[\w-]+: .*|/api/env\.\w+\.url: .*")
 # Mappings whose keys are settings or variables. The mock has only those that it acts on.
 SUBSETS = ("/api/config", "/api/config/defaults", "/api/config/schema", "/api/env")
 
@@ -25,7 +26,7 @@ def mock():
 def gated(mock):
     """A public URL puts Hermes behind its login, even on loopback."""
     login = {"HERMES_DASHBOARD_BASIC_AUTH_USERNAME": USER, "HERMES_DASHBOARD_BASIC_AUTH_PASSWORD": PASSWORD}
-    config = {"dashboard": {"public_url": "http://hermes.example"}, "model": {"default": DEFAULT_MODEL}}
+    config = {"dashboard": {"public_url": "http://hermes.example"}}
     with lab.hermes.running(model_url=f"{mock.url}/v1", config=config, env=login) as running:
         yield running
 
@@ -65,9 +66,7 @@ def test_every_get_route_has_the_shape_of_hermes(mock, http):
             for client, id in zip(clients, ids, strict=True)
         )
         found.update(differences(ours, theirs, path, path in SUBSETS))
-    found = {
-        line for line in found if not re.fullmatch(r"/api/env\.\w+\.url: str, not NoneType", line)
-    }  # optional
+    found = {line for line in found if not VARYING.fullmatch(line)}
     assert not found, "\n".join(sorted(found))
 
 

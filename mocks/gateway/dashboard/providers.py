@@ -24,6 +24,12 @@ CATALOG = {
     "minimax-oauth": ("MiniMax", "device_code", "https://www.minimax.io", True),
     "anthropic": ("Anthropic", "external", "https://docs.claude.com", True),
 }
+# What Hermes's status of some providers says beyond the others', until there is a credential.
+_LOGGED_OUT: dict[str, dict[str, Any]] = {
+    "nous": {"token_preview": "", "free_tier": False, "account_tier": None},
+    "openai-codex": {"token_preview": "", "last_refresh": None},
+    "qwen-oauth": {"token_preview": ""},
+}
 
 
 @dataclass
@@ -192,7 +198,7 @@ def _describe(id: str, credentials: Credentials) -> dict[str, Any]:
         "token_preview": entries[0]["token_preview"] if entries else None,
         "expires_at": None,
         "has_refresh_token": bool(entries and entries[0]["has_refresh"]),
-    }
+    } | ({} if entries else _LOGGED_OUT.get(id, {}))
     return {
         "id": id,
         "name": name,

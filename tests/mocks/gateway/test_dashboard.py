@@ -117,7 +117,6 @@ def test_the_stand_in_for_hermes_serve_takes_the_login_from_its_variables(tmp_pa
 def test_the_blocking_client_answers_requests_and_names_what_it_missed(hermes_server):
     hermes_server.script([{"approval": "rm -rf build"}, "Done."])
     gateway = hermes_server.connect()
-    gateway.call("client.capabilities", server_requests=True)
     gateway.call("prompt.submit", session_id=gateway.call("session.create")["session_id"], text="Hi")
     assert gateway.answer("approval", choice="deny")["command"] == "rm -rf build"
     assert gateway.event("message.complete")["payload"]["text"] == "Done."
