@@ -17,7 +17,6 @@ ANY_CAUSE = "*"  # what an entry of version 1 stands for
 # names it, since a control plane passes on the faults of the Hermes behind it.
 RELEASES = {
     "Hermes 0.21.4": Path(__file__).with_name("known_in_hermes.json"),
-    "Hermes 0.21.5": Path(__file__).with_name("known_in_hermes_0_21_5.json"),
     "Hermes 0.22.2": Path(__file__).with_name("known_in_hermes_0_22_2.json"),
     "EDITH 0.4.0": Path(__file__).with_name("known_departures.json"),
 }

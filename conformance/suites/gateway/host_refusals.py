@@ -1,4 +1,4 @@
-"""The refusals that depend on a gateway's host, with the codes that Hermes 0.21.4 gives for them.
+"""The refusals that depend on a gateway's host, with the codes that Hermes gives for them.
 
 A method is here only if a sound host can lack what its recipe needs. Hermes's catch-all code for a
 method counts only where it is also how that lack is reported.
@@ -18,13 +18,18 @@ def _needs(lack: str, methods: str, *codes: int) -> dict[tuple[str, int], str]:
 
 _OPERATIONS = "connection.respond connectors.operation.status connectors.operation.wake"
 _CONTROLLER = " ".join(f"browser.controller.{name}" for name in ("detach", "heartbeat", "register", "result"))
+_ACCOUNT = "connectors.accounts connectors.accounts.remove connectors.accounts.rename connectors.catalog"
+_ACCOUNT += " connectors.policy.get connectors.policy.set connectors.tools"
+_SCREEN = "display.install display.lease.acquire display.observe display.start display.switchSandboxImage"
 # By method and error code, what the host lacks.
 HOST_REFUSALS = {
     **_needs("such profile to deliver to", "bot_relay.deliver", 4092),
     **_needs("relayed message to reply to", "bot_relay.reply", 4094),
     **_needs("signed-in browser controller", _CONTROLLER, 4403),
     **_needs("clipboard", "clipboard.paste", 5027),
-    **_needs("connector service", "connectors.connect connectors.list", 4031, 5034),
+    **_needs("connector service", f"connectors.connect connectors.list {_ACCOUNT}", 4031, 5034),
+    **_needs("screen for its agent", _SCREEN, 5300),
+    **_needs("setup profile", "onboarding.reset_setup_profile", 4072),
     **_needs("open connector operation", f"connectors.connect {_OPERATIONS}", 4004),
     **_needs("connectors but on its compute host", f"connectors.connect connectors.list {_OPERATIONS}", 5033),
     **_needs("way to the free tier", "free_tier.provision", 5092),

@@ -102,6 +102,7 @@ _PARAMS: dict[str, dict[str, Any]] = {
     "prompt.btw": {"text": PROMPT},
     "prompt.submit": {"text": PROMPT},
     "reload.mcp": {"confirm": True},
+    "session.archive": {"session_id": stored_id, "archived": False},
     "session.branch_stored": {"parent_session_id": stored_id},
     "session.control": {"action": "goal.clear"},
     "session.create": {"title": name},

@@ -16,7 +16,8 @@ from .scripted import ObservedTurn, learn_model, script
 
 NAMED = {"name": name}
 FLOW = NAMED | {"session_id": of("mcp.servers.oauth.start", "session_id")}
-_KEY_PROVIDERS = ("deepseek", "fireworks")
+# Several, since Hermes 0.21.4 can go on showing a key that has been taken away.
+_KEY_PROVIDERS = ("deepseek", "fireworks", "novita", "nvidia", "xiaomi")
 _SLEEPER = {"tool": "terminal", "arguments": {"command": "sleep 60", "background": True}}
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...engine.check import Blocked, Excluded, Failed
+from ...engine.check import Blocked, Excluded, Failed, Unsupported
 from ...safety.fields import dig
 from ...safety.guard import Unsafe
 from .method_setup import MethodSetup, Placeholder, Recipe, name, of, text
@@ -43,6 +43,12 @@ async def _ask_for_approval(setup: MethodSetup) -> None:
     await setup.do("groups.send", _message("@near " + script({"approval": "sh -c 'echo hermes-testkit'"})))
 
 
+async def _require_worker(setup: MethodSetup) -> None:
+    """Without its worker, as over stdio, Hermes takes a copy of a room but cannot disband it."""
+    if dig(await setup.result_of("groups.capabilities"), "driver") is False:
+        raise Unsupported("the host has no group chat worker")
+
+
 def _pending(key: str) -> Placeholder:
     async def value(setup: MethodSetup) -> Any:
         found = dig(await setup.fill(_pending_action), key)
@@ -68,7 +74,7 @@ RECIPES = {
     "groups.send": Recipe(_message("@far Hello"), CREATED),
     "groups.retry": Recipe(ROOM | _TASK, ("groups.send",)),
     "groups.approve": Recipe(ROOM | _TASK | {"choice": "deny"}, (_ask_for_approval,)),
-    "groups.replicate": Recipe(ROOM | {"members": MEMBERS, "page": _EMPTY_LOG}),
+    "groups.replicate": Recipe(ROOM | {"members": MEMBERS, "page": _EMPTY_LOG}, (_require_worker,)),
     "groups.replica_state": Recipe(ROOM, COPIED),
     "groups.promote": Recipe(ROOM | {"confirm": True}, COPIED),
     "groups.peer.invite": Recipe(ROOM | _SCOPE | {"ttl_seconds": 60}),

@@ -79,8 +79,8 @@ def unknown_keys_ignored(_inner: Inner, _call: MethodCall, _problems: list[Schem
 
 @defect("required-param-optional", of=dispatch.check_values, found_by="native.params.required")
 def required_param_optional(inner: Inner, call: MethodCall, problems: list[SchemaProblem]) -> None:
-    """`image.detach` does without its `path`."""
-    inner(call, [p for p in problems if (call.method, p.keyword) != ("image.detach", "required")])
+    """`projects.add_folder` does without its `path`."""
+    inner(call, [p for p in problems if (call.method, p.keyword) != ("projects.add_folder", "required")])
 
 
 @defect("mistyped-param-taken", of=dispatch.check_values, found_by="native.params.types")
