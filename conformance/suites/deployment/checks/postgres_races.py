@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from ....clients.http import HttpClient
 from ....clients.http_response import HttpResponse
-from ....engine.check import SHOULD
 from ....engine.once import once
 from ....engine.runner import evidence
 from ....resources import Resource
@@ -98,7 +97,7 @@ async def race_key_rows(store: Storage) -> None:
     one(await database.instances_named(order.name), "the instance")
 
 
-@stored("postgres.race.update", "updateInstance", level=SHOULD)
+@stored("postgres.race.update", "updateInstance")
 async def race_update(store: Storage) -> None:
     """Of 32 updates at once from one revision, one is accepted."""
     instance = await store.provision()
