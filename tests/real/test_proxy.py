@@ -90,3 +90,9 @@ def test_the_javascript_gateway_example(tmp_path):
     subprocess.run([*TESTKIT, "mock", "--out", tmp_path, "--", *node], check=True)
     report = read_report(tmp_path)
     assert (report.failed, report.coverage.methods["prompt.submit"]) == (set(), "succeeded")
+
+
+def test_the_python_examples_draw_no_advice(tmp_path):
+    command = [sys.executable, "-m", "pytest", "examples", "--hermes-coverage-out", tmp_path]
+    subprocess.run([*command, "-p", "no:cacheprovider"], cwd=ROOT, check=True)
+    assert set(read_report(tmp_path).statuses.values()) == {"passed"}
