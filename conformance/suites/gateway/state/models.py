@@ -6,7 +6,7 @@ from ....engine.check import Unsupported
 from .family import REFUSED, Family, Read, StateModel, StateStep
 from .patterns import EMPTY, All, Is, Json, Rows
 
-_SLUGS = ("deepseek", "xai")
+_SLUGS = ("deepseek", "gemini")
 
 
 def _is_counted(row: Json) -> bool:
