@@ -1,15 +1,13 @@
 """`check ws://…` against real Hermes. docs/hermes-findings.md says why each failure is a true fault."""
 
 import contextlib
+import shlex
 import sqlite3
 
-from click.testing import CliRunner
-
 import lab.hermes
-from hermes_testkit.conformance.cli.main import main
-from hermes_testkit.conformance.engine.options import Options
+from hermes_testkit.conformance.engine.options import DISPOSABLE, Options
 from hermes_testkit.conformance.suites.run import run_check
-from hermes_testkit.contracts import pinned
+from hermes_testkit.contracts import load, pinned
 from lab.waiting import free_port
 from tests.conformance.suites.gateway.helpers import findings, outcomes
 from tests.conformance.suites.gateway.recorder import calls_in, recording
@@ -38,6 +36,25 @@ FAULTS_0_21_5 = FRAME_FAULTS | {
     "native.params.types": UNTYPED_IN_ALL | UNTYPED_SINCE_0_21,
 }
 FAULTS_0_21_4 = FAULTS_0_21_5 | {"native.result.schema": {"profiles.list"}}
+UNTYPED_WRITES_0_22_2 = names("""
+    approval.respond bot_relay.reply bot_relay.roster.sync config.set delegation.pause
+    free_tier.challenge_result i18n.catalog image.attach_bytes learning.delete learning.edit
+    mcp.servers.oauth.cancel mcp.servers.set_api_key model.disconnect onboarding.set_run onboarding.skip
+    onboarding.state paste.collapse pet.cancel pet.remove pet.rename profiles.configure profiles.create
+    profiles.set_asset projects.add_folder projects.archive projects.create projects.discover_repos
+    projects.record_repos projects.update request.answer session.branch_stored session.branch_whole
+    session.save session.set_hidden spawn_tree.save tools.configure vault.add vault.lock vault.remove
+    vault.source.set""")
+FAULTS_0_22_2 = FRAME_FAULTS | {
+    "native.approval.fail-closed": set(),
+    "native.no-crash": {"session.branch_stored", "session.create", "terminal.resize"},
+    "native.params.required": names("""
+        free_tier.challenge_result i18n.catalog projects.add_folder projects.remove_folder
+        projects.set_primary session.events.since"""),
+    "native.params.valid": {"session.events.since"},
+    "native.params.types": (UNTYPED_IN_ALL | UNTYPED_SINCE_0_21 | UNTYPED_WRITES_0_22_2)
+    - {"commands.catalog"},
+}
 FAULTS_0_19_0 = FRAME_FAULTS | {
     "gateway.seq": set(),
     "native.event.schema": set(),
@@ -58,6 +75,28 @@ FAULTS_0_19_0 = FRAME_FAULTS | {
 }
 
 
+EVERYTHING = DISPOSABLE | {"external"}
+# docs/hermes-findings.md has the reason for each.
+OUT_OF_REACH = names("""
+    browser.controller.detach browser.controller.heartbeat browser.controller.register
+    browser.controller.result connection.respond connectors.connect connectors.operation.status
+    connectors.operation.wake groups.approve groups.demote groups.retry groups.send handoff.request pdf.attach
+    pet.generate pet.hatch session.foreign.import session.foreign.list session.foreign.preview vault.unlock""")
+STREAMS = names("""
+    gateway.epoch gateway.replay gateway.replay.overflow native.approval.deny native.approval.respond
+    native.clarify.lock native.request.answer native.request.desktop native.request.listed
+    native.request.secret native.turn.interrupt""")
+
+
+def model_address():
+    port = free_port()
+    return ("127.0.0.1", port), f"http://127.0.0.1:{port}/v1"
+
+
+def out_of_reach(report):
+    return {name for name, depth in report.coverage.methods.items() if depth != "succeeded"}
+
+
 async def check(url, **options):
     report = await run_check(Options(url=url, timeout=90, **options))
     assert not outcomes(report, "error")
@@ -76,8 +115,7 @@ def effects(calls):
 
 
 async def test_hermes_0_21_4(start_hermes):
-    address = ("127.0.0.1", free_port())
-    hermes = start_hermes(model_url=f"http://127.0.0.1:{address[1]}/v1")
+    hermes = start_hermes()
     async with recording(hermes.url) as (url, sent):
         report = await check(url)
 
@@ -94,15 +132,50 @@ async def test_hermes_0_21_4(start_hermes):
         "session",
     }
     assert not any(pinned().methods[name].calls_model for name, _ in run if name in pinned().methods)
+    assert stored_sessions(hermes) == []
 
-    turns = ("native.turn", "native.approval", "native.clarify", "native.method.succeeds[prompt.background]")
-    report = await check(hermes.url, model_listen=address, only=turns)
-    assert outcomes(report, "failed") == {"native.approval.fail-closed": set()}
-    assert not outcomes(report, "blocked")
+
+async def test_disposable_hermes_0_21_4_through_its_login(start_hermes):
+    address, model_url = model_address()
+    login = {
+        "HERMES_DASHBOARD_BASIC_AUTH_USERNAME": "ann",
+        "HERMES_DASHBOARD_BASIC_AUTH_PASSWORD": "open sesame",
+    }
+    public = {"dashboard": {"public_url": "http://hermes.invalid"}}  # which turns the login on
+    hermes = start_hermes(model_url=model_url, config=public, env=login)
+    # The default run has the checks of params, and so has the run over stdio.
+    options = {"allow": EVERYTHING, "model_listen": address, "skip": ("native.params",)}
+    report = await check(hermes.endpoint, login="ann", password="open sesame", **options)
+
+    assert outcomes(report, "failed") == FRAME_FAULTS | {
+        "native.approval.fail-closed": set(),
+        "native.result.schema": {"profiles.list"},
+        "native.state.models": {"model.options"},
+    }
     [finding] = findings(report, "native.approval.fail-closed")
     assert "reject" in finding.expected and finding.observed == "the command ran"
-    assert {"native.approval.deny", "native.turn.interrupt"} <= outcomes(report, "passed").keys()
+    assert not outcomes(report, "blocked")
+    assert out_of_reach(report) == OUT_OF_REACH | {"groups.peer.register"}
+    passed = outcomes(report, "passed")
+    assert passed.keys() >= STREAMS | {"gateway.token", "gateway.origin", "gateway.replay.missed"}
+    assert len(passed["native.request.desktop"]) == 5
     assert stored_sessions(hermes) == []
+
+
+async def test_disposable_hermes_0_22_2_over_stdio(tmp_path):
+    address, model_url = model_address()
+    variables = [
+        f"{name}={value}" for name, value in lab.hermes.prepare(tmp_path, "0.22.2", model_url).items()
+    ]
+    command = shlex.join(["env", "-i", "-C", str(tmp_path), *variables, "python", "-m", "tui_gateway.entry"])
+    report = await check(None, stdio_command=command, allow=EVERYTHING, model_listen=address)
+
+    assert report.contracts == load("hermes-0.22.2").checksums
+    assert outcomes(report, "failed") == FAULTS_0_22_2
+    assert all(finding.known for check in report.checks for finding in check.findings)
+    assert not outcomes(report, "blocked")
+    assert outcomes(report, "passed").keys() >= STREAMS
+    assert len(report.coverage.methods) - len(out_of_reach(report)) >= 210
 
 
 async def test_hermes_0_19_0(start_hermes):
@@ -114,13 +187,8 @@ async def test_hermes_0_19_0(start_hermes):
     assert stored_sessions(hermes) == []
 
 
-async def test_hermes_0_21_5_against_its_own_catalog(start_hermes, tmp_path):
-    python = lab.hermes.venv("0.21.5") / "bin" / "python"
-    imported = CliRunner().invoke(
-        main, ["contracts", "import", "--hermes", str(python), "--out", str(tmp_path)]
-    )
-    assert imported.exit_code == 0, imported.output
-    report = await check(start_hermes("0.21.5").url, contracts=tmp_path)
+async def test_hermes_0_21_5(start_hermes):
+    report = await check(start_hermes("0.21.5").url)
     depths = list(report.coverage.methods.values())
     assert len(depths) == 237 and "untried" not in depths
     assert outcomes(report, "failed") == FAULTS_0_21_5
