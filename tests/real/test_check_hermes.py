@@ -44,7 +44,7 @@ UNTYPED_WRITES_0_22_2 = names("""
     profiles.set_asset projects.add_folder projects.archive projects.create projects.discover_repos
     projects.record_repos projects.update request.answer session.branch_stored session.branch_whole
     session.save session.set_hidden spawn_tree.save tools.configure vault.add vault.lock vault.remove
-    vault.source.set""")
+    vault.source.set session.archive""")
 FAULTS_0_22_2 = FRAME_FAULTS | {
     "native.approval.fail-closed": set(),
     "native.no-crash": {"session.branch_stored", "session.create", "terminal.resize"},
@@ -81,7 +81,8 @@ OUT_OF_REACH = names("""
     browser.controller.detach browser.controller.heartbeat browser.controller.register
     browser.controller.result connection.respond connectors.connect connectors.operation.status
     connectors.operation.wake groups.approve groups.demote groups.retry groups.send handoff.request pdf.attach
-    pet.generate pet.hatch session.foreign.import session.foreign.list session.foreign.preview vault.unlock""")
+    pet.generate pet.hatch session.foreign.import session.foreign.list session.foreign.preview
+    vault.unlock groups.peer.register""")
 STREAMS = names("""
     gateway.epoch gateway.replay gateway.replay.overflow native.approval.deny native.approval.respond
     native.clarify.lock native.request.answer native.request.desktop native.request.listed
@@ -155,7 +156,7 @@ async def test_disposable_hermes_0_21_4_through_its_login(start_hermes):
     [finding] = findings(report, "native.approval.fail-closed")
     assert "reject" in finding.expected and finding.observed == "the command ran"
     assert not outcomes(report, "blocked")
-    assert out_of_reach(report) == OUT_OF_REACH | {"groups.peer.register"}
+    assert out_of_reach(report) == OUT_OF_REACH
     passed = outcomes(report, "passed")
     assert passed.keys() >= STREAMS | {"gateway.token", "gateway.origin", "gateway.replay.missed"}
     assert len(passed["native.request.desktop"]) == 5
