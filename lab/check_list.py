@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from hermes_testkit.conformance.engine.check import Check
+from hermes_testkit.conformance.proxy.run import CLIENT_CHECKS
 from hermes_testkit.conformance.suites.contract_suite import load_suite
 from hermes_testkit.conformance.suites.deployment.checks import suite_for
 from hermes_testkit.conformance.suites.model.suite import model_suite
@@ -44,6 +45,7 @@ def page() -> str:
         *_table("`verify postgres`", suite_for("postgres").checks.values()),
         *_table("`model`", model_suite().checks.values()),
         *_table("`plugin`", plugin_suite.checks.values()),
+        *_table("Clients, under `proxy` and the mock", CLIENT_CHECKS.values()),
     ]
     return "\n".join(lines) + "\n"
 

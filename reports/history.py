@@ -9,7 +9,7 @@ from functools import cached_property
 from .badges import render_badges
 from .compare import Comparison, compare
 from .model import Report
-from .problems import Problem, problems
+from .problems import RankedProblem, problems
 from .text import digest
 
 MAX_TREND = 20  # runs
@@ -42,7 +42,7 @@ class PublishedRun:
         return len(self.report.statuses)
 
     @cached_property
-    def problems(self) -> list[Problem]:
+    def problems(self) -> list[RankedProblem]:
         return problems(self.report)
 
 

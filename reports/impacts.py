@@ -39,7 +39,8 @@ FAILURES: dict[Impact, dict[str, str]] = {
         "A client can set fields that only the server may set.": "http.fields.server-owned",
         "Callbacks are not signed, so a tool host cannot trust them.": "tools.callback.signed",
         "A connection's credentials last too long.": "instances.connection.short-lived",
-        "An image claims a scan that it did not have.": "images.verification",
+        "Images are not scanned or signed as is reported.": "images.verification capabilities.image-security",
+        "The client answers an approval with a word that Hermes takes for consent.": "client.choice",
         "The runtime is more exposed or privileged than it needs to be.": "*.unprivileged *.loopback "
         "kubernetes.exposure kubernetes.no-api-token kubernetes.command",
         "Tools that were not enabled are offered.": "tools.enabled-tools*",
@@ -49,7 +50,9 @@ FAILURES: dict[Impact, dict[str, str]] = {
         "Of changes sent at once, one can overwrite another.": "instances.revision* postgres.race.update",
         "A patch changes or drops what it does not name.": "http.patch-merges instances.merge.* "
         "profiles.update.merges",
-        "A field that was accepted is not kept.": "http.read-back",
+        "A field that was accepted is not kept.": "http.read-back http.round-trip",
+        "An object that was made is missing, or is listed twice.": "http.history.created http.history.listed",
+        "The client goes on with a conversation that has a part missing.": "client.reload",
         "The runtime's data is not kept.": "*.keeps-data kubernetes.single-writer",
         "State does not survive a restart.": "postgres.*-restart.*",
         "Events are lost or repeated when a stream is resumed.": "events.resume events.after-resume "
@@ -59,7 +62,7 @@ FAILURES: dict[Impact, dict[str, str]] = {
         "One instance's session replaces another's.": "sessions.same-native-id",
         "A new object takes the id of an old one.": "http.fresh-id",
         "A delete removes more than it should.": "recipes.delete.keeps-images postgres.delete.spares "
-        "pools.shrink.leased native.session.delete-live",
+        "pools.shrink.leased native.session.delete-live images.references.moved",
         "The server loses a part of a prompt or a reply.": "wire.long-prompt wire.output-limit",
     },
     "wrong-result": {
@@ -82,18 +85,21 @@ FAILURES: dict[Impact, dict[str, str]] = {
     },
     "crash": {
         SERVER_ERROR: "http.server-error http.*.awkward native.no-crash",
+        "A request that ended in a server error took effect.": "http.history.error-leaves-nothing",
         "Some requests get no answer.": "http.answers rpc.answers",
         "The plugin raises, hangs or ends Hermes.": "process.survives hooks.fire turn.completes",
     },
     "format": {
-        "Errors do not have the declared media type and schema.": "http.problem",
+        "Errors do not have the declared media type and schema.": "http.problem http.problem-status",
         "Replies do not fit their schemas.": "http.schema http.stream-item native.*.schema "
-        "providers.native-forms",
+        "providers.native-forms sessions.native-values",
         "Replies have a status or media type that the contract lacks.": "http.status http.media-type",
         "Input that breaks the contract is not refused.": "http.body.* http.generated.invalid "
         "http.parameters.invalid native.params.required native.params.types native.params.unknown-key",
         "The gateway departs from JSON-RPC 2.0.": "rpc.batch rpc.envelope rpc.id.type rpc.invalid-request "
         "rpc.notification.silent rpc.params.structured rpc.parse-error rpc.unknown-method rpc.version",
+        "The client sends what its contract does not allow.": "client.parameters client.body client.params "
+        "client.media-type client.envelope client.answer",
         "The gateway sends what its catalog lacks.": "native.undeclared",
         "A tool call has the wrong form.": "wire.call-format",
         "A tool's schema is not usable.": "tools.schema tools.described",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from . import outline
 from .impacts import impact_of
 from .model import WORST_LAST, CheckResult, Depth, Impact, Report, Status
-from .problems import Problem
+from .problems import RankedProblem
 
 # A problem is widespread if it touches this many subjects, and this share of those that succeeded.
 _MANY, _SHARE = 10, 0.25
@@ -17,7 +17,7 @@ class CheckEntry:
     """A check's records, the worst first, and the problems that it shows."""
 
     records: list[CheckResult] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[RankedProblem] = field(default_factory=list)
 
     @property
     def worst(self) -> CheckResult:
@@ -36,7 +36,7 @@ class SubjectEntry:
     address: str
     depth: Depth
     checks: dict[Status, list[str]] = field(default_factory=dict)  # the worst status first
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[RankedProblem] = field(default_factory=list)
     is_marked: bool = False  # it has a problem that is not widespread
 
 
@@ -46,13 +46,13 @@ class SubjectTable:
 
     summary: str
     families: dict[str, list[SubjectEntry]]
-    widespread: list[Problem]
+    widespread: list[RankedProblem]
 
 
-class Index:
+class ReportIndex:
     """`checks` goes by id, `subjects` by name, and `tables` by their heading."""
 
-    def __init__(self, report: Report, problems: list[Problem]) -> None:
+    def __init__(self, report: Report, problems: list[RankedProblem]) -> None:
         self.checks: dict[str, CheckEntry] = {check.id: CheckEntry() for check in report.checks}
         self.subjects: dict[str, SubjectEntry] = {}
         self.tables = {
@@ -68,7 +68,7 @@ class Index:
                 self.checks[id].problems.append(problem)
 
     def _table(
-        self, heading: str, depths: dict[str, Depth], report: Report, problems: list[Problem]
+        self, heading: str, depths: dict[str, Depth], report: Report, problems: list[RankedProblem]
     ) -> SubjectTable:
         kind = heading.lower().removesuffix("s")
         entries = {name: SubjectEntry(name, f"{kind}-{name}", depth) for name, depth in depths.items()}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from . import outline
 from .impacts import SENTENCES
 from .model import Report
-from .problems import MAX_WORST, Problem, problems
+from .problems import MAX_WORST, RankedProblem, problems
 from .text import printable
 
 MAX_CHARACTERS = 250_000  # within GitHub's 1 MiB for a step summary, at four bytes each
@@ -56,12 +56,12 @@ def _lines(report: Report) -> Iterator[str]:
         yield from _problem(problem)
 
 
-def _sentence(problem: Problem) -> str:
+def _sentence(problem: RankedProblem) -> str:
     """A sentence that is made of a check's title is outside text."""
     return problem.sentence if problem.sentence in SENTENCES else code(problem.sentence.replace("`", ""))
 
 
-def _labels(problem: Problem) -> str:
+def _labels(problem: RankedProblem) -> str:
     return f"{problem.level}, {code(problem.label) if problem.known else problem.label}"
 
 
@@ -73,7 +73,7 @@ def _not_verified(report: Report) -> Iterator[str]:
         yield f"- **{gap.status}**, {', '.join(why)}: {code(gap.what)}"
 
 
-def _problem(problem: Problem) -> Iterator[str]:
+def _problem(problem: RankedProblem) -> Iterator[str]:
     yield from ("", f"### {_sentence(problem)}", "", f"{problem.impact}, {_labels(problem)}", "")
     for cause in problem.causes[:MAX_CAUSES]:
         subjects = outline.some(cause.subjects, 8)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .exit_code import exit_code, fails_the_run
 from .model import WORST_LAST, CheckResult, Depth, Report, Status
-from .problems import Problem
+from .problems import RankedProblem
 from .text import counted
 
 MEANINGS = {
@@ -61,7 +61,7 @@ def outcome(report: Report) -> str:
     return f"Exit code {code}: {'the run ended early' if report.stopped else why}."
 
 
-def problem_counts(found: list[Problem]) -> str:
+def problem_counts(found: list[RankedProblem]) -> str:
     """Say in one line how many problems there are of each standing and level."""
     standings, levels = Counter(item.standing for item in found), Counter(item.level for item in found)
     accepted = f", {standings['accepted']} accepted" * bool(standings["accepted"])

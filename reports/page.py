@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 
 from . import impacts, outline
-from .index import Index
+from .index import ReportIndex
 from .model import Report
 from .problems import MAX_WORST, problems
 from .text import counted, printable
@@ -57,4 +57,4 @@ def render_html(report: Report, home: str = "") -> str:
     """Return a report as an HTML page. `home` is the address of the site that it belongs to."""
     found = problems(report)
     template = templates().get_template("report.html.j2")
-    return template.render(report=report, problems=found, index=Index(report, found), home=home)
+    return template.render(report=report, problems=found, index=ReportIndex(report, found), home=home)

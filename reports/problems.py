@@ -28,7 +28,7 @@ class Cause:
 
 
 @dataclass(frozen=True)
-class Problem:
+class RankedProblem:
     """One thing that is wrong with a target, over all the checks and subjects that show it."""
 
     sentence: str
@@ -65,7 +65,7 @@ class Problem:
         return f"problem-{digest(f'{self.sentence} {self.impact} {self.label}')}"
 
 
-def problems(report: Report) -> list[Problem]:
+def problems(report: Report) -> list[RankedProblem]:
     """Return a report's problems, the worst first. New findings are never grouped with known ones."""
     groups: dict[tuple[str, Impact, str, bool], list[Cause]] = defaultdict(list)
     for check in report.checks:
@@ -75,7 +75,7 @@ def problems(report: Report) -> list[Problem]:
         for (text, known, accepted), findings in by_cause.items():
             groups[*_describe(check, text), known, accepted].append(Cause(check, text, findings))
     found = [
-        Problem(*key, sorted(causes, key=lambda cause: (cause.check.level, -len(cause.findings))))
+        RankedProblem(*key, sorted(causes, key=lambda cause: (cause.check.level, -len(cause.findings))))
         for key, causes in groups.items()
     ]
     return sorted(found, key=_rank)
@@ -89,7 +89,7 @@ def _describe(check: CheckResult, cause: str) -> tuple[str, Impact]:
     return sentence or f"This does not hold: {check.title or check.id}", check.impact or impact
 
 
-def _rank(problem: Problem) -> tuple[bool, Level, int, bool, int]:
+def _rank(problem: RankedProblem) -> tuple[bool, Level, int, bool, int]:
     """Within an impact, new problems come first, and then the order is that of the table of failures."""
     impact = list(MEANINGS).index(problem.impact)
     place = SENTENCES.get(problem.sentence, len(SENTENCES))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from . import outline
 from .model import Report
-from .problems import MAX_WORST, Cause, Problem, problems
+from .problems import MAX_WORST, Cause, RankedProblem, problems
 from .text import counted
 
 Line = tuple[str, str]  # the text, and its style as rich spells it
@@ -29,11 +29,11 @@ def _cut(text: str, limit: int = 2 * WIDTH) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def _style(problem: Problem) -> str:
+def _style(problem: RankedProblem) -> str:
     return "red" if problem.level == "must" and not problem.accepted else "yellow"
 
 
-def _new(new: list[Problem]) -> Iterator[Line]:
+def _new(new: list[RankedProblem]) -> Iterator[Line]:
     for problem in new[:MAX_WORST]:
         shown = problem.causes[:MAX_CAUSES]
         for check in {cause.check.id: cause.check for cause in shown}.values():
@@ -76,7 +76,7 @@ def _not_run(report: Report) -> Iterator[Line]:
             yield f"  and {len(gaps) - len(shown)} more in the report", "dim"
 
 
-def _worst(found: list[Problem]) -> Iterator[Line]:
+def _worst(found: list[RankedProblem]) -> Iterator[Line]:
     if found:
         heading = f"The worst {MAX_WORST} of " * (len(found) > MAX_WORST) + counted(len(found), "problem")
         yield f"\n{heading}:", "bold"
@@ -86,7 +86,7 @@ def _worst(found: list[Problem]) -> Iterator[Line]:
         yield f"  {'':12} {where} ({problem.level}, {problem.label})", "dim"
 
 
-def _totals(report: Report, found: list[Problem]) -> Iterator[Line]:
+def _totals(report: Report, found: list[RankedProblem]) -> Iterator[Line]:
     for entry in report.stale_failures:
         yield f"\nNOW PASSES, or is no check: {entry}; remove it from the known-failures file", "bold red"
     if report.leftovers:

@@ -9,7 +9,7 @@ from ..rpc.call import MethodCall
 
 
 @dataclass
-class Imported:
+class ImportedSession:
     """The stored ids of the conversations that a profile has imported, by foreign id."""
 
     stored_ids: dict[str, str] = field(default_factory=dict)
@@ -44,7 +44,7 @@ def import_foreign(call: MethodCall) -> Json:
     for message in messages:
         stored.add(message["role"], message["content"], stored.started_at)
     call.gateway.save(stored)
-    call.profile().part(Imported).stored_ids[row["id"]] = stored.id
+    call.profile().part(ImportedSession).stored_ids[row["id"]] = stored.id
     return {"session_id": stored.id, "already_imported": False}
 
 
@@ -54,7 +54,7 @@ def _conversation(call: MethodCall) -> tuple[Json, list[Json], str | None]:
         raise RpcError(-32000, "this gateway has no such profile")
     for row, messages in foreign_conversations(call):
         if row["id"] == call.params.get("id"):
-            stored_id = profile.part(Imported).stored_ids.get(row["id"])
+            stored_id = profile.part(ImportedSession).stored_ids.get(row["id"])
             return row, messages, stored_id if stored_id in profile.sessions else None
     raise RpcError(-32602, "id names no foreign session; session.foreign.list gives the ids")
 

@@ -197,6 +197,7 @@ EFFECTS = {
         "--github-summary": "file summary.md",
     },
     "report merge runs/one": {"--out there": "file there/junit.xml", "--accept-partial": "exit 0"},
+    "report repeat a.b": {"--report runs/one": "no finding of a.b"},
     "report site runs": {"--out there": "file there/index.html", "--title Ours-7": "Ours-7"} | KEEP,
     "contracts import {pinned}/inference.json": {"--out there": "file there/sources.json"},
     "contracts import --out there": {"--hermes known.yaml": "known.yaml"},
