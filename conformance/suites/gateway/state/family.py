@@ -184,6 +184,8 @@ class StateModel(ABC):
         made = await self.write("session.create", params)
         session = RunSession(made["session_id"], made["stored_session_id"], params["title"])
         self.remove_with_model(session)
+        if params.get("messages"):  # Hermes may put off storing the title until it is read
+            self.expect(await self.call("session.title", session.ids), {"title": session.title})
         return session, made
 
     def remove_with_model(self, session: RunSession) -> None:
