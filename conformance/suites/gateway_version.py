@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from ...contracts import RELEASES, release_for
+from ..clients.gateway import GatewayClient, wait_for_agent
 from ..clients.preflight import dashboard_status
 from ..clients.target import Target
 from ..engine.check import Failed, NotRun
 from ..engine.options import Options
 from ..safety.fields import dig
-from .gateway.under_test import gateway_of, wait_for_agent
 from .open_target import open_target
 
 _VERSION = re.compile(r"(\d{1,6})\.(\d{1,6})\.(\d{1,6})")
@@ -50,7 +50,7 @@ def catalog_note(version: str) -> str:
 async def _version_in_session(target: Target) -> Any:
     """No method gives the version, but a session's first event does. The session is never stored."""
     with suppress(NotRun, Failed):
-        gateway = await gateway_of(target)
+        gateway = GatewayClient(target, url=target.state.gateway_url)
         async with gateway.connect() as client, gateway.session(client) as session:
             await wait_for_agent(client, session)
             versions = (dig(event, "payload", "version") for event in client.events(session.id))

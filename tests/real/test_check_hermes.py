@@ -52,6 +52,7 @@ FAULTS_0_22_2 = FRAME_FAULTS | {
         free_tier.challenge_result i18n.catalog projects.add_folder projects.remove_folder
         projects.set_primary session.events.since"""),
     "native.params.valid": {"session.events.since"},
+    "native.state.models": {"model.options"},
     "native.params.types": (UNTYPED_IN_ALL | UNTYPED_SINCE_0_21 | UNTYPED_WRITES_0_22_2)
     - {"commands.catalog"},
 }

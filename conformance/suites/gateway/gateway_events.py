@@ -4,14 +4,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from ...clients.gateway import GatewayClient, RunSession
+from ...clients.gateway import GatewayClient, RunSession, wait_for_agent
 from ...clients.rpc_connection import RpcConnection
 from ...clients.rpc_response import Frame
 from ...clients.target import Target
 from ...engine.check import Blocked, Failed
 from ...engine.omissions import if_possible
 from .scripted import ObservedTurn, learn_model, script
-from .under_test import PROTOCOL, gateway_check, require_websocket, socket_gateway, wait_for_agent, warm_up
+from .under_test import PROTOCOL, gateway_check, require_websocket, socket_gateway, warm_up
 
 SOURCE = f"{PROTOCOL}: events and reconnecting"
 

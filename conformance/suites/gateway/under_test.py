@@ -3,14 +3,12 @@
 from contextlib import suppress
 from functools import partial
 
-from ...clients.gateway import GatewayClient, RunSession
-from ...clients.rpc_connection import RpcConnection
+from ...clients.gateway import GatewayClient, wait_for_agent
 from ...clients.target import Target
-from ...engine.check import Blocked, Failed, NotRun, Unsupported, check
+from ...engine.check import Blocked, NotRun, Unsupported, check
 
 CATALOG = "gateway catalog"
 PROTOCOL = "Hermes 0.21.4 gateway protocol"
-_BUILD_DEADLINES = 5
 
 gateway_check = partial(check, applies_to="gateway")
 
@@ -40,19 +38,6 @@ def require_websocket(target: Target) -> None:
     """Raise `Unsupported` over stdio, where there is one client, which needs no credential or opt-in."""
     if target.options.stdio_command:
         raise Unsupported("it is about WebSocket clients, and the gateway is on standard input and output")
-
-
-async def wait_for_agent(client: RpcConnection, session: RunSession) -> None:
-    """Wait for a new session's first event, which comes once its agent is built. A slow host is no fault."""
-    for _ in range(_BUILD_DEADLINES):
-        with suppress(Failed):
-            await client.wait(lambda _: client.events(session.id), "an event from a new session")
-            return
-        rows = (await client.gateway.call("session.active_list")).rows("sessions")
-        if not any(row.get("id") == session.id and row.get("status") == "starting" for row in rows):
-            break
-    if not client.events(session.id):
-        raise Blocked("a new session sent no event in time", "--timeout")
 
 
 async def warm_up(target: Target) -> None:
