@@ -10,7 +10,7 @@ from .check import Failed, NotRun
 
 
 @dataclass(eq=False)
-class Scope:
+class CaseScope:
     """The lifetime of a case, or of a piece of work that is cleared away like one."""
 
     context: object  # what the body was given
@@ -19,18 +19,18 @@ class Scope:
     endings: list[Callable[[], Awaitable[object]]] = field(default_factory=list)  # run last in, first out
 
 
-_scope: ContextVar[Scope | None] = ContextVar("scope", default=None)
+_scope: ContextVar[CaseScope | None] = ContextVar("scope", default=None)
 
 
-def current_scope() -> Scope | None:
+def current_scope() -> CaseScope | None:
     """Return the scope of the running case. Work that checks share has none: it lasts for the run."""
     return _scope.get()
 
 
 @asynccontextmanager
-async def scoped(context: object, *, is_awaited: bool = False) -> AsyncIterator[Scope]:
+async def scoped(context: object, *, is_awaited: bool = False) -> AsyncIterator[CaseScope]:
     """Run a block in a new scope. If the run is interrupted, its endings are left to the run's cleanup."""
-    token = _scope.set(scope := Scope(context, is_awaited=is_awaited))
+    token = _scope.set(scope := CaseScope(context, is_awaited=is_awaited))
     try:
         yield scope
     except asyncio.CancelledError:

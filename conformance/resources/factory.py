@@ -65,13 +65,13 @@ class ResourceFactory(ResourceReader):
     @cached_property
     def dialled_instances(self) -> Lender:
         """Lends instances to checks that look at a double, or script it."""
-        return Lender(self, partial(self.fresh, "instance"), restoring.double, most=5)
+        return Lender(self.target, partial(self.fresh, "instance"), restoring.double, most=5)
 
     @cached_property
     def spare_instances(self) -> Lender:
         """Lends instances to be patched or stopped. Each has the name and labels that it was last given."""
         return Lender(
-            self, partial(self.fresh, "instance"), partial(restoring.instance, self), most=self._spares
+            self.target, partial(self.fresh, "instance"), partial(restoring.instance, self), most=self._spares
         )
 
     @cached_property
@@ -79,7 +79,7 @@ class ResourceFactory(ResourceReader):
         """By size: lends pools whose members are all ready and free."""
         return {
             size: Lender(
-                self,
+                self.target,
                 partial(self.fresh, "pool", desiredSize=size, maximumSize=size),
                 partial(restoring.pool, self),
                 most=self._spares if size == 1 else 1,

@@ -3,15 +3,12 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
+from ..clients.target import Target
 from ..engine.check import Failed, NotRun
-from ..engine.scope import Scope, current_scope
+from ..engine.scope import CaseScope, current_scope
 from ..engine.waiting import poll
 from .kinds import Resource
-
-if TYPE_CHECKING:
-    from .factory import ResourceFactory
 
 
 class Lender:
@@ -19,19 +16,19 @@ class Lender:
 
     def __init__(
         self,
-        factory: "ResourceFactory",
+        target: Target,
         make: Callable[[], Awaitable[Resource]],
-        restore: Callable[[Resource, Scope], Awaitable[bool]],
+        restore: Callable[[Resource, CaseScope], Awaitable[bool]],
         most: int,
     ) -> None:
-        self._factory, self._make, self._restore, self._most = factory, make, restore, most
+        self._target, self._make, self._restore, self._most = target, make, restore, most
         self._free: list[Resource] = []
-        self._out: Counter[Scope] = Counter()
-        factory.target.state.policy.quota.idle.append(self._give_up_one)
+        self._out: Counter[CaseScope] = Counter()
+        target.state.policy.quota.idle.append(self._give_up_one)
 
     async def borrow(self) -> Resource:
         """Return an object that no other case is using. Shared work keeps its own for the whole run."""
-        scope, target = current_scope(), self._factory.target
+        scope, target = current_scope(), self._target
         if scope is None or scope.context is not target:
             return await self._make()
 
@@ -47,7 +44,7 @@ class Lender:
                 if resource and len(self._free) < self._most and await self._is_fit(resource, scope):
                     self._free.append(resource)
                 elif resource:
-                    await self._factory.remove(resource)
+                    await target.remove(resource.id, resource.kind)
             finally:
                 self._out -= Counter([scope])
 
@@ -58,11 +55,12 @@ class Lender:
 
     async def _give_up_one(self) -> bool:
         if had_one := bool(self._free):
-            await self._factory.remove(self._free.pop())
+            resource = self._free.pop()
+            await self._target.remove(resource.id, resource.kind)
         return had_one
 
-    async def _is_fit(self, resource: Resource, scope: Scope) -> bool:
-        entry = self._factory.target.state.ledger.get(resource.id, resource.kind)
+    async def _is_fit(self, resource: Resource, scope: CaseScope) -> bool:
+        entry = self._target.state.ledger.get(resource.id, resource.kind)
         with suppress(NotRun, Failed):
             return bool(entry and not entry.gone and await self._restore(resource, scope))
         return False

@@ -1,13 +1,13 @@
 """Making a lent object fit for the next case. Each function returns whether that worked."""
 
-from ..engine.scope import Scope
+from ..engine.scope import CaseScope
 from .kinds import Resource
 from .reader import ResourceReader
 
 _STEADY = ("id", "owner", "status", "desiredState", "runtime")
 
 
-async def double(instance: Resource, scope: Scope) -> bool:
+async def double(instance: Resource, scope: CaseScope) -> bool:
     """Reset the double behind an instance. One that has lost its sockets may have upset the target."""
     if instance.double.was_cut_off:
         return False
@@ -15,7 +15,7 @@ async def double(instance: Resource, scope: Scope) -> bool:
     return True
 
 
-async def instance(reader: ResourceReader, instance: Resource, scope: Scope) -> bool:
+async def instance(reader: ResourceReader, instance: Resource, scope: CaseScope) -> bool:
     """Start an instance if it was stopped. One whose runtime was changed is of no further use."""
     http = reader.http.housekeeping()
     read = await http.call("getInstance", instance.path)
@@ -26,7 +26,7 @@ async def instance(reader: ResourceReader, instance: Resource, scope: Scope) -> 
     return all(instance.doc.get(name) == instance.at_first.get(name) for name in _STEADY)
 
 
-async def pool(reader: ResourceReader, pool: Resource, scope: Scope) -> bool:
+async def pool(reader: ResourceReader, pool: Resource, scope: CaseScope) -> bool:
     """Its leases have gone with the case, but after a failure it may hold one that nobody can name."""
     return scope.is_sound or await is_free(reader, pool)
 

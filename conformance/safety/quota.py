@@ -7,7 +7,7 @@ from time import monotonic
 from typing import Any
 
 from ..engine.check import Excluded
-from ..engine.scope import Scope, current_scope
+from ..engine.scope import CaseScope, current_scope
 from .fields import dig
 from .guard import Guard
 from .operation_call import INSTANCE_MAKERS, OperationRequest, pool_size, runtime_facts
@@ -25,8 +25,8 @@ class Quota:
         self.ledger = guard.ledger
         self.starting = 0  # runtimes asked for by requests still in flight
         self.idle: list[Callable[[], Awaitable[bool]]] = []  # each removes an unused runtime, if it has one
-        self._holders: set[Scope | None] = set()
-        self._waiting: set[Scope | None] = set()
+        self._holders: set[CaseScope | None] = set()
+        self._waiting: set[CaseScope | None] = set()
 
     async def when_there_is_room(self, admit: Callable[[], int]) -> int:
         """Return what `admit` does. At the cap, wait for the other cases that hold runtimes to end."""
@@ -50,7 +50,7 @@ class Quota:
             scope.endings.append(partial(self._let_go, scope))
         return count
 
-    async def _let_go(self, scope: Scope) -> None:
+    async def _let_go(self, scope: CaseScope) -> None:
         self._holders.discard(scope)
 
     def reserve(self, runtimes: int, request: asyncio.Task[Any]) -> None:
