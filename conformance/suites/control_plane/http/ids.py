@@ -165,6 +165,8 @@ async def only_the_path_names_the_object(target: Target, id: str) -> None:
                         if not await is_intact(factory, plain):
                             plain = await factory.request(id)
                     tried = True
+    if not any(target.state.ledger.owns(plain.path[name]) for name in id_parameters(plain.operation)):
+        raise Unsafe("no id in its path is the run's own")
     if not tried:
         await confirm(factory, id)  # says why, if the operation itself is held back
         raise Blocked("no id in its path could be put to the test")

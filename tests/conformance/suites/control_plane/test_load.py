@@ -74,7 +74,7 @@ def test_a_lent_instance_stands_in_for_the_doubles(monkeypatch):
     with served() as front:
         make_remote(monkeypatch, front)
         instance, before = front.populate()["instanceId"], front.count()
-        report = run(front, instance=instance, only=("rpc.id.kept", "gateway.ready", "http.ids.unknown"))
+        report = run(front, instance=instance, only=("rpc.id.kept", "gateway.ready", "http.ids.path-wins"))
         assert front.count() == before
     assert exit_code(report) == 0
     assert {"rpc.id.kept", "gateway.ready"} <= report.ids("passed")
