@@ -34,7 +34,8 @@ FAILURES: dict[Impact, dict[str, str]] = {
         "Owners are not kept apart.": "http.owner.* http.idempotency.private relay.private "
         "postgres.isolation.*",
         "Profiles or sessions are not kept apart.": "*.confined *profiles.apart runtime.tools.apart "
-        "gateway.clients.isolated native.session.profile tools.call.unbound http.ids.other-parent",
+        "gateway.clients.isolated native.session.profile tools.call.unbound http.ids.other-parent "
+        "native.state.profile-sessions",
         "A query or a body can replace the id in a path.": "http.ids.path-wins",
         "A client can set fields that only the server may set.": "http.fields.server-owned",
         "Callbacks are not signed, so a tool host cannot trust them.": "tools.callback.signed",
@@ -53,6 +54,7 @@ FAILURES: dict[Impact, dict[str, str]] = {
         "A field that was accepted is not kept.": "http.read-back http.round-trip",
         "An object that was made is missing, or is listed twice.": "http.history.created http.history.listed",
         "The client goes on with a conversation that has a part missing.": "client.reload",
+        "What a client writes to the gateway does not read back as it should.": "native.state.*",
         "The runtime's data is not kept.": "*.keeps-data kubernetes.single-writer",
         "State does not survive a restart.": "postgres.*-restart.*",
         "Events are lost or repeated when a stream is resumed.": "events.resume events.after-resume "
