@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from ....engine.check import SHOULD, Blocked, Check, Failed
+from ....engine.check import Blocked, Check, Failed
 from ....engine.runner import evidence
 from ..lifecycle import VARIABLE, Instance, InstanceChange, Lifecycle
 from ..observers.base import Sighting
@@ -216,14 +216,14 @@ async def failed_start_removes_runtime(life: Lifecycle) -> None:
     evidence(f"during the job: {instance.glimpse}; after it: {seen}")
 
 
-@declare("runtime.failed-start.removes-data", Phase.FAILED_START, level=SHOULD)
+@declare("runtime.failed-start.removes-data", Phase.FAILED_START)
 async def failed_start_removes_data(life: Lifecycle) -> None:
     """A failed start leaves no home, volume or claim behind."""
     instance = await _doomed(life)
     await goes(life, instance.id, instance.glimpse, lambda seen: seen.data or seen.scratch, "the data")
 
 
-@declare("runtime.failed-start.deletable", Phase.FAILED_START, "deleteInstance", level=SHOULD)
+@declare("runtime.failed-start.deletable", Phase.FAILED_START, "deleteInstance")
 async def failed_start_deletable(life: Lifecycle) -> None:
     """An instance that never started can be deleted."""
     instance = await need(life.doomed())

@@ -5,6 +5,7 @@ from enum import IntEnum, auto
 from typing import Any
 
 from ....engine.check import Body, Check, check
+from .promises import level_and_source
 
 
 class Phase(IntEnum):
@@ -37,9 +38,11 @@ _SUBJECTS = {
 
 def declare(id: str, phase: Phase, *subjects: str, **more: Any) -> Callable[[Body], Check]:
     """Declare a runtime check. Evidence of model execution is a kind of its own."""
+    level, source = level_and_source(id)
     return check(
         id,
-        source=f"EDITH 0.4.0: {id.partition('.')[0]} provider",
+        source=source,
+        level=level,
         subjects=subjects or [_SUBJECTS.get(phase, "changeInstanceState")],
         phase=phase,
         kind="model" if phase is Phase.TURN else "lifecycle",
@@ -49,4 +52,5 @@ def declare(id: str, phase: Phase, *subjects: str, **more: Any) -> Callable[[Bod
 
 def stored(id: str, *subjects: str, **more: Any) -> Callable[[Body], Check]:
     """Declare a PostgreSQL check."""
-    return check(id, source="EDITH 0.4.0 docs: storage", subjects=subjects, kind="storage", **more)
+    level, source = level_and_source(id)
+    return check(id, source=source, level=level, subjects=subjects, kind="storage", **more)

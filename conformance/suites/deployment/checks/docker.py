@@ -1,6 +1,5 @@
 """What is particular to a runtime that is a Docker container."""
 
-from ....engine.check import SHOULD
 from ....engine.runner import evidence
 from ..lifecycle import CPU, LABEL, MEMORY, SCRATCH_PATH, Lifecycle
 from ..observers.docker import ID_LABEL, PORT, container_name
@@ -8,8 +7,6 @@ from ..steps import need, require, same
 from .changes import goes
 from .declare import Phase, declare
 from .runtime import first_sight
-
-LENIENT: set[str] = set()
 
 
 @declare("docker.image", Phase.PROVISION)
@@ -85,7 +82,7 @@ async def restart_policy(life: Lifecycle) -> None:
     same("the restart policy", "unless-stopped", unit.raw["HostConfig"]["RestartPolicy"]["Name"])
 
 
-@declare("docker.delete.removes-scratch", Phase.LEFT_BEHIND, level=SHOULD)
+@declare("docker.delete.removes-scratch", Phase.LEFT_BEHIND)
 async def delete_removes_scratch(life: Lifecycle) -> None:
     """A delete removes the volumes that stood for an emptyDir."""
     change = await need(life.deleted())

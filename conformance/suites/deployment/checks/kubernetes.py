@@ -13,13 +13,6 @@ from ..steps import need, require, same
 from .declare import Phase, declare
 from .runtime import first_sight
 
-LENIENT = {
-    "runtime.start.identity",
-    "runtime.restart.identity",
-    "runtime.patch.identity",
-    "runtime.recover.identity",
-    "runtime.failed-start.removes-runtime",
-}
 USERS = {"hermes": 10000, "runtime-bridge": 10001}
 
 

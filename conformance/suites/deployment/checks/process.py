@@ -9,13 +9,6 @@ from ..steps import require
 from .declare import Phase, declare
 from .runtime import first_sight
 
-LENIENT = {
-    "runtime.start.identity",
-    "runtime.restart.identity",
-    "runtime.recover.identity",
-    "runtime.patch.replaces",
-}
-
 
 @declare("process.command", Phase.PROVISION)
 async def command(life: Lifecycle) -> None:
