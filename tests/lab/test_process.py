@@ -79,12 +79,12 @@ async def test_an_observer_that_lags_fails_nothing(verifier, lagging):
     assert report.ids("passed") == set(only), trouble(report)
 
 
-async def test_what_edith_is_thought_to_get_wrong_fails_only_should_checks(verifier):
+async def test_what_edith_gets_wrong_fails_and_leaves_nothing(verifier):
     quirks = ("runtime-identity-stale", "process-doubled", "runtime-failed-start-keeps-data")
     report = await verifier.verify_quick(*quirks, like="edith-0.4", settle=DEFECT_SETTLE)
     found = {check for name in quirks for check in all_overrides()[name].found_by}
     assert report.failed == found | {"runtime.failed-start.deletable"}, trouble(report)
-    assert (report.verdict, report.leftovers) == ("conformant", [])
+    assert (report.verdict, report.leftovers) == ("nonconformant", [])
     assert not [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
 
 
