@@ -1,6 +1,6 @@
 """Declaring checks, and the ways in which a check can end.
 
-    @check("leases.exclusive", source="EDITH 0.4.0 docs: leases", subjects=["acquireInstanceLease"])
+    @check("leases.exclusive", source="docs/pools.md: Leases", subjects=["acquireInstanceLease"])
     async def leases_are_exclusive(target):
         '''An instance has at most one live lease.'''
 

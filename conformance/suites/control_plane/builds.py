@@ -11,11 +11,10 @@ from ...resources.readiness import BUILD_ENDS
 from .declare import factory_check
 
 START, READ, CANCEL, LOGS = "startImageBuild", "getImageBuild", "cancelImageBuild", "streamImageBuildLogs"
-DOCS = "EDITH 0.4.0 docs: image builds"
 MAX_LOG_EVENTS = 2000
 
 
-@factory_check("builds.result", source=DOCS, subjects=[START, READ])
+@factory_check("builds.result", source="images contract: ImageBuild and ManagedImage", subjects=[START, READ])
 async def a_build_gives_its_image(factory: ResourceFactory) -> None:
     """A build that has succeeded names an image in the requested repository, for the recipe's platforms."""
     build = await factory.shared("build")
@@ -70,7 +69,7 @@ async def a_build_without_the_cache_is_new(factory: ResourceFactory) -> None:
         seen.add(id)
 
 
-@factory_check("builds.cancel", source=DOCS, subjects=[CANCEL])
+@factory_check("builds.cancel", source="images contract: cancelImageBuild", level=SHOULD, subjects=[CANCEL])
 async def cancelling_ends_a_build_or_nothing(factory: ResourceFactory) -> None:
     """A cancelled build ends, and has an image only if it succeeded. An ended build does not change."""
     build = await factory.fresh("build", wait=False, source={"recipeId": (await factory.fresh("recipe")).id})
@@ -120,7 +119,7 @@ async def a_log_resumes_after_an_event(target: Target) -> None:
     await target.http.call(LOGS, build.path, query={"after": target.unknown_id()})  # no server error
 
 
-@check("builds.logs.redacted", source=DOCS, subjects=[LOGS])
+@check("builds.logs.redacted", source="images contract: streamImageBuildLogs", subjects=[LOGS])
 async def a_log_holds_no_secret(target: Target) -> None:
     """A build's log holds no bearer token, and no URL with a password."""
     reply, events = await _log(target, await (await ResourceFactory.of(target)).shared("build"))

@@ -4,13 +4,13 @@ from ...clients.target import Target
 from ...engine.check import check
 from ...resources import ResourceFactory
 from ...resources.instances import holds_secret, provision
+from . import citations
 from .declare import factory_check
 
 SYSTEM = "getControlPlaneCapabilities"
-SOURCE = "EDITH 0.4.0 docs: capabilities"
 
 
-@check("capabilities.authentication", source=SOURCE, subjects=[SYSTEM])
+@check("capabilities.authentication", source=citations.AUTHENTICATION, subjects=[SYSTEM])
 async def authentication_is_as_reported(target: Target) -> None:
     """`authentication` is `none` exactly if a caller needs no token."""
     reply = (await target.http.call(SYSTEM)).need()
@@ -22,7 +22,7 @@ async def authentication_is_as_reported(target: Target) -> None:
     reply.require(is_open == (claimed == "none"), "the authentication mode that is in force", seen)
 
 
-@check("capabilities.policies", source=SOURCE, subjects=[SYSTEM])
+@check("capabilities.policies", source=citations.STATE_AND_IMAGES, subjects=[SYSTEM])
 async def policies_are_in_force(target: Target) -> None:
     """The storage guarantees suit the state backend, and a base image is pinned if that is claimed."""
     reply = (await target.http.call(SYSTEM)).need()
@@ -42,7 +42,7 @@ async def policies_are_in_force(target: Target) -> None:
             reply.require(status != "succeeded", "no build from a base without a digest", "one succeeded")
 
 
-@factory_check("capabilities.runtimes", source=SOURCE, subjects=[SYSTEM])
+@factory_check("capabilities.runtimes", source=citations.RUNTIME_PROVIDERS, subjects=[SYSTEM])
 async def external_works_if_listed(factory: ResourceFactory) -> None:
     """An external runtime can be adopted only if `runtimeProviders` has that kind."""
     reply = (await factory.http.call(SYSTEM)).need()
@@ -53,7 +53,9 @@ async def external_works_if_listed(factory: ResourceFactory) -> None:
         reply.require(job.get("phase") != "ready", "external among runtimeProviders", "it works, unlisted")
 
 
-@check("capabilities.no-secrets", source=SOURCE, subjects=[SYSTEM])
+@check(
+    "capabilities.no-secrets", source="control-plane contract: getControlPlaneCapabilities", subjects=[SYSTEM]
+)
 async def capabilities_hold_no_secret(target: Target) -> None:
     """The capabilities hold no token, and no URL with a password."""
     reply = (await target.http.call(SYSTEM)).need()

@@ -102,7 +102,7 @@ async def references_follow_a_patch(factory: ResourceFactory) -> None:
 
 @factory_check(
     "capabilities.image-security",
-    source="EDITH 0.4.0 docs: capabilities",
+    source="control-plane contract: ControlPlaneCapabilities",
     level=SHOULD,
     subjects=["getControlPlaneCapabilities"],
 )

@@ -7,7 +7,6 @@ from ...safety.fields import dig
 from .declare import factory_check
 
 READ, DELETE, PROVISION = "getManagedImage", "deleteManagedImage", "provisionUserInstance"
-DOCS = "EDITH 0.4.0 docs: managed images"
 
 
 async def _own_image(factory: ResourceFactory, **fields: object) -> Resource:
@@ -43,7 +42,7 @@ async def an_unscanned_image_has_not_passed(factory: ResourceFactory) -> None:
     read.require(not passed, "no verdict of a scan that was disabled", "passed", subject="startImageBuild")
 
 
-@factory_check("images.immutable", source=DOCS, subjects=[READ])
+@factory_check("images.immutable", source="images contract: getManagedImage", subjects=[READ])
 async def an_image_never_changes(factory: ResourceFactory) -> None:
     """A later build into the same repository changes nothing in an image."""
     image = await _own_image(factory)
@@ -80,7 +79,7 @@ async def references_are_counted(factory: ResourceFactory) -> None:
 
 
 @factory_check(
-    "images.digest", source="EDITH 0.4.0 docs: RuntimeSpec", level=SHOULD, subjects=["createInstance"]
+    "images.digest", source="control-plane contract: imageDigest", level=SHOULD, subjects=["createInstance"]
 )
 async def the_digest_is_worked_out(factory: ResourceFactory) -> None:
     """An instance of a managed image shows that image's digest, whatever `imageDigest` was sent."""
@@ -98,7 +97,7 @@ async def the_digest_is_worked_out(factory: ResourceFactory) -> None:
         reply.require(right, "the digest of the managed image", "another one")
 
 
-@factory_check("images.delete.in-use", source=DOCS, subjects=[DELETE])
+@factory_check("images.delete.in-use", source="images contract: deleteManagedImage", subjects=[DELETE])
 async def deletion_waits_for_the_last_user(factory: ResourceFactory) -> None:
     """Deleting an image that is in use is accepted; it stays until its last instance is gone, then goes."""
     image = await _own_image(factory)

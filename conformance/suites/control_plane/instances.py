@@ -9,6 +9,7 @@ from ...engine.runner import keep_going
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import act, becomes, moment, named, patch, provision
 from ...resources.runtimes import offers_external
+from . import citations
 from .declare import factory_check
 
 ACTION, DELETE, CONNECTION = "changeInstanceState", "deleteInstance", "getInstanceConnection"
@@ -29,7 +30,11 @@ async def create_names_the_instance(factory: ResourceFactory) -> None:
     reply.require(right, "the id of the new instance", f"instanceId is {reply.show(reply['instanceId'])}")
 
 
-@factory_check("instances.identity", source="EDITH 0.4.0 docs: RuntimeIdentity", subjects=["getInstance"])
+@factory_check(
+    "instances.identity",
+    source=f"control-plane contract: RuntimeIdentity; {citations.RUNTIME_PROVIDERS}",
+    subjects=["getInstance"],
+)
 async def the_identity_is_the_runtime(factory: ResourceFactory) -> None:
     """An external instance adopts its endpoint, and its `runtimeIdentity` names no other."""
     if not offers_external(factory.target):
@@ -41,7 +46,11 @@ async def the_identity_is_the_runtime(factory: ResourceFactory) -> None:
         read.require(value in (None, wanted), f"the {field} that was adopted", read.show(value))
 
 
-@factory_check("instances.actions", source="EDITH 0.4.0 docs: instance actions", subjects=[ACTION])
+@factory_check(
+    "instances.actions",
+    source="control-plane contract: changeInstanceState and InstanceStatus",
+    subjects=[ACTION],
+)
 async def actions_do_what_they_say(factory: ResourceFactory) -> None:
     """stop stops an instance; start, restart and reconcile leave it ready, with its profiles."""
     instance = await factory.spare_instances.borrow()
@@ -107,7 +116,11 @@ async def a_connection_is_usable(factory: ResourceFactory) -> None:
     reply.require(alive, "an expiry in the future", reply.show(reply["expiresAt"]))
 
 
-@check("instances.connection.short-lived", source="EDITH 0.4.0 docs: connections", subjects=[CONNECTION])
+@check(
+    "instances.connection.short-lived",
+    source="control-plane contract: getInstanceConnection",
+    subjects=[CONNECTION],
+)
 async def a_connection_expires(target: Target) -> None:
     """A connection is good for a short time only: here, less than a week."""
     instance = await (await ResourceFactory.of(target)).shared("instance")
@@ -153,7 +166,7 @@ async def _children(factory: ResourceFactory, instance: Resource, bundle: Resour
 
 
 @factory_check(
-    "instances.delete.cascades", source="EDITH 0.4.0 docs: deleting an instance", subjects=[DELETE]
+    "instances.delete.cascades", source=f"{citations.CLEANUP}; {citations.CUSTODY}", subjects=[DELETE]
 )
 async def delete_takes_the_children(factory: ResourceFactory) -> None:
     """Deleting an instance removes its profiles, sessions, turns, bindings and logins, and nothing else."""

@@ -13,6 +13,7 @@ from ...resources.instances import act, patch
 from ...resources.readiness import STARTING
 from ...resources.runtimes import offers_external
 from ...safety.fields import dig
+from . import citations
 
 UPDATE = "updateInstance"
 CONTRACT = "control-plane contract: updateInstance"
@@ -116,7 +117,7 @@ async def _restarted(factory: ResourceFactory, instance: Resource) -> dict[str, 
     return await factory.until(instance, lambda doc: doc.get("status") not in STARTING)
 
 
-@check("instances.kind.immutable", source="EDITH 0.4.0 docs: updating an instance", subjects=[UPDATE])
+@check("instances.kind.immutable", source="control-plane contract: UpdateInstanceRequest", subjects=[UPDATE])
 async def the_kind_cannot_change(target: Target) -> None:
     """A patch that changes `runtime.kind` is refused, and changes nothing."""
     factory, instance = await _spare(target)
@@ -129,7 +130,11 @@ async def the_kind_cannot_change(target: Target) -> None:
     await _unchanged(factory, instance, before, reply.expect_refusal("the kind is fixed"))
 
 
-@check("instances.runtime.moved", source="EDITH 0.4.0 docs: updating an instance", subjects=[UPDATE])
+@check(
+    "instances.runtime.moved",
+    source=f"control-plane contract: updateInstance; {citations.CONNECTIONS}",
+    subjects=[UPDATE],
+)
 async def calls_follow_a_new_endpoint(target: Target) -> None:
     """After a patch of an external runtime's address and token, calls go to the new one."""
     await (await ResourceFactory.of(target)).reachable()

@@ -7,10 +7,10 @@ from ...engine.check import SHOULD, Unsupported
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import acquire, becomes, lent_pool, moment, patch, patience, pool_of, release
 from ...resources.kinds import as_instance
+from . import citations
 from .declare import factory_check
 
 ACQUIRE, RELEASE = "acquireInstanceLease", "releaseInstanceLease"
-DOCS = "EDITH 0.4.0 docs: leases"
 REQUEST = "control-plane contract: AcquireLeaseRequest"
 STRATEGY = "control-plane contract: SchedulingStrategy"
 RACERS = 8
@@ -35,7 +35,7 @@ async def _is_held(factory: ResourceFactory, pool: Resource, after: HttpResponse
     )
 
 
-@factory_check("leases.exclusive", source=DOCS, subjects=[ACQUIRE])
+@factory_check("leases.exclusive", source=citations.LEASES, subjects=[ACQUIRE])
 async def a_member_has_one_lease(factory: ResourceFactory) -> None:
     """Each lease is on another member of the pool, and a pool whose members are all held gives none."""
     pool, found = await lent_pool(factory, 2)
@@ -53,7 +53,7 @@ async def a_member_has_one_lease(factory: ResourceFactory) -> None:
         extra.require(not extra.ok, "no lease while every member is held", "a second lease on a member")
 
 
-@factory_check("leases.race", source=DOCS, subjects=[ACQUIRE])
+@factory_check("leases.race", source=citations.LEASES, subjects=[ACQUIRE])
 async def racers_never_share(factory: ResourceFactory) -> None:
     """Requests sent at once get different members, also when the members have been leased before."""
     pool = await factory.pools[2].borrow()
@@ -66,7 +66,7 @@ async def racers_never_share(factory: ResourceFactory) -> None:
             (await release(factory, pool, lease)).need()
 
 
-@factory_check("leases.release", source=DOCS, subjects=[RELEASE])
+@factory_check("leases.release", source=citations.LEASES, subjects=[RELEASE])
 async def release_frees_only_its_own(factory: ResourceFactory) -> None:
     """A release frees the member. Sent again, it does not free the member's next lease."""
     pool, first = await _held(factory)
@@ -75,7 +75,7 @@ async def release_frees_only_its_own(factory: ResourceFactory) -> None:
     await _is_held(factory, pool, await release(factory, pool, first), "when its old lease is released again")
 
 
-@factory_check("leases.release.other-pool", source=DOCS, subjects=[RELEASE])
+@factory_check("leases.release.other-pool", source=citations.LEASES, subjects=[RELEASE])
 async def release_needs_the_right_pool(factory: ResourceFactory) -> None:
     """Releasing a lease under another pool does not free it."""
     pool, lease = await _held(factory)
@@ -107,7 +107,7 @@ async def a_huge_ttl_is_handled(factory: ResourceFactory) -> None:
     await _is_free(factory, pool, reply, "afterwards")
 
 
-@factory_check("leases.expiry", source=DOCS, subjects=[ACQUIRE, RELEASE])
+@factory_check("leases.expiry", source=citations.LEASES, subjects=[ACQUIRE, RELEASE])
 async def a_lease_expires(factory: ResourceFactory) -> None:
     """An expired lease frees its member, and releasing it then does not free the member's next lease."""
     pool, first = await _held(factory, ttlSeconds=1)
@@ -172,9 +172,7 @@ async def a_new_profile_is_made(factory: ResourceFactory) -> None:
     )
 
 
-@factory_check(
-    "leases.deleted-member", source="EDITH 0.4.0 docs: deleting an instance", subjects=["deleteInstance"]
-)
+@factory_check("leases.deleted-member", source=citations.CLEANUP, subjects=["deleteInstance"])
 async def a_lease_goes_with_its_instance(factory: ResourceFactory) -> None:
     """Deleting a leased member ends its lease: it is not leased again, and does not hold its pool."""
     pool, _ = await pool_of(factory, 1)

@@ -7,10 +7,10 @@ from ...clients.target import Target
 from ...engine.check import Blocked, check
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest
+from . import citations
 from .declare import profile_check
 from .profile_calls import CLI_ONLY, ask
 
-SOURCE = "EDITH 0.4.0 docs: provider login"
 START, GET, CANCEL = "startProviderLogin", "getProviderLogin", "cancelProviderLogin"
 
 
@@ -26,7 +26,7 @@ def _expect(reply: HttpResponse, status: str, error_code: Any = ...) -> None:
     reply.require(error_code in (..., code), f"the errorCode {error_code}", reply.show(code))
 
 
-@profile_check("logins.start", source=SOURCE, subjects=[START])
+@profile_check("logins.start", source="provider-auth contract: startProviderLogin", subjects=[START])
 async def login_waits_for_the_user(tested: ProfileUnderTest) -> None:
     """A login gives the runtime's code and URL, and stays pending until the user acts."""
     reply = await ask(tested, START)
@@ -56,13 +56,13 @@ async def poll_interval_is_at_least_one(tested: ProfileUnderTest) -> None:
         reply.require(isinstance(interval, int | float) and interval >= 1, "1 or more", reply.show(interval))
 
 
-@check("logins.cli-only", source=SOURCE, subjects=[START])
+@check("logins.cli-only", source=citations.LOGIN_FLOWS, subjects=[START])
 async def outside_login_is_501(target: Target) -> None:
     """A provider that logs in only through an outside CLI gives 501."""
     (await ask(await ProfileUnderTest.of(target), START, CLI_ONLY)).expect(501)
 
 
-@profile_check("logins.outcomes", source=SOURCE, subjects=[GET])
+@profile_check("logins.outcomes", source=citations.CUSTODY, subjects=[GET])
 async def login_ends_once(tested: ProfileUnderTest) -> None:
     """A login ends approved, denied, expired or failed, as the runtime says, and then stays so."""
     dashboard = tested.double.dashboard
@@ -83,7 +83,7 @@ async def login_ends_once(tested: ProfileUnderTest) -> None:
         _expect(await ask(tested, GET, loginId=login), status, first.get("errorCode"))
 
 
-@profile_check("logins.lost", source=SOURCE, subjects=[GET])
+@profile_check("logins.lost", source=citations.CUSTODY, subjects=[GET])
 async def forgotten_login_has_expired(tested: ProfileUnderTest) -> None:
     """A login that the runtime no longer knows is `expired`, with the code `runtime_session_lost`."""
     login = await _start(tested)
@@ -91,7 +91,7 @@ async def forgotten_login_has_expired(tested: ProfileUnderTest) -> None:
     _expect(await ask(tested, GET, loginId=login), "expired", "runtime_session_lost")
 
 
-@profile_check("logins.cancel", source=SOURCE, subjects=[CANCEL])
+@profile_check("logins.cancel", source=citations.LOGIN_STEPS, subjects=[CANCEL])
 async def cancel_ends_a_pending_login(tested: ProfileUnderTest) -> None:
     """Cancelling a pending login ends it on the runtime too, and it stays `cancelled`."""
     login = await _start(tested)
@@ -103,7 +103,7 @@ async def cancel_ends_a_pending_login(tested: ProfileUnderTest) -> None:
     _expect(await ask(tested, GET, loginId=login), "cancelled")
 
 
-@profile_check("logins.cancel.approved", source=SOURCE, subjects=[CANCEL])
+@profile_check("logins.cancel.approved", source=citations.LOGIN_STEPS, subjects=[CANCEL])
 async def approved_login_cannot_be_cancelled(tested: ProfileUnderTest) -> None:
     """Cancelling a login that the user has approved gives 409, even before a poll has shown that."""
     login = await _start(tested)
@@ -112,7 +112,7 @@ async def approved_login_cannot_be_cancelled(tested: ProfileUnderTest) -> None:
     _expect(await ask(tested, GET, loginId=login), "approved")
 
 
-@profile_check("logins.confined", source=SOURCE, subjects=[GET, CANCEL])
+@profile_check("logins.confined", source=citations.CUSTODY, subjects=[GET, CANCEL])
 async def login_id_needs_its_whole_path(tested: ProfileUnderTest) -> None:
     """A login's id under another provider, profile or instance gives 404."""
     login, neighbour, elsewhere = (
@@ -127,7 +127,7 @@ async def login_id_needs_its_whole_path(tested: ProfileUnderTest) -> None:
                 (await ask(other, operation, loginId=login)).expect(404)
 
 
-@profile_check("logins.secrets", source=SOURCE, subjects=[START, GET])
+@profile_check("logins.secrets", source=citations.CUSTODY, subjects=[START, GET])
 async def device_secrets_are_withheld(tested: ProfileUnderTest) -> None:
     """No device secret, token or native error text is in a login."""
     canary = tested.target.name("canary")

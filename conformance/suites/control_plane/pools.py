@@ -11,6 +11,7 @@ from ...resources.instances import acquire, act, has_size, members, pool_of, rel
 from ...resources.readiness import STARTING
 from ...resources.runtimes import offers_external
 from ...safety.fields import dig
+from . import citations
 from .declare import factory_check
 
 CONTRACT = "control-plane contract: InstancePool"
@@ -136,7 +137,7 @@ async def racing_patches_do_not_overshoot(factory: ResourceFactory) -> None:
     )
 
 
-@factory_check("pools.shrink.leased", source="EDITH 0.4.0 docs: leases", subjects=[UPDATE])
+@factory_check("pools.shrink.leased", source=citations.LEASES, subjects=[UPDATE])
 async def shrinking_spares_a_leased_member(factory: ResourceFactory) -> None:
     """Shrinking a pool never removes a member that has a live lease."""
     pool, _ = await pool_of(factory, 3)

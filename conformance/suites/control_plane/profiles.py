@@ -4,6 +4,7 @@ from ...clients.target import Target
 from ...engine.check import SHOULD, check
 from ...resources.profile_under_test import NATIVE_FAILURE, ProfileUnderTest
 from ...safety.guard import Unsafe
+from . import citations
 from .declare import any_profile_check, profile_check
 
 CONTRACT = "control-plane contract"
@@ -158,7 +159,7 @@ async def deletion_reaches_the_runtime(tested: ProfileUnderTest) -> None:
     )
 
 
-@profile_check("profiles.delete.failed", source="EDITH 0.4.0 docs: profiles", subjects=["deleteProfile"])
+@profile_check("profiles.delete.failed", source=citations.ADAPTER_FIXES, subjects=["deleteProfile"])
 async def failed_deletion_keeps_the_record(tested: ProfileUnderTest) -> None:
     """If the runtime does not delete a profile, the request fails and the profile stays."""
     for result in (

@@ -8,6 +8,7 @@ from ...doubles import Response
 from ...engine.check import check
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest
+from . import citations
 from .declare import profile_check
 from .profile_calls import API_KEY, CLI_ONLY, DEVICE, ask
 
@@ -84,7 +85,7 @@ async def native_values_are_translated(tested: ProfileUnderTest) -> None:
 _READS = ["listAuthProviders", "getAuthProvider", "listProviderAccounts"]
 
 
-@profile_check("providers.secrets", source="EDITH 0.4.0 docs: provider login", subjects=_READS)
+@profile_check("providers.secrets", source=citations.CUSTODY, subjects=_READS)
 async def tokens_are_withheld(tested: ProfileUnderTest) -> None:
     """No token, part of one or native error text is in a provider or an account."""
     canary = tested.target.name("canary")
@@ -100,7 +101,7 @@ async def tokens_are_withheld(tested: ProfileUnderTest) -> None:
 _ALL = [*_READS, "startProviderLogin", "disconnectAuthProvider", "removeProviderAccount"]
 
 
-@profile_check("providers.errors.withheld", source="EDITH 0.4.0 docs: provider login", subjects=_ALL)
+@profile_check("providers.errors.withheld", source="provider-auth contract: Error", subjects=_ALL)
 async def native_errors_are_not_passed_on(tested: ProfileUnderTest) -> None:
     """When the runtime's dashboard fails, so does the request, with none of the runtime's response body."""
     canary = tested.target.name("canary")
@@ -115,7 +116,7 @@ async def native_errors_are_not_passed_on(tested: ProfileUnderTest) -> None:
                 )
 
 
-@check("providers.confined", source="EDITH 0.4.0 docs: provider login", subjects=["getAuthProvider"])
+@check("providers.confined", source=citations.CUSTODY, subjects=["getAuthProvider"])
 async def credentials_belong_to_one_profile(target: Target) -> None:
     """A profile shows its own credentials, even if its name has capitals, and its neighbour shows none."""
     tested = await ProfileUnderTest.of(target, name=target.name("Capital"))

@@ -10,6 +10,7 @@ from ...engine.check import SHOULD, Blocked, Unsupported, check
 from ...resources import ResourceFactory
 from ...resources.instances import named, provision, provisioned
 from ...safety.fields import dig
+from . import citations
 from .declare import factory_check
 
 if TYPE_CHECKING:
@@ -20,7 +21,11 @@ BOOTSTRAP = "control-plane contract: BootstrapSpec"
 CREATES = ["createInstance", PROVISION]
 
 
-@factory_check("provisioning.ready", source="EDITH 0.4.0 docs: provisioning", subjects=[PROVISION, JOB])
+@factory_check(
+    "provisioning.ready",
+    source="control-plane contract: provisionUserInstance and ProvisioningJob",
+    subjects=[PROVISION, JOB],
+)
 async def a_ready_job_has_its_instance(factory: ResourceFactory) -> None:
     """A job that is `ready` has made one ready instance as requested, names it, and stays as it is."""
     wanted = {"name": factory.target.name("instance"), "owner": factory.target.owner, "labels": {"team": "a"}}
@@ -49,7 +54,12 @@ def _has_failed(reply: HttpResponse) -> bool:
     return not reply.ok or reply.get("phase") == "failed"
 
 
-@check("provisioning.failure", source="EDITH 0.4.0 docs: provisioning", subjects=[PROVISION, JOB])
+@check(
+    "provisioning.failure",
+    source="control-plane contract: ProvisioningJob",
+    level=SHOULD,
+    subjects=[PROVISION, JOB],
+)
 async def a_failed_bootstrap_fails_the_job(target: Target) -> None:
     """If Hermes refuses the bootstrap profile, the job fails and says why."""
     factory = await ResourceFactory.of(target)
@@ -64,7 +74,7 @@ async def a_failed_bootstrap_fails_the_job(target: Target) -> None:
         await factory.remove(instance)
 
 
-@factory_check("provisioning.image.required", source="EDITH 0.4.0 docs: provisioning", subjects=[PROVISION])
+@factory_check("provisioning.image.required", source=citations.RUNTIME_PROVIDERS, subjects=[PROVISION])
 async def a_container_needs_an_image(factory: ResourceFactory) -> None:
     """A container or Kubernetes runtime with no image is refused, or its job fails."""
     offered = factory.target.capabilities.get("runtimeProviders") or ()
@@ -83,7 +93,7 @@ async def an_unknown_image_is_not_run(target: Target) -> None:
     job.require(_has_failed(job), "no instance from an unknown image", f"the job is {job.get('phase')}")
 
 
-@check("provisioning.pool", source="control-plane contract: poolId", level=SHOULD, each=lambda _: CREATES)
+@check("provisioning.pool", source="control-plane contract: poolId", each=lambda _: CREATES)
 async def an_instance_joins_its_pool(target: Target, operation: str) -> None:
     """An instance that is asked for in a pool is refused, or is listed as the pool's member."""
     factory = await ResourceFactory.of(target)

@@ -18,7 +18,7 @@ async def different_recipes_have_different_digests(factory: ResourceFactory) -> 
 
 
 @factory_check(
-    "recipes.delete.keeps-images", source="EDITH 0.4.0 docs: image recipes", subjects=["deleteImageRecipe"]
+    "recipes.delete.keeps-images", source="images contract: deleteImageRecipe", subjects=["deleteImageRecipe"]
 )
 async def images_outlive_their_recipe(factory: ResourceFactory) -> None:
     """Deleting a recipe leaves the images that were built from it, and their builds."""

@@ -12,10 +12,9 @@ from ...engine.runner import keep_going
 from ...resources import ResourceFactory
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
+from . import citations
 from .declare import any_profile_check, profile_check
 from .profile_calls import ask_client, relay_to
-
-SOURCE = "EDITH 0.4.0 docs: the duplex gateway"
 
 
 async def _reply_to(relay: RpcConnection, method: str, params: Any, id: Any = "call") -> Any:
@@ -38,7 +37,7 @@ async def _expect_refused(http: HttpClient, route: str, why: str) -> None:
         raise Failed(f"a refusal for {why}", "500")
 
 
-@any_profile_check("relay.ready", source=SOURCE)
+@any_profile_check("relay.ready", source=citations.RELAY_ACCESS)
 async def first_frame_is_ready(tested: ProfileUnderTest) -> None:
     """The socket opens for the owner, and its first frame is the event `gateway.ready`."""
     try:
@@ -51,7 +50,7 @@ async def first_frame_is_ready(tested: ProfileUnderTest) -> None:
         raise Failed("the notification event, of type gateway.ready", f"method and type {seen}")
 
 
-@profile_check("relay.admission", source=SOURCE)
+@profile_check("relay.admission", source=citations.RELAY_ACCESS)
 async def refused_before_the_upgrade(tested: ProfileUnderTest) -> None:
     """Credentials, ownership, parentage and readiness are checked before the upgrade."""
     elsewhere = await ProfileUnderTest.of(tested.target)
@@ -82,7 +81,7 @@ async def refused_before_the_upgrade(tested: ProfileUnderTest) -> None:
     await _expect_refused(tested.http, _route(elsewhere.path), "a stopped instance")
 
 
-@check("relay.private", source=SOURCE)
+@check("relay.private", source=citations.RELAY_ACCESS)
 async def refused_to_another_owner(target: Target) -> None:
     """Another owner cannot open a profile's socket."""
     other = target.other
@@ -91,7 +90,7 @@ async def refused_to_another_owner(target: Target) -> None:
     )
 
 
-@profile_check("relay.lossless", source=SOURCE)
+@profile_check("relay.lossless", source=citations.RELAY_MESSAGES)
 async def frames_pass_unchanged(tested: ProfileUnderTest) -> None:
     """Replies keep the id of their request, and native errors come back intact and close nothing."""
     error = {"code": 4242, "message": "Refused", "data": {"why": [1, None]}}
@@ -105,7 +104,7 @@ async def frames_pass_unchanged(tested: ProfileUnderTest) -> None:
                 raise Failed(f"the id {id!r} and the runtime's result", str(reply))
 
 
-@profile_check("relay.profile", source=SOURCE)
+@profile_check("relay.profile", source=citations.RELAY_ACCESS)
 async def profile_is_injected(tested: ProfileUnderTest) -> None:
     """`profile` is set to the path's profile where a method takes it, and nowhere else."""
     async with relay_to(tested) as relay:
@@ -120,7 +119,7 @@ async def profile_is_injected(tested: ProfileUnderTest) -> None:
                 raise Failed(f"{method} {params} to arrive with the profile {expected!r}", str(arrived))
 
 
-@profile_check("relay.duplex", source=SOURCE)
+@profile_check("relay.duplex", source=citations.RELAY_MESSAGES)
 async def server_requests_are_answered_by_the_client(tested: ProfileUnderTest) -> None:
     """Events and server requests reach the client, and its answer reaches the runtime."""
     answer = tested.target.name("answer")
@@ -133,7 +132,7 @@ async def server_requests_are_answered_by_the_client(tested: ProfileUnderTest) -
             raise Failed("the client's answer on the runtime", str(results))
 
 
-@profile_check("relay.upstream-close", source=SOURCE, level=SHOULD)
+@profile_check("relay.upstream-close", source=citations.RELAY_MESSAGES, level=SHOULD)
 async def client_learns_of_a_lost_runtime(tested: ProfileUnderTest) -> None:
     """When the runtime closes the socket, the client's is closed too: nothing is replayed on a new one."""
     async with relay_to(tested) as relay:

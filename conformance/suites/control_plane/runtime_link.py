@@ -5,11 +5,11 @@ from typing import Any
 from ...engine.check import SHOULD
 from ...engine.runner import keep_going
 from ...resources.profile_under_test import ProfileUnderTest
+from . import citations
 from .declare import profile_check
 from .profile_calls import rpc
 
 SUBJECTS = ["invokeHermesRpc"]
-SOURCE = "EDITH 0.4.0 docs: reaching the runtime"
 CALLS = 8
 
 
@@ -21,7 +21,7 @@ def _drop_on(tested: ProfileUnderTest, method: str) -> None:
     tested.double.answer(method, drop)
 
 
-@profile_check("runtime.retained", source=SOURCE, subjects=SUBJECTS)
+@profile_check("runtime.retained", source=citations.CONNECTIONS, subjects=SUBJECTS)
 async def one_socket_carries_the_calls(tested: ProfileUnderTest) -> None:
     """Calls share a socket that stays open, since Hermes drops the sessions of one that closes."""
     before = len(tested.double.requests)
@@ -31,7 +31,7 @@ async def one_socket_carries_the_calls(tested: ProfileUnderTest) -> None:
     replies[-1].require(dialled < CALLS - 1, "a retained socket", f"{dialled} handshakes for {CALLS} calls")
 
 
-@profile_check("runtime.reconnect", source=SOURCE, subjects=SUBJECTS)
+@profile_check("runtime.reconnect", source=citations.CONNECTIONS, subjects=SUBJECTS)
 async def dropped_call_is_not_resent(tested: ProfileUnderTest) -> None:
     """A call whose socket drops fails and is not sent again, and the next call connects anew."""
     _drop_on(tested, "tools.list")

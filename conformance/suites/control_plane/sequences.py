@@ -8,6 +8,7 @@ from ...engine.check import Excluded, check
 from ...engine.omissions import leave_out
 from ...resources import ResourceFactory
 from ...resources.runtimes import offers_external
+from . import citations
 
 if TYPE_CHECKING:
     from ...generation.worker import Machine
@@ -43,7 +44,7 @@ async def instances_follow_their_model(target: Target) -> None:
 
 @check(
     "leases.sequences",
-    source="EDITH 0.4.0 docs: leases",
+    source=citations.LEASES,
     subjects=["acquireInstanceLease", "releaseInstanceLease", "updatePool"],
 )
 async def leases_follow_their_model(target: Target) -> None:

@@ -2,7 +2,7 @@
 
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
-from ...engine.check import SHOULD, Blocked, check
+from ...engine.check import Blocked, check
 from ...resources import Resource, ResourceFactory
 from ...resources.profile_under_test import NATIVE_FAILURE, ProfileUnderTest, output_of
 from ...resources.readiness import id_of
@@ -214,7 +214,6 @@ async def deletion_reaches_the_runtime(tested: ProfileUnderTest) -> None:
     "sessions.delete.unprompted",
     source=f"{CONTRACT}: deleteSession",
     subjects=["deleteSession"],
-    level=SHOULD,
 )
 async def unused_session_can_go(tested: ProfileUnderTest) -> None:
     """A session that never had a turn can be deleted, at the latest once it is closed."""

@@ -7,6 +7,7 @@ from ...engine.check import SHOULD, Blocked, Unsupported, check
 from ...engine.omissions import leave_out
 from ...resources import Resource
 from ...resources.profile_under_test import NATIVE_FAILURE, ProfileUnderTest
+from . import citations
 from .declare import profile_check
 from .profile_calls import call_tool
 
@@ -48,7 +49,7 @@ async def running_session_gets_the_tool(tested: ProfileUnderTest) -> None:
     reply.require(host.calls, "the call on the tool host", str(await tested.tool_results(session)))
 
 
-@profile_check("tools.binding.failed", source="EDITH 0.4.0 docs: tool bindings", subjects=CREATE)
+@profile_check("tools.binding.failed", source=citations.CLEANUP, subjects=CREATE)
 async def failed_registration_leaves_nothing(tested: ProfileUnderTest) -> None:
     """If registering or reloading fails on the runtime, no binding is left active."""
     await tested.session()

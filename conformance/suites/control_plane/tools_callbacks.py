@@ -82,7 +82,10 @@ async def result_is_handed_to_the_runtime(tested: ProfileUnderTest) -> None:
 
 
 @profile_check(
-    "tools.callback.guarded", source="EDITH 0.4.0 docs: tool bindings", subjects=["createToolBinding"]
+    "tools.callback.guarded",
+    source="control-plane contract: its description",
+    level=SHOULD,
+    subjects=["createToolBinding"],
 )
 async def bridge_needs_its_credential(tested: ProfileUnderTest) -> None:
     """The bridge that the runtime is given calls no tool for someone who lacks the runtime's credential."""
@@ -150,7 +153,11 @@ async def slow_host_is_given_up(tested: ProfileUnderTest) -> None:
     reply.require(reply.status != 500, "a gateway error or an error result", cause="500")
 
 
-@profile_check("tools.callback.broken-host", source=SOURCE, subjects=SUBJECTS, level=SHOULD)
+@profile_check(
+    "tools.callback.broken-host",
+    source=SOURCE,
+    subjects=SUBJECTS,
+)
 async def broken_answer_is_no_result(tested: ProfileUnderTest) -> None:
     """An error page, or a 200 that is no ToolCallResult, is neither passed off as a result nor a crash."""
     _, host = await tested.bind()

@@ -190,7 +190,11 @@ async def steer_reaches_the_running_turn(tested: ProfileUnderTest) -> None:
         tested.release()
 
 
-@profile_check("turns.actions.finished", source=f"{CONTRACT}: actOnTurn", subjects=ACT, level=SHOULD)
+@profile_check(
+    "turns.actions.finished",
+    source=f"{CONTRACT}: actOnTurn",
+    subjects=ACT,
+)
 async def finished_turn_has_no_power(tested: ProfileUnderTest) -> None:
     """Stopping a turn that has ended does not stop the one that runs now."""
     session = await tested.session()

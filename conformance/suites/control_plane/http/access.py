@@ -14,6 +14,7 @@ from ....engine.runner import keep_going
 from ....resources import Resource, ResourceFactory
 from ....resources.runtimes import offers_external
 from ....safety.fields import dig
+from .. import citations
 from .common import (
     CONTRACT,
     Findings,
@@ -28,10 +29,8 @@ from .common import (
 )
 from .wrong_ids import aimed, must_miss
 
-SOURCE = "EDITH 0.4.0 docs: authentication and ownership"
 
-
-@check("http.auth.required", source=SOURCE, each=where(lambda _: True))
+@check("http.auth.required", source=citations.AUTHENTICATION, each=where(lambda _: True))
 async def a_good_token_is_required(target: Target, id: str) -> None:
     """Where there is authentication, a request with no token or a bad one is refused."""
     if target.capabilities.get("authentication") == "none" or not target.http.token:
@@ -62,7 +61,11 @@ def _names_an_object(operation: Operation) -> bool:
     return bool(id_parameters(operation)) or operation.id in ("createToolBinding", "executeToolCall")
 
 
-@check("http.owner.private", source=SOURCE, each=where(_names_an_object))
+@check(
+    "http.owner.private",
+    source=citations.OWNERSHIP,
+    each=where(_names_an_object),
+)
 async def objects_are_private(target: Target, id: str) -> None:
     """Another owner can neither read an object nor act on it."""
     other = target.other
@@ -80,7 +83,7 @@ async def objects_are_private(target: Target, id: str) -> None:
 
 @check(
     "http.owner.lists",
-    source=SOURCE,
+    source=citations.OWNERSHIP,
     each=lambda contracts: [
         id for id in in_role("list")(contracts) if "{" not in contracts.operations[id].path
     ],
@@ -100,7 +103,11 @@ async def lists_hold_only_the_callers_objects(target: Target, id: str) -> None:
         reply.require(not leaked, "only the caller's own objects", f"it lists another owner's {kind.name}")
 
 
-@check("http.owner.claimed", source=SOURCE, each=where(lambda op: op.body and "owner" in op.body.properties))
+@check(
+    "http.owner.claimed",
+    source=citations.OWNERSHIP,
+    each=where(lambda op: op.body and "owner" in op.body.properties),
+)
 async def an_owner_cannot_be_claimed(target: Target, id: str) -> None:
     """Nothing is created in the name of another tenant or subject."""
     factory, plain = await working(target, id)

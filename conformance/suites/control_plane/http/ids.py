@@ -11,6 +11,7 @@ from ....generation.examples import Examples
 from ....resources import RequestTemplate, ResourceFactory
 from ....resources.templates import variations
 from ....safety.guard import Unsafe
+from .. import citations
 from .common import (
     CONTRACT,
     Findings,
@@ -24,7 +25,6 @@ from .common import (
 )
 from .wrong_ids import aimed, decoy, hit, must_miss
 
-SOURCE = "EDITH 0.4.0 docs: ids are opaque, and name one object of one owner"
 _DECOYS = ("instance", "job", "profile", "session", "pool", "bundle", "server", "recipe", "build", "image")
 # The kinds that a server is likeliest to keep in one table with a kind, or to accept in its place.
 _NEIGHBOURS = {
@@ -53,7 +53,7 @@ def _named_parameters(operation: Operation) -> list[str]:
     ]
 
 
-@check("http.ids.unknown", source=SOURCE, each=where(_named_parameters))
+@check("http.ids.unknown", source=f"{CONTRACT}: its path; RFC 9110 §15.5.5", each=where(_named_parameters))
 async def unknown_ids_are_refused(target: Target, id: str) -> None:
     """An unknown id anywhere in a path is refused, however odd, and causes no server error."""
     factory, plain = await aimed(target, id)
@@ -99,7 +99,7 @@ def _decoys_for(factory: ResourceFactory, operation: Operation, kind: str) -> tu
     return tuple(other for other in _DECOYS if other != kind and other in _NEIGHBOURS.get(kind, _DECOYS))
 
 
-@check("http.ids.other-kind", source=SOURCE, each=where(id_parameters))
+@check("http.ids.other-kind", source=f"{CONTRACT}: its path; RFC 9110 §15.5.5", each=where(id_parameters))
 async def ids_of_another_kind_are_refused(target: Target, id: str) -> None:
     """The id of an object of another kind names nothing."""
     factory, plain = await aimed(target, id)
@@ -123,7 +123,11 @@ async def ids_of_another_kind_are_refused(target: Target, id: str) -> None:
         await decoy(factory, "bundle")  # says why none could be made
 
 
-@check("http.ids.other-parent", source=SOURCE, each=where(lambda op: len(id_parameters(op)) > 1))
+@check(
+    "http.ids.other-parent",
+    source=f"{CONTRACT}: its path; {citations.ADAPTER_FIXES}",
+    each=where(lambda op: len(id_parameters(op)) > 1),
+)
 async def ids_under_another_parent_are_refused(target: Target, id: str) -> None:
     """An object cannot be reached through a parent that is not its own."""
     factory, plain = await aimed(target, id)
@@ -200,7 +204,11 @@ def _references(
                     yield f"another instance as {spot.field}", template.but(body=spot.put(elsewhere))
 
 
-@check("http.ids.in-body", source=SOURCE, each=where(lambda op: op.id in _REFERRING))
+@check(
+    "http.ids.in-body",
+    source=f"{CONTRACT}: the ids in its body; RFC 9110 §15.6",
+    each=where(lambda op: op.id in _REFERRING),
+)
 async def unknown_ids_in_bodies_are_handled(target: Target, id: str) -> None:
     """An unknown id in a body causes no server error, and binds, leases or calls nothing."""
     factory, plain = await working(target, id)

@@ -111,7 +111,7 @@ def _switches(operation: Operation) -> list[str]:
 @check(
     "http.lists.switches",
     source=CONTRACT,
-    level=SHOULD,  # false may be read as "do not narrow"
+    # false may be read as "do not narrow"
     each=lambda contracts: [id for id in _stored_lists(contracts) if _switches(contracts.operations[id])],
 )
 async def a_boolean_filter_divides_its_list(target: Target, id: str) -> None:
