@@ -102,7 +102,7 @@ class Storage(Deployment):
 
     async def pool(self) -> Resource:
         """A new pool with one member."""
-        return await (await self.factory()).fresh("pool", maximumSize=1)
+        return await (await self.factory()).fresh("pool", desiredSize=1, maximumSize=1)
 
     async def acquire(
         self, pool: Resource, http: HttpClient | None = None, seconds: int = 900
