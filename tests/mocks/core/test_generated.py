@@ -127,7 +127,6 @@ def test_starting_the_mock_imports_nothing_heavy():
         "aiohttp",
         "httpx",
         "hypothesis",
-        "jsonrpcserver",
         "jwt",
         "msgspec",
         "psycopg",
