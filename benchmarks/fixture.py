@@ -30,5 +30,5 @@ def rows() -> Iterator[Row]:
             respx.get(url).respond(json=reply)
             (bare,) = medians(lambda: client.get(url), rounds=ROUNDS)
     yield ratio("A fresh `hermes_mock`, opened and closed", fresh, "one respx call", bare, "s", "≤ 5")
-    yield ratio("A read through `hermes_mock`", read, "one respx call", bare, "s", "≤ 2")
-    yield ratio("A write through `hermes_mock`", write, "one respx call", bare, "s", "≤ 2")
+    yield ratio("A read through `hermes_mock`", read, "one respx call", bare, "s", "≤ 1.5")
+    yield ratio("A write through `hermes_mock`", write, "one respx call", bare, "s", "≤ 1.5")

@@ -62,6 +62,12 @@ def http_mix(url: str, adding: bool = True) -> list[Request]:
     return [*(("GET", path, None) for path in reads), *writes, *additions * adding]
 
 
+def with_new_instances(mix: list[Request]) -> list[Request]:
+    """Return the mix with a `createInstance` after every second request."""
+    create: Request = ("POST", "/v1/instances", {"owner": OWNER, "name": "i", "runtime": {"kind": "process"}})
+    return [request for start in range(0, len(mix), 2) for request in (*mix[start : start + 2], create)]
+
+
 def native_mix(session_id: str) -> list[tuple[str, dict[str, Any]]]:
     """Inline and pooled methods, stateful and generated ones."""
     in_session = ("session.history", "session.usage", "approval.pending", "subagent.list")

@@ -1,5 +1,6 @@
 """Timing, and the rows that the benchmarks print."""
 
+import resource
 import time
 from collections.abc import Callable
 from statistics import median
@@ -7,14 +8,22 @@ from statistics import median
 Row = tuple[str, str, str, str, str]
 
 
-def medians(*works: Callable[[], object], rounds: int) -> list[float]:
+def children_cpu() -> float:
+    """Return the CPU seconds of the child processes that have ended: a clock for whole commands."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def medians(
+    *works: Callable[[], object], rounds: int, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """Median seconds of each, run in turns so that all meet the same noise. One round is a warm-up."""
     times: list[list[float]] = [[] for _ in works]
     for _ in range(rounds + 1):
         for work, taken in zip(works, times, strict=True):
-            start = time.perf_counter()
+            start = clock()
             work()
-            taken.append(time.perf_counter() - start)
+            taken.append(clock() - start)
     return [median(taken[1:]) for taken in times]
 
 

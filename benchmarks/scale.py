@@ -1,7 +1,6 @@
-"""A page of a list, and a lease, with 100,000 instances stored beside their cost with 100."""
+"""A page of a list, and a lease, with many instances stored beside their cost with 100."""
 
 import asyncio
-import tempfile
 import time
 from collections.abc import Iterator
 from statistics import median
@@ -17,7 +16,7 @@ from lab.postgres import postgres
 
 from .measure import Row, ratio
 
-SIZES = (100, 100_000)
+FEW = 100
 ROUNDS = 200
 
 
@@ -46,9 +45,11 @@ async def _fill(mock: Mock, size: int) -> tuple[str, str]:
     return pool, cursor
 
 
-async def _costs(stores: list[str]) -> dict[str, list[float]]:
+async def _costs(stores: list[str], many: int) -> dict[str, list[float]]:
     async with Mock(Settings(store=stores[0])) as small, Mock(Settings(store=stores[1])) as large:
-        filled = [(mock, *await _fill(mock, size)) for mock, size in zip((small, large), SIZES, strict=True)]
+        filled = [
+            (mock, *await _fill(mock, size)) for mock, size in zip((small, large), (FEW, many), strict=True)
+        ]
         times: dict[str, list[list[float]]] = {"A page of 25": [[], []], "A lease and its release": [[], []]}
         for _ in range(ROUNDS):
             for index, (mock, pool, cursor) in enumerate(filled):
@@ -63,13 +64,12 @@ async def _costs(stores: list[str]) -> dict[str, list[float]]:
     return {work: [median(each) for each in taken] for work, taken in times.items()}
 
 
+def compared(name: str, stores: list[str], many: int) -> Iterator[Row]:
+    """Yield the rows of two empty stores of one kind, of which the second gets `many` instances."""
+    for work, (small, large) in asyncio.run(_costs(stores, many)).items():
+        yield ratio(f"{work}, {many:,} stored, {name}", large, f"{FEW} stored", small, "s", "≤ 1.5")
+
+
 def rows() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as scratch, postgres() as server:
-        stores = {
-            "memory": ["memory"] * 2,
-            "SQLite": [f"sqlite:///{scratch}/{size}.db" for size in SIZES],
-            "PostgreSQL": [server.new_database() for _ in SIZES],
-        }
-        for name, pair in stores.items():
-            for work, (small, large) in asyncio.run(_costs(pair)).items():
-                yield ratio(f"{work}, 100,000 stored, {name}", large, "100 stored", small, "s", "≤ 2")
+    with postgres() as server:
+        yield from compared("PostgreSQL", [server.new_database(), server.new_database()], 100_000)

@@ -1,16 +1,12 @@
-"""Replies per CPU-second of the server, after a warm-up."""
+"""HTTP replies per CPU-second of the server, after a warm-up."""
 
-import asyncio
 from collections.abc import Callable, Iterator
-from typing import Any
 
-import httpx
-
-from .load import Request, http_mix, native_mix, over_websockets, wrk
+from .load import Request, http_mix, with_new_instances, wrk
 from .measure import Row, ratio
 from .servers import Server, running
 
-SECONDS = 5
+SECONDS = 4
 
 
 def rate(server: Server, send: Callable[[int], int]) -> float:
@@ -20,16 +16,9 @@ def rate(server: Server, send: Callable[[int], int]) -> float:
     return send(SECONDS) / (server.cpu - before)
 
 
-def _http_rate(name: str, mix: list[Request]) -> float:
+def http_rate(name: str, mix: list[Request]) -> float:
     with running(name) as server:
         return rate(server, lambda seconds: wrk(server.url, mix, seconds))
-
-
-def _calls(path: str, session_id: str, wrap: Callable[[Any], Any]) -> list[Request]:
-    return [
-        ("POST", path, {"jsonrpc": "2.0", "id": 1, "method": name, "params": wrap(params)})
-        for name, params in native_mix(session_id)
-    ]
 
 
 def rows() -> Iterator[Row]:
@@ -37,15 +26,16 @@ def rows() -> Iterator[Row]:
         mix = http_mix(server.url)
         ours = rate(server, lambda seconds: wrk(server.url, mix, seconds))
     work = f"HTTP requests per CPU-second, {len(mix)} operations"
-    yield ratio(work, ours, "Prism", _http_rate("Prism", mix), "", "≥ 5")
-    yield ratio(work, ours, "floor", _http_rate("floor", mix), "")
+    yield ratio(work, ours, "Prism", http_rate("Prism", mix), "", "≥ 13")
+    yield ratio(work, ours, "floor", http_rate("floor", mix), "")
     with running("ours") as server:
-        sockets = rate(server, lambda seconds: asyncio.run(over_websockets(server.url, seconds)))
-    with running("ours") as server:
-        session = httpx.post(f"{server.url}/__mock__/session").json()
-        path = session["url"].removeprefix(server.url).partition("/sessions")[0] + "/rpc"
-        relayed = rate(server, lambda seconds: wrk(server.url, _calls(path, session["id"], dict), seconds))
-    peer = _http_rate("open-rpc", _calls("/", "session", lambda params: [params]))
-    work = f"Native calls per CPU-second, {len(native_mix(''))} methods"
-    yield ratio(f"{work}, over WebSocket", sockets, "open-rpc", peer, "", "≥ 2")
-    yield ratio(f"{work}, through `/rpc`", relayed, "open-rpc", peer, "")
+        mix = with_new_instances(http_mix(server.url))
+        ours = rate(server, lambda seconds: wrk(server.url, mix, seconds))
+    yield ratio(
+        "The same, with one request in three `createInstance`",
+        ours,
+        "Prism",
+        http_rate("Prism", mix),
+        "",
+        "≥ 6",
+    )

@@ -13,7 +13,7 @@ from hermes_testkit.contracts.loader import PINNED
 from hermes_testkit.reports import read_report, write_report
 from lab import ROOT
 
-from .measure import Row, medians, ratio
+from .measure import Row, children_cpu, medians, ratio
 from .servers import TESTKIT
 
 
@@ -47,20 +47,37 @@ def _catalogs(folder: Path, times: int) -> list[Path]:
     return [old, new]
 
 
+def _pytest_rows(folder: Path) -> Iterator[Row]:
+    """Time pytest with the plugins that a plain install brings, beside pytest with none."""
+    (folder / "test_one.py").write_text("def test_one(): pass\n")
+    ours = ("hermes-testkit-mock", "hermes-testkit-checks")
+    others = ("anyio", "hypothesispytest", "respx")
+    plugins = {
+        "the kit installed": (*ours, *others, "schemathesis"),
+        "the same with `-p no:schemathesis`": (*ours, *others),
+        "our own two plugins alone": ours,
+    }
+    pytest = (sys.executable, "-m", "pytest", "--disable-plugin-autoload")
+    commands = (
+        _command(folder, *pytest, *(f"-p{name}" for name in names)) for names in ((), *plugins.values())
+    )
+    bare, *costs = medians(*commands, rounds=5, clock=children_cpu)
+    for case, cost in zip(plugins, costs, strict=True):
+        yield ratio(
+            f"CPU time of pytest on one unrelated test, {case}", cost, "no plugin", bare, "s", "≤ 1.2"
+        )
+
+
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / "test_one.py").write_text("def test_one(): pass\n")
         ours, bare = medians(
             _command(folder, TESTKIT, "--help"),
             _command(folder, sys.executable, "-c", "import click"),
             rounds=9,
         )
         yield ratio("`--help`", ours, "`import click`", bare, "s")
-        pytest = (sys.executable, "-m", "pytest", "-p", "no:schemathesis")
-        without = ("-p", "no:hermes-testkit-mock", "-p", "no:hermes-testkit-checks")
-        ours, bare = medians(_command(folder, *pytest), _command(folder, *pytest, *without), rounds=5)
-        yield ratio("pytest on one test, our plugins loaded", ours, "without them", bare, "s")
+        yield from _pytest_rows(folder)
         usual, large = medians(
             *(_command(folder, TESTKIT, "report", _report(folder, times)) for times in (1, 10)), rounds=3
         )
