@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ....contracts import pinned
 from ...core.messages import Problem, Request, Socket
 from ...core.registry import operation
 from ...core.routing import socket_route
@@ -42,13 +43,16 @@ def get_capabilities(call: OperationCall) -> Document:
 def get_instance_capabilities(call: OperationCall) -> Document:
     """Two contracts claim this path, so one body fits both."""
     contracts = call.env.contracts
+    # The pinned commit has the pinned methods, so another catalog goes by its own version.
+    versions = (item["info"]["version"] for item in contracts.documents.values() if "openrpc" in item)
+    is_pinned = contracts.methods.keys() == pinned().methods.keys()
     return {
         "instanceId": call.instance()["id"],
         "contracts": [{"kind": "openrpc", "version": "1"}],
         "domains": dict.fromkeys(("production", "buildkit", *call.plane.providers), True),
         "facadeVersion": call.env.personality.versions["edith"],
         "upstreamContract": UPSTREAM_CONTRACT,
-        "upstreamRevision": UPSTREAM_REVISION,
+        "upstreamRevision": UPSTREAM_REVISION if is_pinned else next(versions, ""),
         "transports": ["http", "sse", "websocket", "json_rpc"],
         "nativeMethods": list(contracts.methods),
         "notifications": list(contracts.notifications),
