@@ -251,6 +251,7 @@ class Scripts:
     def __init__(self, contracts: Contracts) -> None:
         self._contracts: Contracts = contracts
         self.waiting: deque[Script] = deque()
+        self.pace: float | None = None  # seconds before each delta of a gateway's turn, if a test has set it
         self._gates: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
 
     def add(self, *scripts: Any) -> None:
@@ -278,6 +279,12 @@ class Scripts:
                     del self.waiting[index]
                 return deque(script.replies)
         return None
+
+    def missed_by(self, prompt: str) -> str:
+        """List the `match` texts of the scripts that wait for one turn, if no script answers `prompt`."""
+        if DIRECTIVE in prompt or any(script.match in prompt for script in self.waiting):
+            return ""
+        return ", ".join(repr(script.match) for script in self.waiting if not script.repeat)[:300]
 
     def replies_to(self, prompt: str) -> deque[ScriptedReply]:
         """As `take`, with a short echo when there is no script."""

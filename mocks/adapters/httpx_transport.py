@@ -12,6 +12,11 @@ import httpx
 from ..core.messages import Dropped, Request, Response
 from .background_loop import Spawn, require_process, result_of, start, wait, wait_async
 
+NEEDS_SERVER = (
+    "hermes_mock has no socket, and answers only HTTP requests of httpx; "
+    "for a WebSocket or another client, use the fixture hermes_server, or HermesServer"
+)
+
 
 class InProcess(Protocol):
     """What a transport needs of whatever it serves."""
@@ -47,6 +52,8 @@ class MockTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         path, _, query = request.url.raw_path.decode("ascii").partition("?")
         headers = {name.decode().lower(): value.decode("latin-1") for name, value in request.headers.raw}
         headers.pop("host", None)  # the transport is the address
+        if headers.get("upgrade", "").lower() == "websocket":
+            raise httpx.ConnectError(NEEDS_SERVER, request=request)
         sent = Request(request.method, path, query, headers, body)
         if not (spawn := self._served.spawner(sent)):
             raise httpx.ConnectError("the mock is closed", request=request)

@@ -1,17 +1,20 @@
 """The respx patches through which any httpx client reaches a mock in this process."""
 
+import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from inspect import iscoroutinefunction
 from itertools import count
 from typing import Any, ClassVar
+from unittest.mock import patch
 
 import httpx
 from respx.mocks import Mocker
 
-from .httpx_transport import MockTransport
+from .httpx_transport import NEEDS_SERVER, MockTransport
 
 _transports: dict[str, MockTransport] = {}
+_patches = ExitStack()
 
 
 class _HostMocker(Mocker):
@@ -39,6 +42,18 @@ class _HostMocker(Mocker):
         return send_async if iscoroutinefunction(spec) else send
 
 
+def _explain_lookups() -> None:
+    """Make the look-up of a mock's host, by a client that wants a real socket, fail with the reason."""
+    look_up = socket.getaddrinfo
+
+    def getaddrinfo(host: Any, *args: Any, **keywords: Any) -> Any:
+        if (host.decode("latin-1") if isinstance(host, bytes) else host) in _transports:
+            raise socket.gaierror(socket.EAI_NONAME, NEEDS_SERVER)
+        return look_up(host, *args, **keywords)
+
+    _patches.enter_context(patch.object(socket, "getaddrinfo", getaddrinfo))
+
+
 def free_host() -> str:
     """Return the first host name that no open mock has."""
     names = ("hermes.mock" if number == 1 else f"hermes-{number}.mock" for number in count(1))
@@ -47,8 +62,10 @@ def free_host() -> str:
 
 @contextmanager
 def routed(host: str, transport: MockTransport) -> Iterator[None]:
-    """Send requests for `host` to `transport`. httpx is patched only while some host is routed."""
+    """Send requests for `host` to `transport`. The patches last only while some host is routed."""
     _HostMocker.start()
+    if not _transports:
+        _explain_lookups()
     _transports[host] = transport
     try:
         yield
@@ -56,3 +73,4 @@ def routed(host: str, transport: MockTransport) -> Iterator[None]:
         del _transports[host]
         if not _transports:
             _HostMocker.stop()
+            _patches.close()

@@ -131,6 +131,20 @@ class OperationCall(Scope):
         declared = self.declared
         return {key: value for key, value in self.body.items() if key in declared}
 
+    def native_params(self, method: str, given: Document) -> Document:
+        """Return the undeclared fields that a native method accepts beside `given`, such as `messages`.
+
+        The body is open, so any other field is valid too, and is ignored.
+        """
+        described = self.env.contracts.methods.get(method)
+        return {
+            key: value
+            for key, value in self.body.items()
+            if key not in self.declared and key != "profile"
+            if described and key in described.params.properties
+            if described.params.is_valid({key: value} | given)
+        }
+
     def instance(self) -> Document:
         return self.get("instance", self.path["instanceId"])
 

@@ -1,4 +1,4 @@
-"""A ready instance, profile or session in one call. They are made through the API, unseen by the journal."""
+"""A ready instance, profile, session or stored conversation in one call, unseen by the journal."""
 
 import asyncio
 from typing import Any, Literal
@@ -7,11 +7,12 @@ import orjson
 
 from ...contracts import InputError
 from ..core.messages import Request
+from ..gateway.home.stored import ROLES
 from .control import CONTROLS, ControlGroup, Json, control
 from .controlled_mock import ControlledMock
 
 READY_SECONDS = 120
-KINDS = ("instance", "profile", "session")  # the controls here, each named for what it stores
+KINDS = ("instance", "profile", "session")  # the controls that are named for what they put in the store
 
 
 async def _call(mock: ControlledMock, owner: Json, method: str, path: str, body: Any = None) -> Json:
@@ -59,6 +60,21 @@ async def _parent(mock: ControlledMock, instance_id: str | None) -> Json:
     if not first:
         raise InputError(f"there is no instance {instance_id!r} with a profile")
     return {"owner": owner, "instanceId": instance_id, "profileId": first[0]["id"]}
+
+
+def _as_messages(said: list[str | Json]) -> list[Json]:
+    """Return messages with their roles. Plain texts take turns, and the user speaks first."""
+    messages: list[Json] = []
+    for number, item in enumerate(said, 1):
+        role = "assistant" if messages and messages[-1]["role"] == "user" else "user"
+        message = {"role": role, "content": item} if isinstance(item, str) else item
+        text = message.get("content")
+        if message.get("role") not in ROLES or not (isinstance(text, str) and text.strip()):
+            raise InputError(
+                f"message {number}: give a text, or `content` and a `role` of: {', '.join(ROLES)}"
+            )
+        messages.append(message)
+    return messages
 
 
 class ArrangeControls(ControlGroup):
@@ -121,9 +137,32 @@ class ArrangeControls(ControlGroup):
         *,
         instance_id: str | None = None,
         profile_id: str | None = None,
+        messages: list[str | Json] | None = None,
     ) -> Json:
-        """Make a session, by default in the latest arranged profile. The reply adds its `url`."""
+        """Make a session, by default in the latest profile, with any `messages`. The reply adds `url`."""
+        body = ({"title": title} if title else {}) | (
+            {"messages": _as_messages(messages)} if messages else {}
+        )
         parent = await _parent(self.mock, instance_id)
         path = f"/v1/instances/{parent['instanceId']}/profiles/{profile_id or parent['profileId']}/sessions"
-        made = await _call(self.mock, parent["owner"], "POST", path, {"title": title} if title else {})
+        made = await _call(self.mock, parent["owner"], "POST", path, body)
         return made | {"url": f"{self.mock.env.url}{path}/{made['id']}"}
+
+    @control
+    async def conversation(
+        self,
+        messages: list[str | Json],
+        *,
+        title: str = "",
+        profile: str = "default",
+        instance_id: str | None = None,
+    ) -> Json:
+        """Store a past conversation in the mock's gateway, or an instance's. The reply is its listed row."""
+        gateway = self.mock.gateway_of(instance_id)
+        if (home := gateway.home.find(profile)) is None:
+            raise InputError(f"the gateway has no profile {profile!r}")
+        stored = gateway.new_stored(home)
+        stored.title = title
+        stored.seed(_as_messages(messages))
+        gateway.save(stored)
+        return stored.summary()

@@ -11,6 +11,7 @@ from ...contracts import InputError
 from ..adapters.background_loop import wait
 from ..core.registry import unknown_name
 from .controlled_mock import ControlledMock
+from .stubs import is_route
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -88,7 +89,7 @@ def reading(function: Callable[P, Awaitable[R]]) -> Callable[P, R]:
 
 
 def check_target(mock: ControlledMock, target: str) -> None:
-    """Refuse a name that is no operation or method of the mock's contracts."""
+    """Refuse a name that is no route, no operation or method of the contracts, and no stubbed method."""
     operations, methods = mock.env.contracts.operations, mock.env.contracts.methods
-    if target not in operations and target not in methods:
+    if not (is_route(target) or target in operations or target in methods or target in mock.added_methods):
         raise unknown_name("operation or method", target, [*operations, *methods])

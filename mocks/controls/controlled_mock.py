@@ -1,6 +1,7 @@
 """A mock that records and checks each client call, and applies stubs and faults to it."""
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from contextvars import ContextVar
@@ -13,10 +14,10 @@ from weakref import WeakKeyDictionary
 
 import orjson
 
-from ...contracts import Operation
+from ...contracts import InputError, Operation
 from ..control_plane.auth import authenticate
 from ..control_plane.providers import Simulated
-from ..core.environment import Environment
+from ..core.environment import Environment, log
 from ..core.messages import (
     EVENT_STREAM,
     Dropped,
@@ -30,44 +31,61 @@ from ..core.messages import (
 from ..core.registry import Override
 from ..core.routing import SOCKET
 from ..core.settings import Settings
-from ..gateway import RESTARTING, Connection, Gateway, MethodCall, RpcError, answer_call, send_frame
+from ..gateway import (
+    RESTARTING,
+    Connection,
+    Dashboard,
+    Gateway,
+    MethodCall,
+    RpcError,
+    answer_call,
+    send_frame,
+)
+from ..gateway.dashboard.cors import cors_headers
 from ..gateway.rpc.connection import ready_payload
 from ..mock import Mock
 from .client_conduct import ConnectionConduct, as_object
 from .client_rules import ClientViolations
-from .journal import Journal, RecordedCall, arguments_of, kept, parsed
-from .stubs import EVERY_CALL, Fault, Moment, Stub, take
+from .journal import MAX_ENTRIES, Journal, RecordedCall, arguments_of, kept, parsed, route_arguments
+from .socket_trouble import SocketTrouble
+from .stubs import EVERY_CALL, Fault, Moment, Stub, routes_of, take
 
 if TYPE_CHECKING:
     from .replay import Replayer
 
 # Which native calls are the client's own, not the control plane's: all on a socket, one through /rpc.
+# It is "" during a client's other requests, and None when no client is being served.
 _clients_method: ContextVar[str | None] = ContextVar("clients_method", default=None)
 
 
 class _TappedEnvironment(Environment):
     mock: "ControlledMock"  # for the taps alone
 
+    def explain(self, reason: str) -> None:
+        self.mock.reasons.append(reason)
+        log.warning("%s", self.mock.journal.redactor().text(reason))
+
 
 async def _tap_call(inner: Callable[[MethodCall], Awaitable[Any]], call: MethodCall) -> Any:
     mock = cast(_TappedEnvironment, call.env).mock
     intercepted = mock.stubs or mock.faults
-    if _clients_method.get() not in (EVERY_CALL, call.method):
+    if _clients_method.get() is None:
         return await (mock.intercept_call(inner, call, (call.method,)) if intercepted else inner(call))
+    by_client = _clients_method.get() in (EVERY_CALL, call.method)
+    journal = mock.journal if by_client else mock.native_journal
+    names = (call.method, EVERY_CALL) if by_client else (call.method,)
     if mock.replayer and _clients_method.get() == EVERY_CALL:
         inner = partial(mock.replayer.answer, inner)
-    entry = mock.journal.add(RecordedCall(mock.journal, call.method[:200], kept(orjson.dumps(call.params))))
+    entry = journal.add(RecordedCall(journal, call.method[:200], kept(orjson.dumps(call.params))))
     try:
-        result = await (
-            mock.intercept_call(inner, call, (call.method, EVERY_CALL)) if intercepted else inner(call)
-        )
+        result = await (mock.intercept_call(inner, call, names) if intercepted else inner(call))
         entry.status, entry.answer = 0, kept(orjson.dumps(result))
         return result
     except RpcError as error:
         entry.status, entry.answer = error.code, kept(orjson.dumps(error.frame(None)["error"]))
         raise
     finally:
-        if call.method in mock.env.contracts.methods:
+        if by_client and call.method in mock.env.contracts.methods:
             mock.client.saw(call.method, entry.status == 0)
 
 
@@ -87,7 +105,24 @@ def _tap_ready(inner: Callable[[Connection], Any], connection: Connection) -> An
     return inner(connection)
 
 
-_TAPS = [(answer_call, _tap_call), (send_frame, _tap_frame), (ready_payload, _tap_ready)]
+def _tap_dashboard(
+    inner: Callable[..., Response], dashboard: Dashboard, request: Request, path: str
+) -> Response:
+    response, outcomes = (
+        inner(dashboard, request, path),
+        cast(_TappedEnvironment, dashboard.env).mock.next_logins,
+    )
+    if outcomes and path.endswith("/start") and response.status == 200:
+        getattr(dashboard, outcomes.pop(0))()
+    return response
+
+
+_TAPS = [
+    (answer_call, _tap_call),
+    (send_frame, _tap_frame),
+    (ready_payload, _tap_ready),
+    (Dashboard.answer, _tap_dashboard),
+]
 
 
 class ControlledMock(Mock):
@@ -99,15 +134,21 @@ class ControlledMock(Mock):
     def __init__(self, settings: Settings | None = None) -> None:
         super().__init__(settings)
         cast(_TappedEnvironment, self.env).mock = self
-        self.journal = Journal((*self.env.settings.tokens, *self.env.settings.secrets.values()))
+        secrets = (*self.env.settings.tokens, *self.env.settings.secrets.values())
+        self.journal = Journal(secrets)
+        self.native_journal = Journal(secrets)  # apart, so that its many polls push out no call of the client
+        self.reasons: deque[str] = deque(maxlen=MAX_ENTRIES)
         self.client = ClientViolations(self.env.contracts)
         self.replayer: Replayer | None = None
         self.stubs: list[Stub] = []
         self.stub_error: Exception | None = None  # the first that the function of a stub raised
         self.faults: list[Fault] = []
+        self.added_methods: set[str] = set()  # outside the catalog, but stubbed
+        self.next_logins: list[str] = []  # the outcome of each
         self.closing: WeakKeyDictionary[Connection, int] = WeakKeyDictionary()  # events until it is closed
         self.arranged: dict[str, Any] = {}  # the owner and ids of the latest instance and profile
         self._random = Random(self.env.settings.seed)
+        self.trouble = SocketTrouble(self._random)
         self._strict = all(item.kind == "tap" for item in self.env.behaviour.active)
 
     @property
@@ -116,6 +157,26 @@ class ControlledMock(Mock):
         simulated = {item for item in self.plane.providers.values() if isinstance(item, Simulated)}
         return {None: self.gateway} | {id: item.gateway(id) for item in simulated for id in item.tokens}
 
+    def gateway_of(self, instance_id: str | None) -> Gateway:
+        """Return a simulated instance's gateway, or the mock's own for None."""
+        if (gateway := self.gateways.get(instance_id)) is None:
+            raise InputError(f"no simulated instance has the id {instance_id!r}")
+        return gateway
+
+    def unused_scripts(self) -> list[str]:
+        """Say of each script that still waits for its one turn why it does."""
+        return [
+            "a script is unused: no turn took it"
+            + (f"; it needs a prompt that contains {script.match!r}" if script.match else "")
+            for script in self.model.scripts.waiting
+            if not script.repeat
+        ]
+
+    async def __aexit__(self, *_: object) -> None:
+        for reason in dict.fromkeys(self.unused_scripts()):
+            self.env.explain(reason)
+        await super().__aexit__()
+
     async def handle(self, request: Request) -> Response:
         found = target, path_params, _ = self.router.find(request.method, request.path)
         operation = target if isinstance(target, Operation) else None
@@ -123,20 +184,29 @@ class ControlledMock(Mock):
         sent = kept(request.body)
         remembered = request if sent is request.body else replace(request, body=b"")
         entry = self.journal.add(RecordedCall(self.journal, name, sent, remembered, operation, path_params))
-        if target is None:
+        routes = routes_of(request, (*self.stubs, *self.faults))
+        for route, named in routes.items():
+            path_params = named | path_params
+            entry.route, entry.path_params = route, path_params
+        if target is None and not routes_of(request, self.stubs):
             self.client.flag("unknown-route", name, "is in none of the contracts")
         elif operation is None:
             self.client.conduct.fetched(request.path)
-        _clients_method.set(self.client.relayed_call(request) if name == "invokeHermesRpc" else None)
+        _clients_method.set((name == "invokeHermesRpc" and self.client.relayed_call(request)) or "")
         intercepted = bool(self.stubs or self.faults or self.replayer)
         try:
             answer = partial(self.respond, request, *found)
             if self.replayer and operation:
                 answer = partial(self._replayed, self.replayer, name, request, answer)
-            arguments = partial(arguments_of, operation, request, path_params) if operation else dict
-            response = await (
-                self._intercept_request(answer, name, arguments) if intercepted and operation else answer()
-            )
+            if operation and intercepted:
+                arguments = partial(arguments_of, operation, request, path_params)
+                response = await self._intercept_request(answer, (name, *routes, EVERY_CALL), arguments)
+            elif routes:
+                arguments = partial(route_arguments, request, path_params)
+                response = await self._intercept_request(answer, (*routes,), arguments)
+                response.headers |= cors_headers(self.env, request)
+            else:
+                response = await answer()
             if response.stream is None:
                 response.raw = response.content
                 entry.answer = kept(response.raw)
@@ -150,7 +220,9 @@ class ControlledMock(Mock):
 
     def recorded(self, socket: Socket, relayed: bool = False) -> Socket:
         _clients_method.set(EVERY_CALL)
-        return _RecordedSocket(self, socket, ConnectionConduct(self.client.conduct, relayed))
+        return self.trouble.wrap(
+            _RecordedSocket(self, socket, ConnectionConduct(self.client.conduct, relayed))
+        )
 
     async def open_socket(self, request: Request, socket: Socket) -> None:
         relayed = "profileId" in self.router.find(SOCKET, request.path)[1]
@@ -166,9 +238,9 @@ class ControlledMock(Mock):
         return replayer.response(name, request) or await answer()
 
     async def _intercept_request(
-        self, answer: Callable[[], Awaitable[Response]], name: str, arguments: Callable[[], Any]
+        self, answer: Callable[[], Awaitable[Response]], names: tuple[str, ...], arguments: Callable[[], Any]
     ) -> Response:
-        fault = take(self.faults, (name, EVERY_CALL), arguments, self._random) or Fault(target=name)
+        fault = take(self.faults, names, arguments, self._random) or Fault(target=names[0])
         if await self._apply_fault(fault, "before"):
             raise Dropped
         if fault.status:
@@ -178,7 +250,7 @@ class ControlledMock(Mock):
             return Problem(
                 fault.status, title, fault.message, headers=headers, retryable=retryable
             ).response()
-        stub = take(self.stubs, (name,), arguments, self._random)
+        stub = take(self.stubs, names, arguments, self._random)
         try:
             response = _stubbed(stub, await self._reply_of(stub, arguments)) if stub else await answer()
         except _StubFailed as failure:

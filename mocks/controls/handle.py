@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, ExitStack
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, NoReturn, Self, TypedDict, Unpack
 from urllib.parse import quote
 
 import httpx
@@ -15,7 +15,7 @@ from ...contracts import Contracts, load
 from ..adapters import respx_router
 from ..adapters.background_loop import require_process, wait
 from ..adapters.gateway_client import BlockingClient
-from ..adapters.httpx_transport import MockTransport
+from ..adapters.httpx_transport import NEEDS_SERVER, MockTransport
 from ..adapters.server import address, bind, listening
 from ..core.personality import Personality
 from ..core.settings import Settings
@@ -23,6 +23,7 @@ from ..personalities import find_personality
 from .catalog import Controls
 from .controlled_mock import ControlledMock
 from .scenario import read_scenario
+from .tool_host import hosted
 from .workspaces import ROOT, Workspaces
 
 _load = lru_cache(maxsize=8)(load)
@@ -97,6 +98,10 @@ class RunningMock(Controls):
         """Return an async httpx client with the mock's address and token. The caller closes it."""
         return httpx.AsyncClient(**self._client_options() | options)
 
+    def serve(self, app: Any) -> str:
+        """Serve an ASGI app, such as a tool host, on loopback until the mock closes. Return its URL."""
+        return self._exits.enter_context(hosted(app))
+
     def _client_options(self) -> dict[str, Any]:
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         return {"base_url": self.url, "headers": headers, "trust_env": False}
@@ -145,6 +150,13 @@ class HermesMock(RunningMock):
 
     def _client_options(self) -> dict[str, Any]:
         return super()._client_options() | {"transport": self.transport}
+
+    @property
+    def gateway_url(self) -> NoReturn:
+        """Only a `HermesServer` has one."""
+        raise AttributeError(NEEDS_SERVER)
+
+    connect = gateway_url
 
 
 class HermesServer(RunningMock):

@@ -13,9 +13,21 @@ class InspectControls(ControlGroup):
     @reading
     async def calls(self, target: str | None = None, match: Json | None = None) -> list[RecordedCall]:
         """Return the client's latest calls, oldest first. Secrets are masked, except in Python attributes."""
-        if target and " " not in target:
+        if target:
             check_target(self.mock, target)
         return self.mock.journal.find(target, match)
+
+    @reading
+    async def native_calls(self, method: str | None = None, match: Json | None = None) -> list[RecordedCall]:
+        """Return the latest calls that the control plane made to simulated runtimes for the client."""
+        if method:
+            check_target(self.mock, method)
+        return self.mock.native_journal.find(method, match)
+
+    @reading
+    async def reasons(self) -> list[str]:
+        """Return why server requests were withdrawn and prompts missed their scripts, and what is unused."""
+        return self.mock.journal.redactor().value([*self.mock.reasons, *self.mock.unused_scripts()])
 
     @reading
     async def frames(self) -> list[Json]:
@@ -28,8 +40,7 @@ class InspectControls(ControlGroup):
         self, target: str, match: Json | None = None, *, times: Count | None = None
     ) -> None:
         """Fail, showing the nearest call, unless the client made this call (exactly `times` times)."""
-        if " " not in target:
-            check_target(self.mock, target)
+        check_target(self.mock, target)
         if complaint := self.mock.journal.complaint(target, match, times):
             raise AssertionError(complaint)
 

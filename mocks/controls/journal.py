@@ -37,6 +37,12 @@ def arguments_of(operation: Operation, request: Request, path_params: dict[str, 
     return (body if isinstance(body, dict) else {}) | read_parameters(operation, request, path_params)
 
 
+def route_arguments(request: Request, path_params: dict[str, str]) -> dict[str, Any]:
+    """Return the body fields, query and path parameters of a request outside the contracts."""
+    body = parsed(request.body)
+    return (body if isinstance(body, dict) else {}) | request.query | path_params
+
+
 def mismatches(wanted: Any, actual: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
     """Yield the paths at which `actual` lacks what is `wanted`. Any object may have more fields."""
     if isinstance(wanted, dict) and isinstance(actual, dict):
@@ -48,7 +54,7 @@ def mismatches(wanted: Any, actual: Any, path: tuple[str, ...] = ()) -> Iterator
 
 @dataclass(slots=True, repr=False)
 class RecordedCall:
-    """One call by a client. Its parts are parsed only when they are read."""
+    """One call by a client, or for one. Its parts are parsed only when they are read."""
 
     journal: "Journal"
     name: str  # the operation id or method name; for any other request, its method and path
@@ -58,6 +64,7 @@ class RecordedCall:
     path_params: dict[str, str] | None = None
     status: int | None = None  # the HTTP status, or the JSON-RPC error code (0 for a result)
     answer: Any = b""
+    route: str | None = None  # of the stub or fault that it fits, as the test wrote it
 
     @property
     def body(self) -> Any:
@@ -72,6 +79,8 @@ class RecordedCall:
         """A method's params; an operation's body fields with its path, query and header parameters."""
         if self.request and self.operation:
             return arguments_of(self.operation, self.request, self.path_params or {})
+        if self.request:
+            return route_arguments(self.request, self.path_params or {})
         return body if isinstance(body := self.body, dict) else {}
 
     @property
@@ -108,7 +117,7 @@ class Journal:
         return call
 
     def find(self, name: str | None, match: dict[str, Any] | None) -> list[RecordedCall]:
-        named = [call for call in self.calls if name in (None, call.name)]
+        named = [call for call in self.calls if name in (None, call.name, call.route)]
         return (
             [call for call in named if not any(True for _ in mismatches(match, call.arguments))]
             if match

@@ -12,18 +12,28 @@ from ..core.messages import EVENT_STREAM, JSON
 from ..core.registry import resolved
 from .control import ControlGroup, Count, Json, Positive, Seconds, check_target, control
 from .controlled_mock import ControlledMock
-from .stubs import EVERY_CALL, Fault, Moment, Stub
+from .stubs import EVERY_CALL, Fault, Moment, Stub, enqueue, is_route
 
-MAX_WAITING = 1000  # stubs, and faults
 _IF_MEANT = "set off_contract if that is meant"
+_ROUTE = re.compile(r"([A-Za-z]+) +(/[^\s?#]*)")
 _HEADER = re.compile(r"[\w-]+: [ -~]*", re.ASCII)
 
 
 def _queue(waiting: list[Any], item: Stub | Fault) -> None:
     """Add a stub or fault. Those with a count are used in order; of those that stay, the latest wins."""
-    if len(waiting) >= MAX_WAITING:
-        raise InputError(f"at most {MAX_WAITING:,} stubs, and as many faults, can wait")
-    waiting.insert(0 if item.times is None else len(waiting), item)
+    enqueue(waiting, item, first=item.times is None)
+
+
+def _resolve(mock: ControlledMock, target: str) -> tuple[str, Operation | None]:
+    """Return the name under which a target's calls arrive, and its operation if it has one."""
+    if not is_route(target):
+        operation = mock.env.contracts.operations.get(target)
+        return _served_id(mock, operation) if operation else target, operation
+    if not (route := _ROUTE.fullmatch(target.strip())):
+        raise InputError(f"write the route {target!r} as `GET /path/{{name}}`; a query goes in `match`")
+    method, path = route[1].upper(), route[2]
+    served = mock.router.find(method, path)[0]
+    return f"{method} {path}", served if isinstance(served, Operation) else None
 
 
 def _served_id(mock: ControlledMock, operation: Operation) -> str:
@@ -53,41 +63,55 @@ class ReplyControls(ControlGroup):
         times: Positive | None = None,
         off_contract: bool = False,
     ) -> None:
-        """Answer an operation or method with `reply`: always or `times` times, if its arguments have `match`.
+        """Answer an operation, method or `GET /route` with `reply`: always or `times` times.
 
+        With `match`, it answers only calls whose arguments have that.
         The call then has no other effect. A stream's reply is the list of its events. In Python, `reply`
         may be a function from the call's arguments to its reply. A reply that breaks the contract is
-        refused, unless `off_contract` says that this is meant.
+        refused, as is a method outside the catalog, unless `off_contract` says that this is meant.
         """
-        check_target(self.mock, target)
-        operation = self.mock.env.contracts.operations.get(target)
+        target, operation = _resolve(self.mock, target)
+        if not off_contract or target in ("", EVERY_CALL):
+            try:
+                check_target(self.mock, target)
+            except InputError as error:
+                raise InputError(f"{error} (for a method outside the catalog, set off_contract)") from None
+        sent = {name.lower(): value for name, value in (headers or {}).items()}
+        over_http, method = bool(operation or is_route(target)), self.mock.env.contracts.methods.get(target)
+        described = bool(operation or method)
         media_type, schema = JSON, None
         if operation:
-            target, status = (
-                _served_id(self.mock, operation),
-                status or (operation.success_statuses or [200])[0],
-            )
+            status = status or (operation.success_statuses or [200])[0]
             declared = operation.response(status)
             media_type, schema = (declared and declared.media_type) or JSON, declared and declared.schema
             if media_type == EVENT_STREAM:
                 schema = Schema({"items": operation.stream_item.json} if operation.stream_item else {})
             if declared is None and not off_contract:
                 raise InputError(f"{target} does not declare the status {status}; {_IF_MEANT}")
+        elif over_http:
+            status, media_type = status or 200, sent.get("content-type", JSON)
         elif status or headers:
             raise InputError(
                 f"{target} is a method, so it has no status or headers; for an error, use a fault"
             )
-        else:
-            schema = self.mock.env.contracts.methods[target].result
+        elif method:
+            schema = method.result
 
         def encoded(value: Any) -> bytes:
+            if (
+                isinstance(value, str)
+                and not described
+                and "json" not in media_type
+                and media_type != EVENT_STREAM
+            ):
+                return value.encode()
             try:
-                content = b"" if value is None and operation else orjson.dumps(value)
+                content = b"" if value is None and over_http else orjson.dumps(value)
             except TypeError as error:
                 raise InputError(f"the reply must be JSON values: {error}") from None
             if media_type == EVENT_STREAM and not isinstance(value, list):
                 raise InputError(f"{target} is a stream: give its reply as a list of events")
-            if off_contract:
+            if off_contract or not described:
                 return content
             if schema is None and value is not None:
                 raise InputError(f"{target} does not declare a body with {status}; {_IF_MEANT}")
@@ -100,7 +124,6 @@ class ReplyControls(ControlGroup):
             # In a thread, the function may block, and may use the controls.
             return encoded(await resolved(await asyncio.to_thread(reply, arguments)))
 
-        sent = {name.lower(): value for name, value in (headers or {}).items()}
         if not all(_HEADER.fullmatch(f"{name}: {value}") for name, value in sent.items()):
             raise InputError("a header must be one line of ASCII")
         made = Stub(
@@ -113,6 +136,9 @@ class ReplyControls(ControlGroup):
             headers=sent,
         )
         _queue(self.mock.stubs, made)
+        if not (described or over_http):
+            self.mock.added_methods.add(target)
+            self.mock.client.waived.add(("unknown-method", target))
 
     @control
     async def fault(
@@ -134,7 +160,7 @@ class ReplyControls(ControlGroup):
         times: Positive | None = None,
         rate: Annotated[float, Meta(ge=0, le=1)] | None = None,
     ) -> None:
-        """Break the next call of an operation or method (`*` for any), `times` calls, or a seeded `rate`.
+        """Break the next call of an operation, method or route (`*`: any), `times` calls, or a seeded `rate`.
 
         An operation can get a `status` with `retry_after`, and its stream be cut or stalled after some
         events. A method can get an `error` code, and its socket be closed after some events. Both can
@@ -149,12 +175,12 @@ class ReplyControls(ControlGroup):
             raise InputError("retry_after needs a status, such as 429 or 503")
         if target != EVERY_CALL:
             check_target(self.mock, target)
-            if operation := self.mock.env.contracts.operations.get(target):
-                target = _served_id(self.mock, operation)
-            if of_method if operation else of_operation:
+            target, operation = _resolve(self.mock, target)
+            over_http = bool(operation or is_route(target))
+            if of_method if over_http else of_operation:
                 kind, names = (
-                    ("an operation", "error or close_after")
-                    if operation
+                    ("an operation" if operation else "a route", "error or close_after")
+                    if over_http
                     else ("a method", "status or stream")
                 )
                 raise InputError(f"{target} is {kind}, so it has no {names}")
@@ -179,7 +205,9 @@ class ReplyControls(ControlGroup):
 
     @control
     async def clear(self) -> None:
-        """Forget the waiting scripts, stubs and faults. State and the journal stay."""
+        """Forget the waiting scripts, stubs, faults and logins. State and the journal stay."""
         self.mock.model.scripts.clear()
         self.mock.stubs.clear()
         self.mock.faults.clear()
+        self.mock.trouble.waiting.clear()
+        self.mock.next_logins.clear()

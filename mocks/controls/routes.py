@@ -15,6 +15,7 @@ from .scenario import scenario_schema
 if TYPE_CHECKING:
     from .workspaces import Workspaces
 
+_LIST_CALLS = ("calls", "native_calls")  # their replies are objects in Python, and masked over HTTP
 _RESET = "Start again with a new mock, playing the scenario if there is one."
 _WORKSPACES = (
     "Every route of the mock, these controls included, is also served under /__mock__/w/{workspace}, "
@@ -61,7 +62,7 @@ async def _run(control: Control, mock: ControlledMock, request: Request) -> Resp
         raise Problem(422, "Invalid control", str(error)) from None
     except AssertionError as error:
         raise Problem(409, "Assertion failed", str(error)) from None
-    if control.name == "calls":
+    if control.name in _LIST_CALLS:
         result = [call.shown() for call in result]
     return Response(204 if result is None else 200, result)
 
@@ -83,7 +84,7 @@ def openapi() -> dict[str, Any]:
 
     paths: dict[str, Any] = {}
     for name, control in CONTROLS.items():
-        returns = list[Json] if name == "calls" else control.signature.return_annotation
+        returns = list[Json] if name in _LIST_CALLS else control.signature.return_annotation
         operation = described(name, control.description, returns and msgspec.json.schema(returns))
         body = {"content": {"application/json": {"schema": control.schema}}}
         paths[f"/__mock__/{name}"] = {"post": operation | {"requestBody": body}}

@@ -1,14 +1,19 @@
 """Stubs and faults that wait for a call."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 from typing import Any, Literal, TypeVar
 
+from ...contracts import InputError
+from ..core.messages import Request
+from ..core.routing import Router
 from .journal import mismatches
 
 Moment = Literal["before", "after"]
 EVERY_CALL = "*"
+MAX_WAITING = 1000  # of each kind
 
 
 @dataclass(kw_only=True, eq=False)
@@ -49,6 +54,32 @@ class Fault(Interception):
 
 
 P = TypeVar("P", bound=Interception)
+
+
+def enqueue(waiting: list[Any], item: Any, *, first: bool = False) -> None:
+    """Add to what waits for a call or an event, within the limit."""
+    if len(waiting) >= MAX_WAITING:
+        raise InputError(f"at most {MAX_WAITING:,} stubs, and as many faults or logins, can wait")
+    waiting.insert(0 if first else len(waiting), item)
+
+
+def is_route(target: str) -> bool:
+    """Return whether a target is written as `GET /path`."""
+    return " " in target
+
+
+@lru_cache(maxsize=2 * MAX_WAITING)
+def _router_of(route: str) -> Router:
+    router = Router()
+    router.add(*route.split(" "), route)
+    return router
+
+
+def routes_of(request: Request, waiting: Iterable[Interception]) -> dict[str, dict[str, str]]:
+    """Return the routes of stubs and faults that a request fits, each with its path parameters."""
+    routers = [_router_of(item.target) for item in waiting if is_route(item.target)]
+    found = [router.find(request.method, request.path) for router in routers]
+    return {route: path_params for route, path_params, _ in found if route}
 
 
 def take(waiting: list[P], names: tuple[str, ...], arguments: Callable[[], Any], random: Random) -> P | None:

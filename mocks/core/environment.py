@@ -47,6 +47,9 @@ class Environment:
     def public_url(self) -> str:
         return (self.settings.public_url or self.url).rstrip("/")
 
+    def explain(self, reason: str) -> None:
+        """Hear why something happened that the wire does not explain. A mock with a journal keeps it."""
+
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run work in the background until it ends or the mock closes."""
         task = asyncio.create_task(work)

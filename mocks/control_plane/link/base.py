@@ -90,6 +90,7 @@ class Link(ABC):
         """The result of a call, or its `NativeError`."""
         return result_of(await self.request(method, params), method)
 
+    @rule
     async def open(self) -> Channel:
         channel = await self._open()
         self._channels.add(channel)

@@ -13,21 +13,21 @@ class LocalChannel:
     """A `Channel` to a gateway in this process."""
 
     def __init__(self, connection: LocalConnection) -> None:
-        self._connection = connection
+        self.connection = connection
         self.ready: Frame = connection.take_frame()
 
     async def send(self, frame: Frame) -> None:
-        if self._connection.close_code is None:
-            await self._connection.receive(frame)
+        if self.connection.close_code is None:
+            await self.connection.receive(frame)
 
     async def receive(self) -> Frame | None:
         try:
-            return await self._connection.next_frame()
+            return await self.connection.next_frame()
         except ConnectionError:
             return None
 
     async def close(self) -> None:
-        self._connection.close()
+        self.connection.close()
 
 
 class LocalLink(Link):

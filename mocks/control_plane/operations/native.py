@@ -1,7 +1,7 @@
 """Native calls passed through to a profile's gateway: one over HTTP, or a whole WebSocket."""
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 
@@ -14,11 +14,9 @@ from ..auth import authenticate
 from ..call import OperationCall, Scope
 from ..core import ControlPlane
 from ..link import Channel, Frame
+from ..link.local import LocalChannel
 from ..problems import Problem
 from ..profile_runtime import ProfileRuntime
-
-if TYPE_CHECKING:
-    pass
 
 POLICY, UNREACHABLE, TRY_LATER = 1008, 1011, 1013
 
@@ -46,6 +44,8 @@ async def relay(plane: ControlPlane, request: Request, ids: dict[str, str], sock
     except Problem as problem:
         await socket.close({401: POLICY, 404: POLICY, 409: TRY_LATER}.get(problem.status, UNREACHABLE))
         return
+    if isinstance(channel, LocalChannel):
+        channel.connection.remote = True
     try:
         await socket.accept()
         downstream = plane.env.spawn(_downstream(channel, socket))

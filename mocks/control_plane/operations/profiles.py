@@ -25,6 +25,16 @@ _NATIVE_NAMES = {name: name for name in ("name", *_SECTIONS)} | {
     "cloneChannels": "clone_channels",
     "mirrorCredentials": "mirror_credentials",
 }
+# Params of `profiles.create` that the open body may carry under Hermes's own names.
+_NATIVE_ONLY = (
+    "clone_from",
+    "clone_all",
+    "clone_channels",
+    "mirror_credentials",
+    "no_skills",
+    "no_alias",
+    "share_auth",
+)
 
 
 @operation("listProfiles")
@@ -41,7 +51,8 @@ def get_profile(call: OperationCall) -> Document:
 async def create(call: OperationCall) -> Document:
     instance = call.instance()
     require_ready(call, instance)
-    return await create_profile(call, instance, call.fields())
+    passed_on = call.native_params("profiles.create", {"name": call.body.get("name")})
+    return await create_profile(call, instance, passed_on | call.fields())
 
 
 @operation("updateProfile")
@@ -70,7 +81,8 @@ async def create_profile(scope: Scope, instance: Document, body: Document) -> Do
         require_new_default(scope, instance)
         native = {"path": DEFAULT_PATH}
     else:
-        params = {_NATIVE_NAMES[key]: value for key, value in body.items() if key in _NATIVE_NAMES}
+        params = {key: body[key] for key in _NATIVE_ONLY if key in body}
+        params |= {_NATIVE_NAMES[key]: value for key, value in body.items() if key in _NATIVE_NAMES}
         if "includeSkills" in body:
             params["no_skills"] = not body["includeSkills"]
         native = await scope.plane.links.get(instance).call("profiles.create", **params)

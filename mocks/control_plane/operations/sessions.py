@@ -33,16 +33,16 @@ async def create_session(call: OperationCall) -> Document:
     runtime, body = ProfileRuntime.of(call).ready(), call.fields()
     if body.get("environment") or body.get("toolBindingIds"):
         raise unsupported("session override", "Give the environment or the tools a profile of their own")
-    options = {key: value for key, value in body.items() if key not in call.declared}
-    options |= {
+    method = "session.create"
+    options = {
         native: body[key] for key, native in (("title", "title"), ("workingDirectory", "cwd")) if key in body
     }
-    if "resumeNativeSessionId" not in body:
-        native = await runtime.call("session.create", **options)
-    elif options:
-        raise Problem(422, "Invalid resume options", "A resumed session keeps its title and directory")
-    else:
-        native = await runtime.call("session.resume", session_id=body["resumeNativeSessionId"])
+    if "resumeNativeSessionId" in body:
+        if options:
+            raise Problem(422, "Invalid resume options", "A resumed session keeps its title and directory")
+        method, options = "session.resume", {"session_id": body["resumeNativeSessionId"]}
+    kept = {key: value for key, value in body.items() if key not in call.declared}
+    native = await runtime.call(method, **call.native_params(method, options) | kept | options)
     shown = {key: value for key, value in native.items() if key != "title" or isinstance(value, str)}
     return await _with_tools(runtime, record(runtime, body | shown, native))
 

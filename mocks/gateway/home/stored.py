@@ -12,6 +12,7 @@ from .profile import Profile
 
 Row = dict[str, Any]
 MAX_TITLE = 100
+ROLES = ("user", "assistant", "system")  # of the messages that a session can start with
 
 
 class ToolRow(dict[str, Any]):
@@ -84,6 +85,15 @@ class StoredSession:
         self.last_active = now
         row = fields if role == "tool" else {"text": text, "timestamp": now, "row_id": index.rows, **fields}
         self.messages.append({"role": role, **row})
+
+    def seed(self, messages: Any) -> None:
+        """Add the messages that a session starts with, skipping what Hermes skips."""
+        for message in messages if isinstance(messages, list) else ():
+            if isinstance(message, dict) and message.get("role") in ROLES:
+                text = message.get("content") or message.get("text")
+                hidden = {"display_kind": "hidden"} if message.get("display_kind") == "hidden" else {}
+                if isinstance(text, str) and text.strip():
+                    self.add(message["role"], text, self.started_at, **hidden)
 
     def add_tool(self, now: float, call_id: str, result: Any, **fields: Any) -> None:
         self.add("tool", "", now, **fields)

@@ -26,6 +26,7 @@ class Client:
     def __init__(self, env: Environment, transport: str) -> None:
         self.env: Environment = env
         self.transport: str = transport  # websocket, stdio or local
+        self.remote: bool = transport != "local"  # whether its frames leave the mock, perhaps by a relay
         self.answers_requests: bool = False
         self.close_code: int | None = None
         self.close_listeners: dict[Callable[[Client], None], None] = {}  # an ordered set

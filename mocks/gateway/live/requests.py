@@ -29,6 +29,11 @@ TIMEOUTS = {
     "window.read": 30,
     "theme.apply": 15,
 }
+NOBODY_TO_ASK = (
+    'no client of its session has sent client.capabilities {"server_requests": true}; '
+    "behind the control plane, open the profile's gateway socket, and send that and session.activate"
+)
+_WHY = {"timeout": "no client answered it in time", "interrupted": "its turn was interrupted"}
 
 
 @rule
@@ -58,6 +63,10 @@ class ServerRequest:
         return {"id": self.id, "method": self.method, "params": params}
 
 
+def _explain(request: ServerRequest, why: str) -> None:
+    request.session.env.explain(f"the {request.method} request {request.id} was withdrawn: {why}")
+
+
 class Requests:
     """The open requests of a gateway. Any client that knows an id can answer it."""
 
@@ -70,6 +79,7 @@ class Requests:
         outcome = asyncio.get_running_loop().create_future()
         request = ServerRequest(f"srq-{env.ids.hex(12)}", session, method, params, outcome)
         if session.closed or not can_be_asked(session):
+            _explain(request, "its session was closed" if session.closed else NOBODY_TO_ASK)
             outcome.set_result(None)
             return request
         self.open[request.id] = request
@@ -93,6 +103,8 @@ class Requests:
         """Settle a request with a client's result (None for an error). False if it is not open."""
         request = self.open.get(request_id) if isinstance(request_id, str) else None
         if request is not None:
+            if result is None:
+                _explain(request, "the client answered it with an error")
             self._settle(request, result if result is None or isinstance(result, dict) else {})
         return request is not None
 
@@ -100,6 +112,10 @@ class Requests:
         """Withdraw a request that was not answered by its id, and tell the clients."""
         if request.id in self.open:
             request.timed_out = reason == "timeout"
+            if result is None:
+                _explain(
+                    request, "its session was closed" if request.session.closed else _WHY.get(reason, reason)
+                )
             self._settle(request, result)
             request.session.emit(
                 "request.cancel", {"id": request.id, "method": request.method, "reason": reason}

@@ -1,7 +1,6 @@
 """Opening, finding and closing sessions, live and stored."""
 
 import posixpath
-from typing import Any
 
 from ...core.registry import method
 from ..home.stored import MAX_TITLE, StoredSession, by_title
@@ -17,7 +16,7 @@ def create(call: MethodCall) -> Json:
     gateway, profile = call.gateway, call.profile()
     stored = gateway.new_stored(profile, call.optional_text("cwd"), call.optional_text("source"))
     stored.title, stored.hidden = call.optional_text("title"), call.flag("hidden")
-    _seed(stored, call.params.get("messages"))
+    stored.seed(call.params.get("messages"))
     if stored.messages:
         gateway.save(stored)
     session = _open(call, stored)
@@ -55,7 +54,7 @@ def branch(call: MethodCall) -> Json:
         raise RpcError(4008, "nothing to branch: send a message first")
     stored = gateway.new_stored(parent.profile, parent.cwd, parent.source)
     stored.parent_id = parent.id
-    _seed(stored, said[:count] if isinstance(count, int) and count > 0 else said)
+    stored.seed(said[:count] if isinstance(count, int) and count > 0 else said)
     try:
         stored.rename(call.optional_text("name") or stored.free_title(parent.title or "branch"))
     except RpcError as taken:
@@ -178,15 +177,6 @@ def _newest_first(call: MethodCall, hidden_too: bool) -> list[StoredSession]:
     current = [stored for stored in call.profile().sessions.values() if not stored.archived]
     shown = [stored for stored in current if hidden_too or not stored.hidden]
     return sorted(shown, key=lambda stored: stored.last_active)[::-1]
-
-
-def _seed(stored: StoredSession, messages: Any) -> None:
-    for message in messages if isinstance(messages, list) else ():
-        if isinstance(message, dict) and message.get("role") in ("user", "assistant", "system"):
-            text = message.get("content") or message.get("text")
-            hidden = {"display_kind": "hidden"} if message.get("display_kind") == "hidden" else {}
-            if isinstance(text, str) and text.strip():
-                stored.add(message["role"], text, stored.started_at, **hidden)
 
 
 def _open(call: MethodCall, stored: StoredSession) -> Session:

@@ -1,6 +1,5 @@
 """Plays a turn: a script's replies become the events that Hermes would send for them."""
 
-import asyncio
 from collections import deque
 from typing import Any
 
@@ -11,8 +10,8 @@ from ..live.session import NO_PROVIDER, Session
 from ..live.state import GatewayState
 from ..live.turn import Cut, Turn
 from . import tools
+from .pace import Pace
 
-DELTAS_BETWEEN_YIELDS = 32
 # Hermes ends a turn at this many replies in a row that call only tools which do not exist.
 MAX_INVALID_REPLIES = 3
 _ERROR_CODES = {400: "format_error", 401: "auth", 403: "auth", 404: "model_not_found", 429: "rate_limit"}
@@ -36,6 +35,7 @@ class Agent:
         self.gateway: GatewayState = gateway
         self.session: Session = session
         self.turn: Turn = turn
+        self._pace = Pace(gateway.scripts, session, turn)
         self._text: list[str] = []  # of the model call in progress
         self._reasoning: list[str] = []
         self._separator = ""
@@ -69,6 +69,8 @@ class Agent:
         scripts = self.gateway.scripts
         prompt, replies, failures, invalid = self.turn.prompt, deque[ScriptedReply](), 0, 0
         while True:
+            if not replies and (missed := scripts.missed_by(prompt)):
+                self.session.env.explain(f"a prompt got the default reply, as it contains none of: {missed}")
             replies = replies or scripts.replies_to(prompt)
             reply = replies.popleft()
             self._text, self._reasoning = [], []
@@ -100,10 +102,12 @@ class Agent:
         session.emit("thinking.delta", {"text": "thinking..."})
         for step in reply.stream:
             await self.turn.checkpoint()
+            await self._pace.let_readers_catch_up()
             await self._play(step, streaming)
         if reply.calls or reply.error:
             await self.turn.checkpoint()
         for step in reply.calls if streaming else ():
+            await self._pace.let_readers_catch_up()
             session.emit("tool.generating", {"name": tools.name_for_model(session, step)})
         session.emit("thinking.delta", {"text": ""})
         if reply.error:
@@ -118,11 +122,9 @@ class Agent:
     async def _play(self, step: Step, streaming: bool) -> None:
         session, env = self.session, self.session.env
         if step.kind in ("text", "reasoning"):
-            for number, delta in enumerate(step.deltas, 1):
+            for delta in step.deltas:
+                await self._pace.before_delta()
                 self._stream(step.kind, delta, streaming)
-                if number % DELTAS_BETWEEN_YIELDS == 0:
-                    await asyncio.sleep(0)
-                    self.turn.stop_if_cut()
         elif step.kind == "wait":
             await self.turn.wait(env.clock.sleep(step.value))
         elif step.kind == "hold":
@@ -160,6 +162,7 @@ class Agent:
             return
         self.turn.in_tools = True
         for step in valid:
+            await self._pace.let_readers_catch_up()
             await tools.run(self.session, self.turn, step)
             if self.turn.interrupted:
                 raise Cut

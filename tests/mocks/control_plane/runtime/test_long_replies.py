@@ -14,6 +14,7 @@ async def test_a_long_reply_read_halfway_comes_whole(sdk, runtime, like, way):  
     async with reached(runtime, way) as spec:
         agent = await sdk.create_instance(None if way == "simulated" else spec)
         gateway = agent.gateway if way == "simulated" else runtime.mock.gateway
+        gateway.scripts.pace = 0
         session = await agent.new_session()
         for number in range(2):
             steps = LONG, {"tool": "terminal"}, LONG, {"hold": f"h{number}"}, "end"
