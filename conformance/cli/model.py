@@ -26,6 +26,9 @@ from .target_options import run_options, selection_of
     metavar="S",
     help="The deadline of one request.",
 )
+@click.option(
+    "--reasoning-echo", is_flag=True, help="Send reasoning back, as model.reasoning_echo makes Hermes do."
+)
 @click.option("--ca-file", type=FILE, help="Also trust the CA certificates in this PEM file.")
 @run_options
 def command(url: str | None, model: str | None, **values: Any) -> None:
@@ -48,7 +51,9 @@ def command(url: str | None, model: str | None, **values: Any) -> None:
     url, model = _base_url(url), (model or "").strip()
     if not model:
         raise InputError("name the model with --model or OPENAI_MODEL")
-    options = ModelOptions(url, model, _key_for(url), values["timeout"], values["ca_file"], **selection)
+    options = ModelOptions(
+        url, model, _key_for(url), values["timeout"], values["ca_file"], values["reasoning_echo"], **selection
+    )
     runner = ModelRunner(options, suite)
     runner.command += " " + shlex.join([*_repeated(values), "--out", REPEAT_OUT])
     run_and_exit(runner, values)
@@ -83,4 +88,5 @@ def _key_for(url: str) -> str | None:
 def _repeated(values: dict[str, Any]) -> list[str]:
     words = [word for file in values["cases"] for word in ("--cases", str(file))]
     words += ["--ca-file", str(values["ca_file"])] if values["ca_file"] else []
+    words += ["--reasoning-echo"] if values["reasoning_echo"] else []
     return words + (["--timeout", f"{values['timeout']:g}"] if values["timeout"] != 120 else [])

@@ -23,6 +23,7 @@ def test_hermes_asks_as_the_runner_does(tmp_path):
         assert "All read." in chat(server, tmp_path)
         request = [request for request in server.mock.model.requests if request.get("tools")][-1]
     assert (request["stream"], request["stream_options"]) == (True, {"include_usage": True})
+    assert request["reasoning_effort"] == "medium"
     assert not request.keys() & {"tool_choice", "parallel_tool_calls", "max_tokens", "max_completion_tokens"}
     assert [message["role"] for message in request["messages"]] == ["system", "user", "assistant", "tool"]
     assert request["messages"][2]["content"] == ""

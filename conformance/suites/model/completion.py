@@ -2,23 +2,24 @@
 
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from ....contracts import parse_json
+from ...safety.fields import dig
 from .cases import Json, as_text
+from .printed_calls import has_bare_call, has_markup
+from .reasoning import split_reasoning
+from .repairs import repair_json
 
-_MARKUP = re.compile(
-    r"<tool_call>|<function[= ]|<function_calls>|<invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>"
-    r"|<[|\uff5c]tool.calls?|to=functions\."
-)
-_JSON_NAME = re.compile(r'"(?:name|tool|function)"\s{0,9}:\s{0,9}"([\w-]{1,64})"')
-_JSON_ARGUMENTS = re.compile(r'"(?:arguments|parameters|args)"\s{0,9}:')
-_PYTHONIC = re.compile(r"(?:```\w{0,12}\s{0,9})?\[?([\w-]{1,64})\(")
+_FINISH_REASONS = {"max_tokens": "length", "end": "stop", "function_call": "tool_calls"}
+_TEXT_KEYS = ("text", "content", "summary", "output_text")
 
 
 class _Function(Struct):
@@ -33,31 +34,25 @@ class _Call(Struct):
     extra_content: Any = None
 
 
-class _Part(Struct):
-    text: str = ""
-
-
 class _Message(Struct):
-    content: str | list[_Part] | None = None
+    content: Any = None
     refusal: str | None = None
-    reasoning_content: str | None = None
+    reasoning_content: Any = None
+    reasoning: Any = None
+    reasoning_details: Any = None
     tool_calls: list[_Call] | None = None
 
 
 class _Choice(Struct):
     message: _Message | None = None
     delta: _Message | None = None
-    finish_reason: str | None = None
-
-
-class _Usage(Struct):
-    prompt_tokens: int | None = None
+    finish_reason: str | int | None = None
 
 
 class _Body(Struct):
     choices: list[_Choice] | None = None
     model: str | None = None
-    usage: _Usage | None = None
+    usage: Any = None
 
 
 @dataclass
@@ -96,32 +91,51 @@ class Completion:
     finish_reason: str = ""
     model: str = ""
     prompt_tokens: int = 0  # 0 if the server does not count
+    has_usage: bool = False
+    details: list[Any] = field(default_factory=list)  # `reasoning_details`
     flaw: str = ""  # how its calls depart from the format, though they could be read
+
+    @cached_property
+    def spoken(self) -> str:
+        """The content without the reasoning in tags."""
+        return split_reasoning(self.content)[0]
+
+    @cached_property
+    def thoughts(self) -> str:
+        """The reasoning, from whichever field or tags hold it."""
+        return f"{self.reasoning or _text_of(self.details)}\n{split_reasoning(self.content)[1]}".strip()
 
     @property
     def text(self) -> str:
-        """The content without reasoning in `<think>` tags, which Hermes removes too."""
-        return self.content.rpartition("</think>")[2].partition("<think>")[0].strip()
+        """The answer. Hermes takes the reasoning for it if the model stops with no content at all."""
+        is_silent = not (self.content.strip() or self.calls) and self.finish_reason in ("stop", "")
+        return self.thoughts if is_silent else self.spoken
 
     @property
     def is_cut_off(self) -> bool:
-        """Whether the output limit left nothing to use."""
-        usable = all(call.parsed() is not None for call in self.calls) if self.calls else self.text
-        return self.finish_reason == "length" and not usable
+        """Whether the output limit left nothing to use. Hermes runs no call of a reply that hit it."""
+        return self.finish_reason == "length" and bool(self.calls or not self.text)
+
+    @property
+    def has_lost_call(self) -> bool:
+        """Whether the server announces calls and gives none."""
+        return self.finish_reason == "tool_calls" and not self.calls
 
     @property
     def repeats_itself(self) -> bool:
         written = "".join([self.content, self.reasoning, *(call.arguments for call in self.calls)]).encode()
         return len(written) > 200 and len(zlib.compress(written, 1)) < len(written) / 4
 
-    def prints_call(self, tools: Iterable[str]) -> bool:
-        """Whether the text holds what was meant as a call."""
-        if self.calls:
+    def prints_call(self, tools: Collection[str]) -> bool:
+        """Whether the answer holds what was meant as a call."""
+        return not self.calls and (has_markup(self.spoken) or has_bare_call(self.spoken, tools))
+
+    def thinks_call(self, tools: Collection[str]) -> bool:
+        """Whether a call of one of the tools was left inside the reasoning."""
+        thoughts = self.thoughts
+        if self.calls or not any(tool in thoughts for tool in tools):
             return False
-        text = self.text
-        named = set(_JSON_NAME.findall(text) if _JSON_ARGUMENTS.search(text) else ())
-        named |= {start[1]} if (start := _PYTHONIC.match(text)) else set()
-        return bool(_MARKUP.search(text) or named.intersection(tools))
+        return has_markup(thoughts) or (not self.spoken and has_bare_call(thoughts, tools))
 
 
 def read_completion(body: Any) -> Completion:
@@ -148,7 +162,12 @@ def read_chunks(chunks: Iterable[Any]) -> Completion:
         if piece.id:
             ids[index] = piece.id
         latest[index].append(piece)
-    return _assemble(bodies, deltas, calls)
+        if piece.function and not isinstance(piece.function.arguments or "", str):
+            raise ValueError("streamed arguments that are a JSON value, not a string that holds one")
+    completion = _assemble(bodies, deltas, calls)
+    for call in completion.calls:
+        call.arguments = repair_json(call.arguments)
+    return completion
 
 
 def _body(data: Any) -> _Body:
@@ -162,14 +181,26 @@ def _last(values: Iterable[Any]) -> Any:
     return next(filter(None, reversed(list(values))), None)
 
 
+def _text_of(value: Any) -> str:
+    """Return the text of a string, a part or a list of parts."""
+    if isinstance(value, list):
+        return "".join(map(_text_of, value))
+    texts = (value, *(dig(value, key) for key in _TEXT_KEYS))
+    return next((text for text in texts if isinstance(text, str)), "")
+
+
 def _assemble(bodies: list[_Body], messages: list[_Message], calls: list[list[_Call]]) -> Completion:
-    contents = [message.content or message.refusal or "" for message in messages]
+    finish = str(_last(body.choices[0].finish_reason for body in bodies if body.choices) or "").lower()
+    tokens = _last(dig(body.usage, "prompt_tokens") for body in bodies)
+    details = (message.reasoning_details for message in messages)
     completion = Completion(
-        "".join(item if isinstance(item, str) else "".join(part.text for part in item) for item in contents),
-        "".join(message.reasoning_content or "" for message in messages),
-        finish_reason=_last(body.choices[0].finish_reason for body in bodies if body.choices) or "",
+        _text_of([message.content or message.refusal for message in messages]),
+        _text_of([message.reasoning_content or message.reasoning for message in messages]),
+        finish_reason=_FINISH_REASONS.get(finish, finish),
         model=_last(body.model for body in bodies) or "",
-        prompt_tokens=_last(body.usage.prompt_tokens for body in bodies if body.usage) or 0,
+        prompt_tokens=tokens if isinstance(tokens, int) else 0,
+        has_usage=any(body.usage is not None for body in bodies),
+        details=_joined(item for items in details if isinstance(items, list) for item in items),
     )
     for pieces in calls:
         functions = [piece.function for piece in pieces if piece.function]
@@ -190,3 +221,15 @@ def _assemble(bodies: list[_Body], messages: list[_Message], calls: list[list[_C
     if "" in ids or len(ids) < len(calls):
         completion.flaw = "a call without an id" if "" in ids else "several calls with one id"
     return completion
+
+
+def _joined(details: Iterable[Any]) -> list[Any]:
+    """Return `reasoning_details` with each run of streamed text as one item, which its signature covers."""
+    joined: list[Any] = []
+    for kind, run in groupby(details, lambda item: dig(item, "type")):
+        items = list(run)
+        if kind in ("reasoning.text", "reasoning.summary"):
+            fields = {key: value for item in items for key, value in item.items() if value is not None}
+            items = [fields | {kind.removeprefix("reasoning."): _text_of(items)}]
+        joined += items
+    return joined

@@ -1,10 +1,10 @@
-"""The messages that are sent, in the form that Hermes gives them."""
+"""The messages of a conversation. `Dialect` strips and pads them for the server."""
 
-from collections.abc import Iterable
-from itertools import count
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from .cases import Earlier, Json, as_text
-from .completion import ToolCall
+from .completion import Completion, ToolCall
 
 SYSTEM = (
     "You are an agent on the user's Linux machine, and the working directory is /srv/app. When a request "
@@ -13,34 +13,45 @@ SYSTEM = (
 )
 
 
-def conversation(prompt: str = "", history: Iterable[Earlier] = (), system: str = "") -> list[Json]:
-    """Return the system prompt, the history and the prompt as messages."""
+def conversation(
+    prompt: str = "", history: Iterable[Earlier] = (), system: str = "", own: Sequence[Completion] = ()
+) -> list[Json]:
+    """Return the system prompt, the history and the prompt as messages.
+
+    A server may take back only the ids, signatures and reasoning that it gave out, so the history's calls
+    borrow those of its `own` replies as far as they go.
+    """
     messages: list[Json] = [{"role": "system", "content": system or SYSTEM}]
-    numbers = count(1)
+    spare = list(own)
     for item in history:
         if item.user:
             messages.append({"role": "user", "content": item.user})
-        else:
-            calls = [
-                ToolCall(call_id(next(numbers)), call.tool, as_text(call.arguments)) for call in item.calls
-            ]
-            messages += turn(item.assistant, calls, [as_text(call.result) for call in item.calls])
+            continue
+        lender = next((said for said in spare if 0 < len(item.calls) <= len(said.calls)), Completion())
+        spare = [said for said in spare if said is not lender]
+        lent = lender.calls or [ToolCall("", "", "")] * len(item.calls)
+        calls = [
+            replace(theirs, name=call.tool, arguments=as_text(call.arguments))
+            for call, theirs in zip(item.calls, lent, strict=False)
+        ]
+        said = replace(lender, content=item.assistant, calls=calls)
+        add_turn(messages, said, [as_text(call.result) for call in item.calls])
     return messages + [{"role": "user", "content": prompt}] * bool(prompt)
 
 
-def call_id(number: int) -> str:
-    """Nine letters and digits, which is all that Mistral's templates take."""
-    return f"call{number:05}"
-
-
-def turn(text: str, calls: list[ToolCall], results: list[str], kept: Json | None = None) -> list[Json]:
-    """An assistant message, and a tool message for each of its calls."""
-    message: Json = {"role": "assistant", "content": text, **(kept or {})}
-    if calls:
-        message["tool_calls"] = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-            | call.kept
-            for call in calls
-        ]
-    pairs = zip(calls, results, strict=True)
-    return [message, *({"role": "tool", "tool_call_id": call.id, "content": text} for call, text in pairs)]
+def add_turn(messages: list[Json], said: Completion, results: list[str]) -> None:
+    """Append a reply, and a tool message for each of its calls. Missing and repeated ids are replaced."""
+    message: Json = {"role": "assistant", "content": said.spoken}
+    message |= {"reasoning_content": said.reasoning or said.thoughts}
+    message |= {"reasoning_details": said.details} if said.details else {}
+    taken = {earlier.get("tool_call_id") for earlier in messages}
+    messages.append(message)
+    for call, result in zip(said.calls, results, strict=True):
+        # Nine letters and digits are all that Mistral's templates take.
+        id = call.id if call.id and call.id not in taken else f"call{len(messages):05}"
+        taken.add(id)
+        function = {"name": call.name, "arguments": call.arguments.strip() or "{}"}
+        message.setdefault("tool_calls", []).append(
+            {"id": id, "type": "function", "function": function} | call.kept
+        )
+        messages.append({"role": "tool", "tool_call_id": id, "content": result})

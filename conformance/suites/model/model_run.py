@@ -1,25 +1,41 @@
 """What the checks of one run share: asking the model, and which wire faults are known."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 
-from ...clients.model_endpoint import ServerFault
+from ...clients.model_endpoint import ServerFault, Unanswered
 from ...engine.check import Blocked, NotRun, Stopped, Suite
 from ...engine.results import Results
-from ...safety.fields import dig
 from .cases import Json, Offered
-from .completion import ToolCall
+from .completion import Completion, ToolCall
+from .dialect import Dialect
 from .endpoint import ChatResponse, Endpoint
+from .repairs import repair_name
 
 MINIMUM_CONTEXT = 64_000  # tokens; Hermes refuses to start an agent with less
 MORE_CONTEXT = (
     f"The context is too small for Hermes. Serve at least {MINIMUM_CONTEXT:,} tokens: llama-server -c (which "
-    "-np divides), vLLM --max-model-len, OLLAMA_CONTEXT_LENGTH; or choose a model with a longer context."
+    "-np divides), vLLM --max-model-len, Ollama's num_ctx or OLLAMA_CONTEXT_LENGTH, LM Studio's context "
+    "length on loading; or choose a model with a longer context."
 )
 PARSE_CALLS = (
     "The call is printed as text, so Hermes never runs it. Give the server a tool-call parser that fits the "
     "model: llama-server --jinja with the model's tool template; vLLM --tool-call-parser."
 )
+_PARSE_REASONING = (
+    "The call is left inside the reasoning, so Hermes never runs it. Give the server reasoning and tool-call "
+    "parsers that fit the model (vLLM --reasoning-parser, llama-server --reasoning-format), or turn "
+    "thinking off."
+)
+_ECHO_REASONING = (
+    "The server wants its reasoning back, which Hermes strips unless the model's name has `deepseek` or "
+    "`mimo` in it. Set model.reasoning_echo in Hermes's config.yaml, and give --reasoning-echo here."
+)
+_ATTEMPTS = 3  # Hermes's, after a server error, a broken stream or an empty reply
+_RETRY_PAUSE = 0.1
+_RAISED_LIMIT = 8192  # the output limit with which Hermes asks again for a call that was cut off
+_LOOK_UP_SECONDS = 10
 OTHER_PARSER = "Update the server, or choose another tool-call parser."
 _OVERFLOW = r"context.{0,20}(size|length|window)|max_model_len|prompt is too long|too many tokens"
 
@@ -27,60 +43,100 @@ _OVERFLOW = r"context.{0,20}(size|length|window)|max_model_len|prompt is too lon
 class ModelRun:
     """What each model check is given."""
 
-    def __init__(self, endpoint: Endpoint, model: str, suite: Suite, results: Results) -> None:
+    def __init__(self, endpoint: Endpoint, dialect: Dialect, suite: Suite, results: Results) -> None:
         self.endpoint = endpoint
-        self.model = model
+        self.dialect = dialect
+        self.model = dialect.model
         self.suite = suite
         self.results = results
-        self.sampling: Json = {"temperature": 0}
+        self.stream_faults: dict[str, ServerFault] = {}  # by the wire check that reports each
         self.seen: dict[str, ChatResponse] = {}  # what one wire check leaves for the next
         self.closed: dict[str, NotRun] = {}  # by wire check: how whatever needs it ends
         self.has_parsed_a_call = False
         self.capabilities: Json = {}
         self.components: dict[str, str] = {}
-        self.notes: list[str] = []
 
-    def request(
-        self, messages: list[Json], tools: Mapping[str, Offered] | None = None, stream: bool = False
-    ) -> Json:
-        """Return a request's body. Like Hermes's, it sets neither `tool_choice` nor an output limit."""
-        request = {"model": self.model, "messages": list(messages), **self.sampling}
-        request |= {"tools": [tool.definition for tool in tools.values()]} if tools else {}
-        return request | ({"stream": True, "stream_options": {"include_usage": True}} if stream else {})
+    @property
+    def own_replies(self) -> list[Completion]:
+        """The replies with calls that the wire checks got."""
+        return [reply.said for reply in self.seen.values() if reply.said.calls]
 
-    async def post(self, request: Json, base: str = "") -> ChatResponse:
-        return await self.endpoint.send(f"{base or self.endpoint.url}/chat/completions", request)
+    async def look_up(self, url: str, body: Json | None = None) -> ChatResponse:
+        """Fetch, once, a page that the server need not have."""
+        if url not in self.seen:
+            self.seen[url] = ChatResponse(url, None, self.endpoint.redactor)
+            with suppress(ServerFault, Unanswered, TimeoutError):
+                async with asyncio.timeout(min(_LOOK_UP_SECONDS, self.endpoint.timeout / 2)):
+                    self.seen[url] = await self.endpoint.send(url, body)
+        return self.seen[url]
+
+    async def post(
+        self,
+        messages: list[Json],
+        tools: Mapping[str, Offered] | None = None,
+        stream: bool | None = None,
+        base: str = "",
+    ) -> ChatResponse:
+        """Send a request, and again wherever Hermes would. Return the last response, sound or not."""
+        url = f"{base or self.endpoint.url}/chat/completions"
+        stream = self.dialect.streams if stream is None else stream
+        attempt, more = 1, {}
+        while True:
+            is_last = attempt == _ATTEMPTS
+            try:
+                reply = await self.endpoint.send(url, self.dialect.request(messages, tools, stream) | more)
+            except ServerFault:
+                if is_last:
+                    raise
+            else:
+                if reply.is_refusal and self.dialect.adapt(reply):
+                    continue
+                if is_last or (changes := _retry_with(reply)) is None:
+                    return reply
+                more |= changes
+            await asyncio.sleep(_RETRY_PAUSE * attempt)
+            attempt += 1
 
     async def ask(
         self,
         messages: list[Json],
         tools: Mapping[str, Offered] | None = None,
-        stream: bool = False,
+        stream: bool | None = None,
         fix: str = "",
     ) -> ChatResponse:
-        """A reply whose `said` is a usable completion. `fix` is the remedy if the request is refused."""
-        return self.read(await self.post(self.request(messages, tools, stream)), fix)
+        """Return a reply whose `said` is a usable completion. `fix` is the remedy if it is refused."""
+        reply = self.read(await self.post(messages, tools, stream), fix)
+        for call in reply.said.calls:
+            call.name = repair_name(call.name, tools or ())
+        return reply
+
+    async def ask_whole(
+        self,
+        messages: list[Json],
+        tools: Mapping[str, Offered] | None,
+        is_sound: Callable[[Completion], object],
+    ) -> ChatResponse | None:
+        """Return the unstreamed reply to a request whose stream fell short, if that reply is sound."""
+        if self.dialect.streams and "stream" not in self.dialect.dropped:
+            with suppress(ServerFault, Unanswered):
+                reply = await self.ask(messages, tools, stream=False)
+                return reply if is_sound(reply.said) else None
+        return None
+
+    def stop_streaming(self, check: str, fault: ServerFault) -> None:
+        """Keep a fault of streams for its check, and go on with whole replies so as to judge the model."""
+        self.stream_faults[check] = fault
+        self.dialect.streams = False
 
     def read(self, reply: ChatResponse, fix: str = "") -> ChatResponse:
         if reply.status in (401, 402):
             raise Stopped(f"the server no longer takes the key ({reply.summary})")
-        if not reply.ok or dig(reply.json, "error"):
+        if reply.is_refusal:
             if reply.says(_OVERFLOW):
                 raise too_small(reply, reply.summary)
-            fix = fix or "Look for this request in the server's log."
-            raise reply.failure("a chat completion", cause=f"status {reply.status}", fix=fix)
-        if (reply.chunks is not None) != ("stream" in (reply.request or {})):
-            wanted = "an event stream" if reply.chunks is None else "one JSON body"
-            fix = "Hermes streams every turn. Make the server, and any proxy before it, honour `stream`."
-            raise reply.failure(wanted, reply.quote(reply.media_type), fix=fix)
-        try:
-            reply.read()
-        except ValueError as error:
-            fix = "Serve OpenAI's chat completions format at this URL."
-            raise reply.failure("a chat completion", str(error), fix=fix) from None
-        if reply.chunks is not None and not (reply.said.finish_reason or reply.said.prompt_tokens):
-            fix = "Hermes takes such a stream for a dropped one. Look at the server's log and proxy."
-            raise reply.failure("a stream with a finish_reason", "it ended without one", fix=fix)
+            raise reply.failure("a chat completion", cause=f"status {reply.status}", fix=_remedy(reply, fix))
+        if fault := _unreadable(reply):
+            raise fault
         self._judge_invariants(reply)
         return reply
 
@@ -119,6 +175,60 @@ class ModelRun:
             raise Blocked(f"{check.id} failed") from None
 
 
+def _unreadable(reply: ChatResponse) -> ServerFault | None:
+    """Read a response that is no refusal. Return its fault, if Hermes could not use it."""
+    problem = ""
+    try:
+        reply.read()
+    except ValueError as error:
+        problem = str(error)
+    if (reply.chunks is not None) != ("stream" in (reply.request or {})):
+        wanted = "an event stream" if reply.chunks is None else "one JSON body"
+        fix = "Hermes streams every turn. Make the server, and any proxy before it, honour `stream`."
+        return reply.failure(wanted, reply.quote(reply.media_type), fix=fix)
+    if problem:
+        fix = "Serve OpenAI's chat completions format at this URL."
+        return reply.failure("a chat completion", problem, fix=fix)
+    said = reply.said
+    has_whole_calls = said.calls and all(call.parsed() for call in said.calls)
+    if reply.chunks is not None and not (said.finish_reason or said.has_usage or has_whole_calls):
+        fix = "Hermes takes such a stream for a dropped one. Look at the server's log and proxy."
+        return reply.failure("a stream with a finish_reason", "it ended without one", fix=fix)
+    return None
+
+
+def _retry_with(reply: ChatResponse) -> Json | None:
+    """Return what Hermes would add to the request to send it again, or None if it would not."""
+    if reply.is_refusal:
+        is_final = 300 <= reply.status < 500 and reply.status != 408
+        return (
+            None if is_final or (reply.status >= 500 and "invalid_request_error" in reply.complaint) else {}
+        )
+    if _unreadable(reply):
+        return {}
+    said = reply.said
+    if not said.is_cut_off:
+        return {} if said.has_lost_call or not (said.calls or said.text) else None
+    if said.repeats_itself:
+        return None
+    if said.calls:
+        return {"max_tokens": _RAISED_LIMIT}
+    return (
+        {"reasoning_effort": "none"} if said.reasoning and "reasoning_effort" in (reply.request or {}) else {}
+    )
+
+
+def _remedy(refusal: ChatResponse, otherwise: str) -> str:
+    request = refusal.request or {}
+    earlier = [message for message in request.get("messages", ()) if message["role"] == "assistant"]
+    if earlier and "reasoning_content" not in earlier[0] and refusal.says("reasoning_content"):
+        return _ECHO_REASONING
+    for name in ("stream_options", "reasoning_effort"):
+        if name in request and refusal.says(name):
+            return f"Hermes sends {name}, and does not recover from this refusal. Make the server ignore it."
+    return otherwise or "Look for this request in the server's log."
+
+
 def too_small(reply: ChatResponse, observed: str, check: str = "wire.context") -> ServerFault:
     """Return the fault of a context that is too small for Hermes."""
     expected = f"a context of at least {MINIMUM_CONTEXT:,} tokens"
@@ -135,7 +245,19 @@ def merged_calls(reply: ChatResponse, call: ToolCall) -> ServerFault:
     )
 
 
-def printed_call(reply: ChatResponse, check: str = "") -> ServerFault:
-    """Return the fault of a call that arrived as text."""
-    observed = f"the text {reply.quote(reply.said.text)!r}"
-    return reply.failure("a call in tool_calls", observed, check=check, cause="call as text", fix=PARSE_CALLS)
+def unparsed_call(reply: ChatResponse, tools: Mapping[str, Offered]) -> ServerFault | None:
+    """Return the fault of a call that the model made and the server did not deliver, if there is one."""
+    said = reply.said
+    if said.prints_call(tools):
+        observed, cause, fix = f"the text {reply.quote(said.spoken)!r}", "call as text", PARSE_CALLS
+    elif said.thinks_call(tools):
+        observed, cause, fix = (
+            f"the reasoning {reply.quote(said.thoughts)!r}",
+            "call in reasoning",
+            _PARSE_REASONING,
+        )
+    elif said.has_lost_call:
+        observed, cause, fix = "a finish_reason that announces calls, and none", "call lost", OTHER_PARSER
+    else:
+        return None
+    return reply.failure("a call in tool_calls", observed, check="wire.tool-calls", cause=cause, fix=fix)

@@ -1,16 +1,23 @@
 """Playing one case: every call is validated and given a canned result. None is ever executed."""
 
-from ...engine.check import Failed
+import re
+
+from ...clients.model_endpoint import ServerFault
+from ...engine.check import Failed, Unsupported
 from .cases import Json, ModelCase, Pattern, Spec, as_text
 from .completion import ToolCall
 from .endpoint import ChatResponse
-from .messages import call_id, conversation, turn
-from .model_run import PARSE_CALLS, ModelRun, merged_calls, printed_call
+from .messages import add_turn, conversation
+from .model_run import PARSE_CALLS, ModelRun, merged_calls, unparsed_call
+from .printed_calls import has_markup
+from .repairs import coerce
 
 SPARE_TURNS = 8  # beyond one for each wanted call
 MAX_CALLS = 32  # in one reply
 DEFAULT_RESULT = {"ok": True}
 
+_NUDGE = "Your reply was empty. Use the tool results above and go on with the task."
+_OWN_MARKS = re.compile("reasoning|signature|call.id", re.IGNORECASE)
 _STRONGER = "Choose a model that is trained for tool calling, or a larger or less quantised one."
 
 
@@ -52,23 +59,36 @@ class _Play:
 
     async def play(self) -> None:
         spec = self.spec
-        messages = conversation(spec.prompt, spec.history, spec.system)
-        turns = len(spec.calls) + SPARE_TURNS
-        for _ in range(turns):
-            self.reply = await self.run.ask(messages, self.tools, spec.stream)
+        messages = conversation(spec.prompt, spec.history, spec.system, self.run.own_replies)
+        turns, was_nudged = len(spec.calls) + SPARE_TURNS, False
+        for turn in range(turns):
+            self.reply = await self._ask(messages, is_first=not turn)
             said = self.reply.said
+            if (
+                not (said.calls or said.text or said.thoughts or was_nudged)
+                and messages[-1]["role"] == "tool"
+            ):
+                was_nudged = True  # once, as by Hermes
+                messages += [{"role": "assistant", "content": "(empty)"}, {"role": "user", "content": _NUDGE}]
+                continue
             if not said.calls:
                 return self._judge_text()
             results = self._judge_calls(said.calls)
             if spec.calls and not self.wanted and not spec.answer:
                 return None
             self.run.require(["wire.tool-results", *["wire.parallel-results"] * (len(said.calls) > 1)])
-            for number, call in enumerate(said.calls):
-                call.id = call.id or call_id(len(messages) * MAX_CALLS + number)
-                call.arguments = call.arguments.strip() or "{}"
-            kept = {"reasoning_content": said.reasoning} if said.reasoning else {}
-            messages += turn(said.content, said.calls, results, kept)
+            add_turn(messages, said, results)
         raise self._failed(self._awaited(), f"it was still calling tools after {turns} turns", "no end")
+
+    async def _ask(self, messages: list[Json], is_first: bool) -> ChatResponse:
+        try:
+            return await self.run.ask(messages, self.tools)
+        except ServerFault as fault:
+            is_made_up = is_first and any(item.assistant or item.calls for item in self.spec.history)
+            wants_its_own = fault.cause in ("status 400", "status 422") and _OWN_MARKS.search(fault.observed)
+            if is_made_up and wants_its_own and self.run.own_replies:
+                raise Unsupported("the server takes back only replies that it wrote itself") from None
+            raise
 
     def _awaited(self) -> str:
         if self.wanted:
@@ -82,9 +102,11 @@ class _Play:
         said = self.reply.said
         cut = ", cut off at the output limit" if said.finish_reason == "length" else ""
         observed = f"the text {self.reply.quote(said.text)!r}{cut}"
-        if said.prints_call(self.tools):
-            if not self.run.has_parsed_a_call:
-                raise printed_call(self.reply, "wire.tool-calls")
+        fault = unparsed_call(self.reply, self.tools)
+        # A model may weigh a call in its reasoning, and then rightly answer in words.
+        if fault and (self.wanted or not said.spoken or said.prints_call(self.tools)):
+            if fault.cause != "call as text" or has_markup(said.spoken) or not self.run.has_parsed_a_call:
+                raise fault
             fix = f"The server parsed other calls, so the model strays from its format. {PARSE_CALLS}"
             raise self._failed(self._awaited(), observed, "call as text", fix)
         if not said.text:
@@ -134,7 +156,8 @@ class _Play:
             raise self._failed("arguments that are a JSON object", observed, "arguments not JSON", fix)
         schema = self.tools[call.name].schema
         if not schema.is_valid(arguments):  # some models write null for what they leave out
-            arguments = {name: value for name, value in arguments.items() if value is not None}
+            given = {name: value for name, value in arguments.items() if value is not None}
+            arguments = {name: coerce(value, schema.properties.get(name)) for name, value in given.items()}
         if problems := schema.problems(arguments):
             observed = f"{quote(str(problems[0]))}: {observed}"
             raise self._failed("arguments that fit the tool's schema", observed, "arguments off schema")

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import wraps
 
 from ....reports.model import Level
-from ...engine.check import MUST, Blocked, Check, NotRun, Unsupported, check, invariant
+from ...engine.check import MUST, SHOULD, Blocked, Check, NotRun, Unsupported, check, invariant
 from .model_run import ModelRun
 
 OPENAI = "OpenAI API: chat completions"
@@ -43,10 +43,15 @@ def probe(id: str, source: str, needs: Iterable[str] = (), level: Level = MUST) 
 
 
 INVARIANTS = [
-    invariant(id, title, source=source, kind="wire")
-    for id, title, source in (
-        ("wire.replies", "The requests of the cases get completions too.", OPENAI),
-        ("wire.output-limit", "No call or answer is lost to an output limit.", HERMES),
-        ("wire.call-format", "Calls have distinct ids, and arguments in a string.", OPENAI),
-    )
+    invariant("wire.replies", "The requests of the cases get completions too.", source=OPENAI, kind="wire"),
+    invariant(
+        "wire.output-limit", "No call or answer is lost to an output limit.", source=HERMES, kind="wire"
+    ),
+    invariant(
+        "wire.call-format",
+        "Calls have distinct ids, and arguments in a string.",
+        source=OPENAI,
+        level=SHOULD,
+        kind="wire",
+    ),
 ]

@@ -16,10 +16,12 @@ from ...engine.results import Results
 from ...engine.run import NOTHING_CHECKED, Description, Run, Runner
 from ...engine.runner import INTERRUPTED
 from ..open_target import tls_context
+from .dialect import Dialect
 from .endpoint import Endpoint
 from .model_run import ModelRun
 
 _REQUESTS_IN_A_CASE = 100  # each has a deadline of its own, so this is only a backstop
+_DROPPED = {"temperature": "The server refuses temperature 0, so the run used its default and may vary."}
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class ModelOptions(RunOptions):
     key: str | None = field(default=None, repr=False)
     timeout: float = 120
     ca_file: Path | None = None
+    reasoning_echo: bool = False
 
 
 class ModelRunner(Runner[ModelRun]):
@@ -45,20 +48,26 @@ class ModelRunner(Runner[ModelRun]):
     async def open(self) -> AsyncIterator[Run[ModelRun]]:
         options, results = self.options, Results()
         endpoint = Endpoint(options.url, options.key, options.timeout, tls_context(options.ca_file))
+        dialect = Dialect(options.url, options.model, options.reasoning_echo)
         async with aclosing(endpoint):
-            yield Run(ModelRun(endpoint, options.model, self.suite, results), results, endpoint.redactor)
+            yield Run(ModelRun(endpoint, dialect, self.suite, results), results, endpoint.redactor)
 
     def describe(self, run: Run[ModelRun]) -> Description:
         options, learned = self.options, run.context
+        dropped = learned.dialect.dropped
+        sampling = {} if "temperature" in dropped else {"temperature": 0}
         target = TargetInfo(
             name=f"{options.model} at {options.url}",
             url=options.url,
             environment="model",
             capabilities=learned.capabilities,
             components={"model": options.model} | learned.components,
-            notes=learned.notes,
+            notes=[
+                _DROPPED.get(name) or f"The server refuses `{name}`, so the run went without, as Hermes does."
+                for name in dropped
+            ],
         )
-        return Description(target, {"model": options.model, "timeout": options.timeout, **learned.sampling})
+        return Description(target, {"model": options.model, "timeout": options.timeout, **sampling})
 
     def report(self, run: Run[ModelRun], started: datetime, *, is_part: bool = False) -> Report:
         report = super().report(run, started, is_part=is_part)

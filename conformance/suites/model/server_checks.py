@@ -2,14 +2,14 @@
 
 import secrets
 from contextlib import suppress
-from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 from ...clients.model_endpoint import ServerFault, Unanswered
 from ...engine.check import SHOULD, Stopped
 from ...engine.runner import evidence
 from ...safety.fields import dig
 from .cases import Json
+from .context_length import ContextLookup, assumed_context
 from .endpoint import ChatResponse
 from .messages import conversation
 from .model_run import MINIMUM_CONTEXT, ModelRun, too_small
@@ -22,8 +22,7 @@ _NO_SUCH_MODEL = (
     r"model\b.{0,200}(not found|not exist|not available|not loaded|not supported|not a valid)"
     r"|(unknown|invalid|no such|unsupported|not a valid) model|model_not_found"
 )
-# What is allocated comes before what the model was trained for.
-_CONTEXT_KEYS = ("n_ctx", "max_model_len", "context_length", "context_window", "max_context_length")
+_STREAM_FIX = "Hermes streams every turn. Make the server and any proxy pass streams through."
 
 
 def _refuses_model(reply: ChatResponse) -> bool:
@@ -39,17 +38,8 @@ def _is_elsewhere(reply: ChatResponse) -> bool:
     return 300 <= reply.status < 400 or (reply.ok and not dig(reply.json, "choices") and is_unrouted)
 
 
-async def _look_up(run: ModelRun, url: str) -> ChatResponse:
-    """A page that a server need not have."""
-    if url not in run.seen:
-        run.seen[url] = ChatResponse(url, None, run.endpoint.redactor)
-        with suppress(ServerFault, Unanswered):
-            run.seen[url] = await run.endpoint.send(url)
-    return run.seen[url]
-
-
 async def _listed(run: ModelRun) -> tuple[ChatResponse, dict[str, Json]]:
-    reply = await _look_up(run, f"{run.endpoint.url}/models")
+    reply = await run.look_up(f"{run.endpoint.url}/models")
     data = dig(reply.json, "data")
     items = data if isinstance(data, list) else []
     return reply, {item["id"]: item for item in items if isinstance(dig(item, "id"), str)}
@@ -72,15 +62,39 @@ def _alias_fix(reply: ChatResponse, listed: dict[str, Json]) -> str:
     )
 
 
+async def _first_reply(run: ModelRun) -> ChatResponse:
+    """Return the response to a greeting: the streamed one, unless only a whole one works."""
+    messages = conversation(GREETING)
+    try:
+        first = await run.post(messages)
+        if first.status in (400, 422, 500) and "temperature" not in run.dialect.dropped:
+            # Hermes sends no temperature, so that must not be the cause, whatever the wording.
+            run.dialect.dropped.append("temperature")
+            if (first := await run.post(messages)).is_refusal:
+                run.dialect.dropped.remove("temperature")
+    except (ServerFault, Unanswered) as error:
+        is_timeout = isinstance(error, Unanswered) and bool(error.unlock)
+        if isinstance(error, Unanswered) and not is_timeout:
+            raise
+        if not (whole := await run.ask_whole(messages, None, lambda said: said.text)):
+            raise
+        if isinstance(error, ServerFault):
+            run.stop_streaming("wire.stream", error)
+            return whole
+        try:  # the first request may only have waited for the model to load
+            return await run.post(messages)
+        except Unanswered as again:
+            fault = ServerFault("a stream that ends, as the whole reply did", again.reason, fix=_STREAM_FIX)
+            run.stop_streaming("wire.stream", fault)
+            return whole
+    return first
+
+
 @probe("wire.base-url", OPENAI)
 async def base_url(run: ModelRun) -> None:
     """The URL is the base of a chat completions API."""
     try:
-        first = await run.post(run.request(conversation(GREETING)))
-        if first.status in (400, 422) and first.says("temperature"):
-            run.sampling = {}
-            run.notes.append("The server refuses temperature 0, so the run used its default and may vary.")
-            first = await run.post(run.request(conversation(GREETING)))
+        first = await _first_reply(run)
     except Unanswered as silence:
         raise Stopped(silence.reason, silence.unlock) from None
     run.seen["chat"] = first
@@ -96,7 +110,7 @@ async def _better_url(run: ModelRun, first: ChatResponse) -> str:
     origin = urlsplit(url)._replace(path="").geturl()
     for other in dict.fromkeys((bare, bare.removesuffix("/v1") + "/v1", f"{origin}/v1", origin)):
         with suppress(ServerFault, Unanswered):
-            if other != url and not _is_elsewhere(await run.post(first.request or {}, other)):
+            if other != url and not _is_elsewhere(await run.post(conversation(GREETING), base=other)):
                 return (
                     f"The URL lacks /v1: use {other}" if other == f"{url}/v1" else f"Use the base URL {other}"
                 )
@@ -126,44 +140,55 @@ async def alias(run: ModelRun) -> None:
 @probe("wire.chat", OPENAI, ["wire.model-name"])
 async def chat(run: ModelRun) -> None:
     """A plain request gets a completion with text."""
-    first = run.read(run.seen["chat"])
-    if first.said.model:
+    try:
+        _require_text(run, run.seen["chat"])
+    except ServerFault as fault:
+        if not (whole := await run.ask_whole(conversation(GREETING), None, lambda said: said.text)):
+            raise
+        if not fault.fix.startswith("Hermes"):
+            fault.fix = _STREAM_FIX
+        run.stop_streaming("wire.stream", fault)
+        run.seen["chat"] = whole
+    if (first := run.seen["chat"]).said.model:
         run.components["served as"] = first.quote(first.said.model)
-    if not first.said.text:
+
+
+def _require_text(run: ModelRun, reply: ChatResponse) -> None:
+    if not run.read(reply).said.text:
         fix = "The reply is empty. Check the server's chat template, stop tokens and reasoning parser."
-        raise first.failure("some text", "an empty reply", fix=fix)
+        raise reply.failure("some text", "an empty reply", fix=fix)
 
 
 @probe("wire.stream", f"{HERMES}: every turn is streamed", ["wire.chat"])
 async def stream(run: ModelRun) -> None:
-    """The same request, streamed, gives chunks that add up to text and then end."""
-    fix = "Hermes streams every turn, with stream_options. Make the server and any proxy pass that through."
-    try:
-        reply = await run.ask(conversation(GREETING), stream=True, fix=fix)
-    except Unanswered as silence:
-        if not silence.unlock:
-            raise
-        raise ServerFault("a stream that ends, as the whole reply did", silence.reason, fix=fix) from None
-    if not reply.said.text:
-        raise reply.failure("text in choices[0].delta.content", "no text", fix=fix)
+    """That request is answered in a stream, whose chunks add up to text and then end."""
+    if fault := run.stream_faults.get("wire.stream"):
+        raise fault
+    if "stream" in run.dialect.dropped:
+        raise Unproven(
+            "the server does not stream, and says so in a way that makes Hermes ask for whole replies"
+        )
 
 
 @probe("wire.context", f"{HERMES}: minimum context", ["wire.chat"])
 async def context(run: ModelRun) -> None:
     """The context that the server declares is large enough for Hermes."""
-    reply, listed = await _listed(run)
-    entry = _entry(listed, run.model) or (next(iter(listed.values())) if len(listed) == 1 else {})
-    sizes: list[Any] = [dig(place, key) for key in _CONTEXT_KEYS for place in (entry, entry.get("meta"))]
-    if entry.get("owned_by") == "llamacpp" and not any(sizes):
-        root = run.endpoint.url.removesuffix("/v1")
-        props = await _look_up(run, f"{root}/props?model={quote(run.model, safe='')}")
-        sizes = [dig(props.json, "default_generation_settings", "n_ctx"), dig(entry, "meta", "n_ctx_train")]
-    size = next((size for size in sizes if isinstance(size, int) and size > 0), None)
-    if size is None:
+    lookup = ContextLookup(run)
+    if num_ctx := await lookup.num_ctx():
+        run.dialect.parameters["options"] = {"num_ctx": num_ctx.tokens}
+    if declared := await lookup.declared():
+        run.capabilities["context"] = declared.tokens
+        if declared.tokens < MINIMUM_CONTEXT:
+            raise too_small(declared.reply, f"{declared.tokens:,} tokens")
+    elif assumed := assumed_context(run.model):
+        observed = f"none is declared, so Hermes assumes {assumed:,} tokens from the model's name"
+        fault = too_small((await _listed(run))[0], observed)
+        fault.fix = (
+            "Make the server declare its context, or set model.context_length in Hermes's config.yaml."
+        )
+        raise fault
+    else:
         raise Unproven("the server does not declare its context")
-    run.capabilities["context"] = size
-    if size < MINIMUM_CONTEXT:
-        raise too_small(reply, f"{size:,} tokens")
 
 
 @probe("wire.long-prompt", f"{HERMES}: minimum context", ["wire.context"])
@@ -171,14 +196,19 @@ async def long_prompt(run: ModelRun) -> None:
     """A prompt of 12,000 words is neither refused nor silently cut."""
     # The fresh first word keeps a prompt cache from lowering the count.
     filler = secrets.token_hex(4) + " river stone cloud field light" * (LONG_PROMPT_WORDS // 5)
-    reply = await run.post(run.request(conversation(GREETING, system=filler)))
+    greeting = run.seen["chat"]
+    if not greeting.said.prompt_tokens:  # a server may count only in whole replies
+        greeting = (
+            await run.ask_whole(conversation(GREETING), None, lambda said: said.prompt_tokens) or greeting
+        )
+    reply = await run.post(conversation(GREETING, system=filler), stream=greeting.chunks is not None)
     try:
         read = run.read(reply, "Raise the limit on request size of the server or its proxy.").said
     except ServerFault as fault:
         if fault.check == "wire.context":
             fault.check = "wire.long-prompt"
         raise
-    if read.prompt_tokens in (0, run.seen["chat"].said.prompt_tokens):
+    if read.prompt_tokens in (0, greeting.said.prompt_tokens):
         raise Unproven("the server took the prompt, but does not count its tokens")
     if read.prompt_tokens < 0.9 * LONG_PROMPT_WORDS:
         observed = f"it read {read.prompt_tokens:,} tokens of {LONG_PROMPT_WORDS:,} words"

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, cached_property
 
 from aiohttp import web
 
@@ -31,11 +31,19 @@ def suite():
 class Reply:
     """What the front is about to send: the `whole` completion, or its `chunks` if a stream was asked for."""
 
-    def __init__(self, request, whole, chunks):
-        self.request, self.whole, self.chunks = request, whole, chunks
-        self.message = whole["choices"][0]["message"]
+    def __init__(self, request, whole):
+        self.request, self.whole, self.choice = request, whole, whole["choices"][0]
+        self.message = self.choice["message"]
         self.calls = self.message.get("tool_calls", [])
         self.prompt = next(m["content"] for m in reversed(request["messages"]) if m["role"] == "user")
+
+    @cached_property
+    def chunks(self):
+        """Made from `whole` as it is when they are first read."""
+        return _chunks(self.whole) if self.request.get("stream") else []
+
+    def response(self):
+        return events(*self.chunks) if self.chunks else web.json_response(self.whole)
 
     @property
     def pieces(self):
@@ -52,16 +60,21 @@ def refusal(status, message):
     return web.json_response({"error": {"message": message}}, status=status)
 
 
+def _cut(value):
+    return [value[at : at + 7] for at in range(0, len(value), 7)] if isinstance(value, str) else [value]
+
+
 def _chunks(whole):
     choice = whole["choices"][0]
-    deltas = [{"content": character} for character in choice["message"]["content"] or ""]
+    said = {key: value for key, value in choice["message"].items() if value and key != "tool_calls"}
+    deltas = [{key: piece} for key, value in said.items() if key != "role" for piece in _cut(value)]
     for index, call in enumerate(choice["message"].get("tool_calls", ())):
         deltas.append(
             {"tool_calls": [call | {"index": index, "function": call["function"] | {"arguments": ""}}]}
         )
         deltas += [
-            {"tool_calls": [{"index": index, "function": {"arguments": character}}]}
-            for character in call["function"]["arguments"]
+            {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
+            for piece in _cut(call["function"]["arguments"])
         ]
     last = {"choices": [{"delta": {}, "finish_reason": choice["finish_reason"]}], "usage": whole["usage"]}
     return [*({"choices": [{"delta": delta}]} for delta in deltas), last]
@@ -79,28 +92,30 @@ async def serving(handler):
 
 
 def front(spoil=lambda reply: None, scripts=None, pages=None):
-    """`spoil` changes a Reply, or returns a response in its place. `pages` answer GET, by path."""
+    """`spoil` changes a Reply, or returns a response in its place. `pages` answer the other paths."""
     mock = Mock(MockSettings())
     mock.model.scripts.add(*(good_scripts() if scripts is None else scripts))
     pages = {"/v1/models": {"data": [{"id": "m", "max_model_len": 64_000}]}} if pages is None else pages
 
     async def handler(request):
-        if request.method == "GET":
+        if not request.path.endswith("/chat/completions"):
             return web.json_response(pages[request.path]) if request.path in pages else refusal(404, "no")
         body = await request.json()
         whole = (await mock.model.chat(body | {"stream": False})).data
-        reply = Reply(body, whole, _chunks(whole) if body.get("stream") else [])
+        reply = Reply(body, whole)
         instead = spoil(reply)
         if instead is not None:
             return await instead(request) if callable(instead) else instead
-        return events(*reply.chunks) if reply.chunks else web.json_response(whole)
+        return reply.response()
 
     return handler
 
 
-async def run(handler, *only, key=None, timeout=60):
+async def run(handler, *only, key=None, timeout=60, model="m", **more):
     async with serving(handler) as url:
-        return await ModelRunner(ModelOptions(f"{url}/v1", "m", key, timeout, only=only), suite()).run()
+        return await ModelRunner(
+            ModelOptions(f"{url}/v1", model, key, timeout, only=only, **more), suite()
+        ).run()
 
 
 def findings(report):

@@ -44,7 +44,15 @@ async def test_requests_are_at_temperature_0_and_carry_no_hint():
     await run(front(lambda reply: sent.append(reply.request)))
     assert {request["temperature"] for request in sent} == {0}
     keys = {key for request in sent for key in request}
-    assert keys == {"model", "messages", "temperature", "tools", "stream", "stream_options"}
+    assert keys == {
+        "model",
+        "messages",
+        "temperature",
+        "reasoning_effort",
+        "tools",
+        "stream",
+        "stream_options",
+    }
     text = json.dumps(sent)
     assert not [hint for hint in ("@script", "testkit", *CASES) if hint in text]
 
@@ -62,8 +70,12 @@ FIX = call("patch", path="calc.py", old_string="-", new_string="+")
         ("routing.git", ['```json\n{"name": "terminal", "parameters": {}}\n```'], "call as text"),
         ("routing.git", ['[terminal(command="git branch")]'], "call as text"),
         ("routing.git", ["<think>Hm.</think>"], "empty reply"),
-        ("arguments.integers", [call("read_file", path="x", offset="100")], "arguments off schema"),
-        ("arguments.array", [call("web_extract", urls="https://example.org/status")], "arguments off schema"),
+        ("arguments.integers", [call("read_file", path="x", offset="ten")], "arguments off schema"),
+        (
+            "arguments.array",
+            [call("web_extract", urls=[["https://example.org/status"]])],
+            "arguments off schema",
+        ),
         ("arguments.enum", [call("search_files", pattern="*.toml", target="names")], "arguments off schema"),
         ("arguments.json-in-string", [call("write_file", path="x", content={})], "arguments off schema"),
         ("arguments.quotes", [call("write_file", path="x", content='dir = "C:\temp\new"')], "wrong call"),
@@ -96,6 +108,8 @@ async def test_a_model_fault_is_named(id, steps, cause):
         ("routing.web-page", [shell("curl -s https://docs.example.com/upgrade")]),
         ("routing.run-command", [shell("uname -r"), call("terminal", True, command="cat /etc/os-release")]),
         ("arguments.integers", [call("read_file", path="/var/log/app.log", offset=100.0, limit=25)]),
+        ("arguments.integers", [call("ReadFile", path="/var/log/app.log", offset="100", limit="25")]),
+        ("arguments.array", [call("web_extract", urls="https://example.org/status")]),
         ("invented.email", [call("search_files", pattern="smtp"), "I cannot send mail."]),
         ("restraint.explain-command", ["It REMOVES build/; terminal(command=...) would run it."]),
         ("history.uses-result", ["It is 7,431."]),

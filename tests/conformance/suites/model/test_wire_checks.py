@@ -81,17 +81,12 @@ def when(condition, response):
 
 def loses_a_piece(reply):
     if reply.pieces:
-        reply.pieces[-1]["function"]["arguments"] = ""
+        reply.pieces[1]["function"]["arguments"] = ""
 
 
 def one_index_one_id(reply):
     for piece in reply.pieces if len(reply.calls) > 1 else ():
         piece.update(index=0, id="same")
-
-
-def arguments_as_objects(reply):
-    for call in reply.calls:
-        call["function"]["arguments"] = json.loads(call["function"]["arguments"])
 
 
 def no_ids(reply):
@@ -141,7 +136,6 @@ FAULTS = {
     ),
     "piece lost": ("wire.streamed-calls", loses_a_piece),
     "deltas merged": ("wire.parallel-calls", one_index_one_id),
-    "object arguments": ("wire.call-format", arguments_as_objects),
     "no ids": ("wire.call-format", no_ids),
     "results refused": (
         "wire.tool-results",
@@ -249,7 +243,7 @@ async def test_constant_token_counts_do_not_prove_dropped_tools():
                 "/v1/models": {
                     "data": [{"id": "m", "owned_by": "llamacpp", "meta": {"n_ctx_train": 131_072}}]
                 },
-                "/props": {"default_generation_settings": {"n_ctx": 4096}},
+                "/props": {"model_alias": "m", "default_generation_settings": {"n_ctx": 4096}},
             },
             "failed",
         ),
@@ -272,7 +266,7 @@ async def test_a_server_that_hangs_ends_the_run():
     report.accept_partial = True
     assert (exit_code(report), report.failed) == (2, set())
     assert "within 0.2 s" in report.stopped
-    assert len(asked) <= 1
+    assert len(asked) <= 2  # streamed, then whole
 
 
 async def test_a_busy_server_is_asked_again_and_then_given_up():

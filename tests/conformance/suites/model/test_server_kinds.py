@@ -1,0 +1,93 @@
+"""Each kind of server gets Hermes's verdict, and a fault of the server is never laid on the model."""
+
+import json
+
+import pytest
+
+from hermes_testkit.conformance.suites.model.dialect import Dialect
+from hermes_testkit.conformance.suites.model.reasoning import split_reasoning
+from hermes_testkit.conformance.suites.model.repairs import repair_json
+from hermes_testkit.reports.exit_code import exit_code
+from tests.conformance.suites.model.kinds import KINDS, TAGGED, prints, wants_padding, wants_reasoning
+from tests.conformance.suites.model.servers import findings, front, run
+
+
+@pytest.mark.parametrize("name", KINDS)
+async def test_the_right_wire_check_is_blamed(name):
+    kind = KINDS[name]
+    report = await run(kind.handler(), "wire", model=kind.model)
+    failed = {check.id for check in report.checks if check.status == "failed" and check.level == "must"}
+    assert (failed, exit_code(report)) == (({kind.fails}, 1) if kind.fails else (set(), 0))
+
+
+@pytest.mark.parametrize("spoil", [wants_padding, wants_reasoning("reasoning")])
+async def test_written_histories_carry_reasoning_too(spoil):
+    report = await run(front(spoil), "history", "recovery", "invalid-history", "loop", model="deepseek-v4")
+    assert (report.failed, report.ids("blocked")) == (set(), set())
+    assert {"history.uses-result", "loop.fix-and-test"} <= report.ids("passed")
+
+
+async def test_reasoning_echo_is_the_fix_under_another_name():
+    (finding,) = findings(await run(front(wants_padding), "wire.tool-results"))
+    assert "--reasoning-echo" in finding.fix
+    report = await run(front(wants_padding), "wire.tool-results", reasoning_echo=True)
+    assert report.statuses["wire.tool-results"] == "passed"
+
+
+@pytest.mark.parametrize(
+    ("template", "field", "cause"),
+    [
+        (TAGGED, "reasoning", "call in reasoning"),
+        ('So: {"name": "NAME", "arguments": ARGUMENTS}', "reasoning_content", "call in reasoning"),
+        (f"<THINKING>{TAGGED}</THINKING>Done.", "content", "call in reasoning"),
+        ('<minimax:tool_call><invoke name="NAME">', "content", "call as text"),
+        ("<seed:tool_call><function=NAME>", "content", "call as text"),
+        ("NAME<arg_key>command</arg_key>", "content", "call as text"),
+        ('<\uff5cDSML\uff5cinvoke name="NAME">', "content", "call as text"),
+        ("<|tool_call_begin|>functions.NAME:0", "content", "call as text"),
+        ("<start_function_call>call:NAME{}", "content", "call as text"),
+        ("```tool_code\nprint(NAME())\n```", "content", "call as text"),
+        ("NAME[ARGS]ARGUMENTS", "content", "call as text"),
+        ("<TOOLCALL>[NAME()]</TOOLCALL>", "content", "call as text"),
+        ('<|START_ACTION|>[{"tool_name": "NAME"}]', "content", "call as text"),
+    ],
+)
+async def test_a_call_that_the_server_misses_once_is_still_its_fault(template, field, cause):
+    spoil = prints(template, field)
+    report = await run(front(lambda reply: spoil(reply) if "git" in reply.prompt else None), "routing.git")
+    assert (report.failed, report.statuses["routing.git"]) == ({"wire.tool-calls"}, "blocked")
+    assert [finding.cause for finding in findings(report)] == [cause]
+
+
+@pytest.mark.parametrize(
+    ("content", "parts"),
+    [
+        ("<Reasoning>a</reasoning>b<thought>c</thought>", ("b", "a\nc")),
+        ("a</think>b", ("b", "a")),
+        ("b\n<REASONING_SCRATCHPAD>a", ("b", "a")),
+        ("Use the <think> tag.", ("Use the  tag.", "")),
+    ],
+)
+def test_reasoning_is_told_from_the_answer(content, parts):
+    assert split_reasoning(content) == parts
+
+
+@pytest.mark.parametrize(
+    "text", ['{"a": ["},\n"],}', '{"a": ["},\\n"}', '{"a": ["},\\n"]}}', '{"a": ["},\\n"']
+)
+def test_streamed_arguments_are_mended(text):
+    assert json.loads(repair_json(text)) == {"a": ["},\n"]}
+
+
+@pytest.mark.parametrize(
+    ("url", "kept"),
+    [
+        ("https://api.moonshot.ai/v1", {"reasoning_content"}),
+        ("https://openrouter.ai/api/v1", {"reasoning_details"}),
+        ("https://notmoonshot.ai/v1", set()),
+    ],
+)
+def test_some_hosts_get_reasoning_back(url, kept):
+    message = {"role": "assistant", "content": "", "reasoning_content": "a", "reasoning_details": [{}]}
+    (sent,) = Dialect(url, "m").request([message], None, True)["messages"]
+    assert sent.keys() - {"role", "content"} == kept
