@@ -93,7 +93,6 @@ class Completion:
     prompt_tokens: int = 0  # 0 if the server does not count
     has_usage: bool = False
     details: list[Any] = field(default_factory=list)  # `reasoning_details`
-    flaw: str = ""  # how its calls depart from the format, though they could be read
 
     @cached_property
     def spoken(self) -> str:
@@ -214,12 +213,7 @@ def _assemble(bodies: list[_Body], messages: list[_Message], calls: list[list[_C
         )
         if not call.name:
             raise ValueError("a tool call has no function name")
-        if not all(isinstance(part, str) for part in parts):
-            completion.flaw = "arguments that are a JSON value, not a string that holds one"
         completion.calls.append(call)
-    ids = {call.id for call in completion.calls}
-    if "" in ids or len(ids) < len(calls):
-        completion.flaw = "a call without an id" if "" in ids else "several calls with one id"
     return completion
 
 

@@ -152,9 +152,11 @@ class ModelRun:
             )
         self.results.passed(checks["wire.output-limit"])
         self.has_parsed_a_call |= bool(said.calls)
-        if said.flaw:
-            expected = "calls with distinct ids, and arguments in a string"
-            fault = reply.failure(expected, said.flaw, cause=said.flaw, fix=OTHER_PARSER)
+        if not all(call.id for call in said.calls):
+            fix = (
+                f"Hermes drops the result of such a call, so the model calls again and again. {OTHER_PARSER}"
+            )
+            fault = reply.failure("an id for each call", "a call without an id", cause="no id", fix=fix)
             self.results.failed(checks["wire.call-format"], fault)
         elif said.calls:
             self.results.passed(checks["wire.call-format"])

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import wraps
 
 from ....reports.model import Level
-from ...engine.check import MUST, SHOULD, Blocked, Check, NotRun, Unsupported, check, invariant
+from ...engine.check import MUST, Blocked, Check, NotRun, Unsupported, check, invariant
 from .model_run import ModelRun
 
 OPENAI = "OpenAI API: chat completions"
@@ -47,11 +47,5 @@ INVARIANTS = [
     invariant(
         "wire.output-limit", "No call or answer is lost to an output limit.", source=HERMES, kind="wire"
     ),
-    invariant(
-        "wire.call-format",
-        "Calls have distinct ids, and arguments in a string.",
-        source=OPENAI,
-        level=SHOULD,
-        kind="wire",
-    ),
+    invariant("wire.call-format", "Every call has an id.", source=OPENAI, kind="wire"),
 ]

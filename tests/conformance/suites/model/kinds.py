@@ -204,7 +204,7 @@ KINDS = {
     "call in thought tags": Kind(prints(f"<thought>{TAGGED}</thought>"), "wire.tool-calls"),
     "call in Gemma's markup": Kind(prints("<|tool_call>call:NAMEARGUMENTS<tool_call|>"), "wire.tool-calls"),
     "call announced and lost": Kind(lambda reply: reply.message.update(tool_calls=[]), "wire.tool-calls"),
-    "no ids": Kind(each_call(lambda call: call.pop("id"))),
+    "no ids": Kind(each_call(lambda call: call.pop("id")), "wire.call-format"),
     "one id": Kind(each_call(lambda call: call.update(id="call_0"))),
     "markup in the name": Kind(each_call(lambda call: call["function"].update(name="read_file<|channel|>"))),
     "last brace lost": Kind(arguments(lambda text: text[:-1])),
