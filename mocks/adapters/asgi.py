@@ -7,6 +7,7 @@ from typing import Any, Protocol, cast
 
 from ..core.messages import Dropped, Request, Response, Socket
 from ..core.settings import MAX_BODY_BYTES, MAX_CONNECTIONS
+from .http_protocol import join_head_and_body
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -48,6 +49,8 @@ class App:
                 await _rest(message, receive) if message.get("more_body") else message.get("body", b"")
             )
             response = await self.served.handle(request)
+            if not response.stream:
+                join_head_and_body(send)
             await send(
                 {"type": "http.response.start", "status": response.status, "headers": response.wire_headers()}
             )

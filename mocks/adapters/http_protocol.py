@@ -1,14 +1,43 @@
-"""uvicorn's HTTP/1.1, mended for a client that offers an upgrade to anything but a WebSocket."""
+"""uvicorn's HTTP/1.1, with a reply sent in one write, and an upgrade to anything but a WebSocket declined."""
 
+import asyncio
 import sys
 from typing import Any
 
 import httptools
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
+
+
+def join_head_and_body(send: Any) -> None:
+    """Make the ASGI reply that follows, whose body is one message, leave in one write.
+
+    uvicorn makes two, which costs a system call here and often a second wake-up of the client.
+    """
+    cycle: Any = getattr(send, "__self__", None)
+    if type(cycle) is RequestResponseCycle and cycle.scope["method"] != "HEAD":
+        cycle.transport = _HeadHolder(cycle.transport)  # pyright: ignore[reportAttributeAccessIssue]
+
+
+class _HeadHolder:
+    """The transport of one reply, which keeps the first write for the second."""
+
+    __slots__ = ("_head", "_transport")
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head = transport, b""
+
+    def write(self, data: bytes) -> None:
+        if self._head:
+            self._transport.write(self._head + data)
+        else:
+            self._head = data
+
+    def close(self) -> None:
+        self._transport.close()
 
 
 class HttpProtocol(HttpToolsProtocol):
-    """Declines such an offer, as Java's `Upgrade: h2c`, by parsing the request again without it.
+    """Declines an offer such as Java's `Upgrade: h2c`, by parsing the request again without it.
 
     The parser takes all that follows the headers for the new protocol, so uvicorn alone loses the body.
     """

@@ -35,8 +35,8 @@ def rule(function: F) -> F:
     """Let overrides wrap a function or method, plain or async. Its first argument must have `.env`."""
 
     @wraps(function)
-    def replaceable(first: Any, *args: Any, **keywords: Any) -> Any:
-        return first.env.behaviour.rules.get(replaceable, function)(first, *args, **keywords)
+    def replaceable(*args: Any, **keywords: Any) -> Any:
+        return args[0].env.behaviour.rules.get(replaceable, function)(*args, **keywords)
 
     _RULES.add(replaceable)
     return cast(F, replaceable)

@@ -2,7 +2,9 @@
 
 import http.client
 import json
+import socket
 import time
+from urllib.parse import urlsplit
 
 import jwt
 import pytest
@@ -26,6 +28,16 @@ def test_an_offer_to_upgrade_keeps_its_body_and_its_connection(hermes_server, up
         connection.request("GET", "/api/profiles/default/soul", headers=headers)
         assert json.load(connection.getresponse())["content"] == soul
     connection.close()
+
+
+@pytest.mark.parametrize("method", ["GET", "HEAD"])
+def test_a_reply_leaves_in_one_piece(hermes_server, method):
+    address = urlsplit(hermes_server.url)
+    with socket.create_connection((address.hostname, address.port), timeout=30) as connection:
+        connection.sendall(f"{method} /v1/instances HTTP/1.1\r\nHost: {address.netloc}\r\n\r\n".encode())
+        head, _, body = connection.recv(65536).partition(b"\r\n\r\n")
+    assert head.startswith(b"HTTP/1.1 ")
+    assert body == (b'{"items":[],"nextCursor":null}' if method == "GET" else b"")
 
 
 def test_a_jwt_needs_no_key_id_and_may_come_from_a_fast_clock(tmp_path):
