@@ -70,8 +70,8 @@ def is_route(target: str) -> bool:
 
 @lru_cache(maxsize=2 * MAX_WAITING)
 def _router_of(route: str) -> Router:
-    router = Router()
-    router.add(*route.split(" "), route)
+    router, (method, path) = Router(), route.split(" ")
+    router.add(method, path, route)
     return router
 
 
