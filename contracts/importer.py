@@ -2,16 +2,19 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
+from .bundling import Bundler
+from .unsupported import left_out, refused_in_document, refused_in_operation
 from .documents import InputError, read_document, read_text
 from .effects import read_labels
-from .inlining import unused_parts, with_entries_inlined
-from .loader import build
-from .model import Contracts, Source
+from .inlining import with_entries_inlined
+from .loader import build, pinned
+from .model import UNLABELLED, Contracts, Source
 from .prose import without_prose
 from .refs import Resolver, document_name, references
 from .repairs import repaired
@@ -44,35 +47,74 @@ def read_contracts(paths: list[Path]) -> Imported:
         raise InputError(f"no OpenAPI or OpenRPC document in {', '.join(map(str, paths))}")
     passed_over = _other_catalogs([file for file, document in raw.items() if "openrpc" in document])
     raw = {file: document for file, document in raw.items() if file not in passed_over}
-    _add_referenced_files(raw, files)
-    names = _names(raw)
-    resolver = Resolver({names[file]: document for file, document in raw.items()})
-    documents, sources = {}, []
     notices = [f"Passed over {file.name}, another version of the catalog." for file in passed_over]
+    names = _names(raw)
+    folders = [(path if path.is_dir() else path.parent).resolve() for path in paths]
+    read = {file.resolve(): document for file, document in raw.items()}
+    by_place = {file.resolve(): name for file, name in names.items()}
+    bundled, parts = {}, {}
+    for file in raw:
+        with _blaming(file):
+            bundler = Bundler(file.resolve(), read, by_place, [*folders, file.resolve().parent])
+            bundled[names[file]], parts[file] = bundler.bundled(), bundler.parts
     notices += [
         f"Passed over {file.name}, which has paths but no `openapi` version."
         for file in files
-        if file not in raw and file not in passed_over and _PATHS.search(read_text(file))
+        if file.resolve() not in read and file not in passed_over and _PATHS.search(read_text(file))
     ]
+    resolver = Resolver(bundled)
     for file in raw:
         _check_refs(resolver, names[file], file)
+    documents, sources = {}, []
     for file in sorted(raw, key=names.__getitem__):
-        try:
-            whole = with_entries_inlined(resolver, names[file])
-            document, repairs = repaired(without_prose(whole))
-            if unused := [*dict.fromkeys(unused_parts(resolver, names[file], document))]:
-                notices.append(f"{file.name}: neither served nor checked: {'; '.join(unused)}.")
-        except ValueError as error:
-            raise InputError(f"{file}: {error}") from None
-        except (AttributeError, TypeError, LookupError) as error:
-            raise InputError(f"{file}: not laid out as OpenAPI 3 or OpenRPC ({error})") from None
-        for _, node in references(document):
-            target, _, pointer = node["$ref"].partition("#")
-            node["$ref"] = (f"./{document_name(unquote(target))}.json" if target else "") + f"#{pointer}"
+        with _blaming(file):
+            notices += _refuse(file, refused_in_document(bundled[names[file]]))
+            document, repairs = repaired(without_prose(with_entries_inlined(resolver, names[file])))
         documents[names[file]] = document
-        sources.append(_source(names[file], file, document, repairs))
+        sources.append(_source(names[file], [file, *parts[file]], document, repairs))
     labels = read_labels(label_files)
-    return Imported(_usable(documents, sources, labels), labels, notices)
+    contracts = _usable(documents, sources, labels)
+    _mark_foreign(contracts, labels, label_files)
+    for file, name in names.items():
+        own = [operation for operation in contracts.operations.values() if operation.document == name]
+        notices += _refuse(file, [part for operation in own for part in refused_in_operation(operation)])
+        if unused := [*dict.fromkeys(left_out(contracts, name))]:
+            notices.append(f"{file.name}: neither served nor checked: {'; '.join(unused)}.")
+    return Imported(contracts, labels, notices)
+
+
+@contextmanager
+def _blaming(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"{file}: {error}") from None
+    except (AttributeError, TypeError, LookupError) as error:
+        raise InputError(f"{file}: not laid out as OpenAPI 3 or OpenRPC ({error})") from None
+
+
+def _refuse(file: Path, parts: list[str]) -> list[str]:
+    """Refuse a document for these parts. What an earlier import saved must open, so it gets a notice."""
+    message = f"{file}: not supported: {'; '.join(dict.fromkeys(parts))}"
+    if parts and not file.with_name("sources.json").exists():
+        raise InputError(message)
+    return [f"{message}."] if parts else []
+
+
+def _mark_foreign(contracts: Contracts, labels: dict[str, Any], label_files: list[Path]) -> None:
+    """Mark the operations of a set that shares none with EDITH. What is foreign inherits no label."""
+    own = read_labels(label_files, inherit=False)
+    ediths = pinned().operations
+    if not any(name in ediths and ediths[name].path == item.path for name, item in contracts.operations.items()):
+        for name, item in contracts.operations.items():
+            effect = own["operations"].get(name, UNLABELLED)
+            contracts.operations[name] = replace(item, is_foreign=True, effect=effect)
+    for name, method in contracts.methods.items():
+        if method.is_foreign:
+            label = labels["methods"][name] = own["methods"].get(name, {"effect": UNLABELLED})
+            contracts.methods[name] = replace(method, **{"calls_model": False, "pooled": False} | label)
 
 
 def _files(path: Path) -> list[Path]:
@@ -101,21 +143,6 @@ def _other_catalogs(catalogs: list[Path]) -> list[Path]:
     return versioned if len(catalogs) > 1 else []
 
 
-def _add_referenced_files(raw: dict[Path, Any], candidates: list[Path]) -> None:
-    """Add the files that `$ref`s name: those among the candidates, or beside the referring file."""
-    known = {file.resolve(): file for file in candidates}
-    queue = list(raw)
-    while queue:
-        file = queue.pop()
-        for _, node in references(raw[file]):
-            target = (file.parent / unquote(node["$ref"].partition("#")[0])).resolve()
-            if target not in known and target.parent == file.resolve().parent and target.is_file():
-                known[target] = target
-            if target in known and known[target] not in raw:
-                raw[known[target]] = read_document(target)
-                queue.append(known[target])
-
-
 def _names(raw: dict[Path, Any]) -> dict[Path, str]:
     names: dict[str, Path] = {"sources": Path("the index"), "effects": Path("the effect labels")}
     for file in raw:
@@ -132,10 +159,10 @@ def _check_refs(resolver: Resolver, name: str, file: Path) -> None:
             raise InputError(f"{file}#{pointer}: the $ref {node['$ref']} {error}") from None
 
 
-def _source(name: str, file: Path, document: dict[str, Any], repairs: tuple[str, ...]) -> Source:
-    """The checksum is of the text with Unix line ends, so that a checkout on Windows has the same one."""
-    checksum = hashlib.sha256(read_text(file).replace("\r\n", "\n").encode()).hexdigest()
-    return Source(name, file.name, checksum, document.get("info", {}).get("version", ""), repairs)
+def _source(name: str, files: list[Path], document: dict[str, Any], repairs: tuple[str, ...]) -> Source:
+    """The checksum is of the texts with Unix line ends, so that a checkout on Windows has the same one."""
+    checksum = hashlib.sha256("".join(map(read_text, files)).replace("\r\n", "\n").encode()).hexdigest()
+    return Source(name, files[0].name, checksum, document.get("info", {}).get("version", ""), repairs)
 
 
 def _usable(documents: dict[str, Any], sources: list[Source], labels: dict[str, Any]) -> Contracts:
@@ -159,10 +186,9 @@ def _compiled(contracts: Contracts) -> Contracts:
     for method in (*contracts.methods.values(), *contracts.server_requests.values()):
         schemas += [method.params, method.result]
     for operation in contracts.operations.values():
-        schemas += [
-            operation.body,
-            *(item.schema for item in (*operation.parameters, *operation.responses.values())),
-        ]
+        schemas += [item.schema for item in (*operation.parameters, *operation.bodies)]
+        for spec in operation.responses.values():
+            schemas += [item.schema for item in (*spec.contents, *spec.headers)]
     for schema in filter(None, schemas):
         _ = schema.validator
     return contracts

@@ -1,11 +1,10 @@
 """Putting path items, operations and methods in the place of their `$ref`s, and seeing that none is lost."""
 
-from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
-from .loader import HTTP_METHODS, main_media_type
+from .loader import HTTP_METHODS
 from .refs import Resolver, references
 
 _PATH_ITEM_KEYS = {*HTTP_METHODS, "summary", "description", "servers", "parameters"}
@@ -53,24 +52,3 @@ def with_entries_inlined(resolver: Resolver, name: str) -> Any:
                 names.add(entry["name"])
         return document | lists
     return document
-
-
-def unused_parts(resolver: Resolver, name: str, document: Any) -> Iterator[str]:
-    """What an inlined document declares that is neither served nor checked."""
-    if "openapi" not in document:
-        return
-    yield from (f"the webhook {hook}" for hook in document.get("webhooks", ()))
-    for server in document.get("servers", ()):
-        if base := urlsplit(server.get("url", "")).path.strip("/"):
-            yield f"the base path /{base} of its servers"
-    for path, item in document.get("paths", {}).items():
-        for method in (key for key in item if key in HTTP_METHODS):
-            node, where = item[method], f"{method.upper()} {path}"
-            yield from (f"the callback {callback} of {where}" for callback in node.get("callbacks", ()))
-            for parameter in (*item.get("parameters", ()), *node.get("parameters", ())):
-                if "content" in (parameter := resolver.follow(name, parameter)[1]):
-                    yield f"the content of the parameter {parameter['name']} of {where}"
-            for message in (node.get("requestBody", {}), *node.get("responses", {}).values()):
-                content = resolver.follow(name, message)[1].get("content") or {}
-                others = [kind for kind in content if kind != main_media_type(content)]
-                yield from (f"the {kind} body of {where}" for kind in others)

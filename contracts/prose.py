@@ -8,9 +8,14 @@ from .schema import map_subschemas
 _SCHEMA_PROSE = {"description", "title", "$comment", "externalDocs", "xml", "$schema", "$id", "discriminator"}
 _DOCUMENT_PROSE = {"description", "summary", "externalDocs", "example", "examples", "links"}
 # The keys of these objects are names that the author chose, so none of them is prose.
-_NAMED = {"paths", "parameters", "responses", "requestBodies", "headers", "variables", "securitySchemes"}
-_NAMED |= {"contentDescriptors", "content", "webhooks", "callbacks", "scopes"}
+NAMED = {"paths", "parameters", "responses", "requestBodies", "headers", "variables", "securitySchemes"}
+NAMED |= {"contentDescriptors", "content", "webhooks", "callbacks", "scopes", "encoding", "pathItems"}
 _KEPT_EXTENSIONS = {"x-hermes-openrpc", "x-server-requests", "x-notifications", "x-stream-item"}
+
+
+def is_prose(key: str) -> bool:
+    """Return whether a key of a document's structure says nothing about the wire."""
+    return key in _DOCUMENT_PROSE or (key[:2] == "x-" and key not in _KEPT_EXTENSIONS)
 
 
 def map_schemas(node: Any, change: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
@@ -28,15 +33,13 @@ def map_schemas(node: Any, change: Callable[[dict[str, Any]], dict[str, Any]]) -
             return item
         if key == "schemas":
             return {name: schema(child) for name, child in item.items()}
-        return {name: visit(child, "" if key in _NAMED else name) for name, child in item.items()}
+        return {name: visit(child, "" if key in NAMED else name) for name, child in item.items()}
 
     return visit(node)
 
 
 def without_prose(document: dict[str, Any]) -> dict[str, Any]:
     """Return a document with only its wire facts."""
-    if "openapi" not in document and "openrpc" not in document:
-        return document
     kept = _structure(map_schemas(document, _schema))
     info = document.get("info", {})
     kept["info"] = {"title": "Wire facts", "version": str(info.get("version", ""))}
@@ -63,8 +66,8 @@ def _structure(node: Any, key: str = "") -> Any:
         return node
     if key == "scopes":
         return dict.fromkeys(node, "")
-    if key in _NAMED:
-        named = {name: _structure(child) for name, child in node.items() if key != "paths" or name[:1] == "/"}
+    if key in NAMED:
+        named = {name: _structure(child) for name, child in node.items() if name[:2] != "x-" or key not in ("paths", "responses")}
         if key == "responses":  # OpenAPI requires a description here
             return {
                 name: item if "$ref" in item else {"description": ""} | item for name, item in named.items()
@@ -73,5 +76,5 @@ def _structure(node: Any, key: str = "") -> Any:
     return {
         name: _structure(child, name)
         for name, child in node.items()
-        if name not in _DOCUMENT_PROSE and (name[:2] != "x-" or name in _KEPT_EXTENSIONS)
+        if not is_prose(name)
     }

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from .documents import InputError
 from .schema import map_subschemas
@@ -21,6 +21,28 @@ def document_name(file_name: str) -> str:
     return _SUFFIXES.sub("", file_name.rsplit("/", 1)[-1]).lower()
 
 
+def split_ref(ref: Any) -> tuple[str, str]:
+    """Return a reference's file and its decoded JSON pointer; LookupError if it is of another kind."""
+    if not isinstance(ref, str):
+        raise LookupError("is not text")
+    file, _, pointer = ref.partition("#")
+    if "://" in file or file.startswith("//"):
+        raise LookupError("is remote, and remote references are never fetched; save that file beside it")
+    if (pointer := unquote(pointer))[:1] not in ("", "/"):
+        raise LookupError("is an anchor; use a JSON pointer")
+    return file, pointer
+
+
+def node_at(node: Any, pointer: str) -> Any:
+    """Return what a JSON pointer names; LookupError if there is nothing."""
+    try:
+        for key in pointer.split("/")[1:]:
+            node = node[int(key) if isinstance(node, list) else key.replace("~1", "/").replace("~0", "~")]
+    except (LookupError, ValueError, TypeError):
+        raise LookupError("points at nothing") from None
+    return node
+
+
 class Resolver:
     """Follows `$ref`s. Each document keeps its own components, so equal names never collide."""
 
@@ -31,21 +53,11 @@ class Resolver:
 
     def locate(self, document: str, ref: str) -> tuple[Place, Any]:
         """The place and the node that a reference names; LookupError if there is none."""
-        if not isinstance(ref, str):
-            raise LookupError("is not text")
-        file, _, pointer = ref.partition("#")
-        if "://" in file or file.startswith("//"):
-            raise LookupError("is remote, and remote references are never fetched; save that file beside it")
-        place = (document_name(unquote(file)) if file else document, unquote(pointer))
-        try:
-            node = self.documents[place[0]]
-            for key in place[1].split("/")[1:]:
-                node = node[int(key) if isinstance(node, list) else key.replace("~1", "/").replace("~0", "~")]
-        except (LookupError, ValueError, TypeError):
-            raise LookupError("points at nothing") from None
-        if place[1][:1] not in ("", "/"):
-            raise LookupError("is an anchor; use a JSON pointer")
-        return place, node
+        file, pointer = split_ref(ref)
+        place = (document_name(unquote(file)) if file else document, pointer)
+        if place[0] not in self.documents:
+            raise LookupError("points at nothing")
+        return place, node_at(self.documents[place[0]], pointer)
 
     def follow(self, document: str, node: Any) -> tuple[str, Any]:
         """A parameter, body or response, which may be a reference, and the document that holds it."""
@@ -74,7 +86,7 @@ class Resolver:
         if place not in self._inlined:
             self._open.append(place)
             try:
-                self._inlined[place] = self._inline(place[0], self.locate(place[0], "#" + place[1])[1])
+                self._inlined[place] = self._inline(place[0], self.locate(place[0], "#" + quote(place[1]))[1])
             finally:
                 self._open.pop()
         return self._inlined[place]

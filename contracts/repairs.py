@@ -26,7 +26,9 @@ def repair(change: Callable[[Document], Document]) -> Callable[[Document], Docum
 def repaired(document: Document) -> tuple[Document, tuple[str, ...]]:
     """The repaired document, and the names of the repairs that changed it."""
     applied = []
-    for name, change in REPAIRS.items() if "openapi" in document else ():
+    for name, change in REPAIRS.items():
+        if "openapi" not in document and change is not older_json_schema:
+            continue
         before, document = document, change(deepcopy(document))
         if document != before:
             applied.append(name)
@@ -46,14 +48,34 @@ def openapi_3_0_as_3_1(document: Document) -> Document:
     def respell(node: Document) -> Document:
         if node.pop("nullable", False) and isinstance(node.get("type"), str):
             node["type"] = [node["type"], "null"]
-        for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-            if isinstance(node.get(exclusive), bool) and node.pop(exclusive) and bound in node:
-                node[exclusive] = node.pop(bound)
-        return node
+        return _with_numeric_bounds(node)
 
     if not str(document["openapi"]).startswith("3.0"):
         return document
     return map_schemas(document, respell) | {"openapi": "3.1.0"}
+
+
+@repair
+def older_json_schema(document: Document) -> Document:
+    """Keywords of JSON Schema before 2020-12, which OpenRPC uses, get their present spelling."""
+
+    def respell(node: Document) -> Document:
+        if isinstance(node.get("items"), list):
+            node["prefixItems"] = node.pop("items")
+            if "additionalItems" in node:
+                node["items"] = node.pop("additionalItems")
+        for name, needs in node.pop("dependencies", {}).items():
+            node.setdefault("dependentRequired" if isinstance(needs, list) else "dependentSchemas", {})[name] = needs
+        return _with_numeric_bounds(node)
+
+    return map_schemas(document, respell)
+
+
+def _with_numeric_bounds(node: Document) -> Document:
+    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if isinstance(node.get(exclusive), bool) and node.pop(exclusive) and bound in node:
+            node[exclusive] = node.pop(bound)
+    return node
 
 
 @repair
@@ -84,6 +106,28 @@ def missing_operation_ids(document: Document) -> Document:
     """An operation without an id is named after its method and path."""
     for path, method, operation in _operations(document):
         operation.setdefault("operationId", "_".join([method, *re.findall(r"\w+", path)]))
+    return document
+
+
+@repair
+def repeated_operation_ids(document: Document) -> Document:
+    """FastAPI gives one id to all the methods of a route; each after the first gets its method added."""
+    first: dict[tuple[str, str], str] = {}
+    for path, method, operation in _operations(document):
+        if first.setdefault((path, operation["operationId"]), method) != method:
+            operation["operationId"] += f"_{method}"
+    return document
+
+
+@repair
+def undeclared_path_parameters(document: Document) -> Document:
+    """A variable of a path that no parameter declares is a string."""
+    for path, _, operation in _operations(document):
+        declared = [*document["paths"][path].get("parameters", ()), *operation.get("parameters", ())]
+        for name in re.findall(r"\{([^}]+)\}", path):
+            if not any("$ref" in item or (item["in"], item["name"]) == ("path", name) for item in declared):
+                added = {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
+                operation["parameters"] = [*operation.get("parameters", ()), added]
     return document
 
 

@@ -8,15 +8,18 @@ from itertools import islice
 from typing import Any
 
 import jsonschema_rs
+import orjson
 
 from .documents import InputError
 
 MAX_PROBLEMS = 20
+_MAX_UNIONS = 6  # nested in one another; it ends a union that contains itself
+_JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
 _ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
-_ONE += ("unevaluatedItems", "unevaluatedProperties")
+_ONE += ("unevaluatedItems", "unevaluatedProperties", "additionalItems", "contentSchema")
 _LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
-_MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions", "dependencies")
 
 
 def map_subschemas(node: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
@@ -25,7 +28,7 @@ def map_subschemas(node: dict[str, Any], change: Callable[[Any], Any]) -> dict[s
     for keyword, value in node.items():
         if keyword in _MAPS and isinstance(value, dict):
             copy[keyword] = {name: change(child) for name, child in value.items()}
-        elif keyword in _LISTS and isinstance(value, list):
+        elif keyword in (*_LISTS, "items") and isinstance(value, list):
             copy[keyword] = [change(child) for child in value]
         elif keyword in _ONE:
             copy[keyword] = change(value)
@@ -62,6 +65,7 @@ class Schema:
         """`source` is a JSON Schema, or a function that makes one when it is first needed."""
         self._source = source
         self.where = where
+        self._children: dict[str | int | None, Schema] = {}
 
     @cached_property
     def json(self) -> dict[str, Any]:
@@ -97,6 +101,40 @@ class Schema:
         """Whether an unknown top-level key is forbidden."""
         return self.flatten(self.json).get("additionalProperties") is False
 
+    @cached_property
+    def branches(self) -> list[dict[str, Any]]:
+        """Its alternatives, with no `oneOf` or `anyOf` at the top."""
+        return self.alternatives(self.json)
+
+    @cached_property
+    def types(self) -> frozenset[str]:
+        """The JSON types that its alternatives name or imply; none if it says nothing of them."""
+        return frozenset(kind for branch in self.branches for kind in _types_of(branch))
+
+    def alternatives(self, node: Any, depth: int = 0) -> list[dict[str, Any]]:
+        """Return a node of this schema as plain alternatives."""
+        node = self.flatten(node)
+        for keyword in ("oneOf", "anyOf"):
+            if keyword in node and depth < _MAX_UNIONS:
+                rest = {key: value for key, value in node.items() if key != keyword}
+                leaves = (leaf for part in node[keyword] for leaf in self.alternatives(part, depth + 1))
+                return [merge_schemas(leaf, rest) for leaf in leaves]
+        return [node]
+
+    def part(self, node: dict[str, Any]) -> "Schema":
+        """Return a node of this schema as a schema of its own."""
+        return Schema(node | {"$defs": self.json.get("$defs", {})}, self.where)
+
+    def child(self, key: str | int) -> "Schema":
+        """Return the schema of a property or an item, in whichever alternative."""
+        if isinstance(key, int):
+            key = min(key, max(len(branch.get("prefixItems", ())) for branch in self.branches))
+        name = key if isinstance(key, int) or any(key in b.get("properties", ()) for b in self.branches) else None
+        if name not in self._children:
+            nodes = [node for branch in self.branches if isinstance(node := _child(branch, name), dict)]
+            self._children[name] = self.part({"anyOf": nodes} if len(nodes) > 1 else nodes[0] if nodes else {})
+        return self._children[name]
+
     def problems(self, value: Any) -> list[SchemaProblem]:
         """What is wrong with a value, field by field; empty if nothing is."""
         if self.is_valid(value):
@@ -104,21 +142,22 @@ class Schema:
         found = (problem for error in self.validator.iter_errors(value) for problem in _explain(error))
         return list(dict.fromkeys(islice(found, MAX_PROBLEMS)))
 
-    def flatten(self, node: Any) -> dict[str, Any]:
+    def flatten(self, node: Any, followed: tuple[str, ...] = ()) -> dict[str, Any]:
         """A node of this schema with its own `$ref` followed and its `allOf` parts merged in."""
         if not isinstance(node, dict):
             return {} if node else {"not": {}}
         if "$ref" not in node and "allOf" not in node:
             return node
         parts = list(node.get("allOf", ()))
-        if "$ref" in node:
+        if "$ref" in node and node["$ref"] not in followed:
+            followed += (node["$ref"],)
             target = self.json
             for key in node["$ref"].split("/")[1:]:
                 target = target[key]
             parts.append(target)
         merged = {key: value for key, value in node.items() if key not in ("$ref", "allOf")}
         for part in parts:
-            merged = merge_schemas(merged, self.flatten(part))
+            merged = merge_schemas(merged, self.flatten(part, followed))
         return merged
 
 
@@ -132,6 +171,41 @@ def merge_schemas(first: dict[str, Any], second: dict[str, Any]) -> dict[str, An
     if "required" in first and "required" in second:
         merged["required"] = list(dict.fromkeys([*first["required"], *second["required"]]))
     return merged
+
+
+def _types_of(node: dict[str, Any]) -> list[str]:
+    if kinds := node.get("type"):
+        return [kinds] if isinstance(kinds, str) else kinds
+    if values := [node["const"]] if "const" in node else node.get("enum"):
+        return [_JSON_TYPES.get(type(value), "null") for value in values]
+    return ["object"] if "properties" in node else ["array"] if "items" in node else []
+
+
+def _child(node: dict[str, Any], key: str | int | None) -> Any:
+    if isinstance(key, int):
+        return node["prefixItems"][key] if key < len(node.get("prefixItems", ())) else node.get("items")
+    return node.get("additionalProperties") if key is None else node.get("properties", {}).get(key)
+
+
+def not_requiring(root: Any, flag: str) -> Any:
+    """Return a schema in which no property with the flag `readOnly` or `writeOnly` is required."""
+    if f'"{flag}":true'.encode() not in orjson.dumps(root):
+        return root
+    schema = Schema(root)
+
+    def relaxed(node: Any, flagged: frozenset[str] = frozenset()) -> Any:
+        if not isinstance(node, dict):
+            return node
+        fields = schema.flatten(node).get("properties", {})
+        flagged |= {name for name, child in fields.items() if schema.flatten(child).get(flag) is True}
+        parts = {key: node[key] for key in ("allOf", "anyOf", "oneOf") if key in node}  # about the same object
+        copy = map_subschemas({key: item for key, item in node.items() if key not in parts}, relaxed)
+        copy |= {key: [relaxed(part, flagged) for part in items] for key, items in parts.items()}
+        if isinstance(copy.get("required"), list):
+            copy["required"] = [name for name in copy["required"] if name not in flagged]
+        return copy
+
+    return relaxed(root)
 
 
 def _never_fetch(uri: str, /) -> Any:

@@ -6,7 +6,6 @@ from typing import Any
 
 from ...contracts import Schema, sample
 from ...contracts.sampling import smallest
-from ...contracts.schema import merge_schemas
 from .fixed_values import TEXT, Path, fixed_values
 
 MAX_DEPTH = 8  # ends recursive schemas
@@ -40,15 +39,7 @@ class Examples:
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-
-    def branches(self, node: Any) -> list[Node]:
-        """A node as plain alternatives, with no `oneOf` or `anyOf` at the top."""
-        node = self.schema.flatten(node)
-        for keyword in ("oneOf", "anyOf"):
-            if keyword in node:
-                rest = {key: value for key, value in node.items() if key != keyword}
-                return [merge_schemas(leaf, rest) for part in node[keyword] for leaf in self.branches(part)]
-        return [node]
+        self.branches, self.part = schema.alternatives, schema.part
 
     def branch_of(self, node: Any, value: Any) -> Node:
         """The alternative that a value belongs to."""
@@ -61,9 +52,6 @@ class Examples:
             return sum(problem.keyword not in ("pattern", "format") for problem in problems)
 
         return min(branches, key=misfit)
-
-    def part(self, node: Node) -> Schema:
-        return Schema(node | {"$defs": self.schema.json.get("$defs", {})}, self.schema.where)
 
     def properties(self, node: Node) -> dict[str, Node]:
         """The fields that a client may send."""
