@@ -10,7 +10,7 @@ import orjson
 
 from .documents import parse_json
 from .media_types import EVENT_STREAM, FORM, MULTIPART, best_match, essence, is_json, options
-from .model import Content, Parameter
+from .model import Content, Operation, Parameter
 from .parameters import ABSENT, Fields, as_text, read_fields, split_fields, typed, write_fields
 from .schema import Schema
 
@@ -39,7 +39,15 @@ def is_readable(content: Content, content_type: str | None = None) -> bool:
     """Return whether such a body can be written and validated, which an object in XML or CSV cannot."""
     kind = essence(content_type or concrete_type(content))
     is_known = is_json(kind) or kind in (FORM, MULTIPART, EVENT_STREAM)
-    return is_known or "string" in content.schema.types or content.schema.types.isdisjoint(("object", "array"))
+    return (
+        is_known or "string" in content.schema.types or content.schema.types.isdisjoint(("object", "array"))
+    )
+
+
+def is_servable(operation: Operation) -> bool:
+    """Return whether the usual response of an operation can be written."""
+    spec = operation.response(operation.usual_status)
+    return not spec or not spec.contents or any(map(is_readable, spec.contents))
 
 
 def write_body(content: Content, value: Any) -> tuple[str, bytes]:
@@ -52,7 +60,9 @@ def write_body(content: Content, value: Any) -> tuple[str, bytes]:
         return content_type, as_text(value).encode(options(content_type).get("charset", "utf-8"), "replace")
     sent = [(_field(content, name), item) for name, item in value.items() if item is not None]
     if kind == FORM:
-        return content_type, "&".join("=".join(pair) for f, item in sent for pair in write_fields(f, item)).encode()
+        return content_type, "&".join(
+            "=".join(pair) for f, item in sent for pair in write_fields(f, item)
+        ).encode()
     parts = [_part(content, field, *pair) for field, item in sent for pair in write_fields(field, item, str)]
     boundary = hashlib.sha256(b"".join(parts)).hexdigest()[:32]
     line = f"--{boundary}".encode()
@@ -127,7 +137,9 @@ def _parts(content: Content, content_type: str, raw: bytes) -> Fields:
     fields: Fields = {}
     for part in parts:
         head, _, body = part.partition(b"\r\n\r\n")
-        lines = [line for line in head.decode().split("\r\n") if line.lower().startswith("content-disposition:")]
+        lines = [
+            line for line in head.decode().split("\r\n") if line.lower().startswith("content-disposition:")
+        ]
         about = options("".join(lines))
         if "name" not in about:
             raise ValueError("a part has no name")

@@ -23,7 +23,9 @@ class Bundler:
     Schemas move to its components, and all else to the place of its `$ref`. Repairs then reach all of it.
     """
 
-    def __init__(self, root: Path, files: dict[Path, Any], names: Mapping[Path, str], folders: list[Path]) -> None:
+    def __init__(
+        self, root: Path, files: dict[Path, Any], names: Mapping[Path, str], folders: list[Path]
+    ) -> None:
         """`files` has what was read so far, `names` the contracts, and `folders` all that may be read."""
         self._root, self._files, self._names, self._folders = root, files, names, folders
         self.parts: list[Path] = []  # the other files that it took from
@@ -55,7 +57,9 @@ class Bundler:
             return {name: {} for name in node}
         is_named = key in NAMED or key == "schemas"
         own = {
-            name: self._structure(child, file, f"{at}/{name}", "schema" if key == "schemas" else "" if is_named else name)
+            name: self._structure(
+                child, file, f"{at}/{name}", "schema" if key == "schemas" else "" if is_named else name
+            )
             for name, child in node.items()
             if name != "$ref" and (is_named or not is_prose(name))
         }

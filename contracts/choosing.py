@@ -25,7 +25,7 @@ def shipped_name(given: Path | str) -> str | None:
 def load(path: Path | str | None = None, *, complete: bool = True) -> Contracts:
     """The contracts in a file or folder; the shipped ones for None, "pinned" or a release's name.
 
-    With `complete`, a lone gateway catalog gets the pinned HTTP documents beside it, and HTTP
+    With `complete`, a lone Hermes catalog gets the pinned HTTP documents beside it, and HTTP
     documents that relay native calls but bring no catalog get the pinned one.
     """
     if path is None or (name := shipped_name(path)) == "pinned":
@@ -47,6 +47,8 @@ def load(path: Path | str | None = None, *, complete: bool = True) -> Contracts:
     if not complete or (own.operations and own.methods):
         return own
     if own.operations and "invokeHermesRpc" not in own.operations:
+        return own
+    if own.has_foreign_catalog:
         return own
     base = pinned()
     missing = "openrpc" if own.operations else "openapi"

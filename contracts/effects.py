@@ -38,12 +38,14 @@ _OPERATIONS = {
 }
 
 
-def read_labels(files: list[Path]) -> dict[str, Any]:
-    """The pinned labels, overlaid with those of an `effects.tsv` or `effects.json` among the files."""
+def read_labels(files: list[Path], *, inherit: bool = True) -> dict[str, Any]:
+    """The labels of an `effects.tsv` or `effects.json` among the files, over the pinned ones if `inherit`."""
     labels: dict[str, Any] = {
         "operations": {name: effect for effect, names in _OPERATIONS.items() for name in names.split()},
         "methods": _shipped_labels() if (PINNED / "effects.json").exists() else {},
     }
+    if not inherit:
+        labels = {"operations": {}, "methods": {}}
     for file in files:
         try:
             own: Any = {"methods": _table(file)} if file.suffix.lower() == ".tsv" else read_document(file)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from .bundling import Bundler
-from .unsupported import left_out, refused_in_document, refused_in_operation
 from .documents import InputError, read_document, read_text
 from .effects import read_labels
 from .inlining import with_entries_inlined
@@ -19,6 +18,7 @@ from .prose import without_prose
 from .refs import Resolver, document_name, references
 from .repairs import repaired
 from .schema import Schema
+from .unsupported import left_out, refused_in_document, refused_in_operation
 
 _PATHS = re.compile(r"""^ {0,4}["']?paths["']?\s*:\s*\{?\s*["']?/""", re.MULTILINE)
 _MARKER = re.compile(r"""["']?(openapi|openrpc|swagger)["']?\s*:\s*["']?\d""")
@@ -107,7 +107,9 @@ def _mark_foreign(contracts: Contracts, labels: dict[str, Any], label_files: lis
     """Mark the operations of a set that shares none with EDITH. What is foreign inherits no label."""
     own = read_labels(label_files, inherit=False)
     ediths = pinned().operations
-    if not any(name in ediths and ediths[name].path == item.path for name, item in contracts.operations.items()):
+    if not any(
+        name in ediths and ediths[name].path == item.path for name, item in contracts.operations.items()
+    ):
         for name, item in contracts.operations.items():
             effect = own["operations"].get(name, UNLABELLED)
             contracts.operations[name] = replace(item, is_foreign=True, effect=effect)

@@ -112,16 +112,21 @@ class _Reader:
                     path=path,
                     family=(node.get("tags") or [self.name])[0].lower().replace(" ", "-"),
                     effect=effects.get(name, UNLABELLED),
-                    parameters=self.parameters([*item.get("parameters", ()), *node.get("parameters", ())], name),
+                    parameters=self.parameters(
+                        [*item.get("parameters", ()), *node.get("parameters", ())], name
+                    ),
                     body=body.schema,
                     body_required=self.resolver.follow(self.name, request)[1].get("required", False),
                     body_media_type=body.media_type,
                     responses={
-                        status.replace("x", "X"): self.message(response, f"{name} response {status}", "writeOnly")
+                        status.replace("x", "X"): self.message(
+                            response, f"{name} response {status}", "writeOnly"
+                        )
                         for status, response in node.get("responses", {}).items()
                     },
                     stream_item=self.schema(node[STREAM_ITEM], name) if STREAM_ITEM in node else None,
- bodies=body.contents, base_paths=_base_paths(servers),
+                    bodies=body.contents,
+                    base_paths=_base_paths(servers),
                 )
 
     def parameters(self, nodes: list[Any], operation: str) -> tuple[Parameter, ...]:
@@ -152,15 +157,24 @@ class _Reader:
         """Read a request body or a response."""
         document, node = self.resolver.follow(self.name, node)
         contents = [
-            Content(name, self.schema(item.get("schema", {}), where, document, optional), item.get("encoding", {}))
+            Content(
+                name, self.schema(item.get("schema", {}), where, document, optional), item.get("encoding", {})
+            )
             for name, item in ((name, item or {}) for name, item in (node.get("content") or {}).items())
         ]
         contents.sort(key=_preference)
         headers = []
         for name, header in node.get("headers", {}).items():
-            if name.lower() not in ("content-type", "content-length", "content-encoding", "transfer-encoding"):
+            if name.lower() not in (
+                "content-type",
+                "content-length",
+                "content-encoding",
+                "transfer-encoding",
+            ):
                 place, header = self.resolver.follow(document, header)
-                headers.append(self.parameter(place, header | {"name": name, "in": "header"}, where, optional))
+                headers.append(
+                    self.parameter(place, header | {"name": name, "in": "header"}, where, optional)
+                )
         if not contents:
             return ResponseSpec(None, None, (), tuple(headers))
         main = contents[0]

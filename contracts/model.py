@@ -85,6 +85,12 @@ class Operation:
         declared = sorted(int(key.replace("X", "0")) for key in self.responses if key.startswith("2"))
         return declared or ([200] if "default" in self.responses else [])
 
+    @property
+    def usual_status(self) -> int:
+        """The status of a request that works: its first success, or else the lowest that it declares."""
+        others = sorted(int(key.replace("X", "0")) for key in self.responses if key[0] in "345")
+        return (self.success_statuses or others or [200])[0]
+
     def response(self, status: int) -> ResponseSpec | None:
         """The response declared for a status. Beside a declared success, `default` is for errors only."""
         declared = self.responses.get(str(status)) or self.responses.get(f"{status // 100}XX")
@@ -142,6 +148,15 @@ class Contracts:
     notifications: dict[str, Schema] = field(default_factory=dict)  # the payload of each event type
     sources: tuple[Source, ...] = ()
     documents: dict[str, dict] = field(default_factory=dict, repr=False)  # repaired, without prose
+
+    @property
+    def has_foreign_operations(self) -> bool:
+        """Whether its operations are not EDITH's. They are all foreign, or none is."""
+        return bool(self.operations) and next(iter(self.operations.values())).is_foreign
+
+    @property
+    def has_foreign_catalog(self) -> bool:
+        return bool(self.methods) and next(iter(self.methods.values())).is_foreign
 
     @property
     def checksums(self) -> dict[str, str]:

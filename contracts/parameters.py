@@ -61,7 +61,9 @@ def write_text(parameter: Parameter, value: Any) -> str:
     if parameter.media_type:
         return encode(_as_content(parameter, value))
     if parameter.style == "matrix":
-        return "".join(f";{name}={text}" if text else f";{name}" for name, text in write_fields(parameter, value))
+        return "".join(
+            f";{name}={text}" if text else f";{name}" for name, text in write_fields(parameter, value)
+        )
     prefix = "." if parameter.style == "label" else ""
     dots = "%2E" if prefix and parameter.explode else "."
     texts = [encode(as_text(item)).replace(".", dots) for item in _items(value)]
@@ -145,7 +147,7 @@ def read_parameters(
 def read_fields(
     parameter: Parameter, fields: Fields, declared: Collection[str] = (), decode: Coder = unquote_plus
 ) -> Any:
-    """Return the value that a query, cookies or a form carry, or `ABSENT`. `declared` names its neighbours."""
+    """Return what a query, cookies or a form carry, or `ABSENT`. `declared` names its neighbours."""
     schema, texts = parameter.schema, fields.get(parameter.name)
     if texts == [""] and parameter.allows_empty:
         return ABSENT
@@ -229,7 +231,11 @@ def _delimited(
         if "array" in schema.types:
             yield _repeated(schema, parts)
         if "object" in schema.types and (with_equals or len(parts) % 2 == 0):
-            pairs = [part.partition("=")[::2] for part in parts] if with_equals else zip(parts[::2], parts[1::2], strict=True)
+            pairs = (
+                [part.partition("=")[::2] for part in parts]
+                if with_equals
+                else zip(parts[::2], parts[1::2], strict=True)
+            )
             yield {name: typed(schema.child(name), item) for name, item in pairs}
     yield typed(schema, decode(text))
 
@@ -249,7 +255,9 @@ def _exploded(parameter: Parameter, fields: Fields, declared: Collection[str], d
 def _unbracketed(name: str, fields: Fields, decode: Coder) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for field, texts in fields.items():
-        keys = _BRACKETS.findall(field.removesuffix("[]")[len(name) :]) if field.startswith(f"{name}[") else []
+        keys = (
+            _BRACKETS.findall(field.removesuffix("[]")[len(name) :]) if field.startswith(f"{name}[") else []
+        )
         holder = members
         for key in keys[:-1][:_MAX_BRACKETS]:
             if not isinstance(holder.get(key), dict):
@@ -274,7 +282,9 @@ def _names(operation: Operation, location: str) -> frozenset[str]:
 
 def _encoded_variable(operation: Operation, path: str, name: str) -> str | None:
     """Return a path's variable as it was sent, where an encoded comma is not yet a delimiter."""
-    for template, segment in zip(reversed(operation.path.split("/")), reversed(path.split("/")), strict=False):
+    for template, segment in zip(
+        reversed(operation.path.split("/")), reversed(path.split("/")), strict=False
+    ):
         if template == f"{{{name}}}":
             return segment
     return None

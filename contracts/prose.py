@@ -67,14 +67,14 @@ def _structure(node: Any, key: str = "") -> Any:
     if key == "scopes":
         return dict.fromkeys(node, "")
     if key in NAMED:
-        named = {name: _structure(child) for name, child in node.items() if name[:2] != "x-" or key not in ("paths", "responses")}
+        named = {
+            name: _structure(child)
+            for name, child in node.items()
+            if name[:2] != "x-" or key not in ("paths", "responses")
+        }
         if key == "responses":  # OpenAPI requires a description here
             return {
                 name: item if "$ref" in item else {"description": ""} | item for name, item in named.items()
             }
         return named
-    return {
-        name: _structure(child, name)
-        for name, child in node.items()
-        if not is_prose(name)
-    }
+    return {name: _structure(child, name) for name, child in node.items() if not is_prose(name)}

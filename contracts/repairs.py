@@ -65,7 +65,9 @@ def older_json_schema(document: Document) -> Document:
             if "additionalItems" in node:
                 node["items"] = node.pop("additionalItems")
         for name, needs in node.pop("dependencies", {}).items():
-            node.setdefault("dependentRequired" if isinstance(needs, list) else "dependentSchemas", {})[name] = needs
+            node.setdefault("dependentRequired" if isinstance(needs, list) else "dependentSchemas", {})[
+                name
+            ] = needs
         return _with_numeric_bounds(node)
 
     return map_schemas(document, respell)

@@ -129,10 +129,16 @@ class Schema:
         """Return the schema of a property or an item, in whichever alternative."""
         if isinstance(key, int):
             key = min(key, max(len(branch.get("prefixItems", ())) for branch in self.branches))
-        name = key if isinstance(key, int) or any(key in b.get("properties", ()) for b in self.branches) else None
+        name = (
+            key
+            if isinstance(key, int) or any(key in b.get("properties", ()) for b in self.branches)
+            else None
+        )
         if name not in self._children:
             nodes = [node for branch in self.branches if isinstance(node := _child(branch, name), dict)]
-            self._children[name] = self.part({"anyOf": nodes} if len(nodes) > 1 else nodes[0] if nodes else {})
+            self._children[name] = self.part(
+                {"anyOf": nodes} if len(nodes) > 1 else nodes[0] if nodes else {}
+            )
         return self._children[name]
 
     def problems(self, value: Any) -> list[SchemaProblem]:
@@ -198,7 +204,9 @@ def not_requiring(root: Any, flag: str) -> Any:
             return node
         fields = schema.flatten(node).get("properties", {})
         flagged |= {name for name, child in fields.items() if schema.flatten(child).get(flag) is True}
-        parts = {key: node[key] for key in ("allOf", "anyOf", "oneOf") if key in node}  # about the same object
+        parts = {
+            key: node[key] for key in ("allOf", "anyOf", "oneOf") if key in node
+        }  # about the same object
         copy = map_subschemas({key: item for key, item in node.items() if key not in parts}, relaxed)
         copy |= {key: [relaxed(part, flagged) for part in items] for key, items in parts.items()}
         if isinstance(copy.get("required"), list):

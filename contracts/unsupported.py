@@ -58,7 +58,10 @@ def left_out(contracts: Contracts, name: str) -> Iterator[str]:
     for operation in operations:
         node = document["paths"][operation.path][operation.method.lower()]
         yield from (f"the callback {callback} of {operation.id}" for callback in node.get("callbacks", ()))
-        for content in (*operation.bodies, *(c for spec in operation.responses.values() for c in spec.contents)):
+        for content in (
+            *operation.bodies,
+            *(c for spec in operation.responses.values() for c in spec.contents),
+        ):
             if not is_readable(content):
                 opaque.setdefault(content.declared, []).append(operation.id)
             for field in (field for field, encoding in content.encoding.items() if "headers" in encoding):

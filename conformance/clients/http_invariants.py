@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from ...contracts import Schema, SchemaProblem
+from ...contracts import ResponseSpec, Schema, SchemaProblem
+from ...contracts.bodies import content_for, is_readable, read_body
+from ...contracts.media_types import EVENT_STREAM, is_json
+from ...contracts.parameters import read_text
 from ..engine.check import SHOULD, Check, Failed, invariant
 from ..engine.results import Results
 from ..safety.fields import USERS_KEYS, dig
@@ -39,7 +42,7 @@ NO_REPEATS = invariant(
 NO_CREDENTIALS = invariant(
     "http.secrets.fields",
     "No reply has a field, beyond its contract, that looks like a credential.",
-    source="EDITH 0.4.0 docs: build security, provider login, capabilities",
+    source="EDITH 0.4.0 deploy/control-plane/README.md: Build security; provider-auth contract",
     level=SHOULD,
 )
 TIMES = invariant(
@@ -89,10 +92,12 @@ class HttpInvariants:
         if not upstream_fails:
             self._judge(SERVER_ERROR, reply, not self._is_fault(status, call), "no server error", f"{status}")
         spec = operation.response(status)
-        if spec or status < 400:  # a contract with no `default` says nothing of errors
+        if spec or (
+            status < 400 and operation.responses
+        ):  # a contract with no `default` says nothing of errors
             declared = f"status {' or '.join(map(str, operation.success_statuses))}, or an error"
             self._judge(STATUS, reply, spec is not None, declared, f"{status} from {operation.id}")
-        if kind := reply.ok and _ALWAYS_NEW.get(operation.id):
+        if kind := reply.ok and not operation.is_foreign and _ALWAYS_NEW.get(operation.id):
             fresh = (kind, str(reply.get("id"))) not in self.existing
             self._judge(
                 FRESH_ID, reply, fresh, "a new id", "reused id", "an id that was listed before the run"
@@ -100,9 +105,12 @@ class HttpInvariants:
         if reply.media_type == "application/problem+json" and type(stated := reply.get("status")) is int:
             cause = "the problem states another status"
             self._judge(PROBLEM_STATUS, reply, stated == status, f"the status {status}", cause, str(stated))
-        if isinstance(reply.json, dict) and operation.id != "invokeHermesRpc" and not call.junk:
+        is_own = operation.id != "invokeHermesRpc" and not operation.is_foreign
+        if isinstance(reply.json, dict) and is_own and not call.junk:
             self._contents(reply)
-        if spec is None or spec.media_type is None:
+        if spec and operation.is_foreign:
+            self._headers(reply, spec)
+        if spec is None or spec.media_type is None or operation.method == "HEAD" or status in (204, 304):
             return
         if (
             reply.media_type == "text/event-stream"
@@ -110,14 +118,32 @@ class HttpInvariants:
             and call.body.get("stream")
         ):
             return
-        fits = reply.media_type == spec.media_type
+        content_type = reply.headers.get("Content-Type", "")
+        content = content_for(spec.contents, content_type)
+        fits = content is not None
         got = reply.media_type or "no media type"
         cause = f"{got} for {status}"
         self._judge(MEDIA_TYPE if reply.ok else PROBLEM, reply, fits, spec.media_type, cause, cause)
         # An error of the wrong media type is one fault, whatever its body holds.
         # Likewise an echo of an invalid body is the same fault as accepting it.
-        if spec.schema and "json" in spec.media_type and (not call.junk if reply.ok else fits):
-            self._body(SCHEMA if reply.ok else PROBLEM, reply, spec.schema)
+        if call.junk if reply.ok else not fits:
+            return
+        check = SCHEMA if reply.ok else PROBLEM
+        if content is None or is_json(content_type):
+            if content or is_json(spec.media_type):
+                self._body(check, reply, (content or spec.contents[0]).schema)
+        elif reply.media_type != EVENT_STREAM and is_readable(content, content_type):
+            try:
+                self._value(check, reply, content.schema, read_body(content, content_type, reply.body))
+            except ValueError:
+                self._judge(check, reply, False, f"a body in {reply.media_type}", "a malformed body")
+
+    def _headers(self, reply: HttpResponse, spec: ResponseSpec) -> None:
+        for header in spec.headers:
+            text = reply.headers.get(header.name)
+            fits = not header.required if text is None else header.schema.is_valid(read_text(header, text))
+            cause = f"the header {header.name} {'is missing' if text is None else 'breaks its schema'}"
+            self._judge(SCHEMA if reply.ok else PROBLEM, reply, fits, "the declared headers", cause, cause)
 
     def _contents(self, reply: HttpResponse) -> None:
         """Judge what no schema here forbids: repeated items, times out of order, and credentials."""
@@ -170,8 +196,12 @@ class HttpInvariants:
             self._judge(
                 check, reply, False, "a JSON body", "not JSON", f"{len(reply.body)} bytes that are not JSON"
             )
-        elif problems := schema.problems(reply.json):
-            self._report(check, reply.subject, problems, reply.json, reply.exchange)
+        else:
+            self._value(check, reply, schema, reply.json)
+
+    def _value(self, check: Check, reply: HttpResponse, schema: Schema, value: Any) -> None:
+        if problems := schema.problems(value):
+            self._report(check, reply.subject, problems, value, reply.exchange)
         else:
             self.results.passed(check, reply.subject or "")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...contracts import Operation, Parameter, Schema
+from ...contracts.parameters import escape, read_fields
 from .examples import Examples, Node, Spot
 from .fixed_values import Path, is_count
 
@@ -108,16 +109,26 @@ def body_violations(schema: Schema, bodies: list[Any]) -> list[InvalidRequest]:
     return sorted(found.values(), key=lambda violation: violation.depth)
 
 
+def shallow_violations(schema: Schema, value: Any) -> Iterator[InvalidRequest]:
+    """Yield values that break one rule of what a valid one holds, outermost first and as they are needed."""
+    examples = Examples(schema)
+    for keyword, what, wrong in _wrong_values(schema, (), value) if not isinstance(value, dict) else ():
+        yield InvalidRequest("the body", keyword, what, wrong)
+    for spot in examples.spots(value):
+        yield from (found for found in _at(examples, spot) if not schema.is_valid(found.value))
+
+
 def parameter_violations(parameter: Parameter, working: Any) -> Iterator[InvalidRequest]:
     """Texts that break one rule of a path, query or header parameter."""
     schema = Schema(parameter.schema.flatten(parameter.schema.json))
-    takes_text = "string" in schema.json.get("type", "string")
+    takes_text = "string" in parameter.schema.types or not parameter.schema.types
     for keyword, what, wrong in _wrong_values(schema, (parameter.name,), working):
         text = str(wrong).lower() if isinstance(wrong, bool) else str(wrong)
         if schema.json.get("type") == "boolean":
             text = WRONG_WORD  # servers differ on whether 7 is a boolean
         # On the wire every value is text; an empty path segment names another route.
-        if text and not (takes_text and (keyword == "type" or schema.is_valid(text))):
+        fits = parameter.schema.is_valid(read_fields(parameter, {parameter.name: [escape(text)]}))
+        if text and not fits and not (takes_text and keyword == "type"):
             yield InvalidRequest(parameter.name, keyword, what, text)
 
 

@@ -73,7 +73,8 @@ class Judge:
         self._http = HttpInvariants(results)
         self._router = Router()
         for operation in contracts.operations.values():
-            self._router.add(operation.method, operation.path, operation)
+            for path in operation.routes:
+                self._router.add(operation.method, path, operation)
         self._roots = tuple({f"/{item.path.split('/')[1]}/" for item in contracts.operations.values()})
 
     def exchange(self, exchange: Exchange) -> None:

@@ -51,7 +51,9 @@ class Privacy:
 
     def view(self, call: OperationRequest | None, status: int, document: Any) -> Any:
         """A reply's body as a finding may show it."""
-        if call is None:
+        if call and call.operation.is_foreign and self.guard.embedded:
+            return document
+        if call is None or call.operation.is_foreign:
             return self._problem(document) if status >= 400 else shape(document)
         if call.operation.id in _OPEN:
             return document

@@ -4,7 +4,7 @@ import pkgutil
 from functools import cache
 from importlib import import_module
 
-from ...contracts import InputError
+from ...contracts import Contracts, InputError
 from ...contracts.extensions import provided
 from ..clients import http_history, http_invariants, rpc_invariants
 from ..engine.check import Suite, checks_among, checks_in
@@ -18,6 +18,29 @@ def load_suite() -> Suite:
         return _built_in().extended(added)
     except ValueError as error:
         raise InputError(str(error)) from None
+
+
+def suite_for(contracts: Contracts, suite: Suite) -> Suite:
+    """Return the suite without the built-in checks that do not apply to these contracts.
+
+    Those that rest on EDITH's or Hermes's behaviour give way to the checks of foreign contracts.
+    """
+    has_edith = bool(contracts.operations) and not contracts.has_foreign_operations
+    has_hermes = bool(contracts.methods) and not contracts.has_foreign_catalog
+    if has_edith and has_hermes:
+        return suite
+    from .foreign import http, rpc
+
+    modules = [http] * contracts.has_foreign_operations + [rpc] * contracts.has_foreign_catalog
+    foreign, built_in = {check.id: check for check in checks_in(*modules)}, _built_in().checks
+    applies = {"control-plane": has_edith, "gateway": has_hermes}
+    kept = [
+        check
+        if check.body is None or built_in.get(id) is not check or applies[check.applies_to]
+        else foreign.get(id)
+        for id, check in suite.checks.items()
+    ]
+    return Suite(suite.name, filter(None, kept))
 
 
 @cache

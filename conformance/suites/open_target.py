@@ -29,7 +29,8 @@ async def open_target(options: Options, contracts: Contracts | None = None) -> A
     """Yield a target ready for checks. However the block ends, what the run created is removed."""
     async with reach(options, contracts) as target:
         state = target.state
-        await asyncio.gather(*(take_inventory(client.housekeeping()) for client in target.principals))
+        if not target.contracts.has_foreign_operations:
+            await asyncio.gather(*(take_inventory(client.housekeeping()) for client in target.principals))
         for who, key in (("owner", "owner"), ("other", "other_owner")):
             if owner := state.owners.get(who):
                 state.ledger.about[key] = f"{owner['tenantId']}/{owner['subjectId']}"
@@ -75,7 +76,8 @@ async def _clean_up(target: Target) -> None:
     await _tear_down(target, [lambda: await_lost_instances(target)])
     # A mock with a seeded defect ends with the run, and may be unable to delete.
     doomed = state.embedded and target.options.defects and target.options.store == "memory"
-    if (state.has_written or state.ledger.alive()) and not doomed:
+    is_foreign = state.contracts.has_foreign_operations and not state.ledger.alive()
+    if (state.has_written or state.ledger.alive()) and not doomed and not is_foreign:
         state.leftovers += await Cleanup(target).run()
     if state.leftovers and state.ledger.fault:
         target.notes.append(

@@ -30,7 +30,7 @@ class TargetRunner(Runner[Target]):
             contracts = load(options.contracts)
         else:
             contracts = embedded_contracts(options.like)
-        super().__init__(suite, contracts, options)
+        super().__init__(contract_suite.suite_for(contracts, suite), contracts, options)
         self.options = options  # as they were asked for; the embedded mock's target has wider ones
         self.concurrency, self.case_timeout = options.concurrency, options.case_timeout
         self.command += f" --seed {options.seed}"

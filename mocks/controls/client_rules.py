@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from ...contracts import Contracts, InputError, Operation, Schema, parse_json
+from ...contracts import Contracts, InputError, Operation, Schema
+from ...contracts.bodies import content_for, is_readable, read_body
 from ..core.messages import Request
-from ..core.validation import read_parameters
+from ..core.validation import read_parameters, sent_content
 from .client_conduct import Conduct, ConnectionConduct, as_object
 from .journal import parsed
 
@@ -168,32 +169,35 @@ class ClientViolations:
                 self.flag(rule, subject, f"{label} {problem.message}" if label else str(problem))
 
     def _media_type(self, operation: Operation, request: Request) -> None:
-        sent = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        if operation.body_media_type not in (None, sent):
-            self.flag("media-type", operation.id, f"Content-Type must be {operation.body_media_type}")
+        if operation.bodies and not content_for(operation.bodies, request.headers.get("content-type", "")):
+            declared = " or ".join(content.declared for content in operation.bodies)
+            self.flag("media-type", operation.id, f"Content-Type must be {declared}")
 
     def _request(self, operation: Operation, request: Request, path_params: dict[str, str]) -> None:
         values = read_parameters(operation, request, path_params)
         for item in operation.parameters:
-            if item.name in values:
-                self._fits("parameters", operation.id, item.schema, values[item.name], item.name)
-            elif item.required and item.location != "cookie":
+            if item.key in values:
+                self._fits("parameters", operation.id, item.schema, values[item.key], item.name)
+            elif item.required:
                 self.flag("parameters", operation.id, f"{item.name} is required")
-        if (
-            operation.body
-            and "json" in str(operation.body_media_type)
-            and (request.body or operation.body_required)
-        ):
-            try:
-                self._fits("body", operation.id, operation.body, parse_json(request.body))
-            except ValueError:
-                self.flag("body", operation.id, "the body must be JSON")
+        if operation.bodies and (request.body or operation.body_required):
+            content, content_type = sent_content(operation, request)
+            if content and is_readable(content, content_type):
+                try:
+                    self._fits(
+                        "body", operation.id, content.schema, read_body(content, content_type, request.body)
+                    )
+                except ValueError as error:
+                    self.flag("body", operation.id, f"the body {str(error).partition(' (')[0]}")
 
     def _call(self, name: str, params: Any, relayed: bool) -> None:
         """Check a native call. One that is `relayed` by the control plane gets its `profile` there."""
         if method := self.contracts.methods.get(name):
-            params = {} if params is None else params
-            if relayed and method.takes_profile and isinstance(params, dict):
+            try:
+                params = method.named(params)
+            except ValueError as error:
+                return self.flag("params", name, str(error))
+            if relayed and method.takes_profile:
                 params = {"profile": "default"} | params
             self._fits("params", name, method.params, params)
         elif name != "gateway.ping":

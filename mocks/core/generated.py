@@ -7,8 +7,11 @@ from typing import Any
 import orjson
 
 from ...contracts import Method, Operation, Schema, sample
+from ...contracts.bodies import concrete_type, is_readable, write_body
+from ...contracts.media_types import accepted, essence, is_json
+from ...contracts.parameters import write_text
 from .environment import Environment
-from .messages import EVENT_STREAM, Response, event_stream, server_sent_event
+from .messages import EVENT_STREAM, Problem, Request, Response, event_stream, server_sent_event
 
 
 @lru_cache(maxsize=4096)
@@ -25,30 +28,68 @@ def generated_result(env: Environment, method: Method) -> Any:
     return _fresh(env, method.result, method.name)
 
 
-def generated_response(env: Environment, operation: Operation, params: dict[str, Any], body: Any) -> Response:
+def generated_response(
+    env: Environment, operation: Operation, params: dict[str, Any], body: Any, request: Request | None = None
+) -> Response:
     """The first declared success, echoing what the request said wherever that keeps it valid."""
-    status = (operation.success_statuses or [200])[0]
+    return generated_message(
+        env, operation, request, operation.usual_status, [_said(operation, params, body)]
+    )
+
+
+def generated_message(
+    env: Environment,
+    operation: Operation,
+    request: Request | None,
+    status: int,
+    said: list[dict[str, Any]],
+    text: str | None = None,
+) -> Response:
+    """Return a declared response in the media type that the request accepts.
+
+    Its fields take the values in `said` where those fit, and a body that is text is `text`.
+    """
     declared = operation.response(status)
-    if declared is None or declared.schema is None or declared.media_type is None:
+    if declared is None:
         return Response(status)
-    if declared.media_type == EVENT_STREAM:
+    headers = {
+        item.name.lower(): write_text(item, _fresh(env, item.schema, item.name))
+        for item in declared.headers
+        if item.required or operation.is_foreign
+    }
+    if not declared.contents or status in (204, 304):
+        return Response(status, headers=headers)
+    offered = {concrete_type(item): item for item in reversed(declared.contents) if is_readable(item)}
+    if not offered:
+        return Problem(
+            501, "Not implemented", f"The mock writes no {declared.media_type} from a schema"
+        ).response()
+    media_type = accepted([*reversed(offered)], request.headers.get("accept", "") if request else "")
+    schema = offered[media_type].schema
+    if essence(media_type) == EVENT_STREAM:
         item = _fresh(env, operation.stream_item, operation.id) if operation.stream_item else {}
         return event_stream(_once(server_sent_event(item)))
-    data = _fresh(env, declared.schema, operation.id)
+    data = (
+        text
+        if text and schema.types == {"string"} and schema.is_valid(text)
+        else _fresh(env, schema, operation.id)
+    )
     if isinstance(data, dict):
         for twin in map(env.contracts.operations.__getitem__, operation.twins):
             if (other := twin.response(status)) and other.schema:  # one body must fit both
                 data = _fresh(env, other.schema, twin.id) | data
-        _echo(declared.schema, data, _said(operation, params, body))
-    if "json" not in declared.media_type:
-        return Response(status, media_type=declared.media_type, raw=str(data).encode())
-    return Response(status, data, declared.media_type)
+        for values in said:
+            _echo(schema, data, values)
+    if is_json(media_type) and data is not None:
+        return Response(status, data, media_type, headers)
+    media_type, raw = write_body(offered[media_type], data)
+    return Response(status, media_type=media_type, headers=headers, raw=raw)
 
 
 def _said(operation: Operation, params: dict[str, Any], body: Any) -> dict[str, Any]:
     said = (body if isinstance(body, dict) else {}) | params
     if operation.path.endswith("}"):
-        said["id"] = params[operation.path.rpartition("{")[2][:-1]]
+        said["id"] = params.get(operation.path.rpartition("{")[2][:-1])
     return said
 
 

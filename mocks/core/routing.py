@@ -109,7 +109,8 @@ def router_for(contracts: Contracts) -> Router:
     """Return the router of the contracts' operations and all registered routes."""
     router = Router()
     for operation in contracts.operations.values():
-        router.add(operation.method, operation.path, operation)
+        for path in operation.routes:
+            router.add(operation.method, path, operation)
     for (method, path), target in ROUTES.items():
         router.add(method, path, target)
     return router

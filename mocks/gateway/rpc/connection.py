@@ -22,7 +22,8 @@ class Connection(Client):
         """Join the gateway's clients, and send `gateway.ready`."""
         self.gateway.connections[self] = None
         self.close_listeners[self.gateway.connections.pop] = None
-        self.send(event_frame({"type": "gateway.ready", "payload": ready_payload(self)}))
+        if not self.env.contracts.has_foreign_catalog:
+            self.send(event_frame({"type": "gateway.ready", "payload": ready_payload(self)}))
 
 
 @rule

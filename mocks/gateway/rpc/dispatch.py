@@ -70,7 +70,7 @@ def answer_without_state(call: MethodCall) -> Any:
     """Answer a method that has no handler: with its plain answer, or else the least that is valid."""
     env = call.env
     method = env.contracts.methods[call.method]
-    if not env.settings.stateful:
+    if not env.settings.stateful or method.is_foreign:
         return generated_result(env, method)
     if answer := plain_answers(call).get(call.method):
         return answer(call) if env.contracts is pinned() else fitted(method.result, answer(call))
@@ -82,6 +82,8 @@ def answer_without_state(call: MethodCall) -> Any:
 @lru_cache(maxsize=64)
 def _handlers(contracts: Contracts, behaviour: Behaviour) -> dict[str, tuple[Schema, Handler]]:
     """Each method's params schema, and its handler with the overrides applied."""
+    if contracts.has_foreign_catalog:  # its methods only share their names with those that have state
+        behaviour = Behaviour(behaviour.active, stateful=False)
     return {
         name: (method.params, behaviour.method(name, answer_without_state))
         for name, method in contracts.methods.items()

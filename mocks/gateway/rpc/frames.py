@@ -83,6 +83,18 @@ def _is_pooled(connection: Connection, frame: Any) -> bool:
     return method is not None and method.pooled
 
 
+def _named(connection: Connection, name: str, params: Any) -> dict[str, Any]:
+    """Return a call's params by name, whichever way its method takes them."""
+    try:
+        if method := connection.env.contracts.methods.get(name):
+            return method.named(params)
+        if params is None or isinstance(params, dict) or connection.env.contracts.has_foreign_catalog:
+            return params if isinstance(params, dict) else {}
+        raise ValueError("expected an object")
+    except ValueError as error:
+        raise RpcError(-32602, f"invalid params: {error}") from None
+
+
 async def _answer(connection: Connection, frame: Any) -> None:
     if reply := await _reply_to(connection, frame):
         connection.send(reply)
@@ -103,9 +115,7 @@ async def _reply_to(connection: Connection, frame: Any) -> Frame | None:
     except RpcError as error:
         return error.frame(echoed)
     try:
-        if params is not None and not isinstance(params, dict):
-            raise RpcError(-32602, "invalid params: expected an object")
-        result = await answer_call(MethodCall(connection, method, params or {}, echoed))
+        result = await answer_call(MethodCall(connection, method, _named(connection, method, params), echoed))
         reply = {"jsonrpc": "2.0", "id": echoed, "result": result}
     except RpcError as error:
         reply = error.frame(echoed)
