@@ -11,9 +11,10 @@ from typing import Any
 from .bundling import Bundler
 from .documents import InputError, read_document, read_text
 from .effects import read_labels
+from .foreign import mark_foreign
 from .inlining import with_entries_inlined
-from .loader import build, pinned
-from .model import UNLABELLED, Contracts, Source
+from .loader import build
+from .model import Contracts, Source
 from .prose import without_prose
 from .refs import Resolver, document_name, references
 from .repairs import repaired
@@ -74,7 +75,7 @@ def read_contracts(paths: list[Path]) -> Imported:
         sources.append(_source(names[file], [file, *parts[file]], document, repairs))
     labels = read_labels(label_files)
     contracts = _usable(documents, sources, labels)
-    _mark_foreign(contracts, labels, label_files)
+    mark_foreign(contracts, labels, read_labels(label_files, inherit=False))
     for file, name in names.items():
         own = [operation for operation in contracts.operations.values() if operation.document == name]
         notices += _refuse(file, [part for operation in own for part in refused_in_operation(operation)])
@@ -101,22 +102,6 @@ def _refuse(file: Path, parts: list[str]) -> list[str]:
     if parts and not file.with_name("sources.json").exists():
         raise InputError(message)
     return [f"{message}."] if parts else []
-
-
-def _mark_foreign(contracts: Contracts, labels: dict[str, Any], label_files: list[Path]) -> None:
-    """Mark the operations of a set that shares none with EDITH. What is foreign inherits no label."""
-    own = read_labels(label_files, inherit=False)
-    ediths = pinned().operations
-    if not any(
-        name in ediths and ediths[name].path == item.path for name, item in contracts.operations.items()
-    ):
-        for name, item in contracts.operations.items():
-            effect = own["operations"].get(name, UNLABELLED)
-            contracts.operations[name] = replace(item, is_foreign=True, effect=effect)
-    for name, method in contracts.methods.items():
-        if method.is_foreign:
-            label = labels["methods"][name] = own["methods"].get(name, {"effect": UNLABELLED})
-            contracts.methods[name] = replace(method, **{"calls_model": False, "pooled": False} | label)
 
 
 def _files(path: Path) -> list[Path]:

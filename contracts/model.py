@@ -72,7 +72,7 @@ class Operation:
     twins: tuple[str, ...] = ()  # other operations on the same method and path
     bodies: tuple[Content, ...] = ()  # the main one first, which `body` and `body_media_type` describe
     base_paths: tuple[str, ...] = ()  # of its servers, without a last slash
-    is_foreign: bool = False  # its contracts are not EDITH's, so only what they say holds for it
+    is_foreign: bool = False  # it is not EDITH's, so only what its document says holds for it
 
     @property
     def routes(self) -> list[str]:
@@ -150,9 +150,8 @@ class Contracts:
     documents: dict[str, dict] = field(default_factory=dict, repr=False)  # repaired, without prose
 
     @property
-    def has_foreign_operations(self) -> bool:
-        """Whether its operations are not EDITH's. They are all foreign, or none is."""
-        return bool(self.operations) and next(iter(self.operations.values())).is_foreign
+    def has_edith_operations(self) -> bool:
+        return not all(operation.is_foreign for operation in self.operations.values())
 
     @property
     def has_foreign_catalog(self) -> bool:

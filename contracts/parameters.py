@@ -26,7 +26,9 @@ _MAX_BRACKETS = 16
 
 def as_text(value: Any) -> str:
     """Return one value as text. No style defines a nested list or object, so that is JSON."""
-    return value if isinstance(value, str) else "" if value is None else orjson.dumps(value).decode()
+    if isinstance(value, bool | list | dict):
+        return orjson.dumps(value).decode()
+    return "" if value is None else str(value)
 
 
 def escape(text: str) -> str:

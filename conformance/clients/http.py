@@ -10,12 +10,13 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from time import monotonic
 from typing import Any, Self
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, unquote
 
 import aiohttp
 import orjson
 
-from ...contracts import Operation
+from ...contracts import Operation, Parameter, Schema
+from ...contracts.parameters import write_fields
 from ...contracts.sse import ServerSentEvent
 from ..engine.check import Blocked, Unsupported
 from ..safety.fields import dig
@@ -299,8 +300,14 @@ def _route(operation: Operation, ids: dict[str, str], query: Mapping[str, Any]) 
     path = operation.path
     for name, id in ids.items():
         path = path.replace(f"{{{name}}}", quote(id, safe="", errors="surrogatepass"))
-    pairs = {name: str(v).lower() if isinstance(v, bool) else v for name, v in query.items() if v is not None}
-    return f"{path}?{urlencode(pairs, doseq=True, errors='surrogatepass')}" if pairs else path
+    fields = []
+    for name, value in query.items():
+        declared = next((item for item in operation.parameters if item.name == name), None)
+        if value is not None:
+            fields += write_fields(
+                declared or Parameter(name, "query", False, Schema({}), name, "form", True), value
+            )
+    return f"{path}?{'&'.join(map('='.join, fields))}" if fields else path
 
 
 def _encode(value: Any) -> bytes:

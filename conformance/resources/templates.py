@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from ...contracts import Operation, Parameter
+from ...contracts.parameters import as_text
 from ..generation.examples import Examples
 from ..generation.fixed_values import named
 from .bodies import BODIES, BRANCHES, PROMPT, REFUSABLE
@@ -40,7 +41,10 @@ def template_in(factory: "ResourceFactory", operation_id: str, subject: Resource
         if parameter.name == "If-Match":
             template = template.with_parameter(parameter.name, "<revision>")
         elif parameter.required and parameter.name not in (*template.path, "Idempotency-Key"):
-            template = template.with_parameter(parameter.name, str(_parameter_values(parameter)[-1]))
+            value = _parameter_values(parameter)[-1]
+            template = template.with_parameter(
+                parameter.name, value if parameter.location == "query" else as_text(value)
+            )
     if operation.body is None:
         return template
     body = BODIES.get(operation_id)
@@ -176,4 +180,5 @@ def _parameter_values(parameter: Parameter) -> list[Any]:
         return ["false", "true"]
     if bounds := [node[key] for key in ("minimum", "maximum") if key in node and parameter.name == "limit"]:
         return bounds
-    return node.get("enum") or Examples(parameter.schema).values(node, full=True)
+    values = node.get("enum") or Examples(parameter.schema).values(node, full=True)
+    return [value for value in values if value is not None] or values

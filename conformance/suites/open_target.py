@@ -29,7 +29,7 @@ async def open_target(options: Options, contracts: Contracts | None = None) -> A
     """Yield a target ready for checks. However the block ends, what the run created is removed."""
     async with reach(options, contracts) as target:
         state = target.state
-        if not target.contracts.has_foreign_operations:
+        if target.contracts.has_edith_operations:
             await asyncio.gather(*(take_inventory(client.housekeeping()) for client in target.principals))
         for who, key in (("owner", "owner"), ("other", "other_owner")):
             if owner := state.owners.get(who):
@@ -76,7 +76,9 @@ async def _clean_up(target: Target) -> None:
     await _tear_down(target, [lambda: await_lost_instances(target)])
     # A mock with a seeded defect ends with the run, and may be unable to delete.
     doomed = state.embedded and target.options.defects and target.options.store == "memory"
-    is_foreign = state.contracts.has_foreign_operations and not state.ledger.alive()
+    is_foreign = not (
+        state.contracts.has_edith_operations or state.ledger.alive() or target.options.is_gateway
+    )
     if (state.has_written or state.ledger.alive()) and not doomed and not is_foreign:
         state.leftovers += await Cleanup(target).run()
     if state.leftovers and state.ledger.fault:

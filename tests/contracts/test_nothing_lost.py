@@ -79,14 +79,13 @@ def test_what_cannot_be_read_is_refused(tmp_path, document, message):
 
 
 def test_what_is_not_used_is_named(tmp_path, caplog):
-    body = {"content": {"application/json": {}, "text/csv": {}}}
+    body = {"content": {"application/json": {}, "text/csv": {"schema": {"type": "array"}}}}
     get = GET | {"callbacks": {"done": {}}, "requestBody": body}
-    get["parameters"] = [{"name": "filter", "in": "query", **THING}]
-    document = api({"/t": {"get": get}}, webhooks={"born": {}}, servers=[{"url": "http://localhost/base"}])
+    document = api({"/t": {"get": get}}, webhooks={"born": {}})
     load(source := save(tmp_path / "in", a=document, b={"openapi": "3.1.0"}))
     (source / "c.yaml").write_text("paths:\n  /u: {}\n")
     output = run(source, "--out", tmp_path / "out").output
-    for part in ("webhook born", "callback done", "text/csv", "parameter filter", "/base"):
+    for part in ("webhook born", "callback done", "text/csv"):
         assert (part in caplog.text, part in output) == (True, True), part
     assert "Passed over c.yaml" in output
 

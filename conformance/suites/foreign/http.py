@@ -23,8 +23,14 @@ _INVALID = (400, 422)
 _Requests = Callable[[Operation], Iterable[ForeignRequest]]
 
 
+def _every_operation(contracts: Contracts) -> list[str]:
+    return [id for id, operation in contracts.operations.items() if operation.is_foreign]
+
+
 def _having(requests: _Requests) -> Callable[[Contracts], list[str]]:
-    return lambda contracts: [id for id, item in contracts.operations.items() if any(requests(item))]
+    return lambda contracts: [
+        id for id, item in contracts.operations.items() if item.is_foreign and any(requests(item))
+    ]
 
 
 def _other_valid_requests(operation: Operation) -> list[ForeignRequest]:
@@ -55,7 +61,7 @@ async def _confirm(target: Target, id: str) -> None:
         raise Blocked(f"the plainest request of {id} fails") from None
 
 
-@check("http.succeeds", source=_CONTRACT, each=lambda contracts: contracts.operations)
+@check("http.succeeds", source=_CONTRACT, each=_every_operation)
 async def every_operation_succeeds(target: Target, id: str) -> None:
     """A valid request succeeds."""
     await _plain_exchange(target, id)

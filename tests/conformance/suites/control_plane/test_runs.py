@@ -1,11 +1,13 @@
 """Whole runs of the derived checks, on mocks that are healthy, varied, quirky or someone else's."""
 
 import json
+import shutil
 
 from benchmarks.mutants import mutants
 from hermes_testkit.conformance.engine.options import Options
 from hermes_testkit.conformance.suites.run import run_check
 from hermes_testkit.contracts import load
+from hermes_testkit.contracts.loader import PINNED
 from hermes_testkit.mocks.adapters.server import serve
 from hermes_testkit.mocks.core.settings import Settings
 from hermes_testkit.mocks.mock import Mock
@@ -88,8 +90,11 @@ async def test_operations_of_a_users_own_contract_get_the_generic_checks(tmp_pat
     file = tmp_path / "widgets.json"
     file.write_text(json.dumps({"openapi": "3.1.0", "info": {"title": "", "version": "1"}, "paths": paths}))
 
-    report = await run_check(Options(contracts=file))
-    assert report.coverage.operations == dict.fromkeys(load(file).operations, "succeeded")
+    widgets = tuple(load(file).operations)
+    shutil.copytree(PINNED, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("hermes-*"))
+
+    report = await run_check(Options(contracts=tmp_path, only=widgets))
+    assert {report.coverage.operations[id] for id in widgets} == {"succeeded"}
     assert report.leftovers == []
     assert not report.ids("error")
     assert report.statuses["http.body.invalid"] == "passed"
