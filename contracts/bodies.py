@@ -12,6 +12,7 @@ from .documents import parse_json
 from .media_types import EVENT_STREAM, FORM, MULTIPART, best_match, essence, is_json, options
 from .model import Content, Operation, Parameter
 from .parameters import ABSENT, Fields, as_text, read_fields, split_fields, typed, write_fields
+from .sampling import has_sample
 from .schema import Schema
 
 MAX_FIELDS = 10_000
@@ -47,7 +48,11 @@ def is_readable(content: Content, content_type: str | None = None) -> bool:
 def is_servable(operation: Operation) -> bool:
     """Return whether the usual response of an operation can be written."""
     spec = operation.response(operation.usual_status)
-    return not spec or not spec.contents or any(map(is_readable, spec.contents))
+    return (
+        not spec
+        or not spec.contents
+        or any(is_readable(item) and has_sample(item.schema) for item in spec.contents)
+    )
 
 
 def write_body(content: Content, value: Any) -> tuple[str, bytes]:

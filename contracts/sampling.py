@@ -65,6 +65,15 @@ def sample(
     raise InputError(f"{schema.where}: found no value that fits the schema; add an example to it")
 
 
+def has_sample(schema: Schema) -> bool:
+    """Return whether `sample` finds a value, as it cannot for a `oneOf` whose branches are the same."""
+    try:
+        sample(schema, optional=False)
+    except InputError:
+        return False
+    return True
+
+
 def least(schema: Schema) -> Any:
     """A valid result that says as little as it can: required fields only, each null, empty, zero or off."""
     value = _Least(schema).value(schema.json, "value", 0)

@@ -8,6 +8,7 @@ from .bodies import is_readable
 from .media_types import is_json, options
 from .model import Contracts, Operation
 from .prose import map_schemas
+from .sampling import has_sample
 
 STYLES = {
     "path": ("simple", "label", "matrix"),
@@ -36,6 +37,8 @@ def refused_in_document(document: dict[str, Any]) -> list[str]:
 
 def refused_in_operation(operation: Operation) -> Iterator[str]:
     """Yield what keeps an operation from being served rightly."""
+    if "?" in operation.path or "#" in operation.path:
+        yield f"the query or fragment in the path {operation.path}"
     for item in operation.parameters:
         where = f"the parameter {item.name} of {operation.id}"
         if item.style not in STYLES.get(item.location, ()):
@@ -66,6 +69,9 @@ def left_out(contracts: Contracts, name: str) -> Iterator[str]:
                 opaque.setdefault(content.declared, []).append(operation.id)
             for field in (field for field, encoding in content.encoding.items() if "headers" in encoding):
                 yield f"the headers of the part {field} of {operation.id}"
+        for status, spec in operation.responses.items() if operation.is_foreign else ():
+            if spec.schema and not has_sample(spec.schema):
+                yield f"the response {status} of {operation.id}, since no value was found that fits it"
     for media_type, ids in opaque.items():
         yield f"the schemas of {media_type} bodies ({', '.join(dict.fromkeys(ids))})"
     if any(operation.is_foreign for operation in operations):

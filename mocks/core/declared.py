@@ -28,7 +28,8 @@ def declared_refusal(env: Environment, operation: Operation, request: Request, p
         response = generated_message(
             env, operation, request, status, [said, {"detail": fastapi}], problem.detail
         )
-    except InputError:
+    except InputError:  # nothing fits that schema, so take a status that may have none
+        problem.status = {400: 422, 422: 400}.get(status, status)
         return problem.response()
     response.headers |= problem.headers
     return response

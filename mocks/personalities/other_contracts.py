@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from inspect import isawaitable, iscoroutinefunction
 from typing import Any
 
-from ...contracts import Operation
+from ...contracts import InputError, Operation
 from ...contracts.sampling import fitted
 from ..control_plane.auth import authenticate
 from ..control_plane.call import OperationCall
@@ -37,7 +37,10 @@ def _fit_response(
 
 
 def _generated(call: OperationCall) -> Response:
-    return generated_response(call.env, call.operation, call.params, call.body, call.request)
+    try:
+        return generated_response(call.env, call.operation, call.params, call.body, call.request)
+    except InputError as error:
+        return Problem(501, "Not implemented", str(error)).response()
 
 
 async def _serve_foreign(

@@ -45,7 +45,7 @@ async def _plain_exchange(target: Target, id: str) -> HttpResponse:
     sent = partial(ForeignClient.of(target).send, operation, valid_requests(operation)[0])
     reply = await target.state.shared.get(("plain", id), sent)
     if reply.status == 501 and not is_servable(operation):
-        raise Unsupported("its responses are in a media type that is neither served nor checked")
+        raise Unsupported("its response is among what is neither served nor checked")
     lacks_route = reply.status in _NOT_SERVED or (reply.status == 404 and "{" not in operation.path)
     if reply.status >= 400 and reply.status != operation.usual_status:
         reply.require(not lacks_route and reply.status != 500, "success: the request is valid")

@@ -77,7 +77,7 @@ def test_the_mock_serves_what_is_declared_and_refuses_in_the_declared_words(save
         assert (reply.status_code, reply.headers["content-type"]) == (200, "application/json; charset=utf-8")
         assert client.post("/lib/v2/books", data={"pages": 7, "owner": "me"}).json()["pages"] == 7
         assert client.get("/motto", headers={"cookie": "card=1"}).headers["content-type"] == "text/plain"
-        assert list(mock.violations) == []
+        assert mock.violations() == []
         assert "pages must be of type integer" in client.post("/books", data={"pages": "x"}).json()["message"]
         assert client.post("/books", json={"pages": 7}).status_code == 415
         assert client.get("/motto").status_code == 400
