@@ -101,7 +101,8 @@ def bench(session: nox.Session) -> None:
 
 @nox.session
 def generate(session: nox.Session) -> None:
-    """Renew what is computed from the code: the manifest and the list of checks."""
+    """Renew what is computed from the code: the manifest, the list of checks and the reference."""
     install(session)
     session.run("hermes-testkit", "manifest", "--write")
     session.run("python", "-m", "lab.check_list")
+    session.run("python", "-m", "lab.reference")
