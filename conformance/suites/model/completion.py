@@ -111,6 +111,10 @@ class Completion:
         return self.thoughts if is_silent else self.spoken
 
     @property
+    def is_empty(self) -> bool:
+        return not (self.calls or self.text or self.thoughts)
+
+    @property
     def is_cut_off(self) -> bool:
         """Whether the output limit left nothing to use. Hermes runs no call of a reply that hit it."""
         return self.finish_reason == "length" and bool(self.calls or not self.text)

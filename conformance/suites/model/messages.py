@@ -55,3 +55,9 @@ def add_turn(messages: list[Json], said: Completion, results: list[str]) -> None
             {"id": id, "type": "function", "function": function} | call.kept
         )
         messages.append({"role": "tool", "tool_call_id": id, "content": result})
+
+
+def nudged(messages: list[Json]) -> list[Json]:
+    """Return the messages with the prompt to go on, which Hermes adds after an empty reply to a result."""
+    nudge = "Your reply was empty. Use the tool results above and go on with the task."
+    return [*messages, {"role": "assistant", "content": "(empty)"}, {"role": "user", "content": nudge}]

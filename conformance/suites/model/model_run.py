@@ -137,6 +137,9 @@ class ModelRun:
             raise reply.failure("a chat completion", cause=f"status {reply.status}", fix=_remedy(reply, fix))
         if fault := _unreadable(reply):
             raise fault
+        if reply.said.finish_reason == "content_filter":
+            fix = "Hermes ends the turn on a filtered reply. Look at the server's content filter."
+            raise reply.failure("a whole reply", "finish_reason is content_filter", fix=fix)
         self._judge_invariants(reply)
         return reply
 

@@ -7,7 +7,7 @@ from ...engine.check import Failed, Unsupported
 from .cases import Json, ModelCase, Pattern, Spec, as_text
 from .completion import ToolCall
 from .endpoint import ChatResponse
-from .messages import add_turn, conversation
+from .messages import add_turn, conversation, nudged
 from .model_run import PARSE_CALLS, ModelRun, merged_calls, unparsed_call
 from .printed_calls import has_markup
 from .repairs import coerce
@@ -16,7 +16,6 @@ SPARE_TURNS = 8  # beyond one for each wanted call
 MAX_CALLS = 32  # in one reply
 DEFAULT_RESULT = {"ok": True}
 
-_NUDGE = "Your reply was empty. Use the tool results above and go on with the task."
 _OWN_MARKS = re.compile("reasoning|signature|call.id", re.IGNORECASE)
 _STRONGER = "Choose a model that is trained for tool calling, or a larger or less quantised one."
 
@@ -64,12 +63,8 @@ class _Play:
         for turn in range(turns):
             self.reply = await self._ask(messages, is_first=not turn)
             said = self.reply.said
-            if (
-                not (said.calls or said.text or said.thoughts or was_nudged)
-                and messages[-1]["role"] == "tool"
-            ):
-                was_nudged = True  # once, as by Hermes
-                messages += [{"role": "assistant", "content": "(empty)"}, {"role": "user", "content": _NUDGE}]
+            if said.is_empty and not was_nudged and messages[-1]["role"] == "tool":
+                messages, was_nudged = nudged(messages), True
                 continue
             if not said.calls:
                 return self._judge_text()

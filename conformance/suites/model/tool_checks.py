@@ -7,7 +7,7 @@ from ...engine.runner import evidence
 from .cases import Earlier, EarlierCall, Json, standard_tools
 from .completion import Completion
 from .endpoint import ChatResponse
-from .messages import add_turn, conversation
+from .messages import add_turn, conversation, nudged
 from .model_run import OTHER_PARSER, ModelRun, merged_calls, unparsed_call
 from .probes import HERMES, OPENAI, Unproven, probe
 from .server_checks import GREETING
@@ -148,6 +148,10 @@ async def tool_results(run: ModelRun) -> None:
         _replayed(ONE_CALL, first.said, result) if _is_whole(first.said) else _history(run, _read(result))
     )
     reply = await run.ask(messages, standard_tools(), fix=fix)
+    if reply.said.is_empty:
+        reply = await run.ask(nudged(messages), standard_tools(), fix=fix)
+        if reply.said.is_empty:
+            raise reply.failure("an answer after a tool's result", "only empty replies", fix=fix)
     before, after = await _tokens(run, conversation(ONE_CALL), first), await _tokens(run, messages, reply)
     if "maple" in reply.said.text.lower() or after - before >= _RESULT_WORDS:
         return

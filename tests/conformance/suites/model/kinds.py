@@ -30,12 +30,12 @@ class Kind:
         ids, memory = count(), {}
 
         async def handle(request):
-            if not request.path.endswith("/chat/completions"):
+            if not request.path.rstrip("/").endswith("/chat/completions"):
                 page = self.pages.get(request.path)
                 return refusal(404, "no") if page is None else web.json_response(page)
             body = await request.json()
             reply = Reply(body, _completion(body, ids))
-            reply.memory = memory
+            reply.memory, reply.path = memory, request.path
             instead = self.spoil(reply)
             return reply.response() if instead is None else instead
 
@@ -149,6 +149,41 @@ def never_finishes(reply):
     return events(*reply.chunks[:-1]) if reply.chunks else None
 
 
+def adds_slash(reply):
+    if not reply.path.endswith("/"):
+        return web.Response(status=307, headers={"Location": f"{reply.path}/"})
+
+
+def keeps_alive(reply):
+    response = reply.response()
+    response.text = "data:\n\n" * bool(reply.chunks) + response.text
+    return response
+
+
+def content_in_parts(reply):
+    for delta in (chunk["choices"][0]["delta"] for chunk in reply.chunks):
+        if "content" in delta:
+            thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+            delta["content"] = [thought, {"type": "text", "text": delta["content"]}]
+
+
+def call_in_streams_only(reply):
+    return prints(TAGGED)(reply) if reply.request.get("stream") else None
+
+
+def refuses_role(role):
+    def spoil(reply):
+        if any(message["role"] == role for message in reply.request["messages"]):
+            return refusal(400, f"no role {role}")
+
+    return spoil
+
+
+def empty_after_results(reply):
+    if earlier(reply):
+        reply.message["content"] = ""
+
+
 def ollama(trained, parameters=""):
     show = {"parameters": parameters, "model_info": {"qwen3.context_length": trained}}
     return SILENT | {"/api/tags": {"models": [{"name": "m"}]}, "/api/show": show}
@@ -196,6 +231,19 @@ KINDS = {
     "ignores stream": Kind(lambda reply: web.json_response(reply.whole), "wire.stream"),
     "mislabels streams": Kind(mislabels_streams),
     "never finishes": Kind(never_finishes, "wire.stream"),
+    "redirects to a slash": Kind(adds_slash, "wire.base-url"),
+    "empty keep-alive events": Kind(keeps_alive),
+    "content in parts": Kind(content_in_parts),
+    "always announces calls": Kind(lambda reply: reply.choice.update(finish_reason="tool_calls")),
+    "always says stop": Kind(lambda reply: reply.choice.update(finish_reason="STOP")),
+    "always says length": Kind(
+        lambda reply: reply.choice.update(finish_reason="length"), "wire.output-limit"
+    ),
+    "always filters": Kind(lambda reply: reply.choice.update(finish_reason="content_filter"), "wire.chat"),
+    "no parser for streams": Kind(call_in_streams_only, "wire.streamed-calls"),
+    "no developer role": Kind(refuses_role("developer"), "wire.chat", "my-codex"),
+    "no tool role": Kind(refuses_role("tool"), "wire.tool-results"),
+    "empty after results": Kind(empty_after_results, "wire.tool-results"),
     "fails once": Kind(fails_once),
     "low default limit": Kind(low_default_limit),
     "answers in the reasoning": Kind(answers_in_reasoning),

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from hermes_testkit.conformance.suites.model.cases import Offered
 from hermes_testkit.conformance.suites.model.dialect import Dialect
+from hermes_testkit.conformance.suites.model.endpoint import ChatResponse
 from hermes_testkit.conformance.suites.model.reasoning import split_reasoning
 from hermes_testkit.conformance.suites.model.repairs import repair_json
 from hermes_testkit.reports.exit_code import exit_code
@@ -91,3 +93,25 @@ def test_some_hosts_get_reasoning_back(url, kept):
     message = {"role": "assistant", "content": "", "reasoning_content": "a", "reasoning_details": [{}]}
     (sent,) = Dialect(url, "m").request([message], None, True)["messages"]
     assert sent.keys() - {"role", "content"} == kept
+
+
+async def test_a_model_that_falls_silent_after_a_result_is_prompted_once():
+    def silent(reply):
+        is_nudged = "was empty" in reply.prompt
+        if reply.request["messages"][-1]["role"] == "tool" or is_nudged:
+            reply.message.update(content="Port 7431." * is_nudged, tool_calls=[])
+            reply.choice["finish_reason"] = "stop"
+
+    assert (await run(front(silent), "history.uses-result")).statuses["history.uses-result"] == "passed"
+
+
+def test_patterns_are_stripped_from_schemas_after_a_grammar_error():
+    schema = {"properties": {"pattern": {"type": "string", "pattern": "a+"}}}
+    tools, dialect = (
+        {"t": Offered({"function": {"parameters": schema}}, None)},
+        Dialect("http://localhost", "m"),
+    )
+    refusal = ChatResponse("", dialect.request([], tools, True), None, 400, body=b"Error parsing grammar")
+    assert [dialect.adapt(refusal), dialect.adapt(refusal)] == [True, False]
+    (sent,) = dialect.request([], tools, True)["tools"]
+    assert sent["function"]["parameters"] == {"properties": {"pattern": {"type": "string"}}}
