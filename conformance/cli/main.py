@@ -1,5 +1,7 @@
 """The `hermes-testkit` command."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -32,6 +34,7 @@ class _Commands(click.Group):
     def main(self, *args: Any, **more: Any) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a character of a finding
             sys.stdout.reconfigure(errors="backslashreplace")
+        atexit.register(gc.freeze)  # or Python would search all our objects for cycles as it exits
         return super().main(*args, **more)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

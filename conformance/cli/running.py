@@ -1,6 +1,7 @@
 """What `check`, `verify`, `model` and `plugin` do alike: list their checks, or run them and report."""
 
 import asyncio
+import gc
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,7 @@ T = TypeVar("T")
 
 def run_async(work: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine on a new, fast event loop."""
+    gc.set_threshold(20_000)  # by default, a tenth of a run goes to collections that find little
     with asyncio.Runner(loop_factory=new_loop) as runner:
         return runner.run(work)
 
