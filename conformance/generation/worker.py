@@ -19,12 +19,14 @@ from unittest.mock import patch
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity, configuration
 from hypothesis.errors import HypothesisException
+from hypothesis.internal import charmap
 from hypothesis.internal.conjecture import providers
 from hypothesis.internal.constants_ast import Constants
 from hypothesis.stateful import RuleBasedStateMachine, run_state_machine_as_test
 from hypothesis.strategies import SearchStrategy
 
 from ..engine.check import Failed
+from .alphabets import characters_of
 
 T = TypeVar("T")
 M = TypeVar("M", bound="Machine")
@@ -124,6 +126,7 @@ def _isolated(search: _Search) -> Generator[None]:
             _isolation.enter_context(tempfile.TemporaryDirectory(prefix="hermes-testkit-"))
         )
         _isolation.enter_context(patch.object(providers, "_get_local_constants", Constants))
+        _isolation.enter_context(patch.object(charmap, "intervals_from_codec", characters_of))
     _searches.add(search)
     try:
         yield
