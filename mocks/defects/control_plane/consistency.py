@@ -1,16 +1,11 @@
 """Seeded defects that keep to the schemas: replies that disagree, and values that are lost on the way."""
 
-from contextlib import suppress
-from typing import Any
-
 from ....contracts import Operation
 from ...control_plane import pipeline
 from ...control_plane.call import OperationCall
 from ...control_plane.core import ControlPlane
 from ...control_plane.link import Frame
-from ...control_plane.operations import sessions
 from ...control_plane.problems import internal_error
-from ...control_plane.profile_runtime import ProfileRuntime
 from ...control_plane.stores import Document
 from ...core.messages import Problem, Response
 from ...core.registry import Handler, defect, resolved
@@ -76,15 +71,6 @@ def crash_late(inner: Handler, call: OperationCall) -> Document:
     return server
 
 
-@defect("related-action-accepted", of=pipeline.handle, found_by="http.parameters.invalid")
-async def know_suspend(inner: Handler, plane: ControlPlane, operation: Operation, *args: Any) -> Response:
-    """The action `suspend`, which the contract lacks, is taken for `stop`."""
-    request, ids = args
-    return await inner(
-        plane, operation, request, ids | {"action": "stop"} if ids.get("action") == "suspend" else ids
-    )
-
-
 @defect("text-made-ascii", of="createToolBundle", found_by="http.round-trip")
 def to_ascii(inner: Handler, call: OperationCall) -> Document:
     """A bundle's description is stored with a question mark for each character beyond ASCII."""
@@ -132,22 +118,6 @@ async def whole_branch(inner: Handler, call: OperationCall) -> Document:
     """`fromTurnId` is accepted, and the whole session is copied."""
     call.body.pop("fromTurnId", None)
     return await inner(call)
-
-
-@defect("native-status-copied", of=sessions.record, found_by="sessions.native-values")
-def copy_status(inner: Handler, runtime: ProfileRuntime, fields: Document, native: Frame) -> Document:
-    """A resumed session shows the runtime's word for its status."""
-    session = inner(runtime, fields, native)
-    return session | {"status": native.get("status") or session["status"]}
-
-
-@defect("references-stay-behind", of="updateInstance", found_by="images.references.moved")
-async def keep_old_image(inner: Handler, call: OperationCall) -> Document:
-    """An instance that is patched to another image still counts for its first."""
-    image_id, updated = call.instance()["_imageId"], await inner(call)
-    with suppress(Problem):
-        call.update("instance", updated["id"], {"_imageId": image_id})
-    return updated
 
 
 @defect("signing-claimed", of="getControlPlaneCapabilities", found_by="capabilities.image-security")

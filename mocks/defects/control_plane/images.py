@@ -1,9 +1,7 @@
 """Seeded defects in recipes, builds and images."""
 
-from ...control_plane import runtimes
 from ...control_plane.call import OperationCall, Scope
 from ...control_plane.documents import digest
-from ...control_plane.jobs import JobAttempt
 from ...control_plane.operations import builds, images
 from ...control_plane.stores import Document
 from ...core.registry import Handler, defect
@@ -29,12 +27,6 @@ def take_images(inner: Handler, call: OperationCall) -> None:
 def reference_by_tag(inner: Handler, scope: Scope, image: Document) -> Document:
     """An image's immutableReference is a tag."""
     return inner(scope, image) | {"immutableReference": f"{image['repository']}:latest"}
-
-
-@defect("image-has-other-recipe-digest", of=images.shown_image, found_by="builds.recipe-digest")
-def digest_again(inner: Handler, scope: Scope, image: Document) -> Document:
-    """An image's recipeDigest is not that of its recipe."""
-    return inner(scope, image) | {"recipeDigest": digest(image["recipeDigest"])}
 
 
 @defect("failed-build-has-no-error", of="getImageBuild", found_by="builds.unknown-recipe")
@@ -87,13 +79,6 @@ def no_references(inner: Handler, scope: Scope, image: Document) -> Document:
     return inner(scope, image) | {"activeInstanceReferences": 0}
 
 
-@defect("client-digest-believed", of=runtimes.shown_runtime, found_by="images.digest")
-def show_digest_as_sent(inner: Handler, scope: Scope, runtime: Document) -> Document:
-    """An instance shows the imageDigest that its request had."""
-    sent = scope.job.payload["runtime"] if isinstance(scope, JobAttempt) else {}
-    return inner(scope, runtime) | {key: sent[key] for key in ("imageDigest",) if key in sent}
-
-
 @defect("image-deleted-in-use", of="deleteManagedImage", found_by="images.delete.in-use")
 def delete_at_once(inner: Handler, call: OperationCall) -> Document:
     """An image is removed while an instance uses it."""
@@ -106,10 +91,3 @@ def delete_at_once(inner: Handler, call: OperationCall) -> Document:
 def forget_request(inner: Handler, call: OperationCall) -> Document:
     """The deletion of an image in use is accepted, and then forgotten."""
     return {"status": "queued"} if call.find("instance", imageId=call.path["imageId"]) else inner(call)
-
-
-@defect("usable-filter-ignored", of="listManagedImages", found_by="http.lists.switches")
-def list_unusable_too(inner: Handler, call: OperationCall) -> Document:
-    """The `usable` filter is ignored."""
-    call.query.pop("usable", None)
-    return inner(call)

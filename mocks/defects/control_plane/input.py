@@ -58,14 +58,6 @@ def crash_on_nul(inner: Handler, env: Environment, operation: Operation, request
     return inner(env, operation, request)
 
 
-@defect("huge-ttl-crashes", of="acquireInstanceLease", found_by="http.body.awkward")
-def overflow(inner: Handler, call: OperationCall) -> Any:
-    """A lease time that no date can hold gives 500."""
-    if call.body.get("ttlSeconds", 0) > 10**12:
-        raise internal_error()
-    return inner(call)
-
-
 @defect("non-ascii-label-crashes", of="createImageRecipe", found_by="http.generated.valid")
 def ascii_only(inner: Handler, call: OperationCall) -> Any:
     """A label outside ASCII gives 500."""
@@ -150,13 +142,6 @@ async def body_wins(inner: Handler, call: OperationCall) -> Any:
     """A `poolId` in the body replaces that in the path."""
     call.path["poolId"] = call.body.get("poolId", call.path["poolId"])
     return await inner(call)
-
-
-@defect("query-overrides-path", of=("getToolBundle", "deleteToolBundle"), found_by="http.ids.path-wins")
-def query_wins(inner: Handler, call: OperationCall) -> Any:
-    """A `bundleId` in the query replaces that in the path."""
-    call.path["bundleId"] = call.request.query.get("bundleId", call.path["bundleId"])
-    return inner(call)
 
 
 @defect("unknown-bundle-crashes", of="createToolBinding", found_by="http.ids.in-body")

@@ -1,6 +1,5 @@
 """Seeded defects in capabilities, provisioning and instances."""
 
-import asyncio
 from contextlib import suppress
 
 from ...control_plane import cascade, jobs, runtimes
@@ -94,14 +93,6 @@ def ignore_unknown_image(inner: Handler, call: OperationCall) -> Document:
     return inner(call)
 
 
-@defect("pool-id-dropped", of=("createInstance", "provisionUserInstance"), found_by="provisioning.pool")
-def drop_pool_id(inner: Handler, call: OperationCall) -> Document:
-    """An instance that is asked for in a pool is made outside it."""
-    call.body.pop("poolId", None)
-    call.body["runtime"].pop("poolId", None)
-    return inner(call)
-
-
 @defect("identity-wrong-provider", of=runtimes.started_fields, found_by="instances.identity")
 def wrong_provider(inner: Handler, *args: object) -> Document:
     """Every runtime's identity says that it is a process."""
@@ -144,27 +135,12 @@ def any_revision(inner: Handler, *_: object) -> None:
     """A patch is applied whatever its If-Match says."""
 
 
-@defect("revision-check-races", of="updateInstance", found_by="instances.revision.race")
-async def check_then_write(inner: Handler, call: OperationCall) -> Document:
-    """If-Match is compared some time before the write, so racing patches all succeed."""
-    instances.check_revision(call, call.instance())
-    await asyncio.sleep(0.05)
-    call.request.headers["if-match"] = call.instance()["revision"]
-    return await inner(call)
-
-
 @defect("labels-replaced", of="updateInstance", found_by="instances.merge.fields")
 async def replace_labels(inner: Handler, call: OperationCall) -> Document:
     """A patch of labels removes those that it does not name."""
     if "labels" in call.body:
         call.body["labels"] = dict.fromkeys(call.instance()["labels"]) | call.body["labels"]
     return await inner(call)
-
-
-@defect("runtime-merged-shallowly", of=instances.patched_runtime, found_by="instances.merge.runtime")
-def merge_one_level(inner: Handler, call: OperationCall, instance: Document, patch: Document) -> Document:
-    """An object inside a runtime patch replaces the old one whole."""
-    return inner(call, instance, patch) | patch
 
 
 @defect("kind-change-ignored", of=instances.patched_runtime, found_by="instances.kind.immutable")

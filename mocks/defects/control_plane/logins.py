@@ -24,14 +24,6 @@ def never_revoked(inner: Handler, runtime: ProfileRuntime, row: Document) -> Doc
     return inner(runtime, row | {"status": row["status"] | {"revoked": False}})
 
 
-@defect("account-status-untranslated", of=provider_auth.shown_account, found_by="providers.native-forms")
-def copy_last_status(
-    inner: Handler, runtime: ProfileRuntime, provider: str, index: int, entry: Document
-) -> Document:
-    """`lastStatus` is Hermes's word, where the contract has an integer."""
-    return inner(runtime, provider, index, entry) | {"lastStatus": entry.get("last_status")}
-
-
 @defect("token-preview-shown", of=provider_auth.shown_account, found_by="providers.secrets")
 def show_preview(
     inner: Handler, runtime: ProfileRuntime, provider: str, index: int, entry: Document

@@ -5,7 +5,7 @@ import asyncio
 from ...control_plane import runtimes
 from ...control_plane.call import OperationCall, Scope
 from ...control_plane.membership import members
-from ...control_plane.operations import leases, pools, provisioning
+from ...control_plane.operations import leases, pools
 from ...control_plane.stores import Document
 from ...core.messages import Problem
 from ...core.registry import Handler, defect
@@ -50,18 +50,6 @@ def no_surplus(inner: Handler, *_: object) -> list[Document]:
 @defect("pool-maximum-ignored", of=pools.check_sizes, found_by="pools.maximum")
 def any_size(inner: Handler, *_: object) -> None:
     """A pool grows past its maximumSize."""
-
-
-@defect("pool-growth-races", of="updatePool", found_by="pools.resize.race")
-async def count_then_grow(inner: Handler, call: OperationCall) -> Document:
-    """Each of several racing patches adds the members that it found missing."""
-    pool = call.get("pool", call.path["poolId"])
-    missing = call.body.get("desiredSize", 0) - pool.get("desiredSize", 0)
-    await asyncio.sleep(RACE_SECONDS)
-    if missing > 0 and call.get("pool", pool["id"]).get("desiredSize") != pool.get("desiredSize"):
-        provisioning.queue(call, {"name": pool["name"], "poolId": pool["id"]} | pool["_template"])
-        return pools.shown_pool(call, pool)
-    return await inner(call)
 
 
 @defect("shrinking-takes-leased", of=pools.surplus, found_by="pools.shrink.leased")

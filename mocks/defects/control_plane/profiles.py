@@ -1,6 +1,6 @@
 """Seeded defects of profiles and sessions."""
 
-from ...control_plane.call import OperationCall, Scope
+from ...control_plane.call import OperationCall
 from ...control_plane.documents import without
 from ...control_plane.link import Frame
 from ...control_plane.operations import profiles, sessions
@@ -37,12 +37,6 @@ def allow_another_default(inner: Handler, *_: object) -> None:
 async def drop_empty(send: Send, params: Frame) -> Frame:
     """An empty text in a patch does not reach the runtime."""
     return await send({key: value or None for key, value in params.items()})
-
-
-@defect("profile-patch-shallow", of=profiles.patched, found_by="profiles.update.merges")
-def replace_whole(inner: Handler, scope: Scope, profile: Document, patch: Document) -> Document:
-    """A patched `config` replaces the stored one."""
-    return patch
 
 
 @on_native("profiles.configure", "profile-patch-error-swallowed", "profiles.update.refused")

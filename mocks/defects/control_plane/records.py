@@ -110,12 +110,6 @@ def no_pool_filter(inner: Handler, call: OperationCall, *names: str) -> dict[str
     return inner(call, *(name for name in names if name != "poolId"))
 
 
-@defect("owner-filter-ignored", of=OperationCall.asks_for_own, found_by="http.lists.filters")
-def no_owner_filter(inner: Handler, call: OperationCall) -> bool:
-    """The `ownerId` filter is ignored."""
-    return True
-
-
 @defect("pages-overlap", of=OperationCall.page_bounds, found_by="http.lists.paging")
 def inclusive_cursor(inner: Handler, call: OperationCall) -> tuple[int | None, int | None]:
     """A page begins with the last item of the one before."""

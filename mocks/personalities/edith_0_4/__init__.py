@@ -6,5 +6,6 @@ from .. import hermes_0_21_4
 
 PERSONALITY = Personality("edith-0.4", extends=hermes_0_21_4.PERSONALITY)
 departure = PERSONALITY.departure
+RACE_SECONDS = 0.05  # between a read and its write, which EDITH does not lock
 
 import_all(__name__)

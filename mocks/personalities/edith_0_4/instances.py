@@ -1,17 +1,29 @@
-"""How EDITH 0.4.0 departs from the contracts on instances, provisioning, pools, leases and images."""
+"""How EDITH 0.4.0 departs from the contracts on instances and provisioning."""
 
+from ....contracts import Operation, Parameter
 from ...control_plane import runtimes
-from ...control_plane.call import OperationCall, Scope, StatusReply
+from ...control_plane.call import OperationCall, Scope
+from ...control_plane.documents import without
 from ...control_plane.jobs import JobAttempt
-from ...control_plane.membership import members
-from ...control_plane.operations import builds, instances, leases, provisioning
+from ...control_plane.operations import provisioning
 from ...control_plane.problems import internal_error
 from ...control_plane.stores import Document
-from ...core.messages import Problem
+from ...core import validation
+from ...core.environment import Environment
 from ...core.registry import Handler
 from . import departure
 
 NEVER = "9999-12-31T23:59:59Z"
+FURTHER_ACTIONS = {"drain": "stop", "suspend": "stop", "resume": "start"}
+CAPABILITIES = ("getInstanceCapabilities", "getInstanceRuntimeCapabilities")
+SHOW_JOBS = (
+    "provisionUserInstance",
+    "getProvisioningJob",
+    "startImageBuild",
+    "getImageBuild",
+    "listImageBuilds",
+    "cancelImageBuild",
+)
 
 
 @departure("instance-id-pending", of=provisioning.record_at_once, found_by="instances.create.names-instance")
@@ -28,11 +40,6 @@ async def ignore_bootstrap(inner: Handler, *_: object) -> None:
     """A bootstrap's `mcpServers`, `toolBundles` and `config` are ignored."""
 
 
-@departure("desired-state-ignored", of=instances.wanted_state, found_by="instances.desired-state")
-def store_desired_state(inner: Handler, call: OperationCall, patch: Document) -> None:
-    """A patched `desiredState` is stored and never acted on."""
-
-
 @departure(
     "failed-instance-unusable",
     of=("deleteInstance", "changeInstanceState", "getInstanceConnection"),
@@ -41,15 +48,6 @@ def store_desired_state(inner: Handler, call: OperationCall, patch: Document) ->
 async def crash_without_identity(inner: Handler, call: OperationCall) -> object:
     """If a runtime never started, delete, actions and connection give 500 until a patch repairs it."""
     if not runtimes.has_started(call.instance()):
-        raise internal_error()
-    return await inner(call)
-
-
-@departure("failed-member-holds-pool", of="deletePool", found_by="pools.failed")
-async def crash_on_failed_member(inner: Handler, call: OperationCall) -> object:
-    """Deleting a pool gives 500 while it has a member whose runtime never started."""
-    present = members(call, call.get("pool", call.path["poolId"]))
-    if any(member["status"] == "failed" and not runtimes.has_started(member) for member in present):
         raise internal_error()
     return await inner(call)
 
@@ -98,50 +96,48 @@ def forget_first_attempt(inner: Handler, run: JobAttempt) -> str | None:
     return inner(run) if run.document()["phase"] == "queued" else None
 
 
-@departure("pool-delete-204", of="deletePool", found_by="http.status")
-async def answer_204(inner: Handler, call: OperationCall) -> StatusReply:
-    """deletePool answers 204, where the contract declares 202."""
-    await inner(call)
-    return StatusReply(204)
+@departure("related-action-accepted", of="changeInstanceState", found_by="http.parameters.invalid")
+async def know_more_actions(inner: Handler, call: OperationCall) -> Document:
+    """The actions `drain` and `suspend`, which the contract lacks, stop an instance; `resume` starts it."""
+    action = call.path["action"]
+    call.path["action"] = FURTHER_ACTIONS.get(action, action)
+    return await inner(call) | {"action": action}
 
 
-@departure("unfit-pool-exhausted", of=leases.refusal, suite="none")
-def always_exhausted(inner: Handler, call: OperationCall, pool: Document) -> Problem:
-    """A lease that no member could ever fit gives a retryable 503, as if the members were only busy."""
-    return leases.exhausted()
+@departure("related-action-accepted", of=validation.check_parameter, also=True)
+def accept_more_actions(
+    inner: Handler, env: Environment, operation: Operation, parameter: Parameter, values: Document
+) -> None:
+    if parameter.name != "action" or values["action"] not in FURTHER_ACTIONS:
+        inner(env, operation, parameter, values)
 
 
-@departure("lease-profile-null", of=leases.shown_lease, found_by="http.schema")
-def null_profile(inner: Handler, *args: object) -> Document:
-    """A lease without a profile has a null `profileId`, where the contract declares a string."""
-    return {"profileId": None} | inner(*args)
+@departure("client-digest-believed", of=runtimes.shown_runtime, found_by="images.digest")
+def show_digest_as_sent(inner: Handler, scope: Scope, runtime: Document) -> Document:
+    """An instance shows the imageDigest that its request had, or none."""
+    shown = inner(scope, runtime)
+    if not isinstance(scope, JobAttempt):
+        return shown
+    sent = scope.job.payload["runtime"]
+    return without(shown, "imageDigest") | {key: sent[key] for key in ("imageDigest",) if key in sent}
 
 
-@departure("verification-policy-ignored", of=builds.verification, found_by="images.verification")
-def always_passed(inner: Handler, scope: Scope, request: Document) -> Document:
-    """Every image's verification says `passed`, though nothing was scanned."""
-    return inner(scope, {}) | {"scanner": "trivy"}
-
-
-@departure("verification-policy-ignored", of=builds.attestations, also=True)
-def no_attestations(inner: Handler, scope: Scope, reference: str) -> Document:
-    return {}
-
-
-@departure("verification-policy-ignored", of="getControlPlaneCapabilities", also=True)
-def no_scanner(inner: Handler, call: OperationCall) -> Document:
+@departure("upstream-contract-no-uri", of=CAPABILITIES, found_by="http.schema")
+def file_name_only(inner: Handler, call: OperationCall) -> Document:
+    """`upstreamContract` is a file name, where the contract declares a URI."""
     capabilities = inner(call)
-    return capabilities | {"imageSecurity": capabilities["imageSecurity"] | {"vulnerabilityScan": False}}
+    return capabilities | {"upstreamContract": capabilities["upstreamContract"].rpartition("/")[2]}
 
 
-@departure("matching-image-not-reused", of=provisioning.matching_image, found_by="provisioning.image.reuse")
-def always_build(inner: Handler, scope: Scope, build: Document) -> None:
-    """`reuseMatchingImage` is ignored: every provisioning job builds again."""
+@departure("job-times-lack-offset", of=SHOW_JOBS, found_by="http.schema")
+def naive_times(inner: Handler, call: OperationCall) -> Document:
+    """Except on PostgreSQL, the times of builds and provisioning jobs have no UTC offset."""
 
+    def naive(job: Document) -> Document:
+        times = (key for key in ("createdAt", "completedAt") if job.get(key))
+        return job | {key: job[key].removesuffix("Z").removesuffix("+00:00") for key in times}
 
-@departure("image-in-use-refused", of="deleteManagedImage", found_by="images.delete.in-use")
-def refuse_while_used(inner: Handler, call: OperationCall) -> object:
-    """Deleting an image that an instance uses gives 409, instead of being scheduled."""
-    if call.find("instance", imageId=call.get("image", call.path["imageId"])["id"]):
-        raise Problem(409, "Image in use", "Instances refer to this image")
-    return inner(call)
+    shown = inner(call)
+    if call.store.backend == "postgresql":
+        return shown
+    return shown | {"items": [naive(job) for job in shown["items"]]} if "items" in shown else naive(shown)

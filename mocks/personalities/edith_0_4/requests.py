@@ -1,12 +1,11 @@
-"""How EDITH 0.4.0 departs from the contracts on every operation: errors, validation, keys, paging."""
+"""How EDITH 0.4.0 departs from the contracts on every operation: errors, parameters, keys, lists."""
 
 from typing import Any
 
-from ....contracts import Operation, Parameter, parse_json
-from ...control_plane import auth, idempotency, runtimes
+from ....contracts import Operation, Parameter
+from ...control_plane import auth, idempotency, pipeline
 from ...control_plane.call import OperationCall
 from ...control_plane.core import ControlPlane
-from ...control_plane.problems import internal_error
 from ...core import routing, validation
 from ...core.environment import Environment
 from ...core.messages import JSON, Problem, Request, Response
@@ -33,38 +32,6 @@ def plain_404_and_405(inner: Handler, env: Environment, request: Request, allowe
         return Response(405, {"detail": "Method Not Allowed"}, headers={"allow": methods[0]})
     response = inner(env, request, allowed)
     return Response(404, {"detail": "Not Found"}) if response.status == 404 else response
-
-
-@departure(
-    "bodies-unchecked", of=(validation.check_body, runtimes.check_runtime), found_by="http.body.invalid"
-)
-def accept_any_body(inner: Handler, *_: object) -> None:
-    """Bodies are not validated: a missing field gives 500, and anything else is stored and echoed."""
-
-
-@departure("bodies-unchecked", of=OperationCall.fields, also=True)
-def keep_every_field(inner: Handler, call: OperationCall) -> dict[str, Any]:
-    return {key: value for key, value in call.body.items() if key != "id" and key[:1] != "_"}
-
-
-@departure("bodies-unchecked", of=routing.crashed, also=True)
-def expected_crash(inner: Handler, env: Environment, request: Request, error: Exception) -> Response:
-    if isinstance(error, LookupError | TypeError | AttributeError | ValueError):
-        return internal_error().response()
-    return inner(env, request, error)
-
-
-@departure("broken-json-accepted", of=validation.read_body, found_by="http.body.malformed")
-def broken_json_is_empty(inner: Handler, env: Environment, operation: Operation, request: Request) -> Any:
-    """A body that is not JSON counts as an empty object, and one that is not UTF-8 gives 500."""
-    if operation.body is None:
-        return None
-    try:
-        return parse_json(request.body.decode().encode())
-    except UnicodeDecodeError:
-        raise internal_error() from None
-    except ValueError:
-        return {}
 
 
 @departure("parameters-unchecked", of=validation.check_parameter, found_by="http.parameters.invalid")
@@ -106,3 +73,19 @@ def replay_as_plain_json(inner: Handler, *args: object) -> Response:
 def one_page(inner: Handler, call: OperationCall) -> tuple[None, None]:
     """`limit` and `cursor` are ignored: every list is returned whole."""
     return None, None
+
+
+@departure("owner-filter-ignored", of=OperationCall.asks_for_own, found_by="http.lists.filters")
+def no_owner_filter(inner: Handler, call: OperationCall) -> bool:
+    """The `ownerId` filter is ignored."""
+    return True
+
+
+@departure("query-overrides-path", of=pipeline.handle, found_by="http.ids.path-wins")
+async def query_wins(
+    inner: Handler, plane: ControlPlane, operation: Operation, request: Request, ids: dict[str, str]
+) -> Response:
+    """A query parameter replaces the id of the same name in the path, except in the provider operations."""
+    if operation.document != "providers":
+        ids = {name: request.query.get(name, id) for name, id in ids.items()}
+    return await inner(plane, operation, request, ids)

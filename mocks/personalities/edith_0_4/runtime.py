@@ -5,12 +5,15 @@ from collections.abc import AsyncGenerator
 from typing import Any
 
 from ....contracts import Operation
-from ...control_plane import profile_runtime
+from ...control_plane import profile_runtime, provider_auth
 from ...control_plane.call import OperationCall, Scope
 from ...control_plane.conversation import Conversation
-from ...control_plane.link import Frame, Link, NativeError, remote, request_frame
+from ...control_plane.documents import without
+from ...control_plane.link import Channel, Frame, Link, NativeError, remote, request_frame
+from ...control_plane.link.local import LocalLink
 from ...control_plane.operations import events, mcp_servers, native, profiles, sessions, turns
 from ...control_plane.problems import internal_error, unavailable
+from ...control_plane.profile_runtime import ProfileRuntime
 from ...control_plane.stores import Document
 from ...core import validation
 from ...core.environment import Environment
@@ -35,6 +38,14 @@ def crash_on_dead_socket(inner: Handler, link: Link, error: OutboundError) -> Pr
     return inner(link, error) if isinstance(error, NotAllowed) else internal_error()
 
 
+@departure("dead-runtime-500", of=Link.request, also=True)
+async def crash_on_dropped_call(inner: Handler, link: Link, method: str, params: Any) -> Frame:
+    try:
+        return await inner(link, method, params)
+    except Problem as problem:
+        raise internal_error() if isinstance(link, LocalLink) and problem.status == 502 else problem from None
+
+
 @departure("stopped-instance-reached", of=profile_runtime.require_ready, found_by="runtime.stopped")
 def skip_readiness(inner: Handler, scope: Scope, instance: Document) -> None:
     """updateProfile and createToolBinding call the runtime of an instance that is stopped."""
@@ -57,15 +68,13 @@ async def leave_profile(inner: Handler, *_: object) -> None:
 
 # No check reports it: the vendor documents that a failed native delete keeps the record.
 @departure("used-profile-undeletable", of=profiles.is_deleted, suite="none")
-async def trust_exit_code(inner: Handler, runtime: profile_runtime.ProfileRuntime, result: Frame) -> bool:
+async def trust_exit_code(inner: Handler, runtime: ProfileRuntime, result: Frame) -> bool:
     """Deleting a profile that has had a session gives 502, now and at every retry, though it is gone."""
     return not result.get("blocked") and not result.get("code")
 
 
 @departure("session-id-collision", of=sessions.record, found_by="sessions.same-native-id")
-def overwrite_namesake(
-    inner: Handler, runtime: profile_runtime.ProfileRuntime, fields: Document, native: Frame
-) -> Document:
+def overwrite_namesake(inner: Handler, runtime: ProfileRuntime, fields: Document, native: Frame) -> Document:
     """A session replaces any other of its owner's whose runtime chose the same id."""
     runtime.scope.delete("session", native["session_id"])
     return inner(runtime, fields, native)
@@ -173,3 +182,53 @@ async def hide_refusal(inner: Handler, call: OperationCall) -> Any:
 def leave_to_the_host(inner: Handler, env: Environment, operation: Operation, body: object) -> None:
     if operation.document != "inference":
         inner(env, operation, body)
+
+
+@departure("rpc-array-params-500", of="invokeHermesRpc", found_by="rpc.params.intact")
+async def crash_on_array(inner: Handler, call: OperationCall) -> Any:
+    """A native call with its params in an array gives 500."""
+    if isinstance(params := call.body.get("params"), list) and params:
+        raise internal_error()
+    return await inner(call)
+
+
+@departure("native-status-copied", of=sessions.record, found_by="sessions.native-values")
+def copy_status(inner: Handler, runtime: ProfileRuntime, fields: Document, native: Frame) -> Document:
+    """A resumed session shows the runtime's word for its status."""
+    session = inner(runtime, fields, native)
+    return session | {"status": native.get("status", session["status"])}
+
+
+@departure("turn-errors-incomplete", of="getTurn", found_by="http.schema")
+async def shorten_error(inner: Handler, call: OperationCall) -> Document:
+    """A turn that Hermes failed has no `error`, and that of a lost turn lacks `type` and `status`."""
+    turn = await inner(call)
+    if "nativeCompletion" in turn or not turn.get("error"):
+        return without(turn, "error")
+    return turn | {"error": {key: turn["error"][key] for key in ("title", "detail")}}
+
+
+@departure("unread-turn-outlives-close", of="actOnSession", found_by="turns.read-late")
+async def leave_turns_running(inner: Handler, call: OperationCall) -> Document:
+    """A turn that is unread when its session closes stays running, and takes the next answer as its own."""
+    unread = Conversation.of(call).turns("running") if call.body.get("type") == "close" else []
+    session = await inner(call)
+    for turn in unread:
+        call.replace("turn", turn | {"_version": call.get("turn", turn["id"])["_version"]})
+    return session
+
+
+@departure("account-status-untranslated", of=provider_auth.shown_account, found_by="providers.native-forms")
+def copy_last_status(
+    inner: Handler, runtime: ProfileRuntime, provider: str, index: int, entry: Document
+) -> Document:
+    """`lastStatus` is Hermes's word, where the contract has an integer."""
+    return inner(runtime, provider, index, entry) | {"lastStatus": entry.get("last_status")}
+
+
+@departure("relay-ready-bare", of=Link.open, found_by="native.event.schema")
+async def greet_without_payload(inner: Handler, link: Link) -> Channel:
+    """The relay sends a `gateway.ready` of its own, without the payload that the catalog requires."""
+    channel = await inner(link)
+    channel.ready = channel.ready | {"params": {"type": "gateway.ready"}}
+    return channel

@@ -1,5 +1,7 @@
 """The quirks that a client meets on the real server, as `--like edith-0.4` shows them."""
 
+from hermes_testkit.mocks.control_plane.problems import unavailable
+from hermes_testkit.mocks.control_plane.stores import Principal
 from tests.mocks.control_plane.helpers import EXTERNAL, OWNER, PROCESS, RECIPE, client
 
 
@@ -60,3 +62,35 @@ async def test_pools_and_images(edith):
     image = (await edith.build(verificationPolicy="disabled"))["imageId"]
     await edith.instance(PROCESS, image={"managedImageId": image})
     assert await edith.refusal("deleteManagedImage", imageId=image) == (409, "Image in use")
+
+
+async def test_an_unknown_pool_is_accepted_and_an_unknown_profile_field_refused(edith):
+    job = await edith.provision(PROCESS | {"poolId": "unknown"})
+    assert job["phase"] == "ready"
+    created = await edith.send("createProfile", {"name": "a", "junk": 1}, instanceId=job["instanceId"])
+    assert (created.status, created.data["title"]) == (422, "Native Hermes rejected the request")
+
+
+async def test_related_actions_are_carried_out(edith):
+    instance = await edith.instance()
+    for action, status in (("drain", "stopped"), ("resume", "ready"), ("suspend", "stopped")):
+        assert (await edith("changeInstanceState", instanceId=instance, action=action))["action"] == action
+        assert (await edith("getInstance", instanceId=instance))["status"] == status
+
+
+async def test_a_pool_without_a_template_gives_500_and_exists(edith):
+    assert (await edith.send("createPool", {"name": "left", "desiredSize": 1})).status == 500
+    assert [pool["name"] for pool in await edith.items("listPools")] == ["left"]
+
+
+async def test_a_call_whose_gateway_drops_gives_500(edith):
+    job = await edith.provision()
+    ids = {key: job[key] for key in ("instanceId", "profileId")}
+    instance = edith.mock.plane.store.get(Principal(*OWNER.values()), "instance", job["instanceId"])
+    link = edith.mock.plane.links.get(instance)
+
+    async def drop(method, params):
+        raise unavailable("the connection closed")
+
+    link._request = drop
+    assert (await edith.send("invokeHermesRpc", {"jsonrpc": "2.0", "method": "ping"}, **ids)).status == 500
