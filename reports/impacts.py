@@ -82,6 +82,8 @@ FAILURES: dict[Impact, dict[str, str]] = {
         "Native calls or their replies are changed on the way.": "rpc.*.intact rpc.id.kept relay.lossless",
         "A request that is sent again is not treated as its key requires.": "http.idempotency.*",
         "The model's context is too small for Hermes.": "wire.context",
+        "The reported identity is not that of the running runtime.": "runtime.*.identity",
+        "A delete leaves a part of the runtime behind.": "runtime.delete.removes-* docker.delete.*",
         "Methods of the catalog are missing.": "native.method.exists",
         "Methods refuse calls that have all that they need.": "native.method.succeeds",
     },

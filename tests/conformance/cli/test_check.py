@@ -188,4 +188,5 @@ def test_a_shared_fixture_is_made_once_and_its_failure_reported_once(cli):
         await target.once(fixture)
 
     assert cli("check", suite=Suite("check", [needs])).exit_code == 1
-    assert (attempts, report().statuses) == ([1], {"demo.needs": "blocked", "run.set-up": "failed"})
+    not_passed = {id: status for id, status in report().statuses.items() if status != "passed"}
+    assert (attempts, not_passed) == ([1], {"demo.needs": "blocked", "run.set-up": "failed"})

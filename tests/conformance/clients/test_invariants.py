@@ -132,7 +132,7 @@ async def test_no_supplied_or_returned_secret_is_in_the_report(front):
     echo = " ".join(secrets + [quote(secret, safe="") for secret in secrets])
     answering(front, "/pools", lambda _: Problem(500, "x" * 110 + echo, echo, token=secrets[2]).response())
     report = await run_check(front.options(headers={"X-Key": secrets[1]}), suite_of(calls=only_calls))
-    assert report.failed == {"http.server-error"}
+    assert report.failed == {"http.server-error", "http.secrets.fields"}
     assert b"s3cr" not in msgspec.json.encode(report)
     assert all(request.headers["x-key"] == secrets[1] for request in front.requests)
 

@@ -83,7 +83,7 @@ def test_a_default_run_changes_nothing_sends_nothing_forbidden_and_shows_no_conv
     for name, params in calls:
         assert (name, isinstance(params, dict) and params.get("key")) != ("config.get", "full")
         method = pinned().methods.get(name)
-        if name == "session.delete":  # of its own sessions; the owner's is shown above to be intact
+        if name in ("session.delete", "session.set_hidden"):  # only of the run's own sessions
             assert stored not in str(params)
         elif method and (method.effect not in ("read", "session") or method.calls_model):
             # Only as a probe, which Hermes refuses for its unknown key before any handler runs.
