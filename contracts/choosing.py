@@ -46,7 +46,7 @@ def load(path: Path | str | None = None, *, complete: bool = True) -> Contracts:
             raise InputError(f"{', '.join(files)}: no {what} is declared")
     if not complete or (own.operations and own.methods):
         return own
-    if own.operations and "invokeHermesRpc" not in own.operations:
+    if own.operations and not (own.has_edith_operations and "invokeHermesRpc" in own.operations):
         return own
     if own.has_foreign_catalog:
         return own

@@ -87,8 +87,8 @@ class Operation:
 
     @property
     def usual_status(self) -> int:
-        """The status of a request that works: its first success, or else the lowest that it declares."""
-        others = sorted(int(key.replace("X", "0")) for key in self.responses if key[0] in "345")
+        """The status of a request that works: its first success, or its redirect, or else 200."""
+        others = sorted(int(key.replace("X", "0")) for key in self.responses if key[0] == "3")
         return (self.success_statuses or others or [200])[0]
 
     def response(self, status: int) -> ResponseSpec | None:

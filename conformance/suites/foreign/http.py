@@ -47,7 +47,7 @@ async def _plain_exchange(target: Target, id: str) -> HttpResponse:
     if reply.status == 501 and not is_servable(operation):
         raise Unsupported("its response is among what is neither served nor checked")
     lacks_route = reply.status in _NOT_SERVED or (reply.status == 404 and "{" not in operation.path)
-    if reply.status >= 400 and reply.status != operation.usual_status:
+    if reply.status >= 400:
         reply.require(not lacks_route and reply.status != 500, "success: the request is valid")
         raise Blocked(f"{id} answered {reply.summary} to values that were made up from its schemas")
     return reply
@@ -75,7 +75,7 @@ async def every_option_is_accepted(target: Target, id: str) -> None:
     for request in _other_valid_requests(operation):
         with keep_going():
             reply = await ForeignClient.of(target).send(operation, request)
-            refused = reply.status in (*_INVALID, *_NOT_SERVED) and reply.status != operation.usual_status
+            refused = reply.status in (*_INVALID, *_NOT_SERVED)
             observed = f"{reply.summary} for {request.label}"
             reply.require(not refused, "success", observed, cause="a valid request is refused")
 

@@ -7,7 +7,7 @@ import pytest
 
 from hermes_testkit.conformance.engine.options import Options
 from hermes_testkit.conformance.suites.run import run_check
-from hermes_testkit.contracts import load
+from hermes_testkit.contracts import load, pinned
 from hermes_testkit.contracts.loader import PINNED
 from hermes_testkit.mocks import HermesMock
 from hermes_testkit.mocks.adapters.server import serve
@@ -121,6 +121,13 @@ async def test_new_operations_among_ediths_are_checked_too(saved, tmp_path):
     assert {report.coverage.operations[id] for id in ids} == {"succeeded"}
     assert not report.ids("error")
     assert not report.failed & {"http.succeeds", "http.options", "http.parameters.invalid"}
+
+
+def test_ediths_routes_without_their_bodies_are_foreign_and_get_no_catalog(saved):
+    routes = [pinned().operations[id] for id in ("createInstance", "invokeHermesRpc")]
+    paths = {item.path: {"post": {"operationId": item.id, "responses": {"200": {}}}} for item in routes}
+    contracts = load(saved({"openapi": "3.1.0", "paths": paths}))
+    assert (contracts.has_edith_operations, contracts.methods) == (False, {})
 
 
 def test_a_shared_name_brings_neither_a_handler_nor_a_label(saved):
