@@ -115,7 +115,7 @@ def split_fields(text: str, separator: str = "&") -> Fields:
     fields: Fields = {}
     for field in filter(None, text.split(separator)):
         name, _, value = field.strip().partition("=")
-        fields.setdefault(unquote_plus(name), []).append(value)
+        fields.setdefault(_decoded(name), []).append(value)
     return fields
 
 
@@ -128,17 +128,19 @@ def read_parameters(
     """
     values: dict[str, Any] = dict(ids)
     fields = split_fields(query) if query else None
-    for parameter in operation.parameters:
+    for parameter, is_text, is_scalar in _to_read(operation):
         name, location, value = parameter.name, parameter.location, ABSENT
-        if location == "path":
-            if name in ids and not _is_plain_text(parameter):
-                value = read_text(parameter, _encoded_variable(operation, path, name) or escape(ids[name]))
-        elif location == "query":
-            if fields:
-                value = read_fields(parameter, fields, _names(operation, location))
-        elif location == "header":
+        if location == "header":
             if (text := headers.get(name.lower())) is not None:
-                value = read_text(parameter, text)
+                value = text if is_text else read_text(parameter, text)
+        elif location == "query":
+            if fields and is_scalar and len(texts := fields.get(name, ())) < 2:
+                value = typed(parameter.schema, _decoded(texts[0])) if texts else ABSENT
+            elif fields:
+                value = read_fields(parameter, fields, _names(operation, location))
+        elif location == "path":
+            if name in ids:
+                value = read_text(parameter, _encoded_variable(operation, path, name) or escape(ids[name]))
         elif cookies := headers.get("cookie"):
             value = read_fields(parameter, split_fields(cookies, ";"), _names(operation, location), unquote)
         if value is not ABSENT:
@@ -193,7 +195,7 @@ def typed(schema: Schema, text: str) -> Any:
     is_nested = text[:1] in ("{", "[") and not types.isdisjoint(("array", "object"))
     if is_nested or (not types.isdisjoint(("integer", "number", "boolean")) and _LITERAL.fullmatch(text)):
         with suppress(ValueError):
-            value = parse_json(text)
+            value = parse_json(text) if is_nested else orjson.loads(text)
             return value if "string" not in types or schema.is_valid(value) else text
     return text
 
@@ -271,8 +273,19 @@ def _unbracketed(name: str, fields: Fields, decode: Coder) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=4096)
-def _is_plain_text(parameter: Parameter) -> bool:
-    return parameter.style == "simple" and not parameter.media_type and parameter.schema.types <= {"string"}
+def _to_read(operation: Operation) -> list[tuple[Parameter, bool, bool]]:
+    """Return each parameter but a path's plain texts, with whether it is plain text and a plain scalar."""
+    found = []
+    for item in operation.parameters:
+        is_plain = item.style in ("simple", "form") and not (item.media_type or item.allows_empty)
+        is_text = is_plain and item.schema.types <= {"string"}
+        if not (is_text and item.location == "path"):
+            found.append((item, is_text, is_plain and item.schema.types.isdisjoint(("array", "object"))))
+    return found
+
+
+def _decoded(text: str) -> str:
+    return unquote_plus(text) if "%" in text or "+" in text else text
 
 
 @lru_cache(maxsize=4096)

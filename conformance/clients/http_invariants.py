@@ -92,9 +92,8 @@ class HttpInvariants:
         if not upstream_fails:
             self._judge(SERVER_ERROR, reply, not self._is_fault(status, call), "no server error", f"{status}")
         spec = operation.response(status)
-        if spec or (
-            status < 400 and operation.responses
-        ):  # a contract with no `default` says nothing of errors
+        # A contract with no `default` says nothing of errors, and one with only errors nothing of success.
+        if spec or (status < 400 and operation.response(operation.usual_status)):
             declared = f"status {' or '.join(map(str, operation.success_statuses))}, or an error"
             self._judge(STATUS, reply, spec is not None, declared, f"{status} from {operation.id}")
         if kind := reply.ok and not operation.is_foreign and _ALWAYS_NEW.get(operation.id):

@@ -97,6 +97,6 @@ async def test_operations_of_a_users_own_contract_get_the_generic_checks(tmp_pat
     assert {report.coverage.operations[id] for id in widgets} == {"succeeded"}
     assert report.leftovers == []
     assert not report.ids("error")
-    assert report.statuses["http.body.invalid"] == "passed"
+    assert "http.body.invalid" in report.ids("passed") - report.failed
     # The mock generates its answers to operations that it does not know, so it keeps no widget.
     assert {"http.read-back", "http.ids.unknown", "http.deleted-is-gone"} <= report.failed

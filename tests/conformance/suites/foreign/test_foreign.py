@@ -39,7 +39,7 @@ def library(book=BOOK, count=INT, reply=BOOK):
         },
         "/motto": {
             "get": {"parameters": [card], "responses": {"default": holding(TEXT, "text/*")}},
-            "put": {"requestBody": holding(TEXT | {"maxLength": 20}, "text/plain"), "responses": {"204": {}}},
+            "put": {"requestBody": holding(TEXT | {"maxLength": 20}, "text/plain"), "responses": {"405": {}}},
         },
         "/sign": {"put": {"requestBody": holding(TEXT), "responses": {"200": holding(reply, "*/*")}}},
     }
