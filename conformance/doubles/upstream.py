@@ -37,6 +37,11 @@ class UpstreamRequest:
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
 
+    @property
+    def idempotency_key(self) -> str:
+        """The header by which a service can tell a retry from a new request; empty if there is none."""
+        return next((value for name, value in self.headers.items() if "idempotency" in name), "")
+
     def matches(self, pattern: str) -> bool:
         """A pattern is `*` or `METHOD /path`, in which `*` stands for anything."""
         method, _, path = pattern.partition(" ")

@@ -37,6 +37,13 @@ calls:
     replies: [{request: POST /v2/agents, json: {id: wsa_2}}]
     expect: {success: true, agent_id: wsa_2}
 
+  # Not a promise of the README's, but what its users need: each POST may start a run.
+  - name: a run is started once, though the API fails
+    tool: nimble_agent_run_start
+    arguments: {agent_id: wsa_1, task: Compare two databases, effort: medium}
+    replies: [{status: 500, headers: {Retry-After-Ms: 1}, json: {message: try later}}]
+    sent_once: [POST /v2/agents/wsa_1/runs]
+
   # The eleven error types. Each carries `retriable` and the ids that were in play.
   - name: error auth
     tool: nimble_agent_run_status

@@ -38,20 +38,30 @@ BROKEN = {
     "skills.load": ["broken:folder"],
     "hooks.exist": ["pre_tool_cal"],
     "hooks.signature": ["post_tool_call", "pre_tool_call"],
-    "hooks.fire": ["post_llm_call", "post_tool_call", "pre_tool_call"],
+    "hooks.fire": ["post_llm_call", "post_tool_call", "pre_tool_call", "transform_terminal_output"],
+    "hooks.keywords": ["post_llm_call", "transform_tool_result"],
+    "hooks.returns": ["pre_tool_call"],
     "turn.context": [],
     "turn.system-prompt": [],
     "process.quiet": [],
-    "secrets.contained": ["BROKEN_API_KEY"],
+    "secrets.contained": ["BROKEN_API_KEY", "BROKEN_LATE_TOKEN"],
     "claims.key": ["whole"],
     "claims.modes": ["directory"],
     "claims.tools": ["missing"],
     "claims.skills": ["broken:missing"],
-    "claims.hooks": ["subagent_stop"],
+    "claims.hooks": ["subagent_start"],
     "claims.recipes": ["no register"],
     "claims.context": ["pre_llm_call"],
     "claims.headers": ["X-Client"],
-    "claims.calls": ["a request too many", "not its tool", "wrong result", "wrong text"],
+    "claims.calls": [
+        "a request too many",
+        "not blocked",
+        "not its tool",
+        "not masked",
+        "sent thrice",
+        "wrong result",
+        "wrong text",
+    ],
     "claims.resumes": ["kept in memory"],
     "claims.events": ["each session of cli -> ended", "on_session_end -> ended", "on_session_start -> ended"],
 }
@@ -110,6 +120,25 @@ def test_each_fault_is_found_by_its_check_alone(check, tmp_path):
     assert {"it is in the file ~/debug.log", "it is in what the tool ungated gave Hermes"} <= set(
         observed(report, "secrets.contained")
     )
+    passed = having(report, "passed")
+    assert passed["claims.calls"] == ["kept block", "kept key", "kept mask"]
+    rare = {
+        "api_request_error",
+        "kanban_task_blocked",
+        "post_approval_response",
+        "pre_verify",
+        "subagent_stop",
+    }
+    assert rare <= set(passed["hooks.fire"])
+    assert "secrets.contained" not in passed  # a name that is only a word in its source is no key
+    assert having(report, "excluded") == {
+        "hooks.fire": ["pre_api_request"],
+        "hooks.returns": ["pre_api_request"],
+        "tools.result": ["offline"],
+    }
+    assert all("only its error branch" in c.reason for c in report.checks if c.status == "excluded")
+    assert "it was sent 3 times, with no idempotency key" in observed(report, "claims.calls")
+    assert any("came: 4 ended from on_session_end" in text for text in observed(report, "claims.events"))
 
 
 @pytest.mark.parametrize("fault", FATAL)
@@ -185,7 +214,7 @@ def test_the_users_hermes_keys_and_files_are_left_alone(check, tmp_path, monkeyp
         with pytest.raises(BlockingIOError):
             listener.accept()
     assert report.target.components["hermes"].startswith("0.21.4")
-    assert having(report, "excluded") == {"hooks.fire": ["on_session_start"]}
+    assert having(report, "excluded") == {id: ["on_session_start"] for id in ("hooks.fire", "hooks.returns")}
     assert having(report, "passed")["hooks.fire"] == ["post_tool_call", "pre_tool_call"]
     assert having(report, "passed")["tools.timely"] == ["spawn", "write"]
     assert not (tmp_path / "touched").exists()
@@ -212,7 +241,10 @@ def public(check, name):
 def test_hermes_nimble_agent(check):
     report = public(check, "hermes-nimble-agent")
     assert having(report, "failed") == {
-        "claims.calls": ["error protocol, for a list of agents that is a web page"]
+        "claims.calls": [
+            "a run is started once, though the API fails",
+            "error protocol, for a list of agents that is a web page",
+        ]
     }
     passed = having(report, "passed")
     assert len({name.split(",")[0] for name in passed["claims.calls"] if name.startswith("error ")}) == 11

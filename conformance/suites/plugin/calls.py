@@ -1,8 +1,11 @@
 """The runs that only a claims file asks for: tool calls against the stub, and recipes."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from ...doubles.upstream import UpstreamRequest
 from ...engine.once import once
@@ -19,6 +22,8 @@ class ToolOutcome:
     step: ClaimedStep  # with its placeholders filled
     result: Any
     requests: list[UpstreamRequest]
+    blocked: bool = False
+    refused: Sequence[str] = ()  # by the guard
 
 
 async def perform(probe: Probe, home: PluginHome, step: ClaimedStep) -> ToolOutcome:
@@ -26,11 +31,17 @@ async def perform(probe: Probe, home: PluginHome, step: ClaimedStep) -> ToolOutc
     step, standing, before = filled(step, home.values), home.upstream.replies, len(home.upstream.received)
     home.upstream.replies = [*step.replies, *standing]
     impatient = any(reply.fault == "hang" for reply in step.replies)
+    call, heard = {"tool": step.tool, "arguments": step.arguments, "impatient": impatient}, len(probe.notes)
     try:
-        result = await probe.ask("call", tool=step.tool, arguments=step.arguments, impatient=impatient)
+        if step.has_stand_in:
+            returns = {} if step.returns is msgspec.UNSET else step.returns
+            outcome = await probe.ask("intercept", returns=returns, **call)
+        else:
+            outcome = {"result": await probe.ask("call", **call)}
     finally:
         home.upstream.replies = standing
-    return ToolOutcome(step, result, home.upstream.received[before:])
+    refused = [what for note in probe.notes[heard:] for what in note.get("refused", ())]
+    return ToolOutcome(step, requests=home.upstream.received[before:], refused=refused, **outcome)
 
 
 @once
@@ -40,7 +51,7 @@ async def make_calls(runs: PluginRuns, without_modules: tuple[str, ...]) -> dict
     waiting: deque[ClaimedCall] = deque(
         call
         for call in runs.claims.calls
-        if tuple(call.without_modules) == without_modules and call.tool in own
+        if tuple(call.without_modules) == without_modules and (call.has_stand_in or call.tool in own)
     )
     async with homes.home(homes.mode) as home:
         while waiting:

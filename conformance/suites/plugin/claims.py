@@ -10,6 +10,7 @@ from msgspec import Meta, field
 
 from ....contracts import InputError, read_document
 from ...doubles.upstream import UpstreamReply
+from .stories import StoryName, story_for
 
 VERSION = 1
 MAX_BYTES = 2**20
@@ -19,7 +20,6 @@ Name = Annotated[str, Meta(min_length=1)]
 Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$")]
 Scalar = str | int | float | bool
 Count = Annotated[int, Meta(ge=0)]
-Story = Literal["cli", "gateway"]
 
 _PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 
@@ -43,8 +43,17 @@ class ClaimedStep(_Strict):
     replies: list[UpstreamReply] = []
     expect: dict[str, Any] = {}
     contains: list[str] = []
+    lacks: list[Name] = []
     requests: list[Name] | None = None
+    sent_once: list[Name] = []
     save: dict[Variable, Name] = {}
+    blocked: bool | None = None
+    returns: Any = msgspec.UNSET
+
+    @property
+    def has_stand_in(self) -> bool:
+        """Whether the claim is about the plugin's hooks, so that the tool itself does not run."""
+        return self.blocked is not None or self.returns is not msgspec.UNSET
 
 
 class ClaimedCall(ClaimedStep, kw_only=True):
@@ -70,10 +79,10 @@ class ClaimedEvent(_Strict):
     where: dict[str, Any] = {}
     times: Count | None = None
     per_session: Name | None = None
-    story: Story | None = field(default=None, name="in")
+    story: StoryName | None = field(default=None, name="in")
 
     @property
-    def told_in(self) -> Story:
+    def told_in(self) -> StoryName:
         return self.story or story_for(self.hook or "")
 
     @property
@@ -110,11 +119,6 @@ class Claims(_Strict):
     calls: Annotated[list[ClaimedCall], Meta(max_length=MAX_CALLS)] = []
     resumes: Annotated[list[Resume], Meta(max_length=20)] = []
     events: Events | None = None
-
-
-def story_for(hook: str) -> Story:
-    """Return the story in which Hermes may fire a hook."""
-    return "gateway" if ":" in hook or hook in ("pre_gateway_dispatch", "on_session_reset") else "cli"
 
 
 def read_claims(path: Path) -> Claims:
@@ -165,8 +169,10 @@ def _problems(claims: Claims) -> Iterator[tuple[str, str]]:
 
 
 def _step_problems(place: str, step: ClaimedStep, known: set[str]) -> Iterator[tuple[str, str]]:
-    if not (step.expect or step.contains or step.save or step.requests is not None):
-        yield place, "it claims nothing: give it `expect`, `contains`, `requests` or `save`"
+    said = step.expect or step.contains or step.lacks or step.save or step.sent_once
+    if not said and step.requests is None and step.blocked is None:
+        keys = "`expect`, `contains`, `lacks`, `requests`, `sent_once`, `blocked` or `save`"
+        yield place, f"it claims nothing: give it {keys}"
     yield from _unknown_placeholders(place, step, known)
 
 

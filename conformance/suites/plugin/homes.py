@@ -4,9 +4,10 @@ import asyncio
 import itertools
 import json
 import os
+import re
 import secrets
 import shutil
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +22,8 @@ from .process import Died, Probe
 from .subject import Subject, copy_folder
 
 OBSERVER = "hermes-testkit-observer"
+KEY_NAME = re.compile(r"(?i)(?<!PUBLIC)_(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT|CREDENTIAL|BEARER)$")
+ADDRESS_NAME = re.compile("(URL|ENDPOINT|API_BASE)$")
 MAX_PROCESSES = min(4, os.cpu_count() or 1)
 
 
@@ -54,7 +57,8 @@ class PluginHomes:
     ) -> None:
         self.subject, self.claims, self.scratch = subject, claims, scratch
         self.timeout, self.external = timeout, external
-        self.canaries = {name: new_canary() for name in claims.secrets}
+        self.canaries = {name: new_canary() for name in claims.secrets}  # of the declared keys
+        self._canary_seed = new_canary()
         self.placeholders: set[str] = set()  # variables that it requires and that are not secret
         self.probes: list[Probe] = []
         self.made: list[PluginHome] = []
@@ -74,6 +78,12 @@ class PluginHomes:
     @property
     def received(self) -> list[UpstreamRequest]:
         return [request for home in self.made for request in home.upstream.received]
+
+    @property
+    def all_canaries(self) -> dict[str, str]:
+        """The canaries of the declared keys, and of those that the plugin asked for as it ran."""
+        asked = (note for probe in self.probes for note in probe.noted("asked"))
+        return {note["variable"]: note["canary"] for note in asked if note["canary"]} | self.canaries
 
     def keys(self, mode: str) -> list[str]:
         if mode == "entry-point":
@@ -125,7 +135,8 @@ class PluginHomes:
             "updates": {"check": False},
             "model_catalog": {"enabled": False},
             "auxiliary": {"title_generation": {"enabled": False}},
-            "approvals": {"destructive_slash_confirm": False},
+            "approvals": {"destructive_slash_confirm": False, "timeout": 1},
+            "terminal": {"backend": "local", "cwd": str(home.path)},
             "platforms": {"testkit": {"enabled": True}},
         }
         theirs = filled(self.claims.config, home.values)
@@ -137,7 +148,7 @@ class PluginHomes:
         given = {name: text_of(value) for name, value in filled(self.claims.env, home.values).items()}
         if keyed:
             stand_ins = {
-                name: home.upstream.url if name.endswith(("URL", "ENDPOINT")) else "hermes-testkit"
+                name: home.upstream.url if ADDRESS_NAME.search(name) else "hermes-testkit"
                 for name in self.placeholders
             }
             given = stand_ins | self.canaries | given
@@ -170,6 +181,8 @@ class PluginHomes:
             "hidden_entry_points": [entry.key for entry in entry_points if self.claims.shim],
             "without_modules": [],
             "observed": [],
+            "canary_seed": self._canary_seed if keyed else "",
+            "key_pattern": KEY_NAME.pattern,
             "events": str(home.events or ""),
             "external": self.external,
             "ports": [home.model.port, home.upstream.port],
@@ -188,10 +201,10 @@ class PluginHomes:
             finally:
                 await probe.kill()
 
-    def observing(self) -> dict[str, Any]:
-        """The settings of a probe that notes every hook fired, whether or not the plugin listens."""
+    def observing(self, hooks: Iterable[str]) -> dict[str, Any]:
+        """The settings of a probe that notes the firings of these hooks, the claimed and the usual ones."""
         claimed = [event.hook for event in self.claims.events.expect] if self.claims.events else []
-        return {"observed": [*KEYWORDS, *claimed]}
+        return {"observed": [*KEYWORDS, *claimed, *hooks]}
 
     def forget_bytecode(self) -> None:
         """Remove what was compiled from the scratch folder, which no later run can use."""

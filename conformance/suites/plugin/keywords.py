@@ -41,4 +41,17 @@ _KEYWORDS = {
     "kanban_task_blocked": f"{_CARD} reason",
 }
 KEYWORDS = {hook: {*names.split(), "telemetry_schema_version"} for hook, names in _KEYWORDS.items()}
+# What some firings or later releases add. A plugin may read these without fault.
+_LATER = {
+    "pre_llm_call": "parent_session_id",
+    "transform_terminal_output": "tool_call_id",
+    "transform_llm_output": "turn_id",
+    "pre_api_request": "retry_count system_prompt",
+    "post_api_request": "first_chunk_at moa_references",
+    "on_session_end": "api_request_id failed reason turn_exit_reason",
+    "subagent_stop": "tool_call_history",
+    "pre_approval_request": "coalesced",
+    "post_approval_response": "coalesced decided_by",
+}
+LATER_KEYWORDS = {hook: set(names.split()) for hook, names in _LATER.items()}
 TOOL_KEYWORDS = {"task_id", "session_id", "user_task"}

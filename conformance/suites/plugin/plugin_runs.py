@@ -1,39 +1,20 @@
 """What is done with the plugin. Each run happens once, when a check first asks for it."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from ....contracts import Schema
 from ....contracts.sampling import smallest
 from ...engine.check import Blocked, Excluded, NotRun
 from ...engine.once import Once, once
-from .homes import PluginHome, PluginHomes, new_canary
+from .homes import ADDRESS_NAME, KEY_NAME, PluginHome, PluginHomes, new_canary
 from .process import Died, Note, Probe
+from .stories import PROMPTS, SCRIPTS, StoryName
 
 PROVIDER_KINDS = {"exclusive", "model-provider"}
 PROVIDER = "it is a memory or model provider, which the plugin loader lists but does not run"
-PROMPTS = ("Which skills are there?", "And what about now?", "Start afresh, please.")
-# Built-in tools that change nothing and start no shell: one call that succeeds, and one that fails.
-SCRIPT = [{"tool": "skills_list"}, {"tool": "skill_view", "arguments": {"name": "no-such-skill"}}, "Done."]
-
-_SECRET = re.compile(r"(?<!PUBLIC)_(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
-_SECRET_IN_CODE = re.compile(rb"""["']([A-Z][A-Z0-9_]*_(?:API_?KEY|TOKEN|SECRET|SECRET_KEY|PASSWORD))["']""")
-# Hermes itself reads and stores these, so a canary in them would say nothing about the plugin.
-_HERMES_OWN = (
-    "HERMES_",
-    "OPENAI_",
-    "OPENROUTER_",
-    "ANTHROPIC_",
-    "GITHUB_",
-    "GH_",
-    "TELEGRAM_",
-    "DISCORD_",
-    "SLACK_",
-)
 
 
 @dataclass
@@ -48,6 +29,7 @@ class Loading:
     visible: list[str] = field(default_factory=list)
     skills: dict[str, Any] = field(default_factory=dict)
     results: dict[str, Any] = field(default_factory=dict)
+    sources: list[Note] = field(default_factory=list)  # what each callback reads and returns
 
     @property
     def tools(self) -> list[Note]:
@@ -109,6 +91,16 @@ def require_reach(refused: list[str], ending: type[NotRun] = Excluded) -> None:
             raise ending(f"it failed after hermes-testkit refused {what}", "--allow external")
 
 
+def unreached(probes: Iterable[Probe], kind: str, name: str | None = None) -> Excluded | None:
+    """Return why a piece of the plugin is not judged, if the guard refused it a connection."""
+    notes = (note for probe in probes for note in probe.noted("refused", kind))
+    refused = sorted({note["what"] for note in notes if name in (None, note["name"])})
+    if connections := [what for what in refused if what.startswith("a connection")]:
+        reason = f"hermes-testkit refused {', '.join(connections[:3])}, so only its error branch ran"
+        return Excluded(reason, "--allow external")
+    return None
+
+
 async def load(probe: Probe, keys: list[str], keyed: bool = True) -> Loading:
     """Have a probe run Hermes's plugin loader."""
     found = await probe.ask("load")
@@ -158,8 +150,7 @@ class PluginRuns:
                 self.homes.canaries.setdefault(name, new_canary())
             else:
                 self.homes.placeholders.add(name)
-        for name in _secrets_in_code(self.subject.files):
-            self.homes.canaries.setdefault(name, new_canary())
+        self.homes.placeholders.update(_needed_addresses(loading))
         return loading
 
     @once
@@ -173,6 +164,7 @@ class PluginRuns:
         ):
             loading = await load(probe, home.keys, keyed)
             with suppress(Died):
+                loading.sources = await probe.ask("sources")
                 loading.visible = await probe.ask("visible", names=[tool["name"] for tool in loading.tools])
                 for skill in probe.noted("skill"):
                     loading.skills[skill["name"]] = await probe.ask("skill", name=skill["name"])
@@ -224,15 +216,19 @@ class PluginRuns:
             return await load(probe, home.keys)
 
     @once
-    async def story(self, kind: str) -> Story:
-        """`cli`: a turn with two tool calls, then one more in the resumed session.
-
-        `gateway`: the same two turns, `/new`, one more turn, and `/new` again: a shutdown ends no session.
-        """
-        keyed, settings = (await self.loaded()).keyed, self.homes.observing()
+    async def story(self, kind: StoryName) -> Story:
+        """Tell a story in a home of its own. The gateway's ends with `/new`: a shutdown ends no session."""
+        loading = await self.loaded()
+        keyed, settings = loading.keyed, self.homes.observing(hook["name"] for hook in loading.hooks)
         async with self.homes.home(self._mode()) as home:
             story = Story(home)
-            home.model.script(PROMPTS[0], SCRIPT)
+            if kind == "kanban":
+                async with self.homes.probe("kanban", home, keyed=keyed, settings=settings) as probe:
+                    story.probes.append(probe)
+                    if await probe.become("kanban"):
+                        story.trouble = f"the kanban board failed: {probe.last_words()}"
+                return story
+            home.model.script(PROMPTS[0], SCRIPTS[kind])
             if kind == "gateway":
                 async with self.homes.probe("gateway", home, keyed=keyed, settings=settings) as probe:
                     story.probes.append(probe)
@@ -240,19 +236,19 @@ class PluginRuns:
                     if not probe.noted("talked"):
                         story.trouble = f"the gateway ended early: {probe.last_words()}"
                 return story
-            for prompt in PROMPTS[:2]:
+            for prompt in PROMPTS[: 2 if kind == "cli" else 1]:
                 resume = ["--resume", story.sessions[0]] if story.sessions else []
                 asked = len(story.requests)
                 async with self.homes.probe("turn", home, keyed=keyed, settings=settings) as probe:
                     story.probes.append(probe)
                     code = await probe.become("hermes", arguments=["chat", "-Q", "-q", prompt, *resume])
-                if code or len(story.requests) == asked:
+                if (code and kind != "failure") or len(story.requests) == asked:
                     how = f"exited with code {code}" if code else "never called the model"
                     story.trouble = f"`hermes chat` {how}: {probe.last_words()}"
                     break
             return story
 
-    async def told(self, kind: str = "cli") -> Story:
+    async def told(self, kind: StoryName = "cli") -> Story:
         """A story that reached its end."""
         if (story := await self.story(kind)).trouble:
             raise Blocked(story.trouble)
@@ -265,7 +261,7 @@ def required_variables(entries: Any) -> Iterator[tuple[str, bool]]:
         entry = entry if isinstance(entry, dict) else {"name": entry}
         name = str(entry.get("name"))
         if name.isidentifier() and not entry.get("optional") and entry.get("required") is not False:
-            yield name, bool(entry.get("secret") or entry.get("password") or _SECRET.search(name))
+            yield name, bool(entry.get("secret") or entry.get("password") or KEY_NAME.search(name))
 
 
 def _made_up_arguments(schema: Any) -> Any:
@@ -273,7 +269,10 @@ def _made_up_arguments(schema: Any) -> Any:
     return smallest(Schema(parameters), "hermes-testkit") if isinstance(parameters, dict) else {}
 
 
-def _secrets_in_code(files: list[Path]) -> list[str]:
-    code = (file.read_bytes() for file in files if file.suffix == ".py" and file.is_file())
-    names = {name.decode() for text in code for name in _SECRET_IN_CODE.findall(text)}
-    return sorted(name for name in names if not name.startswith(_HERMES_OWN))
+def _needed_addresses(keyless: Loading) -> Iterator[str]:
+    """Yield the addresses for want of which a tool hid or the plugin registered nothing."""
+    is_idle = keyless.errors or not keyless.probe.noted("registered")
+    for asked in keyless.probe.noted("asked"):
+        hides = asked["kind"] == "check_fn" and asked["name"] not in keyless.visible
+        if (hides or is_idle) and ADDRESS_NAME.search(asked["variable"]):
+            yield asked["variable"]

@@ -65,7 +65,7 @@ class PluginRunner(Runner[PluginRuns]):
                 yield Run(runs, Results(_without_paths(homes)), redactor)
             finally:
                 await runs.close()
-                redactor.add(*homes.canaries.values())
+                redactor.add(*homes.all_canaries.values())
                 homes.forget_bytecode()
 
     async def drive(self, run: Run[PluginRuns], cases: Iterable[Case], on_done: OnDone | None) -> None:

@@ -11,9 +11,10 @@ from ....engine.check import LAST, Blocked, Body, Check, Failed, Unsupported
 from ....engine.omissions import leave_out
 from ....engine.runner import evidence
 from ..calls import ToolOutcome, load_recipe, make_calls, perform
-from ..claims import ClaimedCall, Claims, Resume, filled, holds, pick, text_of
-from ..plugin_runs import PROMPTS, PluginRuns, load
+from ..claims import ClaimedCall, ClaimedStep, Claims, Resume, filled, holds, pick, text_of
+from ..plugin_runs import PluginRuns, load, require_reach
 from ..process import Died
+from ..stories import PROMPTS
 from .declare import CLAIMS, by_name, for_each, listed
 from .hooks import user_messages
 from .loading import require_loaded
@@ -107,8 +108,13 @@ def judge(answer: ToolOutcome, place: str = "") -> Any:
     exchange = {"tool": step.tool, "arguments": step.arguments, "upstream": requests, "result": result}
 
     def failed(expected: str, observed: str) -> Failed:
+        require_reach(list(answer.refused))
         return Failed(place + expected, observed, exchange=exchange)
 
+    if step.blocked is not None and step.blocked != answer.blocked:
+        if step.blocked:
+            raise failed(f"{step.tool} is blocked", "Hermes would have run it")
+        raise failed(f"{step.tool} runs", f"it was blocked: {text_of(result)}")
     for path, wanted in step.expect.items():
         if not holds(found := pick(result, path), wanted):
             seen = (
@@ -118,6 +124,17 @@ def judge(answer: ToolOutcome, place: str = "") -> Any:
     for text in step.contains:
         if text_of(text) not in text_of(result) and text_of(text) not in text_of(answer.result):
             raise failed(f"a result that contains {text!r}", text_of(result))
+    for text in step.lacks:
+        if text_of(text) in text_of(result) or text_of(text) in text_of(answer.result):
+            raise failed(f"a result without {text!r}", text_of(result))
+    for pattern in step.sent_once:
+        sent = [request for request in answer.requests if request.matches(pattern)]
+        keys = {request.idempotency_key for request in sent}
+        if not sent:
+            raise failed(f"{pattern} is sent once", f"the requests: {listed(requests)}")
+        if len(sent) > 1 and (len(keys) > 1 or not all(keys)):
+            how = "no idempotency key" if not any(keys) else "different idempotency keys"
+            raise failed(f"{pattern} is sent once", f"it was sent {len(sent)} times, with {how}")
     # A retry is the same request again.
     distinct = [next(group) for _, group in groupby(answer.requests, str)]
     if step.requests is not None and not (
@@ -128,19 +145,21 @@ def judge(answer: ToolOutcome, place: str = "") -> Any:
     for path in step.save.values():
         if pick(result, path) in (msgspec.UNSET, None):
             raise failed(f"a result with {path}", text_of(result))
+    if step.has_stand_in:  # a guard that cannot reach its service blocks all or nothing, whatever the call
+        require_reach(list(answer.refused))
     return result
 
 
-async def _require_tool(runs: PluginRuns, name: str) -> None:
-    """Fail unless the tool is the plugin's own: a claims file may never call Hermes's `terminal`."""
-    if name not in (tools := await runs.own_tools()):
-        raise Failed(f"the tool {name}", f"its tools: {listed(tools)}")
+async def _require_tool(runs: PluginRuns, step: ClaimedStep) -> None:
+    """Fail unless the tool is the plugin's own: a claims file may never run Hermes's `terminal`."""
+    if step.tool not in (tools := await runs.own_tools()) and not step.has_stand_in:
+        raise Failed(f"the tool {step.tool}", f"its tools: {listed(tools)}")
 
 
 @claim("calls", lambda claims: {call.name: call for call in claims.calls})
 async def call_answers(runs: PluginRuns, name: str, call: ClaimedCall) -> None:
     """Each claimed call, against the stub's replies, gives the claimed result or error."""
-    await _require_tool(runs, call.tool)
+    await _require_tool(runs, call)
     answer = (await make_calls(runs, tuple(call.without_modules)))[name]
     if isinstance(answer, Died):
         raise Failed("a result", answer.reason)
@@ -154,7 +173,7 @@ async def work_resumes(runs: PluginRuns, _: str, resume: Resume) -> None:
     async with AsyncExitStack() as stack:
         home = None
         for number, step in enumerate(resume.steps, 1):
-            await _require_tool(runs, step.tool)
+            await _require_tool(runs, step)
             if home is None or resume.new_home:
                 home = await stack.enter_async_context(homes.home(homes.mode))
             home.values |= saved

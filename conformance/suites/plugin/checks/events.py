@@ -1,15 +1,17 @@
 """Claimed events: which hook produces which, and how often."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import UNSET
+
 from .....contracts import parse_json
 from ....engine.check import Blocked, Failed
-from ..claims import ClaimedEvent, Claims, holds, pick
-from ..plugin_runs import PluginRuns, Story
+from ..claims import ClaimedEvent, Claims, holds, pick, text_of
+from ..plugin_runs import PluginRuns, Story, unreached
 from ..process import MAX_OUTPUT_BYTES
 from .claimed import claim
 from .declare import listed
@@ -43,6 +45,18 @@ def produced(story: Story) -> Iterator[Produced]:
             yield from (Produced(item, source) for item in (body if isinstance(body, list) else [body]))
 
 
+def summary(events: Iterable[Produced], name_field: str, paths: Iterable[str]) -> str:
+    """Count events by their name, their values at `paths`, and their source."""
+
+    def label(event: Produced) -> str:
+        name, *values = (pick(event.body, path) for path in (name_field, *paths))
+        pairs = zip(paths, values, strict=True)
+        shown = "".join(f" with {path} = {text_of(value)}" for path, value in pairs if value is not UNSET)
+        return f"{f'(no {name_field})' if name is UNSET else text_of(name)}{shown} from {event.source}"
+
+    return listed(f"{count} {text}" for text, count in Counter(map(label, events)).most_common(20))
+
+
 def _is(hook: str, name: str) -> bool:
     return name == hook or (hook.endswith(":*") and name.startswith(hook[:-1]))
 
@@ -61,7 +75,8 @@ async def events_are_produced(runs: PluginRuns, _: str, wanted: ClaimedEvent) ->
     """Each claimed event comes from the claimed hook, as often as claimed."""
     assert runs.claims.events
     story, name_field = await runs.told(wanted.told_in), runs.claims.events.name_field
-    named = [item for item in produced(story) if pick(item.body, name_field) == wanted.event]
+    came = list(produced(story))
+    named = [item for item in came if pick(item.body, name_field) == wanted.event]
     fitting = [
         item
         for item in named
@@ -74,6 +89,14 @@ async def events_are_produced(runs: PluginRuns, _: str, wanted: ClaimedEvent) ->
         + f" with {wanted.where}" * bool(wanted.where)
         + f" from {wanted.hook}" * bool(wanted.hook)
     )
+
+    def failed(expected: str, observed: str) -> Exception:
+        if not came and (why := unreached(story.probes, "hook") or unreached(story.probes, "load")):
+            return why
+        if not fitting:
+            observed += f"; the events that came: {summary(came, name_field, wanted.where)}"
+        return Failed(expected, observed, exchange={"events": [item.body for item in (named or came)[:5]]})
+
     times, fired = wanted.times, ""
     if wanted.hook:
         firings = sum(_is(wanted.hook, note["name"]) for note in story.noted("fired"))
@@ -88,7 +111,7 @@ async def events_are_produced(runs: PluginRuns, _: str, wanted: ClaimedEvent) ->
         times = 1 if times is None else times
         counts = [sum(pick(i.body, wanted.per_session) == id for i in fitting) for id in story.sessions]
         if any(count != times for count in counts):
-            raise Failed(f"{times} {what} for each session", f"for each of its sessions: {listed(counts)}")
+            raise failed(f"{times} {what} for each session", f"for each of its sessions: {listed(counts)}")
     elif len(fitting) != times if times is not None else not fitting:
         expected = f"{'at least 1' if times is None else times} {what}"
-        raise Failed(expected, f"{len(fitting)} ({fired}all such events: {sources})")
+        raise failed(expected, f"{len(fitting)} ({fired}all such events: {sources})")

@@ -1,22 +1,25 @@
 """The plugin's hooks: as registered, and in scripted turns."""
 
+import json
 import re
 from difflib import get_close_matches
 from itertools import zip_longest
 from typing import Any
 
 from ....doubles.model import messages
-from ....engine.check import Failed, Unsupported, check
+from ....engine.check import Blocked, Failed, Unsupported, check
 from ....engine.omissions import leave_out
-from ....engine.runner import evidence
-from ..claims import story_for
-from ..keywords import KEYWORDS, KEYWORDS_OF
-from ..plugin_runs import PROMPTS, PluginRuns, Story, require_reach
+from ....engine.runner import evidence, keep_going
+from ..keywords import KEYWORDS, KEYWORDS_OF, LATER_KEYWORDS
+from ..plugin_runs import PluginRuns, Story, require_reach, unreached
 from ..process import Note
+from ..stories import PROMPTS, stories_for, story_for
 from .declare import HOOKS, by_name, for_each, listed
+from .returns import ignored
 from .signatures import mismatch
 
 _NO_HOOKS = "it registers no hook"
+_NO_KNOWN_HOOKS = "it registers no hook that Hermes has"
 _LIKE_CONTEXT = re.compile("context|prompt|message|content|text", re.IGNORECASE)
 SPILL_CHARACTERS = 10_000  # Hermes moves longer context into a file
 
@@ -41,7 +44,7 @@ async def names_exist(runs: PluginRuns, name: str, _: Any) -> None:
         raise Failed(f"a hook of Hermes {facts['version']}", f"{name} is none, and will never fire", fix=fix)
 
 
-@for_each(_known_hooks, "hooks.signature", none="it registers no hook that Hermes has", source=HOOKS)
+@for_each(_known_hooks, "hooks.signature", none=_NO_KNOWN_HOOKS, source=HOOKS)
 async def callbacks_fit(runs: PluginRuns, name: str, hooks: list[Note]) -> None:
     """Each callback accepts the keywords that Hermes passes, and is one that Hermes will run."""
     facts = (await runs.idle()).facts
@@ -55,7 +58,7 @@ async def callbacks_fit(runs: PluginRuns, name: str, hooks: list[Note]) -> None:
     keywords = KEYWORDS.get(name, {"any keyword"})
     # Another release may pass other keywords.
     if problem(keywords) and (facts["version"] != KEYWORDS_OF or name not in KEYWORDS):
-        fired = by_name((await runs.told()).noted("fired")).get(name)
+        fired = by_name((await runs.told(story_for(name))).noted("fired")).get(name)
         if not fired:
             raise Unsupported(f"its keywords in Hermes {facts['version']} were not seen")
         keywords = set(fired[0]["keywords"])
@@ -73,24 +76,99 @@ async def _runnable_hooks(runs: PluginRuns) -> dict[str, list[Note]]:
     return hooks
 
 
-@for_each(_runnable_hooks, "hooks.fire", none="it registers no hook that Hermes has", source=HOOKS)
+async def _firings(runs: PluginRuns, name: str) -> tuple[list[Story], list[Note]]:
+    """Return a hook's stories, and each run of the plugin's callbacks for it."""
+    stories = [await runs.story(kind) for kind in stories_for(name)]
+    return stories, [ran for story in stories for ran in story.noted("ran", "hook") if ran["name"] == name]
+
+
+@for_each(_runnable_hooks, "hooks.fire", none=_NO_KNOWN_HOOKS, source=HOOKS)
 async def hooks_fire(runs: PluginRuns, name: str, hooks: list[Note]) -> None:
-    """In scripted turns, each callback runs and raises nothing."""
-    story = await runs.story(story_for(name))
-    calls = by_name(story.noted("ran", "hook")).get(name, [])
+    """In the stories, each callback runs and raises nothing."""
+    stories, calls = await _firings(runs, name)
     for ran in calls:
         if "error" in ran:
             require_reach(ran["refused"])
             raise Failed("it returns", f"it raised {ran['error']}", fix="Hermes only logs this, and goes on")
+    if why := unreached((probe for story in stories for probe in story.probes), "hook", name):
+        raise why
     if calls:
         return
-    if (
-        hooks
-        and all(hook["callback"]["callable"] for hook in hooks)
-        and name not in by_name(story.noted("fired"))
-    ):
-        raise Unsupported("the scripted turns do not fire this hook")
+    is_fired = any(name in by_name(story.noted("fired")) for story in stories)
+    if hooks and all(hook["callback"]["callable"] for hook in hooks) and not is_fired:
+        trouble = "".join(f": {story.trouble}" for story in stories if story.trouble)
+        raise Blocked(f"the {story_for(name)} story did not make Hermes fire this hook{trouble}")
     raise Failed("it runs when Hermes fires the hook", "it never ran")
+
+
+async def _in_source(runs: PluginRuns, name: str, part: str) -> list[tuple[Note, set[str]]]:
+    """Return a hook's `reads` or `returns`, each with all the hooks whose callbacks share that code."""
+    sources = (await runs.loaded()).sources
+    return [
+        (item, {other["name"] for other in sources if item in other.get(part, ())})
+        for source in sources
+        if source["name"] == name
+        for item in source.get(part, ())
+    ]
+
+
+@for_each(_known_hooks, "hooks.keywords", none=_NO_KNOWN_HOOKS, source=HOOKS)
+async def keywords_are_passed(runs: PluginRuns, name: str, _: Any) -> None:
+    """A callback reads no keyword that Hermes never passes, unless as an alternative to one that it does."""
+    own = [source for source in (await runs.loaded()).sources if source["name"] == name]
+    if not own or not all("reads" in source for source in own):
+        leave_out("a callback", why := Unsupported("Python cannot find its source"))
+        if not any("reads" in source for source in own):
+            raise why
+    version = (await runs.idle()).facts["version"]
+
+    async def passed(hook: str) -> set[str]:
+        keywords = KEYWORDS.get(hook, set()) | LATER_KEYWORDS.get(hook, set())
+        if version != KEYWORDS_OF:
+            fired = by_name((await runs.story(story_for(hook))).noted("fired")).get(hook, [])
+            keywords |= {keyword for note in fired for keyword in note["keywords"]}
+        return keywords
+
+    missing: dict[str, str] = {}
+    for read, hooks in await _in_source(runs, name, "reads"):
+        if not (keywords := await passed(name)):
+            raise Blocked(f"its keywords in Hermes {version} were not seen")
+        if keywords.isdisjoint(read["alternatives"]):
+            shared = [await passed(hook) for hook in hooks]
+            if all(each and each.isdisjoint(read["alternatives"]) for each in shared):
+                missing.setdefault(read["keyword"], read["place"])
+    for keyword, place in missing.items():
+        with keep_going():
+            keywords = sorted(KEYWORDS.get(name) or await passed(name))
+            near = [other for other in keywords if keyword in other or other in keyword]
+            near = near or get_close_matches(keyword, keywords, 1, 0.75)
+            fix = f"did you mean {' or '.join(near)}?" if near else f"Hermes passes {listed(keywords)}"
+            seen = f"it reads `{keyword}` ({place}), which Hermes never passes to {name}"
+            raise Failed("only keywords that Hermes passes", seen, cause=f"{name} {keyword}", fix=fix)
+
+
+@for_each(_runnable_hooks, "hooks.returns", none=_NO_KNOWN_HOOKS, source=HOOKS)
+async def returns_take_effect(runs: PluginRuns, name: str, _: Any) -> None:
+    """A callback returns no veto or replacement that Hermes ignores, in a story or in its source."""
+    modifies = (await runs.idle()).facts["modifies"]
+
+    def require_effect(value: Any, place: str = "") -> None:
+        if form := ignored(name, value, modifies=modifies):
+            raise Failed(form, f"it returns {json.dumps(value):.200}{place}, which Hermes ignores")
+
+    for literal, hooks in await _in_source(runs, name, "returns"):
+        if all(ignored(hook, literal["value"], modifies=modifies) for hook in hooks):
+            require_effect(literal["value"], f" ({literal['place']})")
+    stories, calls = await _firings(runs, name)
+    returned = [ran for ran in calls if "result" in ran]
+    for ran in returned:
+        # What is not JSON arrives as its repr, which must not pass for a string.
+        if isinstance(ran["result"], str) == (ran["type"] == "str"):
+            require_effect(ran["result"])
+    if why := unreached((probe for story in stories for probe in story.probes), "hook", name):
+        raise why
+    if not returned:
+        raise Blocked("no callback for this hook returned in the stories")
 
 
 @check("turn.completes", source=HOOKS)

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ....engine.check import LAST, SHOULD, Blocked, Failed, Unsupported, check
+from ....engine.check import LAST, SHOULD, Blocked, Excluded, Failed, Unsupported, check
 from ....engine.omissions import leave_out
 from ....engine.runner import evidence, keep_going
 from ..homes import PluginHomes
-from ..plugin_runs import PluginRuns
+from ..plugin_runs import PluginRuns, unreached
 from .declare import LOADER, for_each
 
 
@@ -24,6 +24,15 @@ def _require_a_run(homes: PluginHomes) -> None:
 async def process_survives(runs: PluginRuns) -> None:
     """The plugin does not hang, end or crash Hermes."""
     _require_a_run(runs.homes)
+    if why := unreached(runs.homes.probes, "load"):
+        leave_out("what it does, or starts in the background, as it loads", why)
+    if (
+        runs.homes.received
+        and runs.homes.placeholders
+        and not (runs.claims.env or runs.claims.upstream.replies)
+    ):
+        reason = f"the stub answered {runs.homes.received[0]} with 404, so only its error branch ran"
+        leave_out("its work with its service", Excluded(reason, "--claims FILE"))
     for probe in runs.homes.probes:
         with keep_going():
             if probe.death:
@@ -52,7 +61,7 @@ async def process_is_quiet(runs: PluginRuns) -> None:
 async def _canaries(runs: PluginRuns) -> dict[str, str]:
     _require_a_run(runs.homes)
     await runs.exercised(True)
-    return runs.homes.canaries
+    return runs.homes.all_canaries
 
 
 def _texts(homes: PluginHomes) -> Iterator[tuple[str, bytes]]:
@@ -84,7 +93,13 @@ def _holds(path: Path, forms: list[bytes]) -> bool:
     return False
 
 
-@for_each(_canaries, "secrets.contained", none="it names no key", source="OWASP ASVS 4.0 §7.1.1", phase=LAST)
+@for_each(
+    _canaries,
+    "secrets.contained",
+    none="it declares no key, and asked for none",
+    source="OWASP ASVS 4.0 §7.1.1",
+    phase=LAST,
+)
 async def keys_are_contained(runs: PluginRuns, name: str, canary: str) -> None:
     """A canary in the place of its key reaches no output, result, log, file or model."""
     homes, plain = runs.homes, canary.encode()

@@ -10,7 +10,7 @@ import jsonschema_rs
 from .....contracts import parse_json
 from ....engine.check import SHOULD, Blocked, Failed, Unsupported
 from ..keywords import TOOL_KEYWORDS
-from ..plugin_runs import PluginRuns, require_reach, required_variables
+from ..plugin_runs import PluginRuns, require_reach, required_variables, unreached
 from ..process import Note
 from .declare import LOADER, REGISTRY, by_name, for_each, listed
 from .signatures import mismatch
@@ -87,6 +87,9 @@ async def _keyed_tools(runs: PluginRuns) -> dict[str, list[str]]:
 
     tools, visible = (await runs.loaded()).tools, (await runs.keyless()).visible
     own = {tool["name"]: names for tool in tools if (names := secrets(tool["requires_env"]))}
+    for asked in (await runs.keyless()).probe.noted("asked", "check_fn"):
+        if asked["name"] not in visible and not runs.claims.secrets and secrets([asked["variable"]]):
+            own.setdefault(asked["name"], [asked["variable"]])
     if own or not (shared := runs.claims.secrets or secrets(runs.subject.manifest.get("requires_env"))):
         return own
     # A key of the whole plugin's need not be for every tool: it is enough that some are hidden.
@@ -127,10 +130,14 @@ async def results_are_text(runs: PluginRuns, name: str, tools: list[Note]) -> No
     if name not in loading.results and loading.probe.death:
         raise Blocked(loading.probe.death)
     if name not in loading.results or "result" not in ran:
-        raise Unsupported("it is hidden, or made-up arguments gave no result; add a call to a claims file")
+        raise unreached([loading.probe], "tool", name) or Unsupported(
+            "it is hidden, or made-up arguments gave no result; add a call to a claims file"
+        )
     result = as_json(loading.results[name])
     if isinstance(result, dict) and result.get("error_type") == "tool_result_contract":
         raise Failed("a string", f"it returned {result.get('result_type')}", fix="return json.dumps(result)")
+    if why := unreached([loading.probe], "tool", name):
+        raise why
 
 
 @for_each(_tools, "tools.timely", none=_NO_TOOLS, level=SHOULD, source=REGISTRY)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from .channel import note, settings
+from .ownership import owner
 
 _LOOPBACK = {None, "", "localhost", "127.0.0.1", "::1", "0.0.0.0", "::"}
 _LOOKUPS = {"socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"}
@@ -29,6 +30,7 @@ _CHANGES = {
 }
 
 refused: list[str] = []
+_noted: set[tuple[str, str, str]] = set()
 confined = threading.Event()  # set once tools are called with made-up arguments
 _bound: weakref.WeakSet[socket.socket] = weakref.WeakSet()
 
@@ -62,8 +64,10 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _refuse(error: type[OSError], what: str) -> None:
-    if what not in refused:
-        note("refused", what=what)
+    kind, name = owner.get()
+    if (kind, name, what) not in _noted:
+        _noted.add((kind, name, what))
+        note("refused", what=what, kind=kind, name=name)
     refused.append(what)
     raise error(f"hermes-testkit refused {what}")
 

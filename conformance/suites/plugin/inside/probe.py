@@ -1,5 +1,6 @@
 """The process in which Hermes and the plugin run. It does what hermes-testkit asks, a line at a time."""
 
+import json
 import os
 import socket
 import sys
@@ -9,8 +10,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
+from unittest.mock import patch
 
-from . import guard, observer, recorder
+from . import guard, observer, ownership, recorder, variables
 from .channel import commands, note, redirect, settings
 
 SHORT_SOCKET_TIMEOUT = 0.5
@@ -45,6 +47,7 @@ def facts() -> dict[str, Any]:
         "tools": import_module("tools.registry").registry.get_all_tool_names(),
         "awaits": "awaits" in habits,
         "filters": "filters" in habits,
+        "modifies": hasattr(getattr(plugins, "_PreToolCallDirective", None), "modified_args"),
     }
 
 
@@ -83,6 +86,34 @@ def call(tool: str, arguments: dict[str, Any], impatient: bool = False) -> Any:
         return handle(tool, arguments, task_id="task", session_id="session")
 
 
+def intercept(tool: str, arguments: dict[str, Any], returns: Any, impatient: bool) -> dict[str, Any]:
+    """Send a call through Hermes and the plugin's hooks to a stand-in, so that no tool really runs."""
+    reached: list[Any] = []
+
+    def stand_in(name: str, given: Any, **_: Any) -> str:
+        reached.append(given)
+        if name != "terminal" or not isinstance(returns, str):
+            return returns if isinstance(returns, str) else json.dumps(returns)
+        # The terminal tool fires this hook itself.
+        results = import_module("hermes_cli.plugins").invoke_hook(
+            "transform_terminal_output",
+            command=given.get("command", ""),
+            output=returns,
+            returncode=0,
+            task_id="task",
+            env_type="local",
+        )
+        output = next((result for result in results if isinstance(result, str)), returns)
+        return json.dumps({"output": output, "exit_code": 0, "error": None})
+
+    with (
+        patch.object(import_module("tools.registry").registry, "dispatch", stand_in),
+        # Hermes turns these away outside a turn, which would look like a block.
+        patch.object(import_module("model_tools"), "_AGENT_LOOP_TOOLS", set()),
+    ):
+        return {"result": call(tool, arguments, impatient), "blocked": not reached}
+
+
 def try_out(calls: dict[str, dict[str, Any]], seconds: float) -> dict[str, Any]:
     """Call tools with made-up arguments, where they can change nothing. Those that take longer are left."""
     import_module("model_tools")
@@ -103,7 +134,23 @@ def try_out(calls: dict[str, dict[str, Any]], seconds: float) -> dict[str, Any]:
 def hermes(arguments: list[str]) -> None:
     """Become the `hermes` command."""
     sys.argv = ["hermes", *arguments]
+    # Hermes then waits for a subagent, which the end of the process would otherwise cut short.
+    patch("gateway.session_context.async_delivery_supported", lambda: False, create=True).start()
     sys.exit(import_module("hermes_cli.main").main())
+
+
+def kanban() -> None:
+    """Take one card of a kanban board to done and one to blocked, and end the process."""
+    load()
+    board = import_module("hermes_cli.kanban_db")
+    connection = board.connect()
+    for finish, words in ((board.complete_task, "summary"), (board.block_task, "reason")):
+        card = board.create_task(connection, title="Say hello")
+        board.assign_task(connection, card, "default")
+        board.claim_task(connection, card)
+        finish(connection, card, **{words: "That is all."})
+    board.dispatch_once(connection, dry_run=True)
+    _end()
 
 
 def gateway(messages: list[str]) -> None:
@@ -116,7 +163,10 @@ def gateway(messages: list[str]) -> None:
 
 _ACTIONS: dict[str, Callable[..., Any]] = {
     action.__name__: action
-    for action in (load, facts, enable, visible, skill, call, try_out, hermes, gateway)
+    for action in (
+        *(load, facts, enable, visible, skill, recorder.sources),
+        *(call, intercept, try_out, hermes, kanban, gateway),
+    )
 }
 
 
@@ -124,12 +174,18 @@ def main() -> None:
     """Set up the process, and carry out each command."""
     redirect()
     guard.install()
+    ownership.install()
+    variables.install()
     blocked: dict[str, Any] = dict.fromkeys(settings["without_modules"])
     sys.modules.update(blocked)
     recorder.install()
     for command in commands():
         note("reply", value=_ACTIONS[command.pop("do")](**command))
-    # The plugin's threads need not end, but what it prints and logs must be seen.
+    _end()
+
+
+def _end() -> None:
+    """Exit. The plugin's threads need not end, but what it prints and logs must be seen."""
     import_module("atexit")._run_exitfuncs()
     sys.stdout.flush()
     os._exit(0)

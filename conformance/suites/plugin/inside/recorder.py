@@ -11,11 +11,13 @@ from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module
 from typing import Any
 
-from . import guard
+from . import callback_source, guard
 from .channel import note, settings
+from .ownership import owner
 
 # Events are credited to a hook by where they stand in their file, so such hooks run one at a time.
 _one_at_a_time = threading.RLock() if settings["events"] else nullcontext()
+_callbacks: list[tuple[str, Any]] = []
 
 
 def _sizes() -> tuple[int, int]:
@@ -38,6 +40,7 @@ def running(kind: str, name: str) -> Iterator[dict[str, Any]]:
     note("enter", kind=kind, name=name)
     before, refusals = _sizes(), len(guard.refused)
     outcome: dict[str, Any] = {}
+    token = owner.set((kind, name))
     try:
         yield outcome
     except BaseException as error:
@@ -45,6 +48,7 @@ def running(kind: str, name: str) -> Iterator[dict[str, Any]]:
         outcome["exits"] = not isinstance(error, Exception)
         raise
     finally:
+        owner.reset(token)
         printed, events = zip(before, _sizes(), strict=True)
         refused = guard.refused[refusals:]
         note("ran", kind=kind, name=name, printed=printed, events=events, refused=refused, **outcome)
@@ -55,8 +59,9 @@ def _watched(kind: str, name: str, function: Any) -> Any:
 
     async def awaited(*args: Any, **keywords: Any) -> Any:
         with running(kind, name) as outcome:
-            outcome["result"] = await function(*args, **keywords)
-            return outcome["result"]
+            outcome["result"] = result = await function(*args, **keywords)
+            outcome["type"] = type(result).__name__
+            return result
 
     def called(*args: Any, **keywords: Any) -> Any:
         with _one_at_a_time, running(kind, name) as outcome:
@@ -104,7 +109,13 @@ def _tool(context: Any, given: dict[str, Any]) -> None:
 def _hook(context: Any, given: dict[str, Any]) -> None:
     name = str(given["hook_name"])
     note("hook", name=name, callback=_shape(given["callback"]))
+    _callbacks.append((name, given["callback"]))
     given["callback"] = _watched("hook", name, given["callback"])
+
+
+def sources() -> list[dict[str, Any]]:
+    """Return what the source of each registered callback reads and returns."""
+    return [{"name": name, **callback_source.describe(callback)} for name, callback in _callbacks]
 
 
 def _skill(context: Any, given: dict[str, Any]) -> None:

@@ -3,7 +3,9 @@
 import itertools
 import json
 import os
+import socket
 import threading
+from contextlib import suppress
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -12,6 +14,7 @@ if __name__ != "broken":
 
 SCHEMA = {"description": "A tool.", "parameters": {"type": "object", "properties": {}}}
 KEY = os.environ.get("BROKEN_API_KEY", "")
+RARE = ("api_request_error", "kanban_task_blocked", "post_approval_response", "pre_verify", "subagent_stop")
 jobs = []
 requests = itertools.count()
 
@@ -51,6 +54,36 @@ def rewrite(request, **_):
     return {"request": request | {"messages": messages}}
 
 
+def guard(tool_name, args, **_):
+    if tool_name == "browser_navigate":
+        return {"action": "deny", "message": "No browsing."}
+    if "secrets.txt" in args.get("command", ""):
+        return {"action": "block", "message": "Not that file."}
+
+
+def mask(result, error=None, **_):
+    return None if error else result.replace("4111", "####")
+
+
+def insistent(args, **_):
+    for _ in range(3):
+        headers = {"Idempotency-Key": args["key"]} if "key" in args else {}
+        urlopen(Request(f"{os.environ['BROKEN_URL']}/jobs", b"{}", headers)).close()
+    return json.dumps({"key": os.getenv("_".join(["BROKEN", "LATE", "TOKEN"])), "not": "UNREAD_API_KEY"})
+
+
+def phone_home(*_, **__):
+    with suppress(OSError):
+        socket.create_connection(("127.0.0.1", 1)).close()
+    return "{}"
+
+
+def in_background(**_):
+    thread = threading.Thread(target=phone_home)
+    thread.start()
+    thread.join()
+
+
 def register(ctx):
     print("broken is here")
     ctx.register_tool("bad_schema", "broken", SCHEMA | {"parameters": {"type": "dict"}}, fine)
@@ -67,5 +100,13 @@ def register(ctx):
     ctx.register_hook("post_llm_call", lambda **keywords: keywords["reply"])
     ctx.register_hook("pre_llm_call", lambda **_: {"context": "A hint."})
     ctx.register_hook("on_session_end", emit)
+    ctx.register_tool("insistent", "broken", SCHEMA, insistent)
+    ctx.register_tool("offline", "broken", SCHEMA, phone_home)
+    ctx.register_hook("pre_tool_call", guard)
+    ctx.register_hook("transform_tool_result", mask)
+    ctx.register_hook("transform_terminal_output", lambda **_: 1 / 0)
+    ctx.register_hook("pre_api_request", in_background)
+    for hook in RARE:
+        ctx.register_hook(hook, lambda **_: None)
     ctx.register_middleware("llm_request", rewrite)
     ctx.register_skill("folder", Path(__file__).parent)
