@@ -41,7 +41,7 @@ def _is_literal(node: ast.expr) -> bool:
     return not any(isinstance(part, ast.Name) for part in ast.walk(node))
 
 
-class Source:
+class FunctionSource:
     """One function's syntax tree, and the objects that its names stand for."""
 
     def __init__(self, function: Any) -> None:
@@ -81,9 +81,9 @@ class Source:
         found = inspect.getattr_static(holder, node.attr, None)  # runs no property
         return getattr(holder, node.attr) if callable(found) else found
 
-    def _helper(self, call: ast.Call) -> "Source | None":
+    def _helper(self, call: ast.Call) -> "FunctionSource | None":
         with suppress(LookupError):
-            return Source(self._resolve(call.func))
+            return FunctionSource(self._resolve(call.func))
 
     def _choices(self, node: ast.AST) -> Iterator[Any]:
         """Yield what identifies each choice between alternatives that a read takes part in."""
@@ -184,7 +184,7 @@ class Source:
 def describe(callback: Any) -> dict[str, Any]:
     """Return a callback's reads and literal returns; nothing if its source cannot be found."""
     try:
-        source = Source(callback)
+        source = FunctionSource(callback)
     except LookupError:
         return {}
     return {"reads": list(source.reads()), "returns": list(source.returns())}
