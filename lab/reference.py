@@ -22,6 +22,12 @@ from . import ROOT
 
 FOLDER = ROOT / "docs" / "reference"
 GENERATED = "This page is generated from the code by `nox -s generate`."
+CONTROL_GROUPS = {
+    "arrange": "Setting up objects",
+    "replies": "Deciding what the mock answers",
+    "steer": "Time, logins and the connection",
+    "inspect": "Seeing what the client did",
+}
 
 
 def _row(*cells: str) -> str:
@@ -38,7 +44,11 @@ def _placeholder(param: click.Parameter) -> str:
         return param.metavar
     if isinstance(param.type, click.Choice):
         return "{" + "|".join(param.type.choices) + "}"
-    return str(param.name).upper()
+    return (
+        param.type.name.upper().removesuffix(" RANGE")
+        if isinstance(param, click.Option)
+        else str(param.name).upper()
+    )
 
 
 def _argument(argument: click.Parameter) -> str:
@@ -51,7 +61,7 @@ def _option_row(option: click.Option) -> str:
     sentences = [option.help or ""]
     if option.show_default and isinstance(option.default, str | int | float):
         sentences.append(f"The default is `{option.default}`.")
-    if option.multiple:
+    if option.multiple and "repeat" not in sentences[0].lower():
         sentences.append("It may be repeated.")
     if variables := [option.envvar] if isinstance(option.envvar, str) else option.envvar:
         sentences.append(f"It is also read from {' or '.join(f'`{name}`' for name in variables)}.")
@@ -129,7 +139,7 @@ def _signature(name: str, function: Any) -> str:
     parameters = [item for item in parameters if item not in ("", "self", "cls")]
     parameters = parameters[1:] if parameters[:1] == ["/"] else parameters
     returns = ast.unparse(node.returns) if node.returns else "None"
-    start = "await " if isinstance(node, ast.AsyncFunctionDef) and not node.decorator_list else ""
+    start = "async " if isinstance(node, ast.AsyncFunctionDef) and not node.decorator_list else ""
     end = "" if returns == "None" else f" -> {returns}"
     line = f"{start}{name}({', '.join(parameters)}){end}"
     if len(line) <= 100:
@@ -160,9 +170,9 @@ def _members(kind: type) -> Iterator[str]:
     for name, member in vars(kind).items():
         function = getattr(member, "fget", None) or getattr(member, "func", member)
         if not name.startswith("_") and inspect.isfunction(function) and function.__doc__:
-            shown = f".{name}" if function is not member else _signature(f".{name}", function)
+            shown = name if function is not member else _signature(name, function)
             shown = " ".join(shown.split()).replace("( ", "(").replace(", )", ")")
-            yield _row(f"`{shown.replace('await .', 'await self.')}`", inspect.getdoc(function) or "")
+            yield _row(f"`{shown}`", inspect.getdoc(function) or "")
 
 
 def _entry(name: str, thing: Any) -> Iterator[str]:
@@ -203,13 +213,11 @@ def _controls() -> Iterator[str]:
         "arguments as a JSON object to `POST /__mock__/NAME`. "
         "[The guide](../guides/test-a-client.md) has examples."
     )
-    group = None
+    groups: dict[str, list[str]] = {module: [] for module in CONTROL_GROUPS}
     for name, control in CONTROLS.items():
-        module = inspect.getmodule(control.function)
-        if module is not group:
-            group = module
-            yield f"## {(inspect.getdoc(module) or '').splitlines()[0].removesuffix('.')}"
-        yield from _entry(name, control.function)
+        groups[control.function.__module__.rpartition(".")[2]] += _entry(name, control.function)
+    for module, entries in groups.items():
+        yield from (f"## {CONTROL_GROUPS[module]}", *entries)
 
 
 def pages() -> dict[str, str]:
