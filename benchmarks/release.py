@@ -45,6 +45,7 @@ def _check(program: Path, arguments: list[str]) -> tuple[float, float, int]:
 
 def compared(work: str, target: Callable[[], AbstractContextManager[list[str]]], goal: str) -> Iterator[Row]:
     """Yield the rows of our `check` and the release's. `target` starts a new one, and gives its arguments."""
+    _check(TESTKIT, ["--only", "http.generated.valid"])  # compiles our libraries, as the release's are
     runs = []
     for program in (TESTKIT, RELEASED):
         with target() as arguments:
