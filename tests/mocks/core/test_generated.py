@@ -127,6 +127,7 @@ def test_starting_the_mock_imports_nothing_heavy():
         "aiohttp",
         "httpx",
         "hypothesis",
+        "jsonrpcserver",
         "jwt",
         "msgspec",
         "psycopg",

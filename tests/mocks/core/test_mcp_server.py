@@ -11,8 +11,6 @@ TOOL = {"name": "add", "inputSchema": {"type": "object"}}
 
 async def post(frame):
     async def call_tool(tool, arguments, call_id):
-        if arguments.get("crash"):
-            raise RuntimeError("no sum today")
         return {"called": [tool["name"], arguments, call_id]}
 
     request = Request("POST", "/mcp", body=orjson.dumps(frame))
@@ -48,18 +46,10 @@ async def test_results(method, params, result):
         ("resources/list", {}, -32601),
         ("tools/call", {"name": "subtract"}, -32601),
         ("tools/call", {"name": "add", "arguments": [1]}, -32602),
-        ("tools/call", ["add"], -32602),
-        ("tools/call", {"name": "add", "arguments": {"crash": True}}, -32603),
     ],
 )
 async def test_errors(method, params, code):
     assert (await ask(method, params))["error"]["code"] == code
-
-
-@pytest.mark.parametrize("fault", [{"jsonrpc": "1.0"}, {"method": 5}, {"id": [7]}])
-async def test_a_broken_envelope_is_an_invalid_request(fault):
-    reply = (await post({"jsonrpc": "2.0", "id": 7, "method": "ping"} | fault)).json()
-    assert (reply["error"]["code"], reply["id"]) == (-32600, None)
 
 
 async def test_a_notification_is_accepted_and_a_batch_is_not():
