@@ -9,6 +9,7 @@ from ...resources import Resource, ResourceFactory
 from ...resources.instances import holds_secret, patience
 from ...resources.readiness import BUILD_ENDS
 from .declare import factory_check
+from .shared_objects import two_images
 
 START, READ, CANCEL, LOGS = "startImageBuild", "getImageBuild", "cancelImageBuild", "streamImageBuildLogs"
 MAX_LOG_EVENTS = 2000
@@ -127,3 +128,12 @@ async def a_log_holds_no_secret(target: Target) -> None:
         raise Blocked("the build's log is empty")
     leaked = any(holds_secret(target, data) for _, data in events)
     reply.require(not leaked, "a redacted log", "a token, or a URL with a password")
+
+
+@factory_check("builds.destination", source="images contract: startImageBuild", subjects=["startImageBuild"])
+async def each_build_goes_to_its_repository(factory: ResourceFactory) -> None:
+    """Builds into different repositories each give an image in their own."""
+    for image in await factory.target.once(two_images):
+        read = (await factory.http.call("getManagedImage", image.path)).need()
+        is_own = read.get("repository") == image.up("build").sent["destination"]["repository"]
+        read.require(is_own, "the repository of its build", "another", subject="startImageBuild")

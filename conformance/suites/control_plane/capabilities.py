@@ -1,11 +1,17 @@
 """What a control plane says of itself and of an instance is true."""
 
+from typing import Any
+
+from ....contracts import pinned
 from ...clients.target import Target
-from ...engine.check import check
+from ...engine.check import SHOULD, check
 from ...resources import ResourceFactory
 from ...resources.instances import holds_secret, provision
+from ...safety.fields import dig
 from . import citations
 from .declare import factory_check
+
+PINNED_REVISION = "5470f260cac7bafc7b98676dfba1c12fcddc3234"  # of Hermes, in the contracts of EDITH 0.4.0
 
 SYSTEM = "getControlPlaneCapabilities"
 
@@ -75,3 +81,45 @@ async def instance_capabilities_are_its_own(factory: ResourceFactory) -> None:
     reply = (await factory.http.call("getInstanceRuntimeCapabilities", instance.path)).need()
     lacking = [name for name in ("session.create", "prompt.submit") if name not in reply["nativeMethods"]]
     reply.require(not lacking, "the methods behind sessions and turns", f"no {' or '.join(lacking)}")
+
+
+@factory_check(
+    "capabilities.image-security",
+    source="control-plane contract: ControlPlaneCapabilities",
+    level=SHOULD,
+    subjects=["getControlPlaneCapabilities"],
+)
+async def images_are_as_secure_as_reported(factory: ResourceFactory) -> None:
+    """An image has passed a scan only if scans are reported, and has a signature if signing is."""
+    reply = (await factory.http.call("getControlPlaneCapabilities")).need()
+    image = await factory.read(await factory.shared("image"))
+    passed = dig(image, "verification", "status") == "passed" and dig(image, "verification", "scanner")
+    if reply.get("imageSecurity", "vulnerabilityScan") is False:
+        reply.require(not passed, "vulnerabilityScan, as an image has passed a scan", "it is false")
+    if reply.get("imageSecurity", "signature"):
+        reply.require(
+            image.get("signatureBundleUrl"), "a signature, as signing is reported", "an image has none"
+        )
+
+
+@factory_check(
+    "capabilities.catalog",
+    source="runtime contract: RuntimeCapabilities",
+    level=SHOULD,
+    subjects=["getInstanceRuntimeCapabilities"],
+)
+async def capabilities_list_the_whole_catalog(factory: ResourceFactory) -> None:
+    """Capabilities list the contracts' transports, and all that the Hermes revision which they name has."""
+    reply = (
+        await factory.http.call("getInstanceRuntimeCapabilities", (await factory.shared("instance")).path)
+    ).need()
+    wanted: dict[str, Any] = {"transports": ("http", "sse", "websocket", "json_rpc")}
+    if reply.get("upstreamRevision") == PINNED_REVISION:
+        catalog = pinned()
+        wanted |= {"nativeMethods": catalog.methods, "notifications": catalog.notifications}
+        wanted |= {"serverRequests": catalog.server_requests}
+    for field, names in wanted.items():
+        if isinstance(listed := reply.get(field), list):
+            lacking = [name for name in names if name not in listed]
+            reply.require(not lacking, f"all {field}", f"no {', '.join(lacking):.200}", cause=field)
+    reply.require(reply.get("contracts") != [], "a contract for the methods that it lists", "none")

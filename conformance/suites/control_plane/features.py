@@ -13,7 +13,7 @@ from ...resources.bodies import PROMPT
 from ...resources.profile_under_test import ProfileUnderTest
 from .declare import factory_check
 from .http.comparing import differences, read_schema
-from .passed_on import bind_server
+from .shared_objects import bind_server
 
 
 class Attempt(NamedTuple):

@@ -1,10 +1,13 @@
 """Managed images: verification, use by instances, and deletion."""
 
+from functools import partial
+
 from ...engine.check import SHOULD, Failed, Unsupported
 from ...resources import Resource, ResourceFactory
-from ...resources.instances import becomes, provision, provisioned, soon
+from ...resources.instances import becomes, patch, provision, provisioned, soon
 from ...safety.fields import dig
 from .declare import factory_check
+from .shared_objects import two_images
 
 READ, DELETE, PROVISION = "getManagedImage", "deleteManagedImage", "provisionUserInstance"
 
@@ -115,3 +118,37 @@ async def deletion_waits_for_the_last_user(factory: ResourceFactory) -> None:
         await soon(factory.target, lambda: factory.http.call(READ, image.path), lambda read: read.refused, "")
     except Failed:
         raise reply.failure("the image to go with its last instance", "it is still there") from None
+
+
+async def _is_listed_with(factory: ResourceFactory, image: Resource, references: int) -> bool:
+    listed = await factory.listed("listManagedImages")
+    return (image.id, references) in [
+        (item.get("id"), item.get("activeInstanceReferences")) for item in listed
+    ]
+
+
+@factory_check(
+    "images.references.moved",
+    source="images contract: ManagedImage",
+    subjects=["updateInstance", "getManagedImage"],
+)
+async def references_follow_a_patch(factory: ResourceFactory) -> None:
+    """When a patch moves an instance to another image, `activeInstanceReferences` moves with it."""
+    images = await factory.target.once(two_images)
+    if "activeInstanceReferences" not in await factory.read(images[0]):
+        raise Unsupported("the target does not report activeInstanceReferences")
+    instance = provisioned(await provision(factory, image={"managedImageId": images[0].id}))
+    kind = dig(await factory.read(instance), "runtime", "kind")
+    back, forth = ({"runtime": {"kind": kind, "managedImageId": image.id}} for image in images)
+    try:
+        if (reply := await patch(factory, instance, forth)).refused:
+            raise Unsupported(f"a patch of managedImageId is declined ({reply.status})")
+        reply.need()
+        for image, which, number in zip(images, ("old", "new"), (0, 1), strict=True):
+            expected = f"activeInstanceReferences of the {which} image to be {number}"
+            await soon(factory.target, partial(_is_listed_with, factory, image, number), bool, expected)
+            read = (await factory.http.call("getManagedImage", image.path)).need()
+            read.require(read.get("activeInstanceReferences") == number, expected, "only the list says so")
+    finally:
+        await patch(factory, instance, back)  # so that a server which miscounts can still delete both
+        await factory.remove(instance)

@@ -9,6 +9,7 @@ from ...engine.runner import keep_going
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import act, becomes, moment, named, patch, provision
 from ...resources.runtimes import offers_external
+from ...safety.fields import dig
 from . import citations
 from .declare import factory_check
 
@@ -194,3 +195,22 @@ async def delete_takes_the_children(factory: ResourceFactory) -> None:
         )
         if read.ok or read.refused:
             read.require(read.ok == (resource in spared), expected, subject=DELETE)
+
+
+@factory_check(
+    "instances.connection.same",
+    source="control-plane contract: InstanceConnection",
+    subjects=["getProvisioningJob", "acquireInstanceLease"],
+)
+async def a_connection_is_its_instances(factory: ResourceFactory) -> None:
+    """The connection in a job or a lease has the kinds of transport that its instance has."""
+    for kind, subject in (("job", "getProvisioningJob"), ("lease", "acquireInstanceLease")):
+        with keep_going():
+            resource = await factory.shared(kind)
+            document = await factory.read(resource) if kind == "job" else resource.doc
+            if connection := document.get("connection"):
+                own = (await factory.http.call("getInstanceConnection", document)).need()
+                ours, theirs = ({dig(item, "kind") for item in of["transports"]} for of in (own, connection))
+                own.require(
+                    ours == theirs, f"the {kind}'s transports to be these", f"{theirs}", subject=subject
+                )

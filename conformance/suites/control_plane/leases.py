@@ -1,11 +1,21 @@
 """Leases: exclusive, expiring, and chosen as asked."""
 
 import asyncio
+from functools import partial
 
 from ...clients.http_response import HttpResponse
 from ...engine.check import SHOULD, Unsupported
 from ...resources import Resource, ResourceFactory
-from ...resources.instances import acquire, becomes, lent_pool, moment, patch, patience, pool_of, release
+from ...resources.instances import (
+    acquire,
+    becomes,
+    lent_pool,
+    moment,
+    patch,
+    patience,
+    pool_of,
+    release,
+)
 from ...resources.kinds import as_instance
 from . import citations
 from .declare import factory_check
@@ -236,3 +246,16 @@ async def least_sessions_avoids_the_busy(factory: ResourceFactory) -> None:
     await factory.fresh("session", await factory.first_profile(used))
     chosen, lease = await _choices(factory, pool, 2)
     lease.require(set(chosen) == {idle.id}, "the member with no session", "the one with a session")
+
+
+@factory_check(
+    "leases.successor", source="control-plane contract: InstanceLease", subjects=["acquireInstanceLease"]
+)
+async def a_later_lease_is_its_own(factory: ResourceFactory) -> None:
+    """The lease that follows an expired one has an id and an expiry of its own."""
+    pool = await factory.pools[1].borrow()
+    first = (await acquire(factory, pool, ttlSeconds=1)).need()
+    await asyncio.sleep(1)
+    second = await factory.target.poll(partial(acquire, factory, pool), lambda reply: reply.ok, "the expiry")
+    same = [field for field in ("id", "expiresAt") if second.get(field) == first.get(field)]
+    second.require(not same, "a new lease", f"it has the old {' and '.join(same)}")

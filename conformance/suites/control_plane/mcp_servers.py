@@ -7,10 +7,11 @@ from ...clients.target import Target
 from ...doubles.tool_host import TOOL, ToolHost
 from ...engine.check import check
 from ...engine.runner import keep_going
-from ...resources import Resource
+from ...resources import Resource, ResourceFactory
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
-from .declare import profile_check
+from .declare import factory_check, profile_check
+from .shared_objects import bind_server
 
 SOURCE = "tools contract: actOnMcpServer"
 ACT = ["actOnMcpServer"]
@@ -152,3 +153,51 @@ async def flow_steps_need_their_id(target: Target) -> None:
     for action in ("poll_oauth", "complete_oauth", "cancel_oauth"):
         with keep_going():
             (await bound.act(action)).expect_refusal(f"{action} has no sessionId")
+
+
+@factory_check(
+    "mcp.listed", source="tools contract: McpServer", subjects=["actOnMcpServer", "listMcpServers"]
+)
+async def a_test_shows_in_the_list(factory: ResourceFactory) -> None:
+    """What a test has learned of an MCP server is the same in its reply, in a read and in the list."""
+    tested, server = await ProfileUnderTest.of(factory.target), await factory.fresh("server")
+    (await bind_server(tested, server)).need()
+    tried = (await factory.http.call("actOnMcpServer", server.path, json={"type": "test"})).need()
+    read = await factory.read(server)
+    same = tried.get("id") != server.id or tried.get("status") in (None, read.get("status"))
+    tried.require(same, "the status that the server then has", tried.show(tried.get("status")))
+    reply = (await factory.http.call("listMcpServers")).need()
+    for item in (item for item in reply.items if item.get("id") == server.id):
+        for field in item.keys() & {"status", "discoveredTools"}:
+            reply.require(item[field] == read.get(field), f"the {field} that a read shows", "it differs")
+    await factory.remove(server)
+
+
+@factory_check(
+    "mcp.settings",
+    source="tools contract: CreateMcpServerRequest",
+    each=lambda _: ("createMcpServer", "replaceMcpServer"),
+)
+async def masked_settings_reach_the_runtime(factory: ResourceFactory, id: str) -> None:
+    """A server's `headers` and `environment`, which a read may mask, reach the runtime once it is bound."""
+    tested, target = await ProfileUnderTest.of(factory.target), factory.target
+    marks = {field: target.name(field) for field in ("headers", "environment")}
+    fields = target.allow_literal({field: {"TEAM": mark} for field, mark in marks.items()})
+    template = await factory.request(id)
+    reply = (await factory.send(template := template.but(body=template.body | fields))).need()
+    (await bind_server(tested, template.subject or await factory.made(template, reply))).need()
+    await tested.wait(lambda: tested.home.mcp_servers, "the server on the runtime")
+    lost = [field for field, mark in marks.items() if mark not in repr(tested.home.mcp_servers)]
+    reply.require(not lost, "both on the runtime", f"it lacks the {' and '.join(lost)}")
+
+
+@factory_check("mcp.oauth.denied", source="tools contract: actOnMcpServer", subjects=["actOnMcpServer"])
+async def a_denial_reaches_the_runtime(factory: ResourceFactory) -> None:
+    """The `error` with which an authorization server ended a flow reaches the runtime."""
+    tested, server = await ProfileUnderTest.of(factory.target), await factory.fresh("server", auth="oauth")
+    (await bind_server(tested, server)).need()
+    tested.double.answer("mcp.servers.oauth.callback", {"result": {"ok": True}})
+    body = {"type": "complete_oauth", "sessionId": tested.target.name("flow"), "error": "access_denied"}
+    reply = (await tested.http.call("actOnMcpServer", server.path, json=body | {"state": "a"})).need()
+    errors = [dig(params, "error") for params in tested.double.calls("mcp.servers.oauth.callback")[-1:]]
+    reply.require(errors == ["access_denied"], "the error on the runtime", str(errors))

@@ -2,10 +2,19 @@
 
 from ...clients.target import Target
 from ...engine.check import SHOULD, check
+from ...resources import ResourceFactory
 from ...resources.profile_under_test import NATIVE_FAILURE, ProfileUnderTest
+from ...safety.fields import dig
 from ...safety.guard import Unsafe
 from . import citations
-from .declare import any_profile_check, profile_check
+from .declare import any_profile_check, factory_check, profile_check
+from .http.round_trip import BEYOND_ASCII
+
+_MAKE_PROFILES = ("createProfile", "createInstance", "provisionUserInstance", "acquireInstanceLease")
+
+_NATIVE_SWITCHES = {"clone_all": True, "clone_channels": True, "no_skills": True, "mirror_credentials": False}
+
+_SWITCHES = {"cloneAll": True, "cloneChannels": True, "includeSkills": False, "mirrorCredentials": False}
 
 CONTRACT = "control-plane contract"
 
@@ -172,3 +181,30 @@ async def failed_deletion_keeps_the_record(tested: ProfileUnderTest) -> None:
         kept = await tested.http.call("getProfile", tested.path)
         reply.require(kept.ok, "the profile to stay", f"getProfile then answers {kept.summary}")
     tested.double.answer("cli.exec", None)
+
+
+@factory_check(
+    "profiles.create.switches",
+    source="control-plane contract: CreateProfileRequest",
+    each=lambda _: _MAKE_PROFILES,
+)
+async def switches_reach_the_runtime(factory: ResourceFactory, id: str) -> None:
+    """Wherever a request describes a new profile, its switches and its soul reach the runtime."""
+    target, place = factory.target, await factory.reachable()
+    name, soul = target.name("profile"), f"Be brief.{BEYOND_ASCII}"
+    profile = {"name": name, "soul": soul, "cloneFrom": target.allow_literal("default")} | _SWITCHES
+    if id == "createProfile":
+        double, reply = place.double, await factory.http.call(id, place.path, json=profile)
+    elif id == "acquireInstanceLease":
+        pool = await factory.pools[1].borrow()
+        double, reply = pool.double, await factory.http.call(id, pool.path, json={"profile": profile})
+    else:
+        double, template = factory.doubles.gateway(), await factory.request(id)
+        body = template.body | {"runtime": double.runtime, "bootstrap": {"profile": profile}}
+        await factory.undo(template, reply := await factory.send(template.but(body=body)))
+    reply.need()
+    sent = next((call for call in double.calls("profiles.create") if dig(call, "name") == name), {})
+    wrong = [key for key, value in _NATIVE_SWITCHES.items() if sent.get(key) != value]
+    reply.require(not wrong, f"profiles.create with {_NATIVE_SWITCHES}", f"it differs in {', '.join(wrong)}")
+    if home := double.profile(name):
+        reply.require(home.soul == soul, f"the soul {soul!a} on the runtime", ascii(home.soul))

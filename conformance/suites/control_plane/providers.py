@@ -7,9 +7,10 @@ from ...clients.target import Target
 from ...doubles import Response
 from ...engine.check import check
 from ...engine.runner import keep_going
+from ...resources import ResourceFactory
 from ...resources.profile_under_test import ProfileUnderTest
 from . import citations
-from .declare import profile_check
+from .declare import factory_check, profile_check
 from .profile_calls import API_KEY, CLI_ONLY, DEVICE, ask
 
 CONTRACT = "provider-auth contract"
@@ -165,3 +166,34 @@ async def accounts_count_from_one(tested: ProfileUnderTest) -> None:
     reply.require(listed == [(1, "a"), (2, "c")], "a and c at 1 and 2", str(listed))
     beyond = await ask(tested, "removeProviderAccount", API_KEY, accountIndex=3)
     beyond.require(beyond.refused or beyond.get("ok") is False, "a refusal: there is no third account")
+
+
+@factory_check(
+    "providers.listed",
+    source="provider-auth contract: AuthProvider and ProviderAccount",
+    subjects=["listAuthProviders", "listProviderAccounts", "removeProviderAccount", "getProviderLogin"],
+)
+async def providers_follow_the_runtime(factory: ResourceFactory) -> None:
+    """A provider is the same in a read and in the list, and accounts and logins show each change at once."""
+    tested = await ProfileUnderTest.of(factory.target)
+    for provider, refreshes in ((DEVICE, True), (API_KEY, True), (API_KEY, False)):
+        tested.double.dashboard.add_account(provider, profile=tested.name, has_refresh=refreshes)
+    read, reply = (
+        (await ask(tested, "getAuthProvider")).need(),
+        (await ask(tested, "listAuthProviders")).need(),
+    )
+    with keep_going():
+        reply.require(read.json in reply.items, f"{DEVICE} as getAuthProvider shows it", "it differs")
+    with keep_going():
+        reply = (await ask(tested, "listProviderAccounts", API_KEY)).need()
+        shown = [item.get("hasRefreshToken") for item in reply.items]
+        reply.require(shown == [True, False], "hasRefreshToken of only the first account", str(shown))
+        for left in (1, 0):
+            reply = (await ask(tested, "removeProviderAccount", API_KEY, accountIndex=1)).need()
+            is_right = reply.get("ok") is True and reply.get("count") in (None, left)
+            reply.require(is_right, f"ok, and a count of {left}", reply.show(reply.json))
+    login = {"loginId": (await ask(tested, "startProviderLogin")).need()["id"]}
+    await ask(tested, "getProviderLogin", **login)
+    ended = (await ask(tested, "cancelProviderLogin", **login)).need().get("status")
+    reply = (await ask(tested, "getProviderLogin", **login)).need()
+    reply.require(reply.get("status") == ended, f"the status {ended}", reply.show(reply.get("status")))

@@ -220,3 +220,17 @@ async def unused_session_can_go(tested: ProfileUnderTest) -> None:
     session = await tested.session()
     await tested.close(session)
     (await tested.http.call("deleteSession", session.path)).expect_ok("nothing else can remove it")
+
+
+@profile_check("sessions.actions.shown", source="runtime contract: actOnSession", subjects=["getSession"])
+async def an_action_shows_in_the_next_read(tested: ProfileUnderTest) -> None:
+    """A session that an action has answered with 200 is the same in the next read."""
+    session = await tested.session()
+    await tested.run(session, "Stored.")
+    await tested.factory.read(session)
+    for action in ("close", "resume"):
+        reply = (await tested.act(session, action)).need()
+        read = (await tested.http.call("getSession", session.path)).need()
+        for field in ("status", "nativeSessionId") if reply.status == 200 else ():
+            expected = f"the {field} that {action} answered"
+            read.require(read.get(field) == reply.get(field), expected, read.show(read.get(field)))

@@ -7,9 +7,11 @@ from ...doubles import Request, Response
 from ...doubles.tool_host import TOOL, ToolHost
 from ...engine.check import SHOULD, Blocked, Failed
 from ...engine.omissions import leave_out
+from ...resources import ResourceFactory
 from ...resources.profile_under_test import ProfileUnderTest
 from ...safety.fields import dig
-from .declare import profile_check
+from .declare import factory_check, profile_check
+from .http.round_trip import BEYOND_ASCII
 from .profile_calls import ARGUMENTS, call_tool
 
 SOURCE = "tools contract: executeToolCall"
@@ -172,3 +174,22 @@ async def broken_answer_is_no_result(tested: ProfileUnderTest) -> None:
         reply = await call_tool(tested, http=tested.http.housekeeping())
         failed = reply.get("isError") is True if reply.ok else reply.status != 500
         reply.require(failed, f"a gateway error or an error result when the tool host answers {what}")
+
+
+@factory_check("tools.call.context", source="tools contract: ToolCallRequest", subjects=["executeToolCall"])
+async def a_call_keeps_its_context(factory: ResourceFactory) -> None:
+    """Each call's own `arguments`, `deadline` and `metadata` reach the tool host."""
+    tested = await ProfileUnderTest.of(factory.target)
+    _, host = await tested.bind()
+    for word in ("first", f"second{BEYOND_ASCII}"):
+        body = {"callId": tested.target.name("call"), "tool": TOOL["name"], "target": tested.profile.scope}
+        context = {
+            "deadline": "2999-01-01T00:00:00Z",
+            "metadata": {"word": word},
+            "arguments": {"word": word},
+        }
+        reply = (await tested.http.call("executeToolCall", json=body | context)).need()
+        sent = host.calls and host.calls[-1].json()
+        reply.require(dig(sent, "deadline"), "a deadline on the tool host", "none")
+        for field in ("arguments", "metadata"):
+            reply.require(dig(sent, field, "word") == word, f"the {field} on the tool host", "none, or other")

@@ -1,12 +1,16 @@
 """Turns: their output, their end states, and stopping and steering them."""
 
+from typing import Any
+
 import orjson
 
 from ...clients.http_response import HttpResponse
 from ...engine.check import SHOULD
 from ...resources import ResourceFactory
 from ...resources.profile_under_test import ENDED, HOLD, ProfileUnderTest, output_of
+from ...safety.fields import dig
 from .declare import any_profile_check, factory_check, profile_check
+from .http.round_trip import BEYOND_ASCII
 
 CONTRACT = "runtime contract"
 GET, ACT = ["getTurn"], ["actOnTurn"]
@@ -216,3 +220,28 @@ async def unknown_binding_is_not_ignored(tested: ProfileUnderTest) -> None:
     reply.require(
         not tested.double.calls("prompt.submit"), "no prompt after the refusal", "the runtime got it"
     )
+
+
+@factory_check("turns.mode.steer", source="runtime contract: SubmitTurnRequest", subjects=["submitTurn"])
+async def steering_does_not_wait(factory: ResourceFactory) -> None:
+    """With `mode: steer`, content reaches the runtime while a turn runs, and is not queued behind it."""
+    tested = await ProfileUnderTest.of(factory.target)
+    turn = await tested.submit_held(session := await tested.session(), "Going")
+
+    def frames_with(text: str) -> list[Any]:
+        return [frame for frame in tested.double.frames if dig(frame, "params", "text") == text]
+
+    try:
+        for operation, path, fields in (
+            *[("actOnTurn", turn.path, {"type": "steer"})] * 2,
+            ("submitTurn", session.path, {"mode": "steer"}),
+        ):
+            advice = tested.target.name("advice") + BEYOND_ASCII
+            reply = (await tested.http.call(operation, path, json=fields | {"content": advice})).expect_ok()
+            await tested.wait(
+                lambda text=advice: frames_with(text), f"the content of {operation} on the runtime"
+            )
+            queued = any(dig(frame, "params", "queued") for frame in frames_with(advice))
+            reply.require(not queued, "the running turn to be steered", "the prompt was queued")
+    finally:
+        tested.release()
