@@ -114,6 +114,8 @@ class Reader:
         elif ONLY_PARSED.match(line):
             assert not shown, f"output that nothing compares: {line}"
             parse(words)
+        elif unknown := set(re.findall(r"\w+://[\w.:-]+", " ".join(words))) - {*self.addresses.values()}:
+            pytest.fail(f"no server of this test stands for {unknown}: {line}")
         elif words[1:2] in (["mock"], ["proxy"]) and not {"--", "--list-defects"} & {*words}:
             assert not shown, f"output that nothing compares: {line}"
             self.serve([word for word in words if word != "&"])
