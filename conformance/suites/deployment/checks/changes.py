@@ -116,7 +116,7 @@ def _checks_after(
             lambda: life.send(instance.path, "profiles.list"),
             until=lambda reply: reply.ok,
             what="the runtime to answer",
-            seconds=life.patience,
+            seconds=life.setup.start_timeout,
         )
         names = profile_names(reply.get("result"))
         require(life.mark("a") in names, "the profiles made before", sorted(names))
