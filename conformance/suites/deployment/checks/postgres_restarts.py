@@ -5,15 +5,22 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+import orjson
+
 from ....clients.http_response import HttpResponse
+from ....doubles.gateway import GatewayDouble
 from ....engine.check import Blocked, Check, NotRun
 from ....engine.omissions import if_possible, leave_out
 from ....engine.once import once
 from ....engine.runner import evidence
 from ....resources import Resource
 from ..steps import need, require, same
-from ..storage import Provisioned, Storage
+from ..storage import Order, Provisioned, Storage
 from .declare import stored
+
+# Any replica may take a job. This is one more than a replica of EDITH runs at once by default.
+JOBS_ACROSS_REPLICAS = 5
+CLAIM_SECONDS = 5  # for idle workers to take the jobs that are queued
 
 
 @dataclass(frozen=True)
@@ -63,11 +70,14 @@ async def _back_again(store: Storage) -> None:
     await store.target.poll(answers, what="the API to work again", seconds=store.setup.start_timeout)
 
 
-async def _restart_plane(store: Storage) -> None:
-    """Restart the control plane. The proof is that its socket to a gateway closes."""
-    command = _command(store.setup.restart_control_plane_command, "--restart-control-plane")
+async def _dialled_gateway(store: Storage) -> GatewayDouble:
     factory = await store.factory()
-    double = (await factory.fresh("profile", await factory.fresh("instance"))).double
+    return (await factory.fresh("profile", await factory.fresh("instance"))).double
+
+
+async def _restart_plane(store: Storage, double: GatewayDouble) -> None:
+    """Restart the control plane. The proof is that its socket to this gateway closes."""
+    command = _command(store.setup.restart_control_plane_command, "--restart-control-plane")
     held = set(double.sockets)
     if not held:
         leave_out("the proof of the restart", Blocked("the control plane keeps no socket to a gateway"))
@@ -85,7 +95,7 @@ async def _restart_plane(store: Storage) -> None:
 async def _plane_restarted(store: Storage) -> Before:
     _command(store.setup.restart_control_plane_command, "--restart-control-plane")
     before = await _write(store)
-    await _restart_plane(store)
+    await _restart_plane(store, await _dialled_gateway(store))
     return before
 
 
@@ -156,26 +166,71 @@ after_plane_restart = _checks_after("plane-restart", "the control plane", 1, _pl
 after_database_restart = _checks_after("database-restart", "the database", 2, _database_restarted)
 
 
+@dataclass(frozen=True)
+class HeldJob:
+    """A provisioning job whose gateway keeps silent at the job's last step."""
+
+    id: str
+    order: Order
+    double: GatewayDouble
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.double.calls("profiles.create") and self.double.sockets)
+
+    async def let_go(self) -> None:
+        """Answer the call, if its caller is still there, and every later one."""
+        self.double.answer("profiles.create", None)
+        if self.is_waiting:
+            call = next(
+                frame for frame in self.double.frames[::-1] if frame.get("method") == "profiles.create"
+            )
+            result = await self.double.call("profiles.create", call["params"])
+            for socket in self.double.sockets[-1:]:
+                await socket.send(
+                    orjson.dumps({"jsonrpc": "2.0", "id": call["id"], "result": result}).decode()
+                )
+
+
+async def _hold_job(store: Storage) -> HeldJob:
+    double = (await store.factory()).doubles.gateway()
+    double.answer("profiles.create", lambda _: {})
+    order = await store.order(
+        runtime=double.runtime, bootstrap={"profile": {"name": store.target.name("first")}}
+    )
+    return HeldJob((await order.send(store.http)).need()["id"], order, double)
+
+
+async def _interrupt(store: Storage, jobs: list[HeldJob], witness: GatewayDouble) -> list[HeldJob]:
+    """Restart the control plane, and return the jobs that it was running. Other replicas' jobs go on."""
+
+    async def waiting() -> list[HeldJob]:
+        return [job for job in jobs if job.is_waiting]
+
+    await store.target.poll(waiting, what="a job to call its gateway")
+    running = await store.settled(waiting, lambda found: found == jobs, CLAIM_SECONDS)
+    callers = [set(job.double.sockets) for job in running]
+    for job in running:
+        job.double.answer("profiles.create", None)
+    await _restart_plane(store, witness)
+    return [job for job, old in zip(running, callers, strict=True) if old.isdisjoint(job.double.sockets)]
+
+
 @stored("postgres.plane-restart.job", "provisionUserInstance", phase=1)
 async def interrupted_job(store: Storage) -> None:
     """A job that a restart interrupts is taken up again, and makes one instance."""
     _command(store.setup.restart_control_plane_command, "--restart-control-plane")
-    factory = await store.factory()
-    await factory.reachable()
-    double = factory.doubles.gateway()
-    double.answer("profiles.create", lambda _: {})  # silence holds the job at its last step
-    order = await store.order(
-        runtime=double.runtime, bootstrap={"profile": {"name": store.target.name("first")}}
-    )
-    job = (await order.send(store.http)).need()["id"]
-
-    async def held() -> bool:
-        return bool(double.calls("profiles.create"))
-
-    await need(store.target.poll(held, what="the job to call its gateway"))
-    double.answer("profiles.create", None)
-    await need(_restart_plane(store))
-    made = await store.finish(job, store.setup.start_timeout)
-    instances = await store.named(order.name)
-    require(instances == [made], "one instance", f"{len(instances)} instances")
-    evidence("the job was held at its bootstrap profile during the restart")
+    await (await store.factory()).reachable()
+    witness = await _dialled_gateway(store)  # first, since the held jobs may leave no worker free
+    jobs = [await _hold_job(store) for _ in range(JOBS_ACROSS_REPLICAS if store.setup.replica else 1)]
+    interrupted = await need(_interrupt(store, jobs, witness))
+    for job in jobs:
+        if job not in interrupted:
+            await job.let_go()
+    made = {job.id: await store.finish(job.id, store.setup.start_timeout) for job in jobs}
+    if not interrupted:
+        raise Blocked("the restart interrupted no job, since another replica was running it")
+    for job in interrupted:
+        instances = await store.named(job.order.name)
+        require(instances == [made[job.id]], "one instance", f"{len(instances)} instances")
+    evidence(f"{len(interrupted)} of {len(jobs)} jobs were interrupted at their bootstrap profile")
