@@ -110,7 +110,9 @@ async def gateway_credential(life: Lifecycle) -> None:
     """Dialled directly, the runtime refuses a missing or wrong credential, and takes its own."""
     _, _, seen = await first_sight(life)
     with ExitStack() as stack:
-        access = await life.observation.do(stack.enter_context, life.observation.observer.access(seen))
+        access = await life.observation.do(
+            lambda: stack.enter_context(life.observation.observer.access(seen))
+        )
         for secret in filter(None, (access.token, access.bearer, access.login and access.login[1])):
             life.target.state.redactor.add(secret)
         admitted = await accepted_callers(access, life.target.timeout)
