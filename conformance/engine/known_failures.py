@@ -20,6 +20,8 @@ RELEASES = {
     "Hermes 0.22.2": Path(__file__).with_name("known_in_hermes_0_22_2.json"),
     "EDITH 0.4.0": Path(__file__).with_name("known_departures.json"),
 }
+# The same for `verify`, whose checks are not those of `check`.
+DEPLOYMENTS = {"EDITH 0.4.0": Path(__file__).with_name("known_in_edith_deployments.json")}
 
 
 class KnownFailure(NamedTuple):
@@ -183,7 +185,8 @@ def save(file: Path, known: KnownFailures, report: Report) -> str:
 
 def label_departures(report: Report) -> None:
     """Give each finding its cause as the lists spell it, and name the release in which that was seen."""
-    releases = {name: read_known(file) for name, file in RELEASES.items()}
+    lists = DEPLOYMENTS if report.runner == "verify" else RELEASES
+    releases = {name: read_known(file) for name, file in lists.items()}
     for check in report.checks:
         for finding in check.findings:
             finding.cause = cause_of(finding)
