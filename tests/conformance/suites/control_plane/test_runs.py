@@ -4,6 +4,7 @@ import json
 import shutil
 
 from benchmarks.mutants import mutants
+from hermes_testkit.conformance.engine.known_failures import RELEASES, entries_of, read_known
 from hermes_testkit.conformance.engine.options import Options
 from hermes_testkit.conformance.suites.run import run_check
 from hermes_testkit.contracts import load
@@ -11,6 +12,9 @@ from hermes_testkit.contracts.loader import PINNED
 from hermes_testkit.mocks.adapters.server import serve
 from hermes_testkit.mocks.core.settings import Settings
 from hermes_testkit.mocks.mock import Mock
+from hermes_testkit.mocks.personalities import find_personality
+
+SEEDED_INPUT = {"http.generated.invalid"}
 
 
 def unwell(report, *fair):
@@ -22,6 +26,15 @@ def unwell(report, *fair):
     ]
 
 
+def assert_agrees_with_real_edith(report):
+    """By check, subject and cause. What the list has beyond the mock depends on a seed or a stub."""
+    real, seen = read_known(RELEASES["EDITH 0.4.0"]).entries, entries_of(report)
+    of_hermes = {id for item in find_personality("hermes-0.21.4").departures.values() for id in item.found_by}
+    assert {entry for entry in seen - real if entry.check not in {*of_hermes, *SEEDED_INPUT}} == set()
+    assert {entry.check for entry in real - seen} <= {*SEEDED_INPUT, "http.body.invalid"}
+    assert len(real & seen) >= 0.95 * len(real)
+
+
 async def test_like_edith_every_departure_is_reported_and_every_operation_reached():
     report = await run_check(Options(like="edith-0.4"))
     departures = [mutant for mutant in mutants() if mutant.kind == "departure"]
@@ -29,6 +42,7 @@ async def test_like_edith_every_departure_is_reported_and_every_operation_reache
     assert list(report.coverage.operations.values()) == ["succeeded"] * 72
     assert not report.ids("error")
     assert report.leftovers == []
+    assert_agrees_with_real_edith(report)
 
 
 async def test_other_permitted_choices_raise_no_alarm():
