@@ -136,6 +136,10 @@ class FunctionSource:
                     return
                 case ast.Name(name, ast.Store()) if name == mapping:
                     return
+                case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn()]) if (
+                    depth and not parameters and name in self.positional
+                ):
+                    return  # a helper that is told which hook it serves, and may read for another
                 case ast.Name(name, ast.Load()) if name in parameters:
                     found.append((name, node, {name, *self._choices(node)}))
                 case _ if key := self._key(node, mapping):

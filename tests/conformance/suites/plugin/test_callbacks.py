@@ -28,6 +28,14 @@ def supplied(**keywords):
     print(keywords["error"])
 
 
+def detail(hook, payload):
+    return payload.get("skill_name") if hook == "on_skill_lifecycle" else None
+
+
+def dispatching(**keywords):
+    detail("post_tool_call", keywords)
+
+
 class Tracer:
     def hook(self, **keywords):
         self.record("tool", keywords)
@@ -45,6 +53,7 @@ class Tracer:
         (looked_up, {"error", "params"}),
         (with_fallbacks, set()),
         (supplied, set()),
+        (dispatching, set()),
         (Tracer().hook, {"elapsed", "error"}),
     ],
 )
