@@ -4,11 +4,13 @@ Elsewhere they name something that is not there, and the refusal counts as `unsu
 """
 
 import hashlib
+from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from ...doubles.listener import is_local
 from ...doubles.oauth_mcp import oauth_mcp_server
+from ...engine.check import Blocked
 from ...safety.fields import dig
 from .method_setup import MethodSetup, Placeholder, Recipe, live_id, name, of
 from .scratch_profile import has_scratch_profile, scratch_profile
@@ -40,8 +42,9 @@ async def _profile_name(setup: MethodSetup) -> str:
 
 async def _installed_pet(setup: MethodSetup) -> str:
     profile = await scratch_profile(setup.target)
-    await profile.write(f"pets/{setup.name}/pet.json", "{}")
-    await profile.write(f"pets/{setup.name}/spritesheet.png", "")
+    with suppress(Blocked):  # where the shell runs nothing, as on the mock, the host has no such pet
+        await profile.write(f"pets/{setup.name}/pet.json", "{}")
+        await profile.write(f"pets/{setup.name}/spritesheet.png", "")
     return setup.name
 
 
