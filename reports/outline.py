@@ -42,9 +42,11 @@ def totals(report: Report) -> dict[Status, int]:
 
 
 def outcome(report: Report) -> str:
-    """Say what decided the exit code, or nothing if it is 0."""
+    """Say what decided the exit code, or nothing if that is 0 and needs no reason."""
     if not (code := exit_code(report)):
-        return ""
+        return "Exit code 0: the known-failures file accepts each failure." * (
+            report.verdict == "nonconformant"
+        )
     ids: dict[Status, set[str]] = defaultdict(set)
     for check in report.checks:
         if fails_the_run(check, report):

@@ -17,6 +17,7 @@ from ...reports.outline import some
 from ...reports.own_files import write_files
 from ...reports.publishing import Publisher
 from ...reports.repeat import repeat_arguments
+from ...reports.text import counted
 from .output import MergingCommand, make_out
 from .shared import accept_partial_option, out_option
 
@@ -141,7 +142,7 @@ def site(folder: Path, out: Path, title: str, **keep: bool) -> None:
     from ...reports.site import report_files, write_site
 
     count = write_site(report_files(folder), out, title, **keep)
-    click.echo(f"{count} reports: {out / 'index.html'}")
+    click.echo(f"{counted(count, 'report')}: {out / 'index.html'}")
 
 
 @command.command("repeat")

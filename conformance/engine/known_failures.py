@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from ...contracts import InputError, read_document, write_atomically
+from ...contracts.documents import read_text
 from ...reports import Finding, Report
 from ...reports.causes import cause_of
 from .check import Suite
@@ -104,7 +105,29 @@ def write_known(file: Path, known: KnownFailures) -> None:
     else:
         import yaml
 
-        write_atomically(file, yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=1000))
+        text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=1000)
+        write_atomically(file, _with_comments(text, read_text(file)) if file.exists() else text)
+
+
+def _with_comments(new: str, old: str) -> str:
+    """Put each comment of the old YAML above the line that it was about, or first if that line is gone."""
+    import yaml
+
+    scalars = (token.end_mark for token in yaml.scan(old) if isinstance(token, yaml.ScalarToken))
+    ends = {mark.line: mark.column for mark in scalars}
+    about: dict[str, list[str]] = {}
+    waiting: list[str] = []
+    for number, line in enumerate(old.splitlines()):
+        start = line.find("#", ends.get(number, 0))
+        waiting += [line[start:]] if start >= 0 else []
+        if content := (line[:start] if start >= 0 else line).strip():
+            about.setdefault(content, []).extend(waiting)
+            waiting = []
+    lines = []
+    for line in new.splitlines():
+        indent = line[: len(line) - len(line.lstrip())]
+        lines += [*(indent + comment for comment in about.pop(line.strip(), ())), line]
+    return "\n".join([*(comment for rest in about.values() for comment in rest), *lines, *waiting, ""])
 
 
 def entries_of(report: Report) -> set[KnownFailure]:

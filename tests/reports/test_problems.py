@@ -89,6 +89,7 @@ def test_real_hermes_leads_with_the_approval_that_fails_open():
             ["Exit code 1: 1 known failure no longer", "a.cured"],
         ),
         (check("a.b", "failed"), {}, ["Exit code 1: 1 required check failed."]),
+        (check("a.b", "failed", accepted=True), {}, ["Exit code 0: the known-failures file accepts"]),
         (check("a.b", "blocked"), {}, ["Exit code 3: 1 required check could not run."]),
         (check("a.b", "error"), {}, ["Exit code 2: 1 check ended in an error"]),
         (check("a.b"), {"stopped": "it died"}, ["Exit code 2: the run ended early.", "it died"]),

@@ -153,3 +153,17 @@ def test_the_list_of_a_release_is_made_only_from_a_real_target(cli, front, monke
     assert result.exit_code == 1, result.output
     known.renew("EDITH 0.4.0", report())
     assert entries("edith.json") == {KnownFailure("ids.unknown", "getPool", "a refusal")}
+
+
+def test_rewriting_keeps_the_users_comments(tmp_path):
+    kept, gone = (
+        KnownFailure("a.b", "getPool", "the pool's # is wrong"),
+        KnownFailure("c.d", "getPool", "it's odd"),
+    )
+    known_failures.write_known(file := tmp_path / "known.yaml", KnownFailures([kept, gone]))
+    edited = file.read_text().replace("  a.b:", "  # OPS-1\n  a.b:").replace("odd\n", "odd  # OPS-2\n# end\n")
+    file.write_text("\ufeff" + edited, "utf-8", newline="\r\n")
+    known_failures.write_known(file, KnownFailures([kept]))
+    text = file.read_text()
+    assert text.startswith("# OPS-2\n") and "  # OPS-1\n  a.b:" in text and text.endswith("wrong'\n# end\n")
+    assert set(known_failures.read_known(file).entries) == {kept}
