@@ -29,10 +29,10 @@ def refused(monkeypatch):
     return codes
 
 
-async def endings(refused, cases):
+async def endings(refused, cases, contracts=None):
     """How the check of each method ends while that method alone gives its code."""
     found = {}
-    async with open_target(Options()) as target:
+    async with open_target(Options(contracts=contracts)) as target:
         await method_succeeds.body(target, "session.history")  # makes what all cases share
         for name, code in cases:
             refused[name] = code
@@ -50,7 +50,10 @@ async def test_every_method_fails_on_a_code_that_no_host_explains(refused):
 
 
 async def test_a_hosts_refusal_is_unsupported_for_its_own_method_only(refused):
-    assert set((await endings(refused, HOST_REFUSALS)).values()) == {"unsupported"}
+    later = [case for case in HOST_REFUSALS if case[0] not in pinned().methods]
+    found = await endings(refused, [case for case in HOST_REFUSALS if case not in later])
+    found |= await endings(refused, later, "hermes-0.22.2")
+    assert {case for case, status in found.items() if status != "unsupported"} == set()
     borrowed = {("shell.exec", code) for _, code in HOST_REFUSALS}
     assert set((await endings(refused, borrowed)).values()) == {"failed"}
 
