@@ -32,7 +32,8 @@ def assert_agrees_with_real_edith(report):
     of_hermes = {id for item in find_personality("hermes-0.21.4").departures.values() for id in item.found_by}
     assert {entry for entry in seen - real if entry.check not in {*of_hermes, *SEEDED_INPUT}} == set()
     assert {entry.check for entry in real - seen} <= {*SEEDED_INPUT, "http.body.invalid"}
-    assert len(real & seen) >= 0.95 * len(real)
+    fixed = {entry for entry in real if entry.check not in SEEDED_INPUT}
+    assert len(fixed & seen) >= 0.97 * len(fixed)
 
 
 async def test_like_edith_every_departure_is_reported_and_every_operation_reached():
