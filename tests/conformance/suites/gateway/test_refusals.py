@@ -8,7 +8,7 @@ from hermes_testkit.conformance.engine.options import Options
 from hermes_testkit.conformance.suites.gateway.host_refusals import HOST_REFUSALS
 from hermes_testkit.conformance.suites.gateway.methods import method_succeeds
 from hermes_testkit.conformance.suites.open_target import open_target
-from hermes_testkit.contracts import pinned
+from hermes_testkit.contracts import RELEASES, pinned, shipped
 from tests.conformance.suites.gateway.helpers import outcomes, run_native
 
 SUCCEEDS = "native.method.succeeds"
@@ -50,9 +50,11 @@ async def test_every_method_fails_on_a_code_that_no_host_explains(refused):
 
 
 async def test_a_hosts_refusal_is_unsupported_for_its_own_method_only(refused):
-    later = [case for case in HOST_REFUSALS if case[0] not in pinned().methods]
-    found = await endings(refused, [case for case in HOST_REFUSALS if case not in later])
-    found |= await endings(refused, later, "hermes-0.22.2")
+    found = {}
+    for release in RELEASES:
+        cases = [case for case in HOST_REFUSALS if case not in found and case[0] in shipped(release).methods]
+        found |= await endings(refused, cases, release)
+    assert found.keys() == set(HOST_REFUSALS)
     assert {case for case, status in found.items() if status != "unsupported"} == set()
     borrowed = {("shell.exec", code) for _, code in HOST_REFUSALS}
     assert set((await endings(refused, borrowed)).values()) == {"failed"}
