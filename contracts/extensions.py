@@ -19,6 +19,9 @@ _loaded: dict[str, object] = {}
 def load_extensions(modules: Iterable[str]) -> None:
     """Import modules by name, from the installed packages or else the working folder."""
     for name in modules:
+        if "/" in name or (name.endswith(".py") and os.path.isfile(name)):
+            module = os.path.basename(name.rstrip("/")).removesuffix(".py")
+            raise InputError(f"cannot load {name!r}: name a module, such as {module}, with no folder or .py")
         sys.path.append(folder := os.getcwd())
         try:
             _loaded[name] = _load(name, partial(import_module, name))

@@ -22,7 +22,12 @@ _BOTH = ["contract", "edith-0.4"]
 def pytest_addoption(parser: pytest.Parser) -> None:
     """Add the mock's options."""
     add = parser.getgroup("hermes-mock", "hermes-testkit mock").addoption
-    add("--hermes-like", metavar="LIST", help="run each test under these personalities: contract,edith-0.4")
+    add(
+        "--hermes-like",
+        action="append",
+        metavar="LIST",
+        help="run each test under these personalities: contract,edith-0.4",
+    )
     add("--hermes-load", action="append", metavar="MODULE", help="take personalities and checks from it")
     add("--hermes-contracts", metavar="DIR|NAME", help="mock these contracts, not the pinned ones")
     add("--hermes-strict", action="store_true", help="fail a test whose client breaks the contracts")
@@ -44,8 +49,13 @@ def pytest_configure(config: pytest.Config) -> None:
         "like is a personality, a list of them, or 'both'",
     )
     option = config.option
+    # Only what was typed counts, so that the command line can override `addopts`.
+    typed = [str(word).partition("=")[0] for word in config.invocation_params.args]
+    for name in ("contracts", "coverage-out", "fail-under", "check"):
+        if typed.count(f"--hermes-{name}") > 1:
+            raise pytest.UsageError(f"--hermes-{name} takes one value; give it once")
     for name in ("like", "contracts", "coverage-out", "fail-under"):
-        if config.getoption(f"--hermes-{name}") == "":
+        if config.getoption(f"--hermes-{name}") in ("", [""]):
             raise pytest.UsageError(f"--hermes-{name} is empty; give it a value, or leave it out")
     if option.hermes_load:
         from ..contracts.extensions import load_extensions
@@ -53,7 +63,7 @@ def pytest_configure(config: pytest.Config) -> None:
         with _as_usage_error():
             load_extensions(option.hermes_load)
     if option.hermes_like:
-        _personalities(option.hermes_like)
+        _personalities(",".join(option.hermes_like))
     if option.hermes_contracts:
         option.hermes_contracts = _located(option.hermes_contracts, config.invocation_params.dir)
     if option.hermes_coverage or option.hermes_coverage_out or option.hermes_fail_under:
@@ -88,7 +98,7 @@ def _personalities(like: Any) -> list["str | Personality"]:
 
     given = like.split(",") if isinstance(like, str) else like if isinstance(like, Iterable) else [like]
     items = [item.strip().lower() if isinstance(item, str) else item for item in given]
-    items = _BOTH if items == ["both"] else items
+    items = [each for item in items for each in (_BOTH if item == "both" else [item])]
     with _as_usage_error():
         for item in items or [""]:
             find_personality(item)
@@ -109,7 +119,8 @@ def _marked(node: pytest.Item, parameter_marks: Iterable[pytest.Mark] = ()) -> d
 def _wanted(node: pytest.Item, parameter_marks: Iterable[pytest.Mark] = ()) -> list["str | Personality"]:
     """Return the personalities that a test's markers ask for, or else `--hermes-like`, or else none."""
     like = _marked(node, parameter_marks).get("like")
-    like = node.config.option.hermes_like if like is None else like
+    if like is None and node.config.option.hermes_like:
+        like = ",".join(node.config.option.hermes_like)
     return [] if like is None else _personalities(like)
 
 
@@ -165,7 +176,12 @@ def hermes_server(
 
 
 def _run(kind: Any, request: pytest.FixtureRequest, like: "str | Personality") -> Iterator[Any]:
-    config = request.config
+    from .controls.handle import MockOptions
+    from .core.registry import unknown_name
+
+    config, known = request.config, [*MockOptions.__annotations__, "waive"]
+    for name in sorted(_marked(request.node).keys() - known):
+        pytest.fail(str(unknown_name("argument of the `hermes` marker", name, known)), pytrace=False)
     if (wanted := _wanted(request.node)) and like not in wanted:
         pytest.fail(
             f"this test asks for {', '.join(map(str, wanted))} but would run under {like}: "

@@ -11,12 +11,14 @@ from collections import defaultdict, deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from json import JSONDecoder
 from typing import Any
 
 import orjson
 
 from ..contracts import Contracts, InputError, Schema, parse_json
+from .core.registry import unknown_name
 
 DIRECTIVE = "@script "
 CLOSING_TEXT = "Done."
@@ -164,7 +166,9 @@ def _parse_step(data: Any, where: str, contracts: Contracts) -> Step:
         data = {"text": data}
     kinds = [kind for kind in _STEPS if kind in data] if isinstance(data, dict) else []
     if len(kinds) != 1:
-        raise InputError(f"{where}: give it exactly one of the keys {', '.join(_STEPS)}")
+        keys = data if isinstance(data, dict) and not kinds else ()
+        wrong = "".join(f"; {unknown_name('kind of step', key, _STEPS)}" for key in islice(keys, 3))
+        raise InputError(f"{where}: give it exactly one of the keys {', '.join(_STEPS)}{wrong}")
     step = Step(kinds[0], data[kinds[0]], data)
     _require(_schema(step.kind), data, where)
     if step.kind == "event":

@@ -1,5 +1,6 @@
 """Refusing the options that cannot take effect in a run."""
 
+import os
 from collections.abc import Collection
 
 import click
@@ -46,3 +47,11 @@ def refuse_empty(context: click.Context) -> None:
         if item.default != "" and any(not text.strip(", \t\r\n") for text in texts):
             name = item.opts[0] if isinstance(item, click.Option) else item.human_readable_name
             raise InputError(f"{name} is empty; is a variable unset?")
+
+
+def refuse_empty_variables(context: click.Context) -> None:
+    """Refuse a blank variable that stands for an option: click would take it for no option at all."""
+    for item in context.command.params:
+        typed = context.get_parameter_source(str(item.name)) is ParameterSource.COMMANDLINE
+        if isinstance(item.envvar, str) and not typed and not os.environ.get(item.envvar, "unset").strip():
+            raise InputError(f"{item.envvar} is empty; give it a value, or unset it")

@@ -97,9 +97,10 @@ def diff_(
     changes = diff(before, after, strict=strict)
     if coverage:
         seen = read_report(coverage).coverage
-        changes = affecting(
-            changes, {name for name, depth in (seen.operations | seen.methods).items() if depth != "untried"}
-        )
+        called = {name for name, depth in (seen.operations | seen.methods).items() if depth != "untried"}
+        if not called:
+            raise InputError(f"--coverage: {coverage} records no call, so it cannot show what is affected")
+        changes = affecting(changes, called)
     shown = [change for change in changes if change.breaking or not breaking]
     if as_json:
         click.echo(orjson.dumps(shown, option=orjson.OPT_INDENT_2))

@@ -14,7 +14,7 @@ from ...contracts.extensions import load_extensions
 from ...mocks.backends.options import build_providers, provider_options
 from ...mocks.core.settings import Settings
 from ...mocks.personalities import BUILT_IN, all_overrides, find_personality
-from .applicable import refuse, refuse_empty
+from .applicable import refuse, refuse_empty, refuse_empty_variables
 from .hangup import surviving_hangup
 from .shared import FILE, contracts_option, out_option
 from .wrapping import WrappingCommand, client_options
@@ -176,6 +176,7 @@ def _refuse_idle_options(context: click.Context) -> None:
     if "kubernetes" not in kinds:
         refuse(context, ["runtime_namespace", "bridge_image"], "there is no --provider kubernetes")
     refuse_empty(context)
+    refuse_empty_variables(context)
 
 
 def _settings(
@@ -231,6 +232,7 @@ async def _serve(
     from ...mocks.adapters.stdio import serve_stdio
     from ...mocks.controls.workspaces import Workspaces
     from ...mocks.core.environment import IN_PROCESS_URL
+    from ...mocks.gateway.transports.websocket import HOW_TO_GET_A_TICKET
 
     scenario = None
     if scenario_file:
@@ -264,6 +266,8 @@ async def _serve(
                 f"gateway: ws{workspaces.url[4:]}/api/ws  controls: {workspaces.url}/__mock__/openapi.json",
                 err=True,
             )
+            if settings.login:
+                click.echo(f"each gateway socket needs a ticket: {HOW_TO_GET_A_TICKET}", err=True)
             if stdio:
                 workspaces.on_stdio = True
                 workspaces.mock.env.spawn(serve_stdio(workspaces.mock)).add_done_callback(end)

@@ -26,7 +26,12 @@ class WrappingCommand(click.Command):
         at = args.index("--") if "--" in args else len(args)
         if at == len(args) - 1 and not ctx.resilient_parsing:
             raise click.UsageError("name a command after --", ctx)
-        rest = super().parse_args(ctx, args[:at])
+        try:
+            rest = super().parse_args(ctx, args[:at])
+        except click.UsageError as error:
+            if "extra argument" not in error.message:
+                raise
+            raise click.UsageError(f"{error.message}; put -- before a command to run", ctx) from None
         ctx.params["wrapped"] = tuple(args[at + 1 :])
         return rest
 

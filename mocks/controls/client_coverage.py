@@ -34,8 +34,8 @@ class CoveragePlugin:
         if (output := getattr(config, "workeroutput", None)) is not None:
             output["hermes"] = (tally.exercised, [(*item, test) for item, test in tally.findings.items()])
             return
-        options = {"like": config.option.hermes_like, "waived": config.getini("hermes_waive")}
-        likes = (config.option.hermes_like or "").lower()
+        likes = ",".join(config.option.hermes_like or ()).lower()
+        options = {"like": likes or None, "waived": config.getini("hermes_waive")}
         newest = next((name for name in reversed(RELEASES) if name in likes), None)
         report = tally.report(load(config.option.hermes_contracts or newest), config.rootpath.name, options)
         lines, enough = coverage_lines(report.coverage, self.least)

@@ -144,6 +144,7 @@ class ControlledMock(Mock):
         self.stub_error: Exception | None = None  # the first that the function of a stub raised
         self.faults: list[Fault] = []
         self.added_methods: set[str] = set()  # outside the catalog, but stubbed
+        self.added_routes: set[str] = set()  # each that was ever stubbed
         self.next_logins: list[str] = []  # the outcome of each
         self.closing: WeakKeyDictionary[Connection, int] = WeakKeyDictionary()  # events until it is closed
         self.arranged: dict[str, Any] = {}  # the owner and ids of the latest instance and profile
@@ -170,6 +171,15 @@ class ControlledMock(Mock):
             + (f"; it needs a prompt that contains {script.match!r}" if script.match else "")
             for script in self.model.scripts.waiting
             if not script.repeat
+        ]
+
+    def unmet(self) -> list[str]:
+        """Name each stub and fault that no call or event has fitted."""
+        return [
+            f"a {'stub' if isinstance(item, Stub) else 'fault'} of {item.target} was never met"
+            + (f"; it needs {self.journal.redactor().value(item.match)}" if item.match else "")
+            for item in (*self.stubs, *self.faults, *self.trouble.waiting)
+            if not item.met
         ]
 
     async def __aexit__(self, *_: object) -> None:

@@ -48,7 +48,7 @@ class MockOptions(TypedDict, total=False):
     providers: Mapping[str, Any]
     public_url: str | None
     allow_hosts: Sequence[str]
-    login: tuple[str, str] | None
+    login: tuple[str, str] | str | None
     allow_origins: Sequence[str]
     now: str | datetime | None
 
@@ -63,6 +63,8 @@ class RunningMock(Controls):
         scenario = settings.pop("scenario", None)
         if isinstance(settings.get("contracts"), str | Path):
             settings["contracts"] = _load(settings["contracts"])
+        if isinstance(settings.get("login"), str):
+            settings["login"] = settings["login"].partition(":")[::2]
         self.settings = Settings(**settings)
         self.like = find_personality(self.settings.like).name
         self.scenario = read_scenario(scenario) if scenario else None

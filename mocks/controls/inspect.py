@@ -4,7 +4,22 @@ from dataclasses import asdict
 
 from .client_rules import check_rule
 from .control import ControlGroup, Count, Json, check_target, control, reading
-from .journal import RecordedCall, parsed
+from .controlled_mock import ControlledMock
+from .journal import Journal, RecordedCall, parsed
+from .typos import check_match, check_route
+
+
+def _find(
+    mock: ControlledMock, journal: Journal, target: str | None, match: Json | None
+) -> list[RecordedCall]:
+    """Return the calls that fit. If there is none, refuse a search that has a typo."""
+    found = journal.find(target, match)
+    if target:
+        check_target(mock, target)
+        if not found:
+            check_route(mock, target)
+            check_match(mock, target, match)
+    return found
 
 
 class InspectControls(ControlGroup):
@@ -13,21 +28,18 @@ class InspectControls(ControlGroup):
     @reading
     async def calls(self, target: str | None = None, match: Json | None = None) -> list[RecordedCall]:
         """Return the client's latest calls, oldest first. Secrets are masked, except in Python attributes."""
-        if target:
-            check_target(self.mock, target)
-        return self.mock.journal.find(target, match)
+        return _find(self.mock, self.mock.journal, target, match)
 
     @reading
     async def native_calls(self, method: str | None = None, match: Json | None = None) -> list[RecordedCall]:
         """Return the latest calls that the control plane made to simulated runtimes for the client."""
-        if method:
-            check_target(self.mock, method)
-        return self.mock.native_journal.find(method, match)
+        return _find(self.mock, self.mock.native_journal, method, match)
 
     @reading
     async def reasons(self) -> list[str]:
         """Return why server requests were withdrawn and prompts missed their scripts, and what is unused."""
-        return self.mock.journal.redactor().value([*self.mock.reasons, *self.mock.unused_scripts()])
+        mock = self.mock
+        return mock.journal.redactor().value([*mock.reasons, *mock.unused_scripts(), *mock.unmet()])
 
     @reading
     async def frames(self) -> list[Json]:
@@ -41,6 +53,7 @@ class InspectControls(ControlGroup):
     ) -> None:
         """Fail, showing the nearest call, unless the client made this call (exactly `times` times)."""
         check_target(self.mock, target)
+        _find(self.mock, self.mock.journal, target, match)
         if complaint := self.mock.journal.complaint(target, match, times):
             raise AssertionError(complaint)
 

@@ -147,12 +147,18 @@ class RecordingWriter:
         self._count, self._started = 0, monotonic()
         self._plain: dict[str, None] = {}  # ids of the server requests whose answers are no secrets
         self._write({"format": FORMAT, "version": VERSION})
+        self._has_traffic = False
 
     def close(self) -> None:
+        """Close the file. One with no traffic is left empty, so that the next run can record to it."""
+        with suppress(OSError):  # a pipe cannot be emptied
+            if not self._has_traffic:
+                self._file.truncate(0)
         with suppress(OSError):  # each line was flushed, or has set `failure`
             self._file.close()
 
     def _write(self, line: Any) -> None:
+        self._has_traffic = True
         try:
             if not self.failure:
                 self._file.write(msgspec.json.encode(line) + b"\n")

@@ -13,6 +13,7 @@ from ..core.registry import resolved
 from .control import ControlGroup, Count, Json, Positive, Seconds, check_target, control
 from .controlled_mock import ControlledMock
 from .stubs import EVERY_CALL, Fault, Moment, Stub, enqueue, is_route
+from .typos import check_match, check_route
 
 _IF_MEANT = "set off_contract if that is meant"
 _ROUTE = re.compile(r"([A-Za-z]+) +(/[^\s?#]*)")
@@ -76,6 +77,8 @@ class ReplyControls(ControlGroup):
                 check_target(self.mock, target)
             except InputError as error:
                 raise InputError(f"{error} (for a method outside the catalog, set off_contract)") from None
+        if not off_contract:
+            check_match(self.mock, target, match)
         sent = {name.lower(): value for name, value in (headers or {}).items()}
         over_http, method = bool(operation or is_route(target)), self.mock.env.contracts.methods.get(target)
         described = bool(operation or method)
@@ -136,7 +139,9 @@ class ReplyControls(ControlGroup):
             headers=sent,
         )
         _queue(self.mock.stubs, made)
-        if not (described or over_http):
+        if is_route(target):
+            self.mock.added_routes.add(target)
+        elif not described:
             self.mock.added_methods.add(target)
             self.mock.client.waived.add(("unknown-method", target))
 
@@ -176,6 +181,8 @@ class ReplyControls(ControlGroup):
         if target != EVERY_CALL:
             check_target(self.mock, target)
             target, operation = _resolve(self.mock, target)
+            check_route(self.mock, target)
+            check_match(self.mock, target, match)
             over_http = bool(operation or is_route(target))
             if of_method if over_http else of_operation:
                 kind, names = (

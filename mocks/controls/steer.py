@@ -10,6 +10,7 @@ from .control import ControlGroup, Json, Positive, Seconds, control
 from .controlled_mock import ControlledMock
 from .socket_trouble import EventFault
 from .stubs import enqueue
+from .typos import check_keys
 
 Work = Literal["jobs", "builds", "turns"]
 LoginOutcome = Literal["approve", "deny", "expire", "fail"]
@@ -29,6 +30,7 @@ def _gateways(
 def _await_event(mock: ControlledMock, fault: EventFault) -> None:
     if fault.target not in (events := mock.env.contracts.notifications):
         raise unknown_name("event", fault.target, list(events))
+    check_keys(fault.match, events[fault.target], fault.target)
     enqueue(mock.trouble.waiting, fault)
 
 

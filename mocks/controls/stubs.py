@@ -24,6 +24,7 @@ class Interception:
     match: dict[str, Any] | None = None
     times: int | None = None  # None: for ever
     rate: float | None = None
+    met: bool = False  # whether any call has fitted it
 
 
 @dataclass(kw_only=True, eq=False)
@@ -89,6 +90,7 @@ def take(waiting: list[P], names: tuple[str, ...], arguments: Callable[[], Any],
             item.match and any(True for _ in mismatches(item.match, arguments()))
         ):
             continue
+        item.met = True
         if item.rate is not None and random.random() >= item.rate:
             continue
         if item.times is not None:

@@ -48,7 +48,7 @@ class Settings:
         if self.public_url and not re.fullmatch(r"https?://[^/?#\s]+[^?#\s]*", self.public_url):
             raise InputError("the public URL must be http://HOST or https://HOST, with or without a path")
         if self.login is not None and (isinstance(self.login, str) or [*map(bool, self.login)] != [True] * 2):
-            raise InputError("a login is a user and a password: USER:PASSWORD, or a pair in Python")
+            raise InputError("a login is a user and a password, and one is missing: write USER:PASSWORD")
         if not all(_ORIGIN.fullmatch(origin) for origin in self.allow_origins):
             raise InputError("an allowed origin is SCHEME://HOST[:PORT] or null, with no path or wildcard")
         if self.start_time is not None and self.providers:

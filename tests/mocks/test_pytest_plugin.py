@@ -141,3 +141,17 @@ def test_an_option_that_cannot_take_effect_is_refused(pytester, option):
 def test_naming_the_coverage_folder_asks_for_coverage(pytester, run):
     run("--hermes-coverage-out", "out").assert_outcomes(passed=2)
     assert read_report(pytester.path / "out").coverage.operations["listPools"] == "succeeded"
+
+
+def test_a_repeated_option_adds_up_and_a_wrong_marker_is_named(pytester, run):
+    pytester.makepyfile(
+        test_marked="import pytest\n@pytest.mark.hermes('contract', liek=1)\ndef test_a(hermes_mock): pass"
+    )
+    result = run("--hermes-like", "contract", "--hermes-like", "edith-0.4")
+    result.assert_outcomes(passed=4, errors=1)
+    result.stdout.fnmatch_lines(["*'liek'; did you mean like?*"])
+
+
+def test_an_option_with_one_value_is_not_repeated(pytester):
+    with pytest.raises(pytest.UsageError, match="give it once"):
+        pytester.parseconfigure("--hermes-fail-under=90", "--hermes-fail-under=0")

@@ -97,7 +97,7 @@ SCENARIO = {
                 ]
             }
         },
-        {"stub": {"target": "listPools", "reply": {"items": []}, "status": 200, "match": {"a": 1}}},
+        {"stub": {"target": "listInstances", "reply": {"items": []}, "status": 200, "match": {"limit": 1}}},
         {"fault": {"target": "ping", "error": 1, "rate": 0.5}},
         {"emit": {"type": "message.delta", "payload": {"text": "x"}}},
         {"advance": {"seconds": 5}},

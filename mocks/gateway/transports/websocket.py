@@ -16,6 +16,7 @@ from .buffered import BufferedConnection
 CLOSING_SECONDS = 5
 STDIO_HEADER = "x-hermes-testkit-stdio"  # from a relay whose client is on standard input and output
 SUBPROTOCOL, TICKET_PREFIX = "hermes-gateway-v1", "hermes-gateway-ticket."
+HOW_TO_GET_A_TICKET = "POST /auth/password-login, then POST /api/auth/ws-ticket, and add ?ticket=TICKET"
 
 
 @rule
@@ -67,7 +68,10 @@ async def receive_binary(connection: Connection, data: bytes) -> None:
 
 async def serve_socket(gateway: GatewayState, request: Request, socket: Socket) -> None:
     """Serve one client until either side closes. A refused one gets HTTP 403."""
-    if not (_has_credentials(gateway, request) and accepts_origin(gateway, request)):
+    admitted = _has_credentials(gateway, request)
+    if gateway.login and not admitted:
+        gateway.env.explain(f"a WebSocket got 403, as it had no fresh ticket: {HOW_TO_GET_A_TICKET}")
+    if not (admitted and accepts_origin(gateway, request)):
         return await socket.close()
     await socket.accept()
     connection = BufferedConnection(gateway, "stdio" if STDIO_HEADER in request.headers else "websocket")

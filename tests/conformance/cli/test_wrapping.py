@@ -76,7 +76,8 @@ def test_the_exit_code(wrap, name, code, options, expected):
     ("line", "complaint"),
     [
         ("mock --", "name a command"),
-        ("mock true", "unexpected extra argument"),
+        ("mock npm test", "put -- before"),
+        ("mock --load ext/mine.py", "such as mine, with no folder or .py"),
         ("mock --stdio -- true", "cannot take effect"),
         ("proxy http://127.0.0.1:7 -- no-such-program", "not on PATH"),
         ("proxy http://127.0.0.1:7 --waive nothing", "unknown rule"),
@@ -86,6 +87,13 @@ def test_a_bad_line_is_refused(line, complaint, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = CliRunner().invoke(main, line.split())
     assert (result.exit_code, complaint in result.output) == (2, True), result.output
+
+
+@pytest.mark.parametrize("name", ["MOCK_LOGIN", "MOCK_TOKENS", "STORE"])
+def test_an_empty_variable_is_refused(name, tmp_path):
+    line = ["mock", "--out", str(tmp_path), "--", "true"]
+    result = CliRunner().invoke(main, line, env={f"HERMES_TESTKIT_{name}": ""})
+    assert (result.exit_code, f"{name} is empty" in result.output) == (2, True), result.output
 
 
 def started(*arguments):
