@@ -84,6 +84,8 @@ FAILURES: dict[Impact, dict[str, str]] = {
         "The model's context is too small for Hermes.": "wire.context",
         "The reported identity is not that of the running runtime.": "runtime.*.identity",
         "A delete leaves a part of the runtime behind.": "runtime.delete.removes-* docker.delete.*",
+        "Params that fit the catalog are refused as invalid.": "native.params.valid",
+        "createInstance answers with the wrong instance id.": "instances.create.names-instance",
         "Methods of the catalog are missing.": "native.method.exists",
         "Methods refuse calls that have all that they need.": "native.method.succeeds",
     },

@@ -86,7 +86,7 @@ def _describe(check: CheckResult, cause: str) -> tuple[str, Impact]:
     if _CRASHED.search(cause):
         return SERVER_ERROR, "crash"
     impact, sentence = failure_of(check.id)
-    return sentence or f"This does not hold: {check.title or check.id}", check.impact or impact
+    return sentence or f"Broken promise: {check.title or check.id}", check.impact or impact
 
 
 def _rank(problem: RankedProblem) -> tuple[bool, Level, int, bool, int]:

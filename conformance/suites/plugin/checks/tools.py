@@ -151,7 +151,7 @@ async def tools_return_in_time(runs: PluginRuns, name: str, tools: list[Note]) -
         raise Blocked(loading.probe.death)
     if name in loading.results or name not in by_name(loading.probe.noted("enter", "tool")):
         raise Unsupported("it is hidden, or could not be called")
-    require_reach([note["what"] for note in loading.probe.noted("refused")])
+    require_reach([note["what"] for note in loading.probe.noted("refused", "tool") if note["name"] == name])
     raise Failed(
         f"a result within {runs.homes.timeout:g} s", "it hung", fix="if it is only slow, raise --timeout"
     )
