@@ -121,6 +121,7 @@ EFFECTS = {
     "cleanup {url}": {"--run htk0123456789": "Run htk0123456789"},
     "cleanup ledgers": {"--url {url}/moved": "GET /moved/v1/"},
     "model {url}/v1": {"--model mine": "model='mine'", "--list": "exit 0"},
+    "model {url}/v1 --model other": {"--reasoning-echo": "reasoning_echo=True"},
     "model --list": {"--cases {cases}": "model-cases.yaml", "--only nothing": "exit 2", "--skip *": "exit 2"},
     "model {url}/v1 --model mine": EVERY_RUN
     | {
