@@ -70,6 +70,10 @@ def _cases(report: Report) -> Iterator[_Case]:
     if report.stale_failures:
         message = "These now pass, or are no checks: remove them from the known-failures file."
         yield _Case("run.known-failures", "failure", message, "stale", "\n".join(report.stale_failures))
+    if report.command_code:
+        yield _Case("run.command", "failure", f"The command exited with {report.command_code}.", "command")
+    if report.covers_too_little:
+        yield _Case("run.coverage", "failure", "The coverage is below --fail-under.", "coverage")
     if report.stopped:
         yield _Case("run.whole", "error", f"The run ended early: {report.stopped}")
 
@@ -83,7 +87,8 @@ def _case(check: CheckResult, fatal: bool) -> _Case:
         return _Case(check.id, "error" if fatal else "skipped", f"{check.status}: {check.reason}{unlock}")
     if fatal:
         return _Case(check.id, "failure", title, check.level)
-    why = "accepted" if check.level == "must" else "should"
+    accepted = all(finding.accepted for finding in check.findings)
+    why = "should" if check.level != "must" else "accepted" if accepted else "the target's fault"
     return _Case(check.id, "skipped", f"failed ({why}): {title}")
 
 

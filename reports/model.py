@@ -113,6 +113,8 @@ class Report(Struct, kw_only=True):
     stale_failures: list[str] = []  # known-failures entries that now pass
     stopped: str = ""  # why the run ended early
     accept_partial: bool = False  # a blocked `must` check does not fail the run
+    command_code: int | None = None  # the exit code of `-- COMMAND`, if the run had one
+    covers_too_little: bool = False  # the client's coverage is below `--fail-under`
     public: bool = False  # a copy whose text holds only what is known to be safe to publish
 
     def ids(self, status: Status) -> set[str]:

@@ -44,9 +44,14 @@ def totals(report: Report) -> dict[Status, int]:
 def outcome(report: Report) -> str:
     """Say what decided the exit code, or nothing if that is 0 and needs no reason."""
     if not (code := exit_code(report)):
-        return "Exit code 0: the known-failures file accepts each failure." * (
-            report.verdict == "nonconformant"
+        why = (
+            "only the target is at fault"
+            if report.command_code == 0
+            else "the known-failures file accepts each failure"
         )
+        return f"Exit code 0: {why}." * (report.verdict == "nonconformant")
+    if report.command_code:
+        return f"Exit code {code}: the command ended with it."
     ids: dict[Status, set[str]] = defaultdict(set)
     for check in report.checks:
         if fails_the_run(check, report):
@@ -55,11 +60,15 @@ def outcome(report: Report) -> str:
         1: [
             (len(ids["failed"]), "required check", "failed"),
             (len(report.stale_failures), "known failure", "no longer failed"),
+            (int(report.covers_too_little), "coverage threshold", "was missed"),
         ],
         2: [(len(ids["error"]), "check", "ended in an error of hermes-testkit")],
         3: [(len(ids["blocked"]), "required check", "could not run")],
     }
     why = " and ".join(f"{counted(number, noun)} {verb}" for number, noun, verb in reasons[code] if number)
+    causes = {check.reason for check in report.checks if check.id in ids["blocked"] and check.reason}
+    if code == 3 and report.runner in ("client", "proxy"):
+        why += f", as {' and '.join(sorted(causes))}"
     return f"Exit code {code}: {'the run ended early' if report.stopped else why}."
 
 

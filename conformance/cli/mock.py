@@ -128,7 +128,8 @@ def command(
     standard error.
 
     With COMMAND, it runs that against a free port, with HERMES_TESTKIT_URL and HERMES_TESTKIT_GATEWAY_URL
-    set, and reports on the client. It exits with COMMAND's code, or if that is 0, with 1 for a broken rule.
+    set, and reports on the client. It exits with COMMAND's code, or if that is 0, with 1 for a broken rule
+    and 3 if no call came.
     """
     context = click.get_current_context()
     _refuse_idle_options(context)

@@ -14,6 +14,8 @@ from ...mocks.controls.replay_script import ReplayScript
 from ...mocks.core.settings import Settings
 from ...mocks.personalities import find_personality
 from ...reports import Redactor, printable, write_report
+from ...reports.exit_code import exit_code
+from ...reports.outline import outcome
 from .output import make_out, remove_report
 from .wrapping import WrappedCommand
 
@@ -82,6 +84,10 @@ class ClientUnderTest:
         )
         report.target.notes += notes
         lines, enough = coverage_lines(report.coverage, self._least)
-        click.echo(printable("\n".join([*lines, *self._tally.lines(), *notes])))
+        report.command_code, report.covers_too_little = self._command.code, not enough
+        # A client may have use only for the dashboard or the model, which the rules do not cover.
+        report.accept_partial = not self._tally.exercised and any(item.heard for item, _ in self._clients)
+        lines += filter(None, [*self._tally.lines(), *notes, outcome(report)])
+        click.echo(printable("\n".join(lines)))
         click.echo(printable(f"report: {write_report(report, self.options.out)[0]}"))
-        return self._command.exit_code(report, covers_enough=enough)
+        return exit_code(report)

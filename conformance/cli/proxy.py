@@ -44,7 +44,7 @@ def command(
     on SIGINT or SIGTERM, or when COMMAND ends, which gets HERMES_TESTKIT_URL and HERMES_TESTKIT_GATEWAY_URL.
 
     Exit codes: 0 no `must` check failed; 1 one failed; 2 the run could not be made; 3 no call came.
-    With COMMAND: its own code if that is not 0, else 1 if the client broke a rule.
+    With COMMAND: its own code if that is not 0, else 1 if the client broke a rule, or 3 if no call came.
     """
     from ...mocks.controls.client_report import coverage_lines, read_least
     from ..proxy.run import ProxyOptions, ProxyRunner
@@ -64,8 +64,9 @@ def command(
     make_out(out)
     context.with_resource(surviving_hangup())
     report = run_with_interrupts(runner, None)
-    code = finish(report, out)
     lines, enough = coverage_lines(report.coverage, least)
+    report.command_code, report.covers_too_little = child.code if child else None, not enough
+    code = finish(report, out)
     if fail_under:
         click.echo("\n".join(lines))
-    context.exit(child.exit_code(report, covers_enough=enough) if child else code or int(not enough))
+    context.exit(code)

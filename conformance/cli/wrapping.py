@@ -6,15 +6,12 @@ import shutil
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlencode
 
 import click
 
 from ...contracts import InputError
-
-if TYPE_CHECKING:
-    from ...reports import Report
 
 GRACE_SECONDS = 10
 
@@ -82,11 +79,3 @@ class WrappedCommand:
             code = await process.wait() or self.code  # a command that was cut short has not passed
         self.code = code if code >= 0 else 128 - code
         await asyncio.sleep(0.05)  # what it sent last may still be unread
-
-    def exit_code(self, report: "Report", *, covers_enough: bool) -> int:
-        """Return its own code if that is not 0, else 1 if the client broke a rule or covered too little."""
-        checks = [
-            check for check in report.checks if check.id.startswith("client.") and check.level == "must"
-        ]
-        broke = any(check.status == "failed" for check in checks) or not covers_enough
-        return self.code or (1 if broke else 2 if report.ids("error") else 0)

@@ -100,6 +100,7 @@ class ClientViolations:
     def __init__(self, contracts: Contracts) -> None:
         self.contracts = contracts
         self.exercised: dict[str, bool] = {}  # by operation or method: whether it ever succeeded
+        self.heard = False  # whether any request came, even one outside the contracts
         self.waived: set[Waiver] = set()
         self.conduct = Conduct(contracts, self.flag)
         self.on_found: Callable[[Violation], None] = lambda violation: None  # hears of each new one

@@ -191,6 +191,7 @@ class ControlledMock(Mock):
         found = target, path_params, _ = self.router.find(request.method, request.path)
         operation = target if isinstance(target, Operation) else None
         name = operation.id if operation else f"{request.method} {request.path[:200]}"
+        self.client.heard = True
         sent = kept(request.body)
         remembered = request if sent is request.body else replace(request, body=b"")
         entry = self.journal.add(RecordedCall(self.journal, name, sent, remembered, operation, path_params))

@@ -1,9 +1,11 @@
 """`mock -- COMMAND` and `proxy`, as a user's CI runs them."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
@@ -37,10 +39,43 @@ def wrap(request, tmp_path, monkeypatch):
         command = [sys.executable, "-ISc", CLIENT, name, str(code), "/__mock__/w/one" if is_mock else ""]
         return CliRunner().invoke(main, [*start, *options, "--", *command])
 
+    run.start = start
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     yield run
     for number, handler in handlers.items():
         signal.signal(number, handler)
+
+
+def assert_all_agree(result):
+    """The exit code, the line that explains it, and the JUnit file say the same."""
+    assert (re.findall(r"Exit code (\d+)", result.output) or ["0"]) == [str(result.exit_code)]
+    (junit,) = Path("hermes-report").glob("*.xml")
+    assert bool(re.search("<(failure|error)", junit.read_text())) == bool(result.exit_code)
+
+
+def test_a_command_that_makes_no_call_has_not_passed(wrap):
+    recording = ["--record", "calls.jsonl"] * (wrap.start[0] == "proxy")
+    for _ in range(2):  # the first run leaves nothing in the way of the second
+        result = CliRunner().invoke(main, [*wrap.start, *recording, "--", "true"])
+        assert (result.exit_code, "the client made no call" in result.output) == (3, True), result.output
+    assert_all_agree(result)
+    diff = CliRunner().invoke(main, ["contracts", "diff", "pinned", "pinned", "--coverage", "hermes-report"])
+    assert (diff.exit_code, "records no call" in diff.output) == (2, True)
+
+
+@pytest.mark.parametrize("wrap", ["proxy"], indirect=True)
+def test_a_fault_of_the_target_does_not_fail_a_command(wrap, hermes_server):
+    hermes_server.stub("createPool", {}, off_contract=True)
+    result = wrap('"a"', 0)
+    assert (result.exit_code, "only the target is at fault" in result.output) == (0, True), result.output
+    assert_all_agree(result)
+
+
+@pytest.mark.parametrize("wrap", ["mock"], indirect=True)
+def test_a_client_of_the_dashboard_alone_has_made_a_call(wrap):
+    client = "import os, urllib.request as r; r.urlopen(os.environ['HERMES_TESTKIT_URL'] + '/api/status')"
+    result = CliRunner().invoke(main, ["mock", "--", sys.executable, "-ISc", client], env={"no_proxy": "*"})
+    assert result.exit_code == 0, result.output
 
 
 def test_a_sound_client_passes_and_its_coverage_narrows_a_diff(wrap, tmp_path):
@@ -69,6 +104,7 @@ def test_a_sound_client_passes_and_its_coverage_narrows_a_diff(wrap, tmp_path):
 def test_the_exit_code(wrap, name, code, options, expected):
     result = wrap(name, code, *options)
     assert result.exit_code == expected, result.output
+    assert_all_agree(result)
     assert ("[body] createPool: name must be of type string" in result.output) == (not options)
 
 
