@@ -14,6 +14,7 @@ from ..core.registry import unknown_name
 from .arrange import KINDS, owner_in_use
 from .catalog import CONTROLS
 from .controlled_mock import ControlledMock
+from .typos import scenario_step
 
 VERSION = 1
 MAX_STEPS = 10_000
@@ -32,13 +33,16 @@ class Scenario:
     async def play(self, mock: ControlledMock) -> None:
         seen = Counter[bytes]()
         for number, (name, arguments) in enumerate(self.steps, 1):
+            playing = scenario_step.set(f"{self.where}: step {number} ({name})")
             try:
                 if name in KINDS and mock.plane.store.durable:
                     await _arrange_once(mock, name, arguments, seen)
                 else:
                     await STEPS[name].run(mock, arguments)
             except InputError as error:
-                raise InputError(f"{self.where}: step {number} ({name}): {error}") from None
+                raise InputError(f"{scenario_step.get()}: {error}") from None
+            finally:
+                scenario_step.reset(playing)
 
 
 async def _arrange_once(mock: ControlledMock, kind: str, arguments: Any, seen: Counter[bytes]) -> None:

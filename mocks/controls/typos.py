@@ -1,7 +1,9 @@
 """Refusing a `match` or a route that no call can fit, since a test with one would prove nothing."""
 
+import logging
 import re
 from collections.abc import Iterable
+from contextvars import ContextVar
 from difflib import get_close_matches
 from typing import Any
 
@@ -12,6 +14,15 @@ from .controlled_mock import ControlledMock
 from .stubs import is_route
 
 _NO_FIELDS = Schema({"additionalProperties": False})
+log = logging.getLogger("hermes_testkit.mock")
+# The step of a stored scenario that is being played. Such a file keeps loading, so its typos only warn.
+scenario_step: ContextVar[str] = ContextVar("scenario_step", default="")
+
+
+def _refuse(typo: InputError) -> None:
+    if not scenario_step.get():
+        raise typo
+    log.warning("%s: %s", scenario_step.get(), typo)
 
 
 def check_keys(match: dict[str, Any] | None, schema: Schema, where: str, others: Iterable[str] = ()) -> None:
@@ -23,7 +34,7 @@ def check_keys(match: dict[str, Any] | None, schema: Schema, where: str, others:
             if isinstance(value, dict):
                 check_keys(value, schema.child(key), f"{where}.{key}")
         elif not (is_open or key in others):
-            raise unknown_name(f"field of {where}", str(key), dict.fromkeys([*fields, *others]))
+            _refuse(unknown_name(f"field of {where}", str(key), dict.fromkeys([*fields, *others])))
 
 
 def _takes_any_key(branch: dict[str, Any]) -> bool:
@@ -54,7 +65,7 @@ def check_route(mock: ControlledMock, target: str) -> None:
     if (route := f"{method} {path}") not in mock.added_routes and (
         near := get_close_matches(route, known, 1, 0.92)
     ):
-        raise InputError(f"the mock does not serve {route}; did you mean {near[0]}? If not, stub it first")
+        _refuse(InputError(f"the mock does not serve {route}; did you mean {near[0]}? If not, stub it first"))
 
 
 def _parts(route: str) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from hermes_testkit.conformance.clients.rpc_invariants import EVENT
 from hermes_testkit.conformance.safety.ledger import Ledger
 from hermes_testkit.conformance.suites.open_target import open_target
 from hermes_testkit.conformance.suites.run import run_check
@@ -100,7 +101,9 @@ def test_a_session_on_a_borrowed_instance_is_removed_without_a_turn(cli, like, b
             front.ask("POST", sessions, {"title": f"{RUN}-x-1"})
             result = cli("cleanup", *borrow, "--run", RUN)
         else:
-            result = cli("check", *borrow, suite=suite_of(opens=opens))
+            skip = ("--skip", "native.event.schema")  # EDITH's relay breaks it with its first frame
+            suite = suite_of(opens=opens).extended([EVENT])
+            result = cli("check", *borrow, *skip, suite=suite)
         assert (result.exit_code, "Left" in result.output) == (0, False), result.output
         assert [item["id"] for item in front.ask("GET", sessions)["items"]] == [ids["sessionId"]]
         assert not any(request.path.endswith("/turns") for request in front.writes)
