@@ -8,7 +8,7 @@ from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..engine.check import Blocked, Failed, Unsupported
+from ..engine.check import Blocked, Excluded, Failed, Unsupported
 from ..engine.options import Options
 from ..engine.scope import current_scope
 from ..engine.waiting import poll
@@ -75,7 +75,7 @@ class Target:
     def other(self) -> HttpClient:
         """The client of a second owner."""
         if self.http and len(self.principals) < 2:
-            raise Blocked("it needs a second owner", "HERMES_TESTKIT_OTHER_TOKEN with --other-owner")
+            raise Excluded("it needs a second owner", "HERMES_TESTKIT_OTHER_TOKEN with --other-owner")
         return self.principals[1]
 
     @property
