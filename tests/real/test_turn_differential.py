@@ -17,7 +17,8 @@ from tests.mocks.gateway.scenarios import SCENARIOS, play
 from tests.real.shapes import RELEASES, differences, listed, shape
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-TIMED = {None, "session.usage", "sessions.changed"}  # replies, and events that come only if a turn is slow
+# Replies, and events that come only if a turn is slow or one of Hermes's watchers happens to tick.
+TIMED = {None, "session.usage", "sessions.changed", "projects.changed"}
 TITLES = {"auxiliary": {"title_generation": {"enabled": True}}}
 
 
