@@ -1,7 +1,4 @@
-"""`python -m lab.isolated python -m lab.record` publishes the reports of `check` on the mock and on Hermes.
-
-The run on the pinned Hermes also renews the list from which findings are labelled as known in it.
-"""
+"""`python -m lab.isolated python -m lab.record` publishes `check`'s reports of the mock and of Hermes."""
 
 import subprocess
 import sys
@@ -10,7 +7,7 @@ from pathlib import Path
 
 from hermes_testkit.reports import Report, read_report
 
-from . import ROOT, LabError, hermes, known, publish
+from . import ROOT, LabError, hermes, publish
 from .waiting import free_port
 
 NOTES = {
@@ -41,6 +38,5 @@ def check_hermes(version: str) -> Report:
 
 if __name__ == "__main__":
     publish.save(check(), "mock")
-    known.renew(f"Hermes {hermes.PINNED}", check_hermes(hermes.PINNED))
-    for version in NOTES:  # after the renewal, so that the published labels are those of the new list
+    for version in NOTES:
         publish.save(check_hermes(version), f"hermes-{version}")

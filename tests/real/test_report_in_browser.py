@@ -51,7 +51,7 @@ def test_hostile_text_stays_text_even_without_the_content_policy(visit):
         assert "<script>window.hit=1</script>" in page.inner_text("h1")
 
 
-@pytest.mark.parametrize("name", ["hermes-0.21.4"])
+@pytest.mark.parametrize("name", ["hermes-0.21.4", "edith-0.4.0"])
 def test_the_worst_problems_are_on_the_first_screen(visit, name):
     page = visit(read_report(PUBLISHED / f"{name}.json"), viewport={"width": 1280, "height": 800})
     expect(page.locator(".worst li").last).to_be_in_viewport()

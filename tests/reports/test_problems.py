@@ -79,6 +79,11 @@ def test_real_hermes_leads_with_the_approval_that_fails_open():
     assert (worst.impact, worst.checks) == ("security", ["native.approval.fail-closed"])
 
 
+def test_the_real_ediths_summary_fits_a_screen():
+    lines = terminal(read_report(ROOT / "reports/published/edith-0.4.0.json")).splitlines()
+    assert len(lines) <= 40 and "Replies show a credential." in "".join(lines)
+
+
 @pytest.mark.parametrize("render", RENDERINGS)
 @pytest.mark.parametrize(
     ("record", "fields", "said"),
