@@ -34,7 +34,9 @@ def test_group():
     raise ExceptionGroup("two", [ValueError("first"), ValueError("second")])
 
 def test_process_state():
-    print(warnings.filters, logging.root.level, len(logging.root.handlers), sorted(os.listdir()))
+    # A library that is imported may add filters for warnings of its own.
+    filters = [each for each in warnings.filters if each[2].__module__ == "builtins"]
+    print(filters, logging.root.level, len(logging.root.handlers), sorted(os.listdir()))
 
 class TestOld(unittest.TestCase):
     def test_subtests(self):
