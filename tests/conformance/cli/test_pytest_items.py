@@ -112,7 +112,6 @@ async def stalls(target):
     signal.raise_signal(signal.{})
     await asyncio.Event().wait()
 
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
 pytest_items.load_suite = lambda: Suite("check", [stalls])
 """
 

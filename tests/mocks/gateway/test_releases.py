@@ -114,6 +114,6 @@ def test_one_option_runs_a_test_against_every_release(pytester):
     pytester.makepyfile(
         "def test_it(hermes_mock, hermes_like): assert hermes_mock.mock.env.personality.name == hermes_like"
     )
-    pytester.runpytest_inprocess("-p", "no:asyncio", "--hermes-like", ",".join(RELEASES)).assert_outcomes(
+    pytester.runpytest_subprocess("-p", "no:asyncio", "--hermes-like", ",".join(RELEASES)).assert_outcomes(
         passed=3
     )
