@@ -9,7 +9,7 @@ import random
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from fnmatch import fnmatchcase
-from functools import partial
+from itertools import repeat
 from pathlib import Path
 
 import click
@@ -40,7 +40,9 @@ def listed_survivors(side: str) -> dict[str, str]:
 def likeliest_cases(mutant: Mutant, survey: Survey) -> list[str]:
     """Return the cases in which a mutant acts: those about its handler first, then the quickest."""
     cases = cases_of(subjects()[mutant.subject].side)
-    names = [name for name in survey.acts_in.get(mutant, ()) if name in cases]
+    is_replayed = mutant.kind == "stale" and survey.stores_nothing(mutant.subject)
+    acting = survey.acts_in.get(mutant._replace(kind="skip-write") if is_replayed else mutant, ())
+    names = [name for name in acting if name in cases]
     if mutant.path in READ_EARLIER:  # the healthy mock may refuse these before the handler sees them
         names += [
             name for name, case in cases.items() if case.subject == mutant.subject and name not in names
@@ -55,14 +57,16 @@ def likeliest_cases(mutant: Mutant, survey: Survey) -> list[str]:
     )
 
 
-def hunt(mutant: Mutant, names: list[str], timeout: float) -> tuple[str, str] | None:
+def hunt(
+    mutant: Mutant, names: list[str], timeout: float, stores_nothing: bool = False
+) -> tuple[str, str] | None:
     """Return the case in which a mutant is first caught, and the check that fails."""
     if not names:
         return None
-    cases, fault = cases_of(subjects()[mutant.subject].side), Fault(mutant)
+    cases, fault = cases_of(subjects()[mutant.subject].side), Fault(mutant, stores_nothing)
     caught = asyncio.run(first_failure(fault.wrappers(), map(cases.__getitem__, names), timeout))
     if caught and caught[1] == ANSWERS.id and timeout < PATIENT:  # no mutant is silent; the machine was busy
-        return hunt(mutant, names, PATIENT)
+        return hunt(mutant, names, PATIENT, stores_nothing)
     return caught if fault.has_run else None
 
 
@@ -124,7 +128,8 @@ def main(
         plans = [likeliest_cases(mutant, survey)[:most] for mutant in chosen]
         alive: list[Mutant] = []
         with ProcessPoolExecutor(jobs) as pool:
-            outcomes = pool.map(partial(hunt, timeout=timeout), chosen, plans)
+            stateless = [survey.stores_nothing(mutant.subject) for mutant in chosen]
+            outcomes = pool.map(hunt, chosen, plans, repeat(timeout), stateless)
             for mutant, plan, caught in zip(chosen, plans, outcomes, strict=True):
                 ending = f"caught by {caught[1]} in {caught[0]}" if caught else f"SURVIVED {len(plan)} cases"
                 click.echo(f"{mutant!s:<70} {ending}")

@@ -1,7 +1,7 @@
 """The mutants: every fault of a few kinds that a handler's contract has room for, and how each is put in."""
 
 from collections.abc import AsyncGenerator, Iterator
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -72,6 +72,7 @@ class Fault:
     """A mutant at work in one mock."""
 
     mutant: Mutant
+    stores_nothing: bool = False  # the survey saw the handler run, and never write
     has_run: bool = False
     _memory: dict[Any, Any] = field(default_factory=dict)
 
@@ -110,17 +111,20 @@ class Fault:
             return subject.with_data(reply, paths.changed(subject.data_of(reply), path, _OF_REPLIES[kind]))
         return reply
 
+    def _may_repeat(self, subject: Subject, reply: Any) -> bool:
+        return not reply.stream if subject.side == "http" else self.stores_nothing
+
     async def _skip_write(self, subject: Subject, call: Any, answer: Handler) -> Any:
-        """Answer and take the write back. An operation that stores nothing repeats its first reply."""
+        """Answer and take the write back. A handler that stores nothing repeats its first reply."""
         if "reply" in self._memory:
-            return replace(self._memory["reply"])
+            return copy(self._memory["reply"])
         writes = subject.watch_writes(call)
         reply = await answer()
         reply = subject.with_data(reply, copied(subject.data_of(reply)))
         if writes.changes():
             self._memory["stores"] = True
             writes.undo()
-        elif subject.side == "http" and "stores" not in self._memory and not reply.stream:
+        elif "stores" not in self._memory and self._may_repeat(subject, reply):
             self._memory["reply"] = reply
         return reply
 
@@ -129,8 +133,8 @@ class Fault:
         if not subject.is_read:
             writes = subject.watch_writes(call)
             reply = await answer()
-            if subject.side == "http" and not writes.changes() and not reply.stream:  # the state is elsewhere
-                before, self._memory["reply"] = self._memory.get("reply", reply), replace(reply)
+            if not writes.changes() and self._may_repeat(subject, reply):  # the state is elsewhere
+                before, self._memory["reply"] = self._memory.get("reply", reply), copy(reply)
                 return before
             return subject.with_data(reply, rewound(subject.data_of(reply), writes.changes()))
         key += repr(getattr(call, "principal", None) or id(call.gateway)).encode()

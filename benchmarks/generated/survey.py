@@ -33,6 +33,11 @@ class Survey:
     )  # keys, by handler and path
     writers: set[str] = field(default_factory=set)
 
+    def stores_nothing(self, name: str) -> bool:
+        """Return whether a gateway method that is not labelled a read has run, and has never written."""
+        has_run = Mutant(name, "skip-write") in self.acts_in
+        return subjects()[name].side == "gateway" and has_run and name not in self.writers
+
 
 def _noting(keys: set[str]) -> type[dict[str, Any]]:
     """Return a kind of dict that notes which keys are looked up in it."""

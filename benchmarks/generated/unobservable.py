@@ -9,7 +9,6 @@ import inspect
 import re
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -21,6 +20,7 @@ from hermes_testkit.mocks.gateway.rpc.call import MethodCall
 from . import paths
 from .faults import EVENTS, READ_EARLIER, Mutant
 from .handlers import Subject, subjects
+from .source import filled_names, nodes_of, param_names, reply_names
 from .survey import EVERY_KEY, Survey
 
 _WAYS_TO_STATE = {"store", "plane", "gateway", "connection"}  # the attributes of a call that lead to any
@@ -37,7 +37,8 @@ def why_unobservable(mutant: Mutant, survey: Survey) -> str | None:
         if param in subject.constants and subject.params[param]:
             return "the param has one valid value"
         looked_up = {param, EVERY_KEY} & survey.looked_up[subject.name]
-        if param not in words and not looked_up and not _hands_on_its_body(subject):
+        named = words & param_names(subject.name) if subject.side == "gateway" else words
+        if param not in named and not looked_up and not _hands_on_its_body(subject):
             return "the handler never reads the param"
     elif mutant in survey.acts_in:
         return None
@@ -51,6 +52,8 @@ def why_unobservable(mutant: Mutant, survey: Survey) -> str | None:
         return "the mock never fills the field"
     elif kind != "skip-write" and _is_outside_a_literal(subject, path, survey):
         return "the mock writes the object around the field out in full, without it"
+    elif kind != "skip-write" and subject.side == "gateway" and _is_built_without(subject, path, survey):
+        return "the handler builds the object around the field, and gives the field no value"
     return None
 
 
@@ -80,16 +83,20 @@ def _is_outside_a_literal(subject: Subject, path: str, survey: Survey) -> bool:
     return False
 
 
-@cache
-def _nodes(side: str) -> list[ast.AST]:
-    folder = Path(mocks.__file__).with_name("control_plane" if side == "http" else "gateway")
-    return [node for file in folder.rglob("*.py") for node in ast.walk(ast.parse(file.read_bytes()))]
+def _is_built_without(subject: Subject, path: str, survey: Survey) -> bool:
+    """Return whether the handler's code names every key of an object on a path, and never fills the next."""
+    steps, (named, filled) = path.split("."), reply_names(subject.name)
+    for index, step in enumerate(steps):
+        seen = survey.shapes.get((subject.name, ".".join(steps[:index])))
+        if seen and all(keys <= named for keys in seen) and step.strip("[]") not in filled:
+            return True
+    return False
 
 
 @cache
 def _literals(side: str) -> set[frozenset[str]]:
     """Return the keys of each dict literal that nothing adds to: it is returned, or stands in another."""
-    places = [node for node in _nodes(side) if isinstance(node, ast.Return | ast.Dict | ast.List)]
+    places = [node for node in nodes_of(side) if isinstance(node, ast.Return | ast.Dict | ast.List)]
     return {
         frozenset(ast.unparse(key).strip("'") for key in child.keys if key)
         for place in places
@@ -100,13 +107,8 @@ def _literals(side: str) -> set[frozenset[str]]:
 
 @cache
 def _filled_names(side: str) -> set[str]:
-    """Return the texts and keywords of a side's source, but not keys that only ever get `[]` or `None`."""
-    nodes = _nodes(side)
-    dicts = [node for node in nodes if isinstance(node, ast.Dict)]
-    pairs = (pair for node in dicts for pair in zip(node.keys, node.values, strict=True))
-    empty = {key for key, value in pairs if ast.unparse(value) in ("[]", "{}", "None")}
-    names = {str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in empty}
-    names |= {node.arg or "" for node in nodes if isinstance(node, ast.keyword)}
+    """Return the names that can get a value anywhere in a side's source."""
+    names = filled_names(nodes_of(side))
     if side == "http":  # it stores bodies whole
         for body in filter(None, (operation.body for operation in pinned().operations.values())):
             sent = paths.declared(body, "boolean") + paths.declared(body, "array")
