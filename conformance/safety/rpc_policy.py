@@ -25,7 +25,7 @@ TITLES = {
 TRANSCRIPTS = "session.foreign."
 _READABLE_SETTINGS = (
     *("approval_mode", "approvals.mode", "busy", "density", "details_mode", "focus", "indicator", "mouse"),
-    *("personality", "reasoning", "skin", "statusbar", "theme", "thinking_mode"),
+    *("personality", "reasoning", "skin", "statusbar", "theme", "thinking_mode", "fast", "project"),
 )
 _UPLOADS = ("image.attach_bytes",)
 # These replace or end what belongs to the gateway's users, or give away their money or logs.

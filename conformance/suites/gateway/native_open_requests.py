@@ -12,7 +12,8 @@ from .under_test import gateway_check
 
 QUESTION = script({"clarify": "Which one?"}, "Done.")
 _APPROVAL_METHODS = ("approval.pending", "approval.received", "approval.respond")
-_LISTERS = ("session.events.since", "session.activate", "session.resume")
+_RETURNS = ("session.activate", "session.resume")
+_LISTERS = ("session.events.since", *_RETURNS)
 
 
 async def _listing(turn: ObservedTurn, method: str) -> RpcResponse:
@@ -80,6 +81,11 @@ async def questions_are_answered_one_by_one(target: Target) -> None:
             params = {"request_id": request["id"], "question_id": left.pop(0), "answer": word}
             answer = await _call(turn, "clarify.lock", params)
             answer.require(answer.get("remaining") == left, "the unanswered questions in remaining", "others")
+            if left:
+                listing = await _listing(turn, _LISTERS[0])
+                locked = [dig(row, "params", "answers") for row in listing.rows("open_requests")]
+                wanted = [{params["question_id"]: word}]
+                listing.require(locked == wanted, "the open request with the answer so far", "another list")
         await turn.end()
         _require_passed_on(turn, *words)
 
@@ -101,6 +107,7 @@ async def _respond(target: Target, choice: str) -> None:
         receipts = [await _call(turn, "approval.received", ids | named) for named in (wrong, right)]
         astray = await _call(turn, "approval.respond", ids | wrong | {"choice": "once"})
         pending = await _call(turn, "approval.pending", ids)
+        returns = [await _listing(turn, method) for method in _RETURNS]
         answer = await _call(
             turn, "approval.respond", ids | (right if choice == "once" else {}) | {"choice": choice}
         )
@@ -113,7 +120,13 @@ async def _respond(target: Target, choice: str) -> None:
         rows = pending.rows("approvals")
         is_as_asked = len(rows) == 1 and all(rows[0].get(key, asked[key]) == asked[key] for key in asked)
         pending.require(is_as_asked, "the one open approval, as it was asked", "another list")
+        for state in returns:
+            shown = state.get("pending_approval") or {}
+            is_same = all(shown.get(key) == asked[key] for key in asked.keys() - {"session_id"})
+            state.require(is_same, "pending_approval to be the approval as it was asked", "it differs")
         answer.require(answer.get("resolved") == 1, "one approval to be resolved", "another count")
         answer.require(ran == (choice == "once"), f"the choice {choice} to decide", "the opposite happened")
         pending = await _call(turn, "approval.pending", ids)
         pending.require(not pending.rows("approvals"), "no approval after its answer", "it is still pending")
+        for state in [await _listing(turn, method) for method in _RETURNS]:
+            state.require(not state.get("pending_approval"), "no pending_approval after its answer", "one")

@@ -11,7 +11,7 @@ import orjson
 from ....contracts import InputError
 from ...clients.gateway import GatewayClient, RunSession
 from ...clients.rpc_connection import RpcConnection
-from ...clients.rpc_response import Frame
+from ...clients.rpc_response import Frame, RpcResponse
 from ...clients.target import Target
 from ...doubles.model import serve_model
 from ...engine.check import Blocked, Excluded, Failed
@@ -76,6 +76,19 @@ class ObservedTurn:
     async def end(self) -> Any:
         """The payload of `message.complete`."""
         return await self.event("message.complete")
+
+    async def call(self, method: str, **params: Any) -> RpcResponse:
+        """Call a method about the turn's session, which must succeed."""
+        given = self.session.ids | self.client.gateway.target.allow_literal(params)
+        return (await self.client.call(method, given)).expect_ok()
+
+    async def idle(self) -> RpcResponse:
+        """What `session.activate` shows once the turn has wound up."""
+        return await self.client.gateway.target.poll(
+            lambda: self.call("session.activate"),
+            lambda now: now.get("running") is False,
+            "the session to be idle after its turn",
+        )
 
     def require(self, holds: object, expected: str, observed: str | None = None) -> None:
         if not holds:

@@ -78,6 +78,10 @@ class Profile:
         return str(self.config.get("model.provider", ""))
 
     @property
+    def is_fast(self) -> bool:
+        return self.config.get("agent.service_tier") in ("fast", "priority")
+
+    @property
     def busy_mode(self) -> str:
         """What a prompt does to a running turn: `interrupt`, `queue` or `steer`."""
         return self.choice("display.busy_input_mode", "interrupt", "queue", "steer")

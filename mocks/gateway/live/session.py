@@ -85,6 +85,8 @@ class Session:
         self.last_active: float = self.started_at
         # Overrides of the profile: model, provider, reasoning_effort, fast, yolo, personality.
         self.settings: dict[str, Any] = {}
+        self.source: str = stored.source  # of the client that opened it
+        self.has_agent: bool = True  # not if it was resumed with `lazy`, until a call needs one
         self.close_on_disconnect: bool = False
         self.clients: dict[Client, None] = {}
         self.replay: Replay = Replay()
@@ -112,6 +114,10 @@ class Session:
     @property
     def provider(self) -> str:
         return str(self.settings.get("provider") or self.profile.provider)
+
+    @property
+    def fast(self) -> bool:
+        return bool(self.settings.get("fast", self.profile.is_fast))
 
     @property
     def yolo(self) -> bool:
@@ -162,6 +168,10 @@ class Session:
                 self.announce()
             else:
                 self.emit("error", {"message": NO_PROVIDER})
+
+    def reset_agent(self) -> None:
+        """A new agent has spent nothing."""
+        self.has_agent, self.spent, self.context_used = True, dict.fromkeys(self.spent, 0), 0
 
     def queue(self, text: str) -> None:
         """Keep a prompt for the next turn. Queued prompts merge."""
@@ -245,8 +255,10 @@ class Session:
 
     def lazy_info(self) -> dict[str, Any]:
         """What Hermes can say of a session before its agent is built."""
+        picked = {"provider": self.provider} if self.settings.keys() >= {"model", "provider"} else {}
         return {
             "model": self.model,
+            **picked,
             "tools": {},
             "skills": {},
             "cwd": self.stored.cwd,
@@ -258,15 +270,16 @@ class Session:
         }
 
     def info(self) -> dict[str, Any]:
+        if not self.has_agent:
+            return self.lazy_info()
         settings, config = self.settings, self.profile.config
         effort = str(settings.get("reasoning_effort") or config.get("agent.reasoning_effort", ""))
-        fast = bool(settings.get("fast", config.get("agent.service_tier") in ("fast", "priority")))
         info = self.lazy_info() | {
             "provider": self.provider,
             "reasoning_effort": effort,
             "reasoning_effort_wire": "" if effort == "none" else effort,
-            "service_tier": "priority" if fast else "",
-            "fast": fast,
+            "service_tier": "priority" if self.fast else "",
+            "fast": self.fast,
             "yolo": self.yolo,
             "approval_mode": self.profile.approval_mode,
             "tools": session_tools(self.profile),

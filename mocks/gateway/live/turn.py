@@ -16,8 +16,9 @@ class Cut(Exception):
 class Turn:
     """What a session's clients can see and change of a turn, while an `Agent` plays it."""
 
-    def __init__(self, env: Environment, prompt: str) -> None:
+    def __init__(self, env: Environment, prompt: str, note: str = "") -> None:
         self.prompt: str = prompt
+        self.note: str = note  # what only the model reads, before the prompt
         self.started_at: float = env.clock.now()
         self.deltas: list[str] = []
         self.corrections: list[tuple[str, int]] = []

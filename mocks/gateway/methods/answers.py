@@ -44,7 +44,9 @@ def lock(call: MethodCall) -> Json:
 
 @method("approval.pending")
 def pending(call: MethodCall) -> Json:
-    waiting = call.gateway.requests.of(call.session(), "approval")
+    session = call.session()
+    session.has_agent = True
+    waiting = call.gateway.requests.of(session, "approval")
     return {"approvals": [request.params for request in waiting]}
 
 

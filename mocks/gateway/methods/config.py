@@ -82,6 +82,11 @@ def _reasoning(call: MethodCall, profile: Profile) -> Json:
     }
 
 
+def _tier(call: MethodCall, profile: Profile) -> str:
+    session = call.optional_session()
+    return "fast" if (session.fast if session else profile.is_fast) else "normal"
+
+
 def _focus(profile: Profile) -> Json:
     """The focus view hides tool progress for as long as it is on."""
     focus = FOCUS.read(profile)
@@ -115,7 +120,7 @@ def get(call: MethodCall) -> Json:
         case _ if key in READABLE:
             return {"value": READABLE[key].read(profile)}
         case "fast":
-            return {"value": "normal"}
+            return {"value": _tier(call, profile)}
         case "full":
             return {"config": copy.deepcopy(config.tree)}
         case "mtime":
@@ -167,12 +172,17 @@ def _set_model(call: MethodCall, profile: Profile, value: str) -> Json:
         profile.config.set("model.default", model)
     session.announce()
     scope = "global" if is_global else "session"
-    return {"value": model, "warning": "", "confirm_required": False, "confirm_message": "", "scope": scope}
+    result = {"value": model, "warning": "", "confirm_required": False, "confirm_message": "", "scope": scope}
+    return result | ({"deferred": True} if session.running else {})
 
 
-def _set_fast(_call: MethodCall, _profile: Profile, value: str) -> Json:
-    if value.lower() not in ("normal", "off", "status"):
+def _set_fast(call: MethodCall, profile: Profile, value: str) -> Json:
+    if value.lower() == "status":
+        return {"value": _tier(call, profile)}
+    if value.lower() not in ("normal", "off"):
         raise RpcError(4002, "fast mode is not available for this model")
+    if not _override(call, "fast", False):
+        profile.config.set("agent.service_tier", "normal")
     return {"value": "normal"}
 
 
@@ -220,7 +230,9 @@ def _set_personality(call: MethodCall, profile: Profile, value: str) -> Json:
     stored = "" if name == "none" else name
     profile.config.set("display.personality", stored)
     _override(call, "personality", stored)
-    return {"value": name, "history_reset": False}
+    session = call.optional_session()
+    info = {"info": session.info()} if session and session.has_agent else {}
+    return {"value": name, "history_reset": False, **info}
 
 
 def _set_prompt(_call: MethodCall, profile: Profile, value: str) -> Json:

@@ -10,6 +10,7 @@ from ..rpc.call import MethodCall
 from ..turns import agent
 
 TRUNCATION = ("truncate_before_row_id", "truncate_before_message_id", "truncate_before_user_ordinal")
+TALKED_OVER = "[The user spoke before the last answer had been read out.]\n\n"
 
 
 @method("prompt.submit")
@@ -24,7 +25,8 @@ def submit(call: MethodCall) -> Json:
     if call.flag("confirm_truncate") and not truncates:
         raise RpcError(4004, f"confirm_truncate needs one of: {', '.join(TRUNCATION)}")
     survivors = _truncate(call, session) if truncates else {}
-    agent.submit(call.gateway, session, text, hidden=call.params.get("display_kind") == "hidden")
+    note = TALKED_OVER if call.flag("interrupted") else ""
+    agent.submit(call.gateway, session, text, hidden=call.params.get("display_kind") == "hidden", note=note)
     return {"status": "streaming", **survivors}
 
 
@@ -74,7 +76,11 @@ def oneshot(call: MethodCall) -> Json:
     call.profile()
     if (template := call.optional_text("template")) not in ("", "commit_message"):
         raise RpcError(4031, "the only template is commit_message")
-    prompt = call.optional_text("input") or template or call.text("instructions", 4030)
+    if template:  # it takes the place of the instructions and the input
+        variables = call.params.get("variables")
+        prompt = str((isinstance(variables, dict) and variables.get("diff")) or template)
+    else:
+        prompt = call.optional_text("input") or call.text("instructions", 4030)
     return {"text": _ask_once(call, prompt, 5030)}
 
 

@@ -37,7 +37,8 @@ def resume(call: MethodCall) -> Json:
         return _attach(call, live) | {"resumed": live.stored.id, **unsaved}
     if stored is None:
         raise RpcError(4007, "session not found")
-    session = _open(call, stored)
+    session = _open(call, stored, lazy=call.flag("lazy"))
+    session.source = call.optional_text("source") or stored.source
     return _attach(call, session) | {"resumed": stored.id, "inflight": None, "info": session.lazy_info()}
 
 
@@ -48,11 +49,12 @@ def activate(call: MethodCall) -> Json:
 
 @method("session.branch")
 def branch(call: MethodCall) -> Json:
-    gateway, parent, count = call.gateway, call.session().stored, call.params.get("count")
+    gateway, live, count = call.gateway, call.session(), call.params.get("count")
+    parent = live.stored
     said = [row for row in parent.messages if row["role"] in ("user", "assistant") and row["text"].strip()]
     if not said:
         raise RpcError(4008, "nothing to branch: send a message first")
-    stored = gateway.new_stored(parent.profile, parent.cwd, parent.source)
+    stored = gateway.new_stored(parent.profile, parent.cwd, live.source)
     stored.parent_id = parent.id
     stored.seed(said[:count] if isinstance(count, int) and count > 0 else said)
     try:
@@ -179,10 +181,12 @@ def _newest_first(call: MethodCall, hidden_too: bool) -> list[StoredSession]:
     return sorted(shown, key=lambda stored: stored.last_active)[::-1]
 
 
-def _open(call: MethodCall, stored: StoredSession) -> Session:
+def _open(call: MethodCall, stored: StoredSession, *, lazy: bool = False) -> Session:
     session = call.gateway.open_session(stored, call.connection)
     session.close_on_disconnect = call.flag("close_on_disconnect")
-    session.build_agent(remote=call.connection.transport != "local")
+    session.has_agent = not lazy
+    if not lazy:
+        session.build_agent(remote=call.connection.transport != "local")
     return session
 
 

@@ -73,6 +73,7 @@ def configure(call: MethodCall) -> Json:
         else:
             missing.add(server)
     if session:
+        session.reset_agent()
         session.announce()
     return {
         "changed": changed,

@@ -32,6 +32,7 @@ def compress(call: MethodCall) -> Json:
     call.profile()
     session = call.session()
     session.require_idle()
+    session.has_agent = True
     stored, turns = session.stored, session.stored.user_turns
     before, tokens_before = len(stored.messages), stored.tokens
     if len(turns) > KEPT_TURNS:

@@ -17,10 +17,12 @@ MAX_INVALID_REPLIES = 3
 _ERROR_CODES = {400: "format_error", 401: "auth", 403: "auth", 404: "model_not_found", 429: "rate_limit"}
 
 
-def submit(gateway: GatewayState, session: Session, prompt: str, *, hidden: bool = False) -> None:
+def submit(
+    gateway: GatewayState, session: Session, prompt: str, *, hidden: bool = False, note: str = ""
+) -> None:
     """Start a turn in an idle session."""
-    session.turn, session.failed_turn = Turn(gateway.env, prompt), None
-    session.images = []
+    session.turn, session.failed_turn = Turn(gateway.env, prompt, note), None
+    session.images, session.has_agent = [], True
     session.stored.add(
         "user", prompt, gateway.env.clock.now(), **({"display_kind": "hidden"} if hidden else {})
     )
@@ -67,7 +69,7 @@ class Agent:
     async def _converse(self) -> dict[str, Any]:
         """Call the model until it answers without tools. Gives the payload of `message.complete`."""
         scripts = self.gateway.scripts
-        prompt, replies, failures, invalid = self.turn.prompt, deque[ScriptedReply](), 0, 0
+        prompt, replies, failures, invalid = self.turn.note + self.turn.prompt, deque[ScriptedReply](), 0, 0
         while True:
             if not replies and (missed := scripts.missed_by(prompt)):
                 self.session.env.explain(f"a prompt got the default reply, as it contains none of: {missed}")

@@ -20,9 +20,7 @@ _RENAMED = {"start_line": "start"}
 def request_for(session: Session, step: Step) -> str | None:
     """Return the server request that a step's tool makes. Only a desktop session has these tools."""
     name, arguments = step.tool_call
-    if session.stored.source != "desktop" or (
-        name == "desktop_preview" and arguments.get("action") != "read"
-    ):
+    if session.source != "desktop" or (name == "desktop_preview" and arguments.get("action") != "read"):
         return None
     return _REQUESTS.get(name)
 

@@ -8,10 +8,12 @@ from ....engine.runner import keep_going
 from ..under_test import PROTOCOL, gateway_check
 from . import (
     attachments,
+    commands,
     conversations,
     cron,
     goals,
     groups,
+    infos,
     inventories,
     mcp,
     mcp_sign_in,
@@ -43,6 +45,8 @@ FAMILIES = [
     profiles.FAMILY,
     attachments.FAMILY,
     conversations.FAMILY,
+    commands.FAMILY,
+    infos.FAMILY,
     inventories.FAMILY,
     mcp_sign_in.FAMILY,
     models.FAMILY,

@@ -17,10 +17,17 @@ from ....engine.omissions import leave_out
 from ....safety.fields import dig
 from ..host_refusals import excuse_host_refusal
 from ..under_test import warm_up
+from .agreement import contradictions
 from .patterns import Json, Mismatch, Rows, equal_to, matches, mismatches, repeats
 
 T = TypeVar("T")
 TEXT = "Größe 日本語 🙂"  # what is written must survive beyond ASCII
+
+# The fields of a session's info that only a write changes.
+_STEADY_INFO = (
+    *("model", "provider", "reasoning_effort", "service_tier", "fast", "yolo"),
+    *("cwd", "running", "stored_session_id", "profile_name"),
+)
 
 
 class NotNow(Exception):
@@ -92,11 +99,16 @@ class StateModel(ABC):
         for key in (*keys, keys[0]) if len(keys) > 1 else keys:
             await self.write(method, params | {key: self.target.unknown_id()}, shows)
 
+    async def refuse_unknown_profile(self, method: str, params: Json) -> None:
+        """Fail unless a call is refused for a profile that does not exist. A relay would overwrite it."""
+        if self.target.state.gateway_url:
+            await self.refuse_unknown(method, params, "profile")
+
     async def expect_same_info(self, answer: RpcResponse, session: RunSession, *path: str) -> None:
         """Fail unless the session info at `path` in a reply is what the next read gives."""
-        fields = {key: answer.get(*path, key) for key in ("model", "cwd", "yolo", "fast", "running")}
-        if answer.method == "session.compress":  # Hermes 0.22 counts a compression as running
-            del fields["running"]
+        fields = {key: answer.get(*path, key) for key in _STEADY_INFO}
+        if answer.method == "session.compress" and not str(answer.get(*path, "version")).startswith("0.21"):
+            del fields["running"]  # later releases count a compression as running
         same = {key: equal_to(value, f"as {answer.method} gave it") for key, value in fields.items()}
         self.expect(await self.call("session.activate", session.ids), {"info": same})
 
@@ -121,7 +133,8 @@ class StateModel(ABC):
             answer.require(not answer.ok, f"an error{when}, since it names what is gone or taken")
             return
         answer.require(answer.ok, f"a result{when}")
-        if wrong := next(chain(mismatches(shows, answer.result), repeats(answer.result)), None):
+        result = answer.result
+        if wrong := next(chain(mismatches(shows, result), repeats(result), contradictions(result)), None):
             expected = f"{wrong.path or 'the result'} to be {wrong.expected}{when}"
             raise answer.failure(expected, self._shown(wrong), cause=f"{wrong.path}{when}")
 
@@ -139,6 +152,15 @@ class StateModel(ABC):
         except Failed as missing:
             missing.subject = self.last_write
             raise
+
+    async def expect_end(self, session: RunSession, ending: Json) -> None:
+        """Fail unless the session's turn ends like this, and then leaves it idle."""
+        await self.expect_event("message.complete", session.id, ending)
+        await self.target.poll(
+            lambda: self.call("session.activate", session.ids | {"omit_messages": True}),
+            lambda now: now.get("running") is False,
+            "the session to be idle after its turn",
+        )
 
     async def look(self) -> None:
         """Make every read, and fail at the first that is not as expected."""

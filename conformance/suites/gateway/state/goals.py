@@ -53,6 +53,8 @@ class Goals(StateModel):
         await self._control("subgoal.clear", self._goal() | {"subgoals": []})
 
     async def clear(self) -> None:
+        await self.refuse_unknown_profile("session.control.read", self.session.ids)
+        await self.refuse_unknown_profile("session.control", self.session.ids | {"action": "goal.clear"})
         await self._control("goal.clear", None)
 
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from ....safety.fields import dig
 
 Json = dict[str, Any]
-# Fields whose lists are what a user or a client has put there.
-_MAY_REPEAT = {"args", "ui_meta", "payload"}
+# Fields that hold what a user or a client has put there.
+USERS_FIELDS = {"args", "ui_meta", "payload"}
 
 
 class Mismatch(NamedTuple):
@@ -158,7 +158,7 @@ def with_name(name: str, *, listed: bool = True) -> ResultPattern:
 def repeats(value: Any, path: str = "") -> Iterator[Mismatch]:
     """Yield each list, at any depth, in which an item follows its own copy."""
     if isinstance(value, dict):
-        for key in value.keys() - _MAY_REPEAT:
+        for key in value.keys() - USERS_FIELDS:
             yield from repeats(value[key], f"{path}.{key}".lstrip("."))
     elif isinstance(value, list):
         if any(first == second for first, second in pairwise(value)):

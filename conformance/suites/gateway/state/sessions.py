@@ -9,6 +9,7 @@ from ....engine.check import Unsupported
 from ....safety.fields import dig
 from ..under_test import require_websocket
 from .family import REFUSED, TEXT, Family, Read, StateModel, StateStep, existing
+from .imports import import_conversation
 from .patterns import All, Is, Json, Rows, Whole, mentioning, of_length
 
 _BEFORE_REAPING = 15  # seconds; after 20, Hermes closes any session that has no client
@@ -24,6 +25,8 @@ class SessionState:
     messages: list[Json]
     source: str
     hidden: bool = False
+    live_source: str = ""
+    info: Json = field(default_factory=dict)
     seen: Json = field(default_factory=dict)
     reactions: dict[int, dict[str, str]] = field(default_factory=dict)  # by message, each author's emoji
 
@@ -113,7 +116,7 @@ class Sessions(StateModel):
         seed = [{"role": role, "content": text} for role, text in said]
         source = f"{self.name}-{key}"
         session, made = await self.new_session(messages=seed, source=source, **params)
-        self.expect(made, {"message_count": len(messages), "messages": messages})
+        self.expect(made, {"message_count": len(messages), "messages": messages, "info": {"lazy": True}})
         hidden = params.get("hidden", False)
         self.sessions[key] = SessionState(
             session.stored_id, session.id, session.title, messages, source, hidden
@@ -196,7 +199,8 @@ class Sessions(StateModel):
         messages = parent.messages[:count]
         shows = {"title": title, "parent": parent.id, "message_count": count, "messages": messages}
         made = await self.write("session.branch", parent.ids | {"name": title, "count": count}, shows)
-        child = SessionState(made["stored_session_id"], made["session_id"], title, messages, parent.source)
+        source = parent.live_source or parent.source
+        child = SessionState(made["stored_session_id"], made["session_id"], title, messages, source)
         opened = RunSession(made["session_id"], child.id, title)
         self.remove_with_model(opened)
         await self.expect_same_info(made, opened, "info")
@@ -213,10 +217,23 @@ class Sessions(StateModel):
         await self.write("session.close", session.ids, {"closed": False})
         session.live_id = None
 
-    async def resume(self, key: str, **params: bool) -> None:
+    async def move(self, key: str, folder: str) -> None:
+        session = existing(self.sessions, key)
+        await self.write(
+            "session.workspace.move", {"session_key": session.id, "cwd": folder}, {"cwd": folder}
+        )
+        session.info = {"cwd": folder}
+
+    async def resume_elsewhere(self, key: str) -> None:
+        """A session takes the source of the client that resumes it, and hands it on to its branches."""
+        session = existing(self.sessions, key)
+        session.live_source = f"{session.source}-again"
+        await self.resume(key, source=session.live_source)
+
+    async def resume(self, key: str, **params: Any) -> None:
         session = existing(self.sessions, key)
         shows = session.opened(omit=params.get("omit_messages", False)) | {"resumed": session.id}
-        shows |= session.ids if session.live_id else {}
+        shows |= (session.ids if session.live_id else {}) | {"info": session.info}
         answer = await self.write("session.resume", {"session_id": session.id} | params, shows)
         if session.live_id:
             await self.expect_same_info(
@@ -276,9 +293,14 @@ IN_OWN_PROFILE = replace(
         StateStep(Sessions.close, "a"),
         StateStep(Sessions.hide, "a", hidden=True),
         StateStep(Sessions.hide, "a", hidden=False),
-        StateStep(Sessions.resume, "a"),
+        StateStep(Sessions.move, "a", "/usr/lib"),
+        StateStep(Sessions.resume_elsewhere, "a"),
+        StateStep(Sessions.branch, "b", "a", 2),
+        StateStep(Sessions.close, "b"),
+        StateStep(Sessions.delete, "b"),
         StateStep(Sessions.close, "a"),
         StateStep(Sessions.delete, "a"),
+        StateStep(import_conversation),
     ],
     methods="""session.create session.set_hidden session.resume session.delete session.list
         session.most_recent insights.get""",

@@ -5,7 +5,8 @@ from typing import Any
 
 from ....engine.check import Excluded, Unsupported
 from .family import REFUSED, Family, Read, StateModel, StateStep
-from .patterns import EMPTY, All, equal_to, mentioning, of_length
+from .patterns import EMPTY, All, Rows, equal_to, mentioning, of_length
+from .workspaces import INSIDE, OUTSIDE
 
 # Two values of each, so that one differs from what is there. Approvals are never switched off.
 VALUES = {
@@ -80,6 +81,19 @@ class SettingsModel(StateModel):
         ]
         self.expect(await self.call("config.show", {}), {"sections": All(shown, mentioning(f"'{turns}'"))})
 
+    async def switch(self, key: str) -> None:
+        """No method reads these back, so they are set only where nothing need be restored."""
+        if not self.profile:
+            raise Unsupported("it needs a profile of its own")
+        for word, value in (("off", False), ("true", True)):
+            await self.write("config.set", {"key": key, "value": word}, {"key": key, "value": value})
+
+    async def locate(self) -> None:
+        for folder in (INSIDE, OUTSIDE):
+            self.expect(await self.call("config.get", {"key": "project", "cwd": folder}), {"cwd": folder})
+        file = mentioning(*filter(None, [self.profile]), "config.yaml")
+        self.expect(await self.call("config.show", {}), {"sections": file})
+
     async def set_wrongly(self, key: str) -> None:
         await self.write("config.set", {"key": key, "value": self.name}, REFUSED)
 
@@ -114,6 +128,29 @@ class SessionSettings(StateModel):
         } | params
         self.is_asking = not info.get("yolo")
 
+    async def create_with_tier(self, *, fast: bool) -> None:
+        session, _ = await self.new_session(fast=fast)
+        await self.wait_for_agent(session)
+        self.infos[session.id] = {"service_tier": "priority" if fast else EMPTY}
+        shows = {"value": "fast" if fast else "normal"}
+        self.expect(await self.call("config.get", session.ids | {"key": "fast"}), shows)
+
+    async def create_with_provider(self) -> None:
+        """The reply keeps the client's pick, before the agent finds that there is no such provider."""
+        pick = {"model": f"{self.name}-model", "provider": f"{self.name}-provider"}
+        self.expect((await self.new_session(**pick))[1], {"info": pick})
+
+    async def find_soul(self) -> None:
+        """What a profile's agent is told about itself is among the files of its context."""
+        if not self.profile:
+            raise Unsupported("it needs a profile of its own")
+        await self.write("profiles.configure", {"name": self.profile, "soul": self.name})
+        soul = {"loaded": True, "chars": len(self.name), "path": mentioning(self.profile)}
+        shows = {"context_files": Rows("label", {"SOUL.md": soul})}
+        self.expect(
+            await self.call("session.context_breakdown", {"session_id": next(iter(self.infos))}), shows
+        )
+
     async def override(self, key: str, value: str, **info: Any) -> None:
         if key == "yolo" and not self.is_asking:
             raise Unsupported("the gateway's approvals are off for every session")
@@ -147,7 +184,11 @@ FAMILY = Family(
     ],
     relayed="private",
     has_machine=True,
-    once=[StateStep(SettingsModel.set_by_command, "4321")],
+    once=[
+        StateStep(SettingsModel.switch, "display.in_app_tips"),
+        StateStep(SettingsModel.locate),
+        StateStep(SettingsModel.set_by_command, "4321"),
+    ],
 )
 OF_SESSIONS = Family(
     "session-settings",
@@ -164,6 +205,10 @@ OF_SESSIONS = Family(
         StateStep(SessionSettings.override, "yolo", "on", yolo=True),
         StateStep(SessionSettings.override, "yolo", "off", yolo=False),
         StateStep(SessionSettings.set_for_profile, "ultra"),
+        StateStep(SessionSettings.create_with_tier, fast=True),
+        StateStep(SessionSettings.create_with_tier, fast=False),
+        StateStep(SessionSettings.create_with_provider),
+        StateStep(SessionSettings.find_soul),
     ],
     relayed="private",
 )
