@@ -11,7 +11,7 @@ from ...clients.gateway import GatewayClient
 from ...clients.http import HttpClient
 from ...clients.http_response import HttpResponse
 from ...clients.target import Target
-from ...engine.check import Blocked, Failed, NotRun
+from ...engine.check import Blocked, Excluded, Failed, NotRun
 from ...engine.once import once
 from ...resources import Resource, ResourceFactory
 from ...resources.readiness import JOB_ENDS
@@ -187,7 +187,7 @@ class Storage(Deployment):
     @once
     async def replicas(self) -> list[HttpClient]:
         if not self.setup.replica:
-            raise Blocked("it needs a second replica of the control plane", "--replica URL")
+            raise Excluded("it needs a second replica of the control plane", "--replica URL")
         replica = self.http.at(self.setup.replica)
         (await replica.housekeeping().call("getControlPlaneCapabilities")).need()
         return [self.http, replica]

@@ -9,7 +9,7 @@ import orjson
 
 from ....clients.http_response import HttpResponse
 from ....doubles.gateway import GatewayDouble
-from ....engine.check import Blocked, Check, NotRun
+from ....engine.check import Blocked, Check, Excluded, NotRun
 from ....engine.omissions import if_possible, leave_out
 from ....engine.once import once
 from ....engine.runner import evidence
@@ -46,7 +46,7 @@ async def _write(store: Storage) -> Before:
 
 def _command(command: str | None, flag: str) -> str:
     if not command:
-        raise Blocked("it needs a command that does the restart", f"{flag} COMMAND")
+        raise Excluded("it needs a command that does the restart", f"{flag} COMMAND")
     return command
 
 

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass
 
 from ....doubles.tool_host import ToolHost
-from ....engine.check import Blocked
+from ....engine.check import Excluded
 from ....engine.once import once
 from ....engine.runner import evidence
 from ....resources import ResourceFactory, scripted_model
@@ -35,7 +35,7 @@ async def _bind(life: Lifecycle, name: str) -> BoundTool:
     path, _ = await need(life.profiles())
     doubles = (await ResourceFactory.of(life.target)).doubles
     if not doubles.addressable:
-        raise Blocked(
+        raise Excluded(
             "the target has no address for the tool's callback", "--listen HOST:PORT --advertise URL"
         )
     host, before = doubles.tool_host(), await _servers(life, path)
@@ -64,7 +64,7 @@ async def _scripted_model(life: Lifecycle) -> dict[str, str]:
     target, setup = life.target, life.setup
     if not (setup.model_url or scripted_model.has_address(target, setup.environment)):
         unlock = "--model-listen HOST:PORT, with --model-url if the runtime knows it by another name"
-        raise Blocked("the runtime has no address for the scripted model", unlock)
+        raise Excluded("the runtime has no address for the scripted model", unlock)
     return await scripted_model.serve(target, setup.model_url)
 
 

@@ -127,3 +127,22 @@ def test_each_environment_lists_its_checks_and_has_defects_for_them(environment)
     seeded = [item for item in all_overrides().values() if item.suite in suites]
     assert len(seeded) >= 5
     assert {id for item in seeded for id in item.found_by} <= checks.keys()
+
+
+@pytest.mark.parametrize(
+    ("environment", "held_back", "other"),
+    [
+        ("docker", "runtime.turn", "runtime.provision.ready"),
+        ("kubernetes", "runtime.turn", "runtime.provision.ready"),
+        ("postgres", "postgres.replicas.key", "postgres.race.lease"),
+        ("postgres", "postgres.plane-restart.key", "postgres.race.lease"),
+        ("postgres", "postgres.database-restart.key", "postgres.race.lease"),
+    ],
+)
+async def test_a_part_that_was_not_asked_for_does_not_fail_the_run(environment, held_back, other):
+    report = await verify(environment, (held_back, other))
+    records = [check for check in report.checks if check.id.startswith(held_back)]
+    assert {(check.status, check.unlock.startswith("--")) for check in records if check.unlock} == {
+        ("excluded", True)
+    }
+    assert (report.verdict, exit_code(report)) == ("partial", 0)
