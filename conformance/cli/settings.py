@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ...contracts import InputError
 from ...contracts.documents import read_text
+from .applicable import given
 
 _HAVE_SETTINGS = ("check", "verify", "model", "plugin", "cleanup")
 _TYPED_ONLY = ("config", "list", "plan", "claims-schema")  # as defaults, these would check nothing and exit 0
 _TYPED_ONLY += ("stdio",)  # what the settings allow on one command must not reach another
 _NAME_OR_PATH = ("plugin", "hermes")
+_IN_PLACE_OF_URL = ("like", "stdio_command")
 
 # What a table grants to its own target, or sends to it as a credential.
 _FOR_ONE_TARGET = ("allow", "disposable", "runtimes", "instance", "headers", "share_token", "url_for")
@@ -108,15 +111,18 @@ def _spelled(table: Any) -> dict[str, Any]:
 
 
 def confine_settings(context: click.Context, argument: click.Parameter, target: str | None) -> str | None:
-    """Drop what the settings allow on their own URL or plugin, if the argument names another."""
+    """Drop what the settings allow on their own URL or plugin, if the command line names another target."""
     defaults, target, name = context.default_map or {}, target and target.strip(), str(argument.name)
-    if (
-        target
-        and not context.resilient_parsing
-        and defaults.get(name, target).rstrip("/") != target.rstrip("/")
-    ):
+    if not target or context.resilient_parsing:
+        return target
+    is_replaced = bool(
+        context.get_parameter_source(name) is ParameterSource.DEFAULT_MAP
+        and given(context, _IN_PLACE_OF_URL, ParameterSource.COMMANDLINE)
+    )
+    if is_replaced or defaults.get(name, target).rstrip("/") != target.rstrip("/"):
         dropped = [item for item in context.command.params if item.name in _FOR_ONE_TARGET]
-        if flags := [item.opts[0] for item in dropped if defaults.pop(str(item.name), None)]:
-            what = "URL" if name == "url" else name
+        flags = ["URL"] * is_replaced + [it.opts[0] for it in dropped if defaults.pop(str(it.name), None)]
+        if flags:
+            what = "target" if is_replaced else "URL" if name == "url" else name
             click.echo(f"The settings are for another {what}; not using their {', '.join(flags)}.", err=True)
-    return target
+    return None if is_replaced else target
