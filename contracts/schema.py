@@ -20,6 +20,16 @@ _ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains"
 _ONE += ("unevaluatedItems", "unevaluatedProperties", "additionalItems", "contentSchema")
 _LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
 _MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions", "dependencies")
+# How the messages of problems begin, and how each reads as a demand. The first match holds.
+_TURNED_ROUND = {
+    "is required": "to be present",
+    "is not a known field; leave it out": "to be absent",
+    "is not ": "to be ",
+    "is ": "not to be ",
+    "must ": "to ",
+    "does not ": "to ",
+    "has ": "not to have ",
+}
 
 
 def map_subschemas(node: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
@@ -50,6 +60,16 @@ class SchemaProblem:
     @property
     def pointer(self) -> str:
         return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in self.path)
+
+    @property
+    def wanted(self) -> str:
+        """The message turned round, as what was expected of the value: "to be present"."""
+        for start, instead in _TURNED_ROUND.items():
+            if self.message.startswith(start):
+                return instead + self.message.removeprefix(start)
+        if self.message.endswith(" was expected"):
+            return f"to be {self.message.removesuffix(' was expected')}"
+        return f"to satisfy `{self.keyword}`"
 
     def __str__(self) -> str:
         return f"{self.field or 'the value'} {self.message}"

@@ -221,8 +221,9 @@ class HttpInvariants:
             field = ".".join(names[1:] if names[:1] == ["items"] and len(names) > 1 else names)
             observed = f"{problem.pointer or 'the body'} is {_describe(body, problem.path)}"
             cause = f"{field or 'the body'} {problem.message}"
+            expected = f"{problem.field or 'the body'} {problem.wanted}"
             self.results.failed(
-                check, Failed(str(problem), observed, subject=subject, exchange=exchange, cause=cause)
+                check, Failed(expected, observed, subject=subject, exchange=exchange, cause=cause)
             )
 
 

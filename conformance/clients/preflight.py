@@ -115,7 +115,10 @@ async def _get(target: Target, client: HttpClient, path: str) -> Any:
         where = response.headers.get("Location", "elsewhere").partition("?")[0][:200]
         raise InputError(f"{_address(target)} redirects to {where}; redirects are not followed")
     if response.status == 404 and path == _AN_INSTANCE and _must_list_instances(target):
-        raise InputError(f"{_address(target)} has no /v1/instances (404); is the URL or --base-path right?")
+        raise InputError(
+            f"{_address(target)} has no /v1/instances (404); is the URL or --base-path right? "
+            "If this is Hermes and not a control plane, give `check` its gateway: ws://HOST:PORT/api/ws"
+        )
     link.heartbeat_path = link.heartbeat_path or path
     return json_or(body or b"") if response.ok else None
 

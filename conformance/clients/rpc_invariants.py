@@ -124,9 +124,7 @@ class RpcInvariants:
             rule = problem.message.partition(";")[0]  # what follows is advice for a client
             cause = f"{field} {rule}"
             observed = f"{what}{problem.pointer} breaks `{problem.keyword}`"
-            failure = Failed(
-                f"the catalog's schema, by which {cause}", observed, exchange=exchange(), cause=cause
-            )
+            failure = Failed(f"{field} {problem.wanted}", observed, exchange=exchange(), cause=cause)
             self.results.failed(check, failure, subject)
         if not problems:
             self.results.passed(check, subject)

@@ -72,3 +72,25 @@ def test_fitting_changes_only_what_does_not_fit():
     }
     schema = Schema({"properties": {"rows": {"anyOf": [{"type": "array", "items": row}, {"type": "null"}]}}})
     assert fitted(schema, {"rows": [{"id": "kept", "old": 0}]}) == {"rows": [{"id": "kept", "new": 1}]}
+
+
+@pytest.mark.parametrize(
+    ("node", "value", "wanted"),
+    [
+        ({"format": "date-time"}, "noon", 'to be a "date-time"'),
+        ({"required": ["id"]}, {}, "to be present"),
+        ({"properties": {"id": {}}, "additionalProperties": False}, {"di": 1}, "to be absent"),
+        ({"type": "string"}, 1, "to be of type string"),
+        ({"enum": ["a", "b"]}, "c", "to be one of: a, b"),
+        ({"const": "a"}, "c", 'to be "a"'),
+        ({"pattern": "^a"}, "b", 'to match "^a"'),
+        ({"minimum": 2}, 1, "not to be less than the minimum of 2"),
+        ({"maxLength": 2}, "abc", "not to be longer than 2 characters"),
+        ({"minItems": 2}, [], "not to have less than 2 items"),
+        ({"uniqueItems": True}, [1, 1], "not to have non-unique elements"),
+        ({"multipleOf": 2}, 3, "to be a multiple of 2"),
+        ({"not": {"type": "string"}}, "a", "to satisfy `not`"),
+    ],
+)
+def test_a_problem_says_what_was_wanted(node, value, wanted):
+    assert [problem.wanted for problem in Schema(node).problems(value)] == [wanted]

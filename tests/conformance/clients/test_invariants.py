@@ -149,3 +149,16 @@ def test_an_exchange_and_a_frame_are_judged_without_a_run():
     RpcInvariants(contracts, results, redactor, lambda value: value).frame({"id": 1, "result": {}})
     failed = {record.id for record in results.records() if record.status == "failed"}
     assert failed == {"http.schema", "rpc.envelope"}
+
+
+async def test_a_finding_expects_what_the_schema_asks_and_keeps_the_cause_that_files_have_stored(front):
+    answering(front, "/pools", lambda _: Response(200, {"items": [POOL | {"createdAt": "yesterday"}]}))
+    [reply] = findings(await run_check(front.options(), suite_of(calls=only_calls)), "http.schema")
+    assert reply.expected == 'items.0.createdAt to be a "date-time"'
+    assert reply.cause == 'createdAt is not a "date-time"'
+
+    results, ready = Results(), {"type": "gateway.ready", "payload": {}}
+    invariants = RpcInvariants(load(), results, Redactor(), lambda value: value)
+    invariants.frame({"jsonrpc": "2.0", "method": "event", "params": ready})
+    seen = {(finding.expected, finding.cause) for record in results.records() for finding in record.findings}
+    assert ("gateway.ready.skin to be present", "gateway.ready.skin is required") in seen
