@@ -14,8 +14,8 @@ from .check import Suite
 
 VERSION = 2
 ANY_CAUSE = "*"  # what an entry of version 1 stands for
-# `python -m lab.known` makes each list from reports of the real release. The first that has a finding
-# names it, since a control plane passes on the faults of the Hermes behind it.
+# `python -m lab.known` makes each list from reports of the real release. The target's own release names a
+# finding, or else the first that has it, since a control plane passes on the faults of the Hermes behind it.
 RELEASES = {
     "Hermes 0.21.4": Path(__file__).with_name("known_in_hermes.json"),
     "Hermes 0.22.2": Path(__file__).with_name("known_in_hermes_0_22_2.json"),
@@ -209,7 +209,8 @@ def save(file: Path, known: KnownFailures, report: Report) -> str:
 def label_departures(report: Report) -> None:
     """Give each finding its cause as the lists spell it, and name the release in which that was seen."""
     lists = DEPLOYMENTS if report.runner == "verify" else RELEASES
-    releases = {name: read_known(file) for name, file in lists.items()}
+    own = f"Hermes {report.target.components.get('Hermes')}"
+    releases = {name: read_known(lists[name]) for name in sorted(lists, key=lambda name: name != own)}
     for check in report.checks:
         for finding in check.findings:
             finding.cause = cause_of(finding)

@@ -41,6 +41,7 @@ class TargetRunner(Runner[Target]):
             state = target.state
             if (version := self.options.gateway_version) is not None:
                 target.notes.append(catalog_note(version))
+                target.components |= {"Hermes": version} if version else {}
             yield Run(target, state.results, state.redactor)
             # A target that dies only during cleanup has had a whole run.
             state.results.stopped = state.results.stopped or state.stopped or ""
