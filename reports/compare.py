@@ -139,7 +139,7 @@ def compare(old: Report, new: Report) -> Comparison:
         if was == now == "failed":
             causes = sorted(_causes(after[key], key[1]) - _causes(before[key], key[1]))
             found.regressions += [Shift(*key, was, f"failed for a new cause: {cause}") for cause in causes]
-        if was == now or (was, now) == ("absent", "passed"):
+        if was == now or (was == "absent" and now in ("passed", "excluded")):
             continue
         if was == "passed" or (was != "failed" and now in ("failed", "error")):
             found.regressions.append(Shift(*key, was, now))

@@ -9,6 +9,7 @@ from functools import cached_property
 from .badges import render_badges
 from .compare import Comparison, compare
 from .model import Report
+from .outline import totals
 from .problems import RankedProblem, problems
 from .text import digest
 
@@ -40,6 +41,12 @@ class PublishedRun:
     @cached_property
     def total(self) -> int:
         return len(self.report.statuses)
+
+    @cached_property
+    def others(self) -> str:
+        """What became of the checks that did not pass, the worst first."""
+        counts = reversed(totals(self.report).items())
+        return ", ".join(f"{count} {status}" for status, count in counts if status != "passed")
 
     @cached_property
     def problems(self) -> list[RankedProblem]:

@@ -88,6 +88,12 @@ FAILURES: dict[Impact, dict[str, str]] = {
         "createInstance answers with the wrong instance id.": "instances.create.names-instance",
         "Methods of the catalog are missing.": "native.method.exists",
         "Methods refuse calls that have all that they need.": "native.method.succeeds",
+        "The client calls a route or a method that does not exist.": "client.unknown-*",
+        "The client prompts before it has said that it can answer questions.": "client.capabilities",
+        "The client leaves a server request unanswered.": "client.unanswered",
+        "The client answers a server request twice.": "client.answered-twice",
+        "The client mixes up live and stored session ids.": "client.session-id",
+        "The client retries under a new idempotency key.": "client.idempotency-key",
     },
     "crash": {
         SERVER_ERROR: "http.server-error http.*.awkward native.no-crash",

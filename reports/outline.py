@@ -62,7 +62,7 @@ def outcome(report: Report) -> str:
             (len(report.stale_failures), "known failure", "no longer failed"),
             (int(report.covers_too_little), "coverage threshold", "was missed"),
         ],
-        2: [(len(ids["error"]), "check", "ended in an error of hermes-testkit")],
+        2: [(len(ids["error"]), "check", "ended in an error")],
         3: [(len(ids["blocked"]), "required check", "could not run")],
     }
     why = " and ".join(f"{counted(number, noun)} {verb}" for number, noun, verb in reasons[code] if number)

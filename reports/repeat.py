@@ -6,6 +6,7 @@ import shlex
 
 from ..contracts import InputError
 from .model import Report
+from .text import suggestion
 
 _RUNNERS = ("check", "verify", "model", "plugin")
 # The value of a header or a token command is never stored: a variable stands in for it.
@@ -25,14 +26,16 @@ def repeat_arguments(report: Report, name: str) -> list[str]:
     """Return the arguments of `hermes-testkit` that repeat a finding, given as CHECK or CHECK[SUBJECT]."""
     if report.public:
         raise InputError("this is a public copy, without the target's address: use the run's report.json")
-    commands = (
-        finding.repeat
+    commands = [
+        (known, finding.repeat)
         for check in report.checks
         for finding in check.findings
-        if finding.repeat and name.lower() in (check.id.lower(), _name(check.id, finding.subject).lower())
-    )
-    if not (command := next(commands, "")):
-        raise InputError(f"the report has no finding of {name} that can be repeated")
+        for known in (check.id, _name(check.id, finding.subject))
+        if finding.repeat
+    ]
+    if not (command := next((line for known, line in commands if known.lower() == name.lower()), "")):
+        near = suggestion(name, (known for known, _ in commands))
+        raise InputError(f"the report has no finding of {name} that can be repeated{near}")
     command = _VARIABLE.sub(_filled, command)
     try:
         program, runner, *rest = shlex.split(command)

@@ -1,5 +1,6 @@
 """A report as the lines of a terminal summary. What is already known takes a line, so it fits a screen."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from . import outline
@@ -80,8 +81,11 @@ def _worst(found: list[RankedProblem]) -> Iterator[Line]:
     if found:
         heading = f"The worst {MAX_WORST} of " * (len(found) > MAX_WORST) + counted(len(found), "problem")
         yield f"\n{heading}:", "bold"
+    sentences = Counter(problem.sentence for problem in found[:MAX_WORST])
     for problem in found[:MAX_WORST]:
         where = outline.some(problem.checks, 1)
+        if sentences[problem.sentence] > 1 and problem.subjects:  # nothing else tells them apart
+            where += f", on {outline.some(problem.subjects, 1)}"
         yield f"  {problem.impact:12} {_cut(problem.sentence, WIDTH - 15)}", _style(problem)
         yield f"  {'':12} {where} ({problem.level}, {problem.label})", "dim"
 
@@ -104,4 +108,4 @@ def _totals(report: Report, found: list[RankedProblem]) -> Iterator[Line]:
         if any(depth != "untried" for depth in depths.values()):
             yield f"{name}: {outline.depth_line(depths)}", ""
     verdict = f"Verdict: {report.verdict} ({report.seconds:g} s, seed {report.seed})"
-    yield f"{verdict} {outline.outcome(report)}".rstrip(), f"bold {_COLOURS[report.verdict]}"
+    yield ". ".join(filter(None, [verdict, outline.outcome(report)])), f"bold {_COLOURS[report.verdict]}"

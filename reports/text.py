@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
+from difflib import get_close_matches
 
 # Control characters, lone surrogates, non-characters, and those that reorder or split a line.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -17,6 +19,11 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
 
 
-def counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str, plural: str = "") -> str:
     """Return the number with its noun, such as "1 check" or "2 checks"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def suggestion(typed: str, names: Iterable[str]) -> str:
+    """Return the end of an error that offers the name nearest to a mistyped one, if any is near."""
+    return "".join(f"; did you mean {name}?" for name in get_close_matches(typed, list(names), 1))

@@ -17,7 +17,7 @@ from ...reports.outline import some
 from ...reports.own_files import write_files
 from ...reports.publishing import Publisher
 from ...reports.repeat import repeat_arguments
-from ...reports.text import counted
+from ...reports.text import counted, suggestion
 from .output import MergingCommand, make_out
 from .shared import accept_partial_option, out_option
 
@@ -32,6 +32,10 @@ _keep_owners = click.option("--keep-owners", is_flag=True, help="Show tenants an
 class _RendersByDefault(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         named = not args or args[0] in self.commands or args[0] in ctx.help_option_names
+        if not named and args[0].isalpha() and not os.path.exists(args[0]):
+            raise click.UsageError(
+                f"{args[0]} is no report or command{suggestion(args[0], self.commands)}", ctx
+            )
         return super().parse_args(ctx, args if named else ["render", *args])
 
 
@@ -125,7 +129,7 @@ def diff_(old: Path, new: Path) -> None:
             subjects = some([shift.subject for shift in same], 6)
             click.echo(printable(f"  {check}: {was} -> {now}" + (f" ({subjects})" if subjects else "")))
     click.echo(
-        f"{len(found.regressions)} regressions, {len(found.fixes)} fixes; "
+        f"{counted(len(found.regressions), 'regression')}, {counted(len(found.fixes), 'fix', 'fixes')}; "
         f"verdict {before.verdict} -> {after.verdict}"
     )
     raise SystemExit(bool(found.regressions))

@@ -13,6 +13,7 @@ from ...mocks.controls.client_report import NO_CALL, depths_of
 from ...mocks.controls.client_rules import RULES, read_waivers
 from ...mocks.controls.recording import RecordingWriter
 from ...reports import TargetInfo
+from ...reports.text import counted
 from ..clients import http_invariants, rpc_invariants
 from ..engine.check import Case, Check, Failed, Suite, checks_in, invariant
 from ..engine.options import RunOptions
@@ -113,7 +114,8 @@ class ProxyRunner(Runner[Judge]):
 
     def describe(self, run: Run[Judge]) -> Description:
         judge, url = run.context, self.target.url
-        note = f"The proxy judged {judge.exchanges:,} exchanges and {judge.frames:,} frames, and sent none."
+        judged = f"{counted(judge.exchanges, 'exchange')} and {counted(judge.frames, 'frame')}"
+        note = f"The proxy judged {judged}, and sent none."
         sides = "The checks named client.* judge the client, and all others the target."
         return Description(
             TargetInfo(url, url, "proxy", notes=[note, sides]),

@@ -59,6 +59,7 @@ def test_shards_that_do_not_belong_together_are_refused(saved, tmp_path, other, 
         ("failed", "passed", "Fixes"),
         ("failed", "blocked", "Other changes"),
         ("failed", "failed", "0 regressions, 0 fixes"),
+        (None, "excluded", "0 regressions, 0 fixes"),
     ],
 )
 def test_diff_tells_regressions_from_fixes(saved, was, now, heading):
@@ -72,3 +73,8 @@ def test_diff_tells_regressions_from_fixes(saved, was, now, heading):
 def test_an_operation_no_longer_reached_is_a_regression(saved):
     result = run("diff", *saved(report(check("a"), reached=["getPool"]), report(check("a"))))
     assert (result.exit_code, "coverage: succeeded -> untried (getPool)" in result.output) == (1, True)
+
+
+def test_diff_counts_one_in_the_singular(saved):
+    reports = report(check("a"), check("b", "failed")), report(check("a", "failed"), check("b"))
+    assert "1 regression, 1 fix;" in run("diff", *saved(*reports)).output

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 from hermes_testkit.contracts import pinned
+from hermes_testkit.mocks.controls.client_rules import RULES
 from hermes_testkit.reports import Leftover, read_report
 from hermes_testkit.reports.impacts import FAILURES, SERVER_ERROR
 from hermes_testkit.reports.markdown import render_markdown
@@ -123,3 +124,24 @@ def test_a_problem_of_nearly_every_operation_marks_none():
     page = render_html(report(wide, check("a.b", "failed", ["getPool"]), reached=OPERATIONS))
     assert re.findall(r'<summary class="cell \w+ failing">(\w+)', page) == ["getPool"]
     assert "not marked below" in page
+
+
+@pytest.mark.parametrize("render", [terminal, lambda made: render_html(made).partition('id="problems"')[2]])
+def test_problems_with_one_sentence_are_told_apart_by_their_subjects(render):
+    made = report(
+        check("native.no-crash", "failed", ["session.create"], cause="crashes", known="Hermes 0.21.4"),
+        check("native.params.types", "failed", ["session.title"], cause="crashes", known="Hermes 0.22.2"),
+    )
+    headings = re.sub("(?s)<article>.*?</article>|<section id=.operations.*", "", render(made))
+    assert "session.create" in headings and "session.title" in headings
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_clients_fault_is_named_as_one(rule):
+    [problem] = problems(report(check(f"client.{rule}", "failed")))
+    assert problem.sentence.startswith("The client ")
+
+
+def test_a_cause_that_only_repeats_its_finding_is_left_out_of_the_page():
+    assert render_html(report(check("a.b", "failed", text="it fell", cause="it fell"))).count("it fell") == 1
+    assert "it slid" in render_html(report(check("a.b", "failed", text="it fell", cause="it slid")))

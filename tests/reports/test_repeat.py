@@ -56,3 +56,11 @@ def test_what_cannot_be_repeated_is_refused(tmp_path, stored, asked, fields, mes
     write_report(report(check("a.b", "failed", repeat=stored), **fields), tmp_path)
     result = run("repeat", asked, "--report", tmp_path)
     assert (result.exit_code, message in result.output) == (2, True)
+
+
+def test_a_mistyped_finding_is_answered_with_the_nearest(tmp_path):
+    write_report(
+        report(check("http.problem", "failed", ["getPool"], repeat="hermes-testkit check")), tmp_path
+    )
+    result = run("repeat", "http.problem[getPol]", "--report", tmp_path)
+    assert (result.exit_code, "did you mean http.problem[getPool]?" in result.output) == (2, True)

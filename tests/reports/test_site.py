@@ -94,3 +94,8 @@ def test_the_published_reports_make_a_site(pytestconfig, tmp_path):
         "model",
         "plugin",
     }
+
+
+def test_a_card_tells_the_checks_that_failed_from_those_that_did_not_run(build):
+    made = report(check("a"), check("b", "excluded"), check("c", "excluded"), check("d", "failed"))
+    assert "1 of 4 checks passed 1 failed, 2 excluded" in text(build(made)["index.html"])

@@ -176,6 +176,36 @@ def test_what_the_settings_allow_on_their_url_is_not_allowed_on_another(cli, fro
     assert not any("x-key" in request.headers for request in front.requests)
 
 
+@pytest.mark.parametrize(
+    ("option", "name"),
+    [
+        (("--like", "contract"), "embedded mock, like contract"),
+        (("--stdio", "hermes-testkit mock --stdio", "--contracts", "pinned"), "stdio:"),
+    ],
+)
+def test_a_typed_target_takes_the_place_of_the_settings_url(cli, front, option, name):
+    @check("demo.nothing", source="a test", applies_to="gateway")
+    async def nothing(_):
+        """Nothing is asked."""
+
+    settings = f'url = "{front.url}"\nowner = "acme/alice"\ndisposable = true'
+    Path("pyproject.toml").write_text(f"[tool.hermes-testkit.check]\n{settings}\n")
+    result = cli("check", *option, suite=Suite("check", [nothing]))
+    assert (result.exit_code, "not using their URL, --disposable" in result.output) == (0, True), (
+        result.output
+    )
+    assert (report().target.name, "allow" in report().options, front.requests) == (name, False, [])
+    assert cli("check", front.url, *option).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("chek", "check"), ("Mock", "mock"), ("report sites runs", "site")]
+)
+def test_a_mistyped_command_is_answered_with_the_nearest(cli, typed, meant):
+    result = cli(*typed.split())
+    assert (result.exit_code, f"did you mean {meant}?" in result.output) == (2, True), result.output
+
+
 def test_a_shared_fixture_is_made_once_and_its_failure_reported_once(cli):
     attempts = []
 

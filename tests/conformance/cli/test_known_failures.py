@@ -4,14 +4,17 @@ from pathlib import Path
 
 import pytest
 
+from hermes_testkit.conformance import Options, run_check
 from hermes_testkit.conformance.engine import known_failures
 from hermes_testkit.conformance.engine.check import Failed, Stopped, check
 from hermes_testkit.conformance.engine.known_failures import KnownFailure, KnownFailures
 from hermes_testkit.conformance.suites.contract_suite import load_suite
+from hermes_testkit.mocks import Mock, Settings, serve
 from hermes_testkit.mocks.core.messages import Response
 from hermes_testkit.reports import read_report
 from lab import LabError, known
 from tests.conformance.helpers import TOKEN, findings, list_pools, served, suite_of
+from tests.reports import samples
 
 SUBJECTS = ["getPool", "getInstance", "session.list"]
 
@@ -114,7 +117,8 @@ def test_a_finding_is_labelled_with_the_release_whose_list_has_its_cause(cli, mo
         known_failures.write_known(file, KnownFailures(KnownFailure("ids.unknown", *pair) for pair in seen))
     result = cli("check", suite=failing(*SUBJECTS))
     assert (
-        "  getInstance\n" in result.output and " ids.unknown (must, known in EDITH 0.4.0)\n" in result.output
+        "  getInstance\n" in result.output
+        and " ids.unknown, on getPool (must, known in EDITH 0.4.0)\n" in result.output
     )
     labels = {finding.subject: finding.known for finding in findings(report(), "ids.unknown")}
     assert labels == {"getPool": "EDITH 0.4.0", "session.list": "Hermes 0.21.4", "getInstance": ""}
@@ -167,3 +171,19 @@ def test_rewriting_keeps_the_users_comments(tmp_path):
     text = file.read_text()
     assert text.startswith("# OPS-2\n") and "  # OPS-1\n  a.b:" in text and text.endswith("wrong'\n# end\n")
     assert set(known_failures.read_known(file).entries) == {kept}
+
+
+@pytest.mark.parametrize("version", ["0.21.4", "0.22.2"])
+@pytest.mark.parametrize("code", [-32603, -32000], ids=["socket", "stdio"])
+def test_a_gateways_crash_is_known_in_its_own_release_over_either_transport(version, code):
+    cause = f"a result or a refusal; got error {code}"
+    made = samples.report(samples.check("native.no-crash", "failed", ["session.create"], cause=cause))
+    made.target.components["Hermes"] = version
+    known_failures.label_departures(made)
+    assert made.checks[0].findings[0].known == f"Hermes {version}"
+
+
+async def test_a_gateways_findings_name_the_release_that_it_says_it_is():
+    async with serve(Mock(Settings(like="hermes-0.22.2"))) as server:
+        made = await run_check(Options(url=f"ws{server.url[4:]}/api/ws", only=("rpc.notification",)))
+    assert {finding.known for record in made.checks for finding in record.findings} == {"Hermes 0.22.2"}
