@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .engine.runner import evidence as evidence
     from .engine.runner import keep_going as keep_going
     from .suites.contract_suite import load_suite as load_suite
+    from .suites.gateway.under_test import gateway_of as gateway_of
     from .suites.run import run_check as run_check
 else:
     _EXPORTS = {
@@ -32,6 +33,7 @@ else:
         ".engine.options": ("Options",),
         ".engine.runner": ("evidence", "keep_going"),
         ".suites.contract_suite": ("load_suite",),
+        ".suites.gateway.under_test": ("gateway_of",),
         ".suites.run": ("run_check",),
     }
     _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

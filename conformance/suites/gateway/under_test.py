@@ -14,7 +14,7 @@ gateway_check = partial(check, applies_to="gateway")
 
 
 async def gateway_of(target: Target) -> GatewayClient:
-    """The target itself, or the gateway of an instance behind it."""
+    """Return a client of the target's gateway, or of the gateway of an instance behind it."""
     return await target.once(_find)
 
 
