@@ -1,4 +1,4 @@
-"""The floor: a bare ASGI function that parses, validates and answers, on the server that we use."""
+"""The floor: a bare ASGI function that parses, validates and answers, on uvicorn."""
 
 import sys
 from typing import Any

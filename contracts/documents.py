@@ -17,10 +17,7 @@ class InputError(ValueError):
 def parse_json(raw: bytes | str, max_depth: int = MAX_DEPTH) -> Any:
     """Parse JSON, raising ValueError if it is broken or nested past the limit."""
     value = orjson.loads(raw)
-    brackets = (
-        raw.count(b"[") + raw.count(b"{") if isinstance(raw, bytes) else raw.count("[") + raw.count("{")
-    )
-    if brackets > max_depth:
+    if len(raw) > 2 * max_depth and _brackets(raw) > max_depth:
         level = [value] if isinstance(value, dict | list) else []
         for _ in range(max_depth):
             level = [
@@ -32,6 +29,10 @@ def parse_json(raw: bytes | str, max_depth: int = MAX_DEPTH) -> Any:
         if level:
             raise ValueError(f"nested more than {max_depth} levels deep")
     return value
+
+
+def _brackets(raw: bytes | str) -> int:
+    return raw.count(b"[") + raw.count(b"{") if isinstance(raw, bytes) else raw.count("[") + raw.count("{")
 
 
 def read_text(path: Path | str, max_bytes: int = MAX_FILE_BYTES) -> str:

@@ -1,1 +1,1 @@
-"""Ways to reach a mock: ASGI, a server, stdio, httpx and respx."""
+"""Ways to reach a mock: a server, stdio, httpx and respx."""

@@ -7,14 +7,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-import uvicorn
-
 from ...contracts import InputError
 from ..core.outbound import is_loopback
-from ..core.settings import MAX_BODY_BYTES, MAX_CONNECTIONS, Settings
+from ..core.settings import MAX_CONNECTIONS, Settings
 from ..mock import Mock
-from .asgi import App, Served
-from .http_protocol import HttpProtocol
+from .http_connection import HttpConnection
+from .server_connection import Clients, Served
 
 
 @dataclass(frozen=True)
@@ -85,37 +83,11 @@ def address(listener: socket.socket) -> str:
 
 @asynccontextmanager
 async def listening(served: Served, listener: socket.socket) -> AsyncIterator[None]:
-    """Serve anything with `handle` and `open_socket`, leaving signals and logging to the caller."""
-    config = uvicorn.Config(
-        App(served),
-        interface="asgi3",
-        http=HttpProtocol,
-        ws="websockets-sansio",
-        ws_max_size=MAX_BODY_BYTES,
-        ws_per_message_deflate=False,
-        ws_ping_interval=None,
-        backlog=MAX_CONNECTIONS,
-        limit_concurrency=MAX_CONNECTIONS,
-        timeout_keep_alive=120,
-        lifespan="off",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-    )
-    config.load()
-    server = uvicorn.Server(config)
-    server.lifespan = config.lifespan_class(config)
-    await server.startup([listener])
+    """Serve anything with `handle` and `open_socket` on a listening socket."""
+    clients, loop = Clients(served), asyncio.get_running_loop()
+    server = await loop.create_server(lambda: HttpConnection(clients), sock=listener, backlog=MAX_CONNECTIONS)
     try:
         yield
     finally:
-        # uvicorn's own shutdown polls, and waits for streams that never end.
-        server.servers[0].close()
-        for connection in list(server.server_state.connections):
-            connection.shutdown()
-            connection.transport.abort()
-        await asyncio.sleep(0)  # lets each connection learn that it is closed
-        for task in server.server_state.tasks:
-            task.cancel()
-        await asyncio.gather(*server.server_state.tasks, return_exceptions=True)
+        server.close()
+        await clients.close()

@@ -25,7 +25,7 @@ async def serve_stdio(mock: Mock, source: BinaryIO | None = None, sink: BinaryIO
     lines = _lines(source or open(sys.stdin.fileno(), "rb", closefd=False))  # noqa: SIM115
     pipes = mock.recorded(_Pipes(connection, lines, sink or sys.stdout.buffer))
     connection.open()
-    writing = mock.env.spawn(connection.pump(lambda data: pipes.send(data.decode())))
+    writing = mock.env.spawn(connection.pump(pipes))
     tasks = [writing, mock.env.spawn(_read(connection, pipes))]
     try:
         await connection.closed.wait()

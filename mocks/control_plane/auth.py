@@ -19,8 +19,8 @@ def unauthorized(plane: ControlPlane, detail: str) -> Problem:
 def authenticate(plane: ControlPlane, request: Request) -> Principal:
     """Return the caller, or raise a 401."""
     if plane.authentication == "none":
-        header = request.headers.get
-        return Principal(header("x-edith-tenant") or LOCAL.tenant, header("x-edith-subject") or LOCAL.subject)
+        tenant, subject = request.headers.get("x-edith-tenant"), request.headers.get("x-edith-subject")
+        return Principal(tenant or LOCAL.tenant, subject or LOCAL.subject) if tenant or subject else LOCAL
     token = request.bearer
     if not token or not request.headers["authorization"].startswith("Bearer "):  # as EDITH spells it
         raise unauthorized(plane, "Send the header Authorization: Bearer TOKEN")

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from inspect import isawaitable
 
 from ..core.messages import JSON, PROBLEM_JSON, Problem, Response
 from ..core.registry import rule
@@ -59,7 +58,7 @@ async def run_once(
                 answer = work()
             except Problem as problem:
                 answer = problem.response()
-            if not isawaitable(answer):
+            if isinstance(answer, Response):
                 return remember(answer)
         try:
             return remember(await answer)

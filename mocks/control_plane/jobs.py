@@ -146,7 +146,9 @@ class Jobs:
     @rule
     async def let_finish(self, tasks: list[asyncio.Task[None]]) -> None:
         """The reply still says `queued`, but the client's first poll finds the job done."""
-        await asyncio.wait(tasks, timeout=REPLY_WAIT_SECONDS)
+        await asyncio.sleep(0)  # most jobs never wait, and so need no timer
+        if not all(map(asyncio.Task.done, tasks)):
+            await asyncio.wait(tasks, timeout=REPLY_WAIT_SECONDS)
 
     def cancel(self, scope: Scope, kind: str, id: str) -> Document:
         """End an open job now; its work stops at the next step. A finished one stays as it is."""

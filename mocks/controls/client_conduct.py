@@ -58,7 +58,7 @@ class Conduct:
         self.id_kinds: dict[str, str] = {}  # whether each session id is live or stored
         self.epochs: dict[str, Any] = {}  # the epoch in which each live id was given out
         self.has_fetched = False  # whether the client fetched messages after the latest truncated replay
-        self._in_doubt: dict[Hashable, str] = {}  # the key of each request that may have had its effect
+        self.in_doubt: dict[Hashable, str] = {}  # the key of each request that may have had its effect
 
     def abandoned(self) -> list[str]:
         """Return the methods of the server requests that a client has hung up on."""
@@ -69,10 +69,10 @@ class Conduct:
 
     def keyed(self, name: str, request: Hashable, key: str, *, settled: bool) -> None:
         """Judge an ended request that had an idempotency key. It is `settled` if its outcome is certain."""
-        if self._in_doubt.pop((name, request), key) != key:
+        if self.in_doubt.pop((name, request), key) != key:
             self.flag("idempotency-key", name, "was sent again under a new key, after a failure or no reply")
         if not settled:
-            remember(self._in_doubt, (name, request), key)
+            remember(self.in_doubt, (name, request), key)
 
     def fetched(self, path: str) -> None:
         """Take note of a request outside the contracts: fetching a session's messages loads it too."""

@@ -145,16 +145,18 @@ class ClientViolations:
         valid: bool = False,
     ) -> None:
         """Judge a request that has ended, with a status or none. A `valid` one is not validated again."""
-        for name in (operation.id, *operation.twins):
-            self.saw(name, status is not None and status < 400)
-        if request.body:
+        if not self.exercised.get(operation.id):
+            for name in (operation.id, *operation.twins):
+                self.saw(name, status is not None and status < 400)
+        if request.body and request.headers.get("content-type", "") != operation.body_media_type:
             self._media_type(operation, request)
         if not valid:
             self._request(operation, request, path_params)
         if key := request.headers.get("idempotency-key"):
-            sent = hash((request.path, request.query_string, request.bearer, request.body))
             settled = status is not None and (status < 500 or (operation.id, status) == _POOL_IS_BUSY)
-            self.conduct.keyed(operation.id, sent, key, settled=settled)
+            if self.conduct.in_doubt or not settled:
+                sent = hash((request.path, request.query_string, request.bearer, request.body))
+                self.conduct.keyed(operation.id, sent, key, settled=settled)
 
     def relayed_call(self, request: Request) -> str | None:
         """Judge the native call in the body of `invokeHermesRpc`, and return its method."""

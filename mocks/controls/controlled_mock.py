@@ -58,6 +58,11 @@ if TYPE_CHECKING:
 _clients_method: ContextVar[str | None] = ContextVar("clients_method", default=None)
 
 
+def serve_no_client() -> None:
+    """Keep what the current task does next out of the journals, whatever request it served before."""
+    _clients_method.set(None)
+
+
 class _TappedEnvironment(Environment):
     mock: "ControlledMock"  # for the taps alone
 
@@ -69,12 +74,12 @@ class _TappedEnvironment(Environment):
 async def _tap_call(inner: Callable[[MethodCall], Awaitable[Any]], call: MethodCall) -> Any:
     mock = cast(_TappedEnvironment, call.env).mock
     intercepted = mock.stubs or mock.faults
-    if _clients_method.get() is None:
+    if (clients_method := _clients_method.get()) is None:
         return await (mock.intercept_call(inner, call, (call.method,)) if intercepted else inner(call))
-    by_client = _clients_method.get() in (EVERY_CALL, call.method)
+    by_client = clients_method in (EVERY_CALL, call.method)
     journal = mock.journal if by_client else mock.native_journal
     names = (call.method, EVERY_CALL) if by_client else (call.method,)
-    if mock.replayer and _clients_method.get() == EVERY_CALL:
+    if mock.replayer and clients_method == EVERY_CALL:
         inner = partial(mock.replayer.answer, inner)
     entry = journal.add(RecordedCall(journal, call.method[:200], kept(orjson.dumps(call.params))))
     try:
@@ -91,11 +96,12 @@ async def _tap_call(inner: Callable[[MethodCall], Awaitable[Any]], call: MethodC
 
 def _tap_frame(inner: Callable[[Connection, Any], None], connection: Connection, frame: Any) -> None:
     inner(connection, frame)
-    closing = cast(_TappedEnvironment, connection.env).mock.closing
-    if closing and connection in closing and isinstance(frame, dict) and frame.get("method") == "event":
-        closing[connection] -= 1
-        if closing[connection] <= 0:
-            connection.close(RESTARTING)
+    if isinstance(frame, dict) and frame.get("method") == "event":
+        closing = cast(_TappedEnvironment, connection.env).mock.closing
+        if closing and connection in closing:
+            closing[connection] -= 1
+            if closing[connection] <= 0:
+                connection.close(RESTARTING)
 
 
 def _tap_ready(inner: Callable[[Connection], Any], connection: Connection) -> Any:
@@ -188,14 +194,15 @@ class ControlledMock(Mock):
         await super().__aexit__()
 
     async def handle(self, request: Request) -> Response:
-        found = target, path_params, _ = self.router.find(request.method, request.path)
+        found = target, path_params, allowed = self.router.find(request.method, request.path)
         operation = target if isinstance(target, Operation) else None
         name = operation.id if operation else f"{request.method} {request.path[:200]}"
         self.client.heard = True
         sent = kept(request.body)
         remembered = request if sent is request.body else replace(request, body=b"")
         entry = self.journal.add(RecordedCall(self.journal, name, sent, remembered, operation, path_params))
-        routes = routes_of(request, (*self.stubs, *self.faults))
+        intercepted = bool(self.stubs or self.faults or self.replayer)
+        routes = routes_of(request, (*self.stubs, *self.faults)) if intercepted else {}
         for route, named in routes.items():
             path_params = named | path_params
             entry.route, entry.path_params = route, path_params
@@ -204,20 +211,20 @@ class ControlledMock(Mock):
         elif operation is None:
             self.client.conduct.fetched(request.path)
         _clients_method.set((name == "invokeHermesRpc" and self.client.relayed_call(request)) or "")
-        intercepted = bool(self.stubs or self.faults or self.replayer)
         try:
-            answer = partial(self.respond, request, *found)
-            if self.replayer and operation:
-                answer = partial(self._replayed, self.replayer, name, request, answer)
             if operation and intercepted:
+                answer = partial(self.respond, request, *found)
+                if self.replayer:
+                    answer = partial(self._replayed, self.replayer, name, request, answer)
                 arguments = partial(arguments_of, operation, request, path_params)
                 response = await self._intercept_request(answer, (name, *routes, EVERY_CALL), arguments)
             elif routes:
+                answer = partial(self.respond, request, *found)
                 arguments = partial(route_arguments, request, path_params)
                 response = await self._intercept_request(answer, (*routes,), arguments)
                 response.headers |= cors_headers(self.env, request)
             else:
-                response = await answer()
+                response = await self.respond(request, target, path_params, allowed)
             if response.stream is None:
                 response.raw = response.content
                 entry.answer = kept(response.raw)

@@ -32,7 +32,7 @@ class SocketTrouble:
 
     def fault_for(self, text: str) -> EventFault | None:
         """Use up the fault that waits for this frame, if there is one."""
-        match self.waiting and parsed(text):
+        match parsed(text):
             case {"method": "event", "params": {"type": str(kind)} as event}:
                 return take(self.waiting, (kind,), lambda: event.get("payload"), self._random)
         return None
@@ -56,6 +56,8 @@ class TroubledSocket:
     async def send(self, text: str) -> None:
         if self.silent:
             return
+        if not self._trouble.waiting:
+            return await self._socket.send(text)
         fault = self._trouble.fault_for(text)
         self.silent = bool(fault and fault.then_silence)
         for _ in range(fault.copies if fault else 1):

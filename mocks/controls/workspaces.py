@@ -14,7 +14,7 @@ from ..core.messages import Problem, Request, Response, Socket
 from ..core.outbound import is_loopback
 from ..core.settings import Settings
 from ..gateway import accepts_origin
-from .controlled_mock import ControlledMock
+from .controlled_mock import ControlledMock, serve_no_client
 
 if TYPE_CHECKING:
     from .scenario import Scenario
@@ -140,6 +140,7 @@ class Workspaces:
 
     async def _enter(self, request: Request) -> str:
         """Take the workspace off the front of the path, making it on first use."""
+        serve_no_client()
         if not (match := _WORKSPACE.fullmatch(request.path)):
             return ROOT
         name, request.path = match.groups()

@@ -5,10 +5,17 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
+from math import modf
 from typing import Any
 
 LAST_SECOND = 253_402_300_799  # 9999-12-31T23:59:59Z
 ROUNDING = 1e-5  # so that two waits of 0.1 s end within an advance of 0.2 s
+
+
+@lru_cache(maxsize=16)
+def _iso_second(second: float) -> str:
+    return datetime.fromtimestamp(second, UTC).isoformat().removesuffix("+00:00")
 
 
 class Timer:
@@ -53,9 +60,9 @@ class Clock:
 
     def iso(self, after: float = 0) -> str:
         """An RFC 3339 timestamp, `after` seconds from now. Its text sorts as time does."""
-        return datetime.fromtimestamp(min(self.now() + after, LAST_SECOND), UTC).isoformat(
-            timespec="microseconds"
-        )
+        fraction, whole = modf(min(self._base() + self.offset + after, LAST_SECOND))
+        carried, microseconds = divmod(round(fraction * 1e6), 1_000_000)
+        return f"{_iso_second(whole + carried)}.{microseconds:06}+00:00"
 
     def call_later(self, seconds: float, callback: Callable[[], Any]) -> Timer:
         return Timer(self, self.now() + seconds, callback)

@@ -59,12 +59,11 @@ class Response:
 
     def wire_headers(self) -> list[tuple[bytes, bytes]]:
         """The headers, with those that describe the body. The body is encoded for good by now."""
-        sent = [
-            (name.encode(), line.encode())
-            for name, value in self.headers.items()
-            for line in value.split("\n")
-        ]
-        self.raw = self.content
+        sent = []
+        for name, value in self.headers.items():
+            sent += [(name.encode(), line.encode()) for line in value.split("\n")]
+        if self.raw is None:
+            self.raw = self.content
         if self.raw or self.stream:
             sent.append((b"content-type", self.media_type.encode()))
         if self.stream is None and self.status not in (204, 304):

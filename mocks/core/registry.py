@@ -13,10 +13,12 @@ An async override always awaits `inner`, and a plain one never has to: see `Beha
 import difflib
 import inspect
 import pkgutil
+import threading
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache, partial, wraps
 from importlib import import_module
+from types import FunctionType
 from typing import Any, Literal, TypeVar, cast
 
 from ...contracts import Contracts, InputError, pinned
@@ -28,18 +30,43 @@ Kind = Literal["departure", "defect", "variant", "misbehaviour", "tap"]
 
 OPERATIONS: dict[str, Handler] = {}
 METHODS: dict[str, Handler] = {}
-_RULES: set[Handler] = set()
+_RULES: dict[Handler, Handler | None] = {}  # each with its own behaviour, once it has been diverted
+_diverting = threading.Lock()
 
 
 def rule(function: F) -> F:
-    """Let overrides wrap a function or method, plain or async. Its first argument must have `.env`."""
+    """Let overrides wrap a function or method, plain or async. Its first argument must have `.env`.
 
-    @wraps(function)
-    def replaceable(*args: Any, **keywords: Any) -> Any:
-        return args[0].env.behaviour.rules.get(replaceable, function)(*args, **keywords)
+    A request passes dozens of rules, so each stays as it is until some mock overrides it: see `_divert`.
+    """
+    if function.__closure__ or inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        # Python lets only code of the same kind replace a function's own.
+        function = cast(F, wraps(function)(lambda *args, _own=function, **keywords: _own(*args, **keywords)))
+    _RULES[function] = None
+    return function
 
-    _RULES.add(replaceable)
-    return cast(F, replaceable)
+
+def _look_up(*args: Any, _rule: Handler, _own: Handler, **keywords: Any) -> Any:
+    return args[0].env.behaviour.rules.get(_rule, _own)(*args, **keywords)
+
+
+async def _look_up_async(*args: Any, _rule: Handler, _own: Handler, **keywords: Any) -> Any:
+    return await args[0].env.behaviour.rules.get(_rule, _own)(*args, **keywords)
+
+
+def _divert(target: Handler) -> Handler:
+    """Make a rule look in the overrides of its caller's mock from now on. Return its own behaviour.
+
+    Its code is replaced in place, because its callers already hold the function.
+    """
+    with _diverting:
+        if (own := _RULES[target]) is None:
+            copy = FunctionType(target.__code__, target.__globals__, None, target.__defaults__)
+            copy.__kwdefaults__ = target.__kwdefaults__
+            own = _RULES[target] = getattr(target, "__wrapped__", copy)
+            target.__kwdefaults__ = (target.__kwdefaults__ or {}) | {"_rule": target, "_own": own}
+            target.__code__ = (_look_up_async if inspect.iscoroutinefunction(target) else _look_up).__code__
+        return own
 
 
 def _register(table: dict[str, Handler], keys: Iterable[str], function: F) -> F:
@@ -159,7 +186,7 @@ class Behaviour:
             for target, wrapper in override.wrappers:
                 self._wrappers.setdefault(target, []).append(wrapper)
         self.rules = {
-            target: self._wrap(target, cast(Any, target).__wrapped__)
+            target: self._wrap(target, _divert(target))
             for target in self._wrappers
             if not isinstance(target, str)
         }
@@ -175,8 +202,10 @@ class Behaviour:
 
     def _wrap(self, target: Handler | str, handler: Handler) -> Handler:
         """Apply a target's wrappers, so that each gets an `inner` of its own kind, plain or async."""
+        if target not in self._wrappers:
+            return handler
         is_async = inspect.iscoroutinefunction
-        for wrapper in sorted(self._wrappers.get(target, ()), key=is_async):
+        for wrapper in sorted(self._wrappers[target], key=is_async):
             if is_async(wrapper) != is_async(handler):
                 # The callers of a rule await it or do not; those of a handler take either kind.
                 if is_async(handler) or not isinstance(target, str):

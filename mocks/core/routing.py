@@ -13,6 +13,7 @@ from .messages import Problem, Request, Response
 from .registry import F, Handler, rule
 
 _VARIABLE = re.compile(r"\{([^}]+)\}")
+_REMEMBERED_PATHS = 256
 SOCKET = "SOCKET"  # stands for the HTTP method of a WebSocket route
 Part = Literal["plane", "gateway", "model"]
 
@@ -60,8 +61,10 @@ class Router:
 
     def __init__(self) -> None:
         self._root = _Node()
+        self._recall = lru_cache(maxsize=_REMEMBERED_PATHS)(self._search)  # clients poll, and repeat calls
 
     def add(self, method: str, path: str, target: Any) -> None:
+        self._recall.cache_clear()
         node = self._root
         for segment in path.split("/")[1:]:
             if segment.endswith("...}"):
@@ -79,6 +82,10 @@ class Router:
 
     def find(self, method: str, path: str) -> tuple[Any, dict[str, str], list[str]]:
         """The target and its path parameters; or None and the methods that the path does allow."""
+        target, path_params, allowed = (self._recall if len(path) < 500 else self._search)(method, path)
+        return target, path_params.copy(), allowed.copy()
+
+    def _search(self, method: str, path: str) -> tuple[Any, dict[str, str], list[str]]:
         found = _descend(self._root, path.split("/"), 1, [])
         if found is None:
             return None, {}, []

@@ -15,16 +15,18 @@ Document = dict[str, Any]
 
 # The fields that `find` can match, most selective first. `_poolId` counts as `poolId`.
 INDEXED = ("sessionId", "profileId", "instanceId", "poolId", "imageId", "status")
-_SPELLINGS = {spelling: name for name in INDEXED for spelling in (name, f"_{name}")}
+_SPELLINGS = [(name, f"_{name}") for name in INDEXED]
 
 
 def indexed_values(document: Document) -> dict[str, str]:
     """Return the document's values of the `INDEXED` fields."""
-    return {
-        _SPELLINGS[key]: document[key]
-        for key in _SPELLINGS.keys() & document.keys()
-        if isinstance(document[key], str)
-    }
+    values = {}
+    for name, private in _SPELLINGS:
+        if name in document and isinstance(document[name], str):
+            values[name] = document[name]
+        elif private in document and isinstance(document[private], str):
+            values[name] = document[private]
+    return values
 
 
 class StoreUnavailable(Exception):

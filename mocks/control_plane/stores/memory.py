@@ -28,16 +28,18 @@ class _Table:
         self.indexes: dict[tuple[str, str], list[int]] = {}
 
     def reindex(self, position: int, old: Document, new: Document) -> None:
-        before, after = indexed_values(old).items(), indexed_values(new).items()
+        before, after = indexed_values(old) if old else {}, indexed_values(new)
         if before == after:
             return
-        for entry in before - after:
-            index = self.indexes[entry]
-            del index[bisect_left(index, position)]
-            if not index:
-                del self.indexes[entry]
-        for entry in after - before:
-            insort(self.indexes.setdefault(entry, []), position)
+        for entry in before.items():
+            if entry not in after.items():
+                index = self.indexes[entry]
+                del index[bisect_left(index, position)]
+                if not index:
+                    del self.indexes[entry]
+        for entry in after.items():
+            if entry not in before.items():
+                insort(self.indexes.setdefault(entry, []), position)
 
     def write(self, old: Document, new: Document) -> Document:
         self.by_id[new["id"]] = self.by_position[new["_position"]] = new
@@ -71,11 +73,10 @@ class MemoryStore(Store):
         return table.write({}, {**document, "_version": 1, "_position": self._last_position})
 
     def replace(self, principal: Principal, kind: str, document: Document) -> Document | None:
-        old = self.get(principal, kind, document["id"])
-        if old is None or _changed(old, document):
+        table = self._tables.get((principal, kind))
+        if table is None or (old := table.by_id.get(document["id"])) is None or _changed(old, document):
             return None
-        new = {**document, "_version": old["_version"] + 1}
-        return self._tables[principal, kind].write(old, new)
+        return table.write(old, {**document, "_version": old["_version"] + 1})
 
     def delete(self, principal: Principal, kind: str, id: str, seen: Document | None = None) -> bool:
         old = self.get(principal, kind, id)
@@ -98,13 +99,16 @@ class MemoryStore(Store):
         table = self._tables.get((principal, kind))
         if table is None:
             return []
-        indexes = [table.indexes.get(entry, []) for entry in where.items()]
-        positions = min(indexes, key=len, default=table.positions)
-        offsets = range(bisect_right(positions, after or 0), len(positions))
-        if len(indexes) < 2:
-            return [table.by_position[positions[offset]] for offset in offsets[:limit]]
+        positions = table.positions
+        for entry in where.items():
+            if len(index := table.indexes.get(entry, ())) <= len(positions):
+                positions = index
+        start = bisect_right(positions, after) if after else 0
+        if len(where) < 2:
+            end = None if limit is None else start + limit
+            return [*map(table.by_position.__getitem__, positions[start:end])]
         found: list[Document] = []
-        for offset in offsets:
+        for offset in range(start, len(positions)):
             document = table.by_position[positions[offset]]
             if where.items() <= indexed_values(document).items():
                 found.append(document)

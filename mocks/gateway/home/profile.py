@@ -21,9 +21,8 @@ class Config:
         """The value at `path`, or `default` if it is absent or null."""
         node: Any = self.tree
         for key in path.split("."):
-            if not isinstance(node, dict) or node.get(key) is None:
+            if not isinstance(node, dict) or (node := node.get(key)) is None:
                 return default
-            node = node[key]
         return node
 
     def section(self, path: str) -> dict[str, Any]:

@@ -136,11 +136,15 @@ class StoredSession:
 
     def summary(self) -> dict[str, Any]:
         """A row of `session.list`."""
-        first = next((row["text"] for row in self.messages if row["role"] == "user"), "")
+        preview = ""
+        for row in self.messages:
+            if row["role"] == "user":
+                preview = row["text"][:60]
+                break
         return {
             "id": self.id,
             "title": self.title,
-            "preview": first[:60],
+            "preview": preview,
             "started_at": self.started_at,
             "message_count": len(self.messages),
             "source": self.source,

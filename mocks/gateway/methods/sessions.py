@@ -1,6 +1,7 @@
 """Opening, finding and closing sessions, live and stored."""
 
 import posixpath
+from operator import attrgetter
 
 from ...core.registry import method
 from ..home.stored import MAX_TITLE, StoredSession, by_title
@@ -178,7 +179,7 @@ def _stored(call: MethodCall, stored_id: str, code: int) -> StoredSession:
 def _newest_first(call: MethodCall, hidden_too: bool) -> list[StoredSession]:
     current = [stored for stored in call.profile().sessions.values() if not stored.archived]
     shown = [stored for stored in current if hidden_too or not stored.hidden]
-    return sorted(shown, key=lambda stored: stored.last_active)[::-1]
+    return sorted(shown, key=attrgetter("last_active"))[::-1]
 
 
 def _open(call: MethodCall, stored: StoredSession, *, lazy: bool = False) -> Session:

@@ -1,8 +1,8 @@
 """From a sound call to its result: check the params, then run the method's handler."""
 
-import inspect
 import logging
 from functools import lru_cache
+from types import CoroutineType
 from typing import Any
 
 from ....contracts import Contracts, Schema, SchemaProblem, pinned
@@ -38,7 +38,7 @@ async def answer_call(call: MethodCall) -> Any:
             check_keys(call, problems)
             check_values(call, problems)
         result = handler(call)
-        return await result if inspect.iscoroutine(result) else result
+        return await result if type(result) is CoroutineType else result
     except RpcError:
         raise
     except Exception as error:

@@ -61,7 +61,7 @@ def check_version(connection: Connection, frame: Frame) -> None:
 def request_id(connection: Connection, frame: Frame) -> Any:
     """The id to echo."""
     value = frame.get("id")
-    if isinstance(value, bool | dict | list):
+    if isinstance(value, (bool, dict, list)):
         raise invalid_request("id must be a string, a number or null")
     return value
 

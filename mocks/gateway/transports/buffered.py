@@ -2,11 +2,11 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 import orjson
 
+from ...core.messages import Socket
 from ..live.client import MAX_BACKLOG_BYTES, STALLED
 from ..live.state import GatewayState
 from ..rpc import frames
@@ -23,7 +23,8 @@ class BufferedConnection(Connection):
         self.closed: asyncio.Event = asyncio.Event()
         self._backlog: deque[bytes] = deque()
         self._backlog_bytes = 0
-        self._filled = asyncio.Event()
+        self._is_sending = False
+        self._filled: asyncio.Future[None] | None = None  # while the pump waits; an Event is much slower
         self._emptied = asyncio.Event()
 
     async def receive_text(self, text: str | bytes) -> None:
@@ -40,22 +41,26 @@ class BufferedConnection(Connection):
         data = orjson.dumps(frame)
         self._backlog.append(data)
         self._backlog_bytes += len(data)
-        self._filled.set()
+        self._is_sending = True
+        if self._filled and not self._filled.done():
+            self._filled.set_result(None)
 
-    async def pump(self, transmit: Callable[[bytes], Awaitable[None]]) -> None:
+    async def pump(self, socket: Socket) -> None:
         """Pass the backlog to the peer, until cancelled."""
+        loop = asyncio.get_running_loop()
         while True:
-            await self._filled.wait()
             while self._backlog:
                 data = self._backlog.popleft()
                 self._backlog_bytes -= len(data)
-                await transmit(data)
-            self._filled.clear()
+                await socket.send(data.decode())
+            self._is_sending = False
             self._emptied.set()
+            self._filled = loop.create_future()
+            await self._filled
 
     async def drain(self) -> None:
         """Wait until the peer has taken all that was written."""
-        if self._filled.is_set():
+        if self._is_sending:
             self._emptied.clear()
             await self._emptied.wait()
 

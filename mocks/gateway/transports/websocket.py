@@ -77,7 +77,7 @@ async def serve_socket(gateway: GatewayState, request: Request, socket: Socket) 
     connection = BufferedConnection(gateway, "stdio" if STDIO_HEADER in request.headers else "websocket")
     connection.open()
     reading = gateway.env.spawn(_read(connection, socket))
-    writing = gateway.env.spawn(connection.pump(lambda data: socket.send(data.decode())))
+    writing = gateway.env.spawn(connection.pump(socket))
     try:
         await connection.closed.wait()
         reading.cancel()

@@ -119,7 +119,7 @@ def test_a_page_on_another_origin_can_neither_drive_nor_read_it(hermes_server, h
 
 
 def test_sockets_past_the_limit_are_refused(hermes_server, monkeypatch):
-    monkeypatch.setattr("hermes_testkit.mocks.adapters.asgi.MAX_CONNECTIONS", 1)
+    monkeypatch.setattr("hermes_testkit.mocks.adapters.websocket_connection.MAX_CONNECTIONS", 1)
     with connect(hermes_server.gateway_url), pytest.raises(InvalidStatus, match="403"):
         connect(hermes_server.gateway_url)
 
@@ -141,3 +141,10 @@ def test_a_page_on_another_origin_cannot_open_a_socket(hermes_server):
 def test_bodies_past_a_limit_are_refused(hermes_server, body, status, message):
     reply = hermes_server.client().post("/v1/pools", content=body)
     assert (reply.status_code, message in reply.json()["detail"]) == (status, True)
+
+
+def test_a_control_after_a_request_on_one_connection_is_no_call_of_the_client(hermes_server):
+    client = hermes_server.client()
+    client.get("/v1/instances").raise_for_status()
+    client.post("/__mock__/session").raise_for_status()
+    assert hermes_server.native_calls() == []

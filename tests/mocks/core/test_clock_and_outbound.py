@@ -1,4 +1,5 @@
 import asyncio
+from datetime import UTC, datetime
 
 import pytest
 from aiohttp import web
@@ -7,6 +8,13 @@ from aiohttp.test_utils import RawTestServer
 from hermes_testkit.mocks import Mock, Settings, serve
 from hermes_testkit.mocks.core.clock import Clock
 from hermes_testkit.mocks.core.outbound import NotAllowed, Outbound
+
+
+@pytest.mark.parametrize("time", [0, 0.0000005, 59.9999996, 1_800_000_000.000001, 1_800_000_000.9999998])
+@pytest.mark.parametrize("after", [0, 300, -0.25])
+def test_a_timestamp_is_the_one_that_python_writes(time, after):
+    written = datetime.fromtimestamp(time + after, UTC).isoformat(timespec="microseconds")
+    assert Clock(time).iso(after) == written
 
 
 async def test_advancing_fires_timers_in_order_and_those_that_they_set():
