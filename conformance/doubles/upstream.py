@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import parse_qsl
 
 import msgspec
 from aiohttp import web
@@ -33,6 +34,7 @@ class UpstreamRequest:
     method: str
     path: str
     headers: dict[str, str]  # names in lower case
+    query: str = ""
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
@@ -43,9 +45,18 @@ class UpstreamRequest:
         return next((value for name, value in self.headers.items() if "idempotency" in name), "")
 
     def matches(self, pattern: str) -> bool:
-        """A pattern is `*` or `METHOD /path`, in which `*` stands for anything."""
-        method, _, path = pattern.partition(" ")
-        return method.upper() in ("*", self.method) and fnmatchcase(self.path, path.strip() or "*")
+        """A pattern is `*` or `METHOD /path?query`, in which `*` stands for anything.
+
+        The request may have more parameters than the pattern names.
+        """
+        method, _, target = pattern.partition(" ")
+        path, _, query = target.strip().partition("?")
+        sent = parse_qsl(self.query, keep_blank_values=True)
+        has_parameters = all(
+            any(name == other and fnmatchcase(text, value.replace("[", "[[]")) for other, text in sent)
+            for name, value in parse_qsl(query, keep_blank_values=True)
+        )
+        return method.upper() in ("*", self.method) and fnmatchcase(self.path, path or "*") and has_parameters
 
 
 class UpstreamStub:
@@ -70,7 +81,11 @@ class UpstreamStub:
 
     async def _answer(self, request: web.BaseRequest) -> web.Response:
         headers = {name.lower(): value for name, value in request.headers.items()}
-        self.received.append(received := UpstreamRequest(request.method, request.path, headers))
+        self.received.append(
+            received := UpstreamRequest(
+                request.method, request.path, headers, request.rel_url.raw_query_string
+            )
+        )
         if body := await request.clone(client_max_size=MAX_BODY_BYTES).read():
             self._keep(body)
         reply = next((reply for reply in self.replies if received.matches(reply.request)), None)

@@ -36,6 +36,7 @@ BROKEN = {
     "tools.result": ["not_text"],
     "tools.timely": ["stuck"],
     "skills.load": ["broken:folder"],
+    "commands.handler": ["deaf"],
     "hooks.exist": ["pre_tool_cal"],
     "hooks.signature": ["post_tool_call", "pre_tool_call"],
     "hooks.fire": ["post_llm_call", "post_tool_call", "pre_tool_call", "transform_terminal_output"],
@@ -139,6 +140,22 @@ def test_each_fault_is_found_by_its_check_alone(check, tmp_path):
     assert all("only its error branch" in c.reason for c in report.checks if c.status == "excluded")
     assert "it was sent 3 times, with no idempotency key" in observed(report, "claims.calls")
     assert any("came: 4 ended from on_session_end" in text for text in observed(report, "claims.events"))
+
+
+def test_faults_behind_decorators_and_lambdas(check, tmp_path):
+    report = check(wheel(tmp_path, "wrapped"))
+    failed = having(report, "failed")
+    assert failed == {
+        "tools.handler": ["narrow", "not_awaited", "typed", "untyped"],
+        "tools.result": ["narrow"],
+        "hooks.signature": ["post_tool_call"],
+        "hooks.fire": ["on_session_end"],
+        "hooks.returns": ["pre_tool_call"],
+        "secrets.contained": ["WRAPPED_API_KEY"],
+    }
+    assert {"sound_day", "sound_later"} <= set(having(report, "passed")["tools.result"])
+    assert report.statuses["process.quiet"] == "passed"
+    assert all(word in observed(report, "hooks.returns")[0] for word in ('"deny"', '"reason"'))
 
 
 @pytest.mark.parametrize("fault", FATAL)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from ....contracts import Schema
+from ....contracts import InputError, Schema, sample
 from ....contracts.sampling import smallest
 from ...engine.check import Blocked, Excluded, NotRun
 from ...engine.once import Once, once
@@ -266,7 +266,13 @@ def required_variables(entries: Any) -> Iterator[tuple[str, bool]]:
 
 def _made_up_arguments(schema: Any) -> Any:
     parameters = schema.get("parameters") if isinstance(schema, dict) else None
-    return smallest(Schema(parameters), "hermes-testkit") if isinstance(parameters, dict) else {}
+    if not isinstance(parameters, dict):
+        return {}
+    arguments = smallest(whole := Schema(parameters), "hermes-testkit")
+    with suppress(InputError, AttributeError, LookupError, TypeError):  # the schema may be malformed
+        for name in {str(problem.path[0]) for problem in whole.problems(arguments) if problem.path}:
+            arguments[name] = sample(whole.child(name), optional=False, direction="request")
+    return arguments
 
 
 def _needed_addresses(keyless: Loading) -> Iterator[str]:

@@ -74,12 +74,6 @@ class Probe:
     def noted(self, note: str, kind: str | None = None) -> list[Note]:
         return [item for item in self.notes if item["note"] == note and kind in (None, item.get("kind"))]
 
-    def printed(self, ran: Note) -> str:
-        start, end = ran["printed"]
-        with self.stdout.open("rb") as file:
-            file.seek(start)
-            return file.read(min(end - start, 2000)).decode(errors="replace")
-
     async def ask(self, action: str, *, longer: float = 0, **arguments: Any) -> Any:
         """Run an action. `longer` is for one that keeps its own time, and may leave code running."""
         self._send(action, arguments)

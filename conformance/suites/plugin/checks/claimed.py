@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from ....doubles.upstream import UpstreamRequest
 from ....engine.check import LAST, Blocked, Body, Check, Failed, Unsupported
 from ....engine.omissions import leave_out
 from ....engine.runner import evidence
@@ -104,7 +105,12 @@ async def injects_context(runs: PluginRuns, _: str, text: str) -> None:
 def judge(answer: ToolOutcome, place: str = "") -> Any:
     """Hold a call to what its step claims, and return its result."""
     step, result = answer.step, as_json(answer.result)
-    requests = [str(request) for request in answer.requests]
+    names_query = any("?" in pattern for pattern in (*(step.requests or ()), *step.sent_once))
+
+    def shown(request: UpstreamRequest) -> str:
+        return f"{request}?{request.query}" if names_query and request.query else str(request)
+
+    requests = [*map(shown, answer.requests)]
     exchange = {"tool": step.tool, "arguments": step.arguments, "upstream": requests, "result": result}
 
     def failed(expected: str, observed: str) -> Failed:
@@ -136,12 +142,14 @@ def judge(answer: ToolOutcome, place: str = "") -> Any:
             how = "no idempotency key" if not any(keys) else "different idempotency keys"
             raise failed(f"{pattern} is sent once", f"it was sent {len(sent)} times, with {how}")
     # A retry is the same request again.
-    distinct = [next(group) for _, group in groupby(answer.requests, str)]
+    distinct = [next(group) for _, group in groupby(answer.requests, shown)]
     if step.requests is not None and not (
         len(distinct) == len(step.requests)
         and all(request.matches(pattern) for request, pattern in zip(distinct, step.requests, strict=True))
     ):
-        raise failed(f"the requests: {listed(step.requests)}", f"the requests: {listed(distinct)}")
+        raise failed(
+            f"the requests: {listed(step.requests)}", f"the requests: {listed(map(shown, distinct))}"
+        )
     for path in step.save.values():
         if pick(result, path) in (msgspec.UNSET, None):
             raise failed(f"a result with {path}", text_of(result))

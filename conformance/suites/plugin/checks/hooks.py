@@ -16,7 +16,7 @@ from ..process import Note
 from ..stories import PROMPTS, stories_for, story_for
 from .declare import HOOKS, by_name, for_each, listed
 from .returns import ignored
-from .signatures import mismatch
+from .signatures import callable_mismatch
 
 _NO_HOOKS = "it registers no hook"
 _NO_KNOWN_HOOKS = "it registers no hook that Hermes has"
@@ -52,7 +52,7 @@ async def callbacks_fit(runs: PluginRuns, name: str, hooks: list[Note]) -> None:
         raise Failed("a plain function", f"it is async, and Hermes {facts['version']} never awaits it")
 
     def problem(keywords: set[str]) -> str:
-        found = (mismatch(hook["callback"], keywords, filtered=facts["filters"]) for hook in hooks)
+        found = (callable_mismatch(hook["callback"], keywords, filtered=facts["filters"]) for hook in hooks)
         return next(filter(None, found), "")
 
     keywords = KEYWORDS.get(name, {"any keyword"})
@@ -90,6 +90,12 @@ async def hooks_fire(runs: PluginRuns, name: str, hooks: list[Note]) -> None:
         if "error" in ran:
             require_reach(ran["refused"])
             raise Failed("it returns", f"it raised {ran['error']}", fix="Hermes only logs this, and goes on")
+    if any(ran.get("deferred") for ran in calls) and not any(ran.get("awaited") for ran in calls):
+        raise Failed(
+            "it runs when Hermes fires the hook",
+            "it returns a coroutine, which Hermes never awaits",
+            fix="make it a plain function",
+        )
     if why := unreached((probe for story in stories for probe in story.probes), "hook", name):
         raise why
     if calls:
@@ -152,19 +158,24 @@ async def returns_take_effect(runs: PluginRuns, name: str, _: Any) -> None:
     """A callback returns no veto or replacement that Hermes ignores, in a story or in its source."""
     modifies = (await runs.idle()).facts["modifies"]
 
-    def require_effect(value: Any, place: str = "") -> None:
-        if form := ignored(name, value, modifies=modifies):
-            raise Failed(form, f"it returns {json.dumps(value):.200}{place}, which Hermes ignores")
+    def require_effect(*values: tuple[Any, str]) -> None:
+        if values and (form := ignored(name, values[0][0], modifies=modifies)):
+            shown = dict.fromkeys(f"{json.dumps(value):.200}{place}" for value, place in values)
+            raise Failed(form, f"it returns {' and '.join(shown)}, which Hermes ignores")
 
-    for literal, hooks in await _in_source(runs, name, "returns"):
-        if all(ignored(hook, literal["value"], modifies=modifies) for hook in hooks):
-            require_effect(literal["value"], f" ({literal['place']})")
+    require_effect(
+        *(
+            (literal["value"], f" ({literal['place']})")
+            for literal, hooks in await _in_source(runs, name, "returns")
+            if all(ignored(hook, literal["value"], modifies=modifies) for hook in hooks)
+        )
+    )
     stories, calls = await _firings(runs, name)
     returned = [ran for ran in calls if "result" in ran]
     for ran in returned:
         # What is not JSON arrives as its repr, which must not pass for a string.
         if isinstance(ran["result"], str) == (ran["type"] == "str"):
-            require_effect(ran["result"])
+            require_effect((ran["result"], ""))
     if why := unreached((probe for story in stories for probe in story.probes), "hook", name):
         raise why
     if not returned:

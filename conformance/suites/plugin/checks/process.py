@@ -52,9 +52,9 @@ async def process_is_quiet(runs: PluginRuns) -> None:
             continue
         for ran in probe.noted("ran"):
             with keep_going():
-                if ran["printed"][1] > ran["printed"][0]:
+                if ran["printed"]:
                     place = f"{ran['kind']} {ran['name']}"
-                    seen = f"{place} printed {probe.printed(ran)!r}"
+                    seen = f"{place} printed {ran['printed']!r}"
                     raise Failed("nothing on stdout", seen, cause=place, fix="use logging, or stderr")
 
 

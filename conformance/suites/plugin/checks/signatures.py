@@ -29,3 +29,17 @@ def mismatch(shape: Note, keywords: Set[str], *, positional: bool = False, filte
     if not filtered and "VAR_KEYWORD" not in kinds and (refused := sorted(keywords - named)):
         return f"it has no **kwargs, and does not take {listed(refused)}"
     return ""
+
+
+def callable_mismatch(
+    shape: Note, keywords: Set[str], *, positional: bool = False, filtered: bool = False
+) -> str:
+    """The same, also for the function behind its decorators, whose error they may swallow."""
+    problem = mismatch(shape, keywords, positional=positional, filtered=filtered)
+    if problem or "parameters" not in shape.get("inner", {}):
+        return problem
+    # Hermes filters by the inner signature only if `functools.wraps` shows it.
+    problem = mismatch(
+        shape["inner"], keywords, positional=positional, filtered=filtered and shape["shows_inner"]
+    )
+    return problem and f"behind its wrapper, {problem}"

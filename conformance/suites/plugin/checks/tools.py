@@ -9,13 +9,16 @@ import jsonschema_rs
 
 from .....contracts import parse_json
 from ....engine.check import SHOULD, Blocked, Failed, Unsupported
+from ....safety.fields import dig
 from ..keywords import TOOL_KEYWORDS
-from ..plugin_runs import PluginRuns, require_reach, required_variables, unreached
+from ..plugin_runs import Loading, PluginRuns, require_reach, required_variables, unreached
 from ..process import Note
 from .declare import LOADER, REGISTRY, by_name, for_each, listed
-from .signatures import mismatch
+from .signatures import callable_mismatch
 
 _NO_TOOLS = "it registers no tool"
+_WHOLE = ("args", "arguments", "params", "parameters", "input", "payload", "data", "request")
+_TYPE_ERRORS = ("TypeError", "AttributeError")
 
 
 async def _tools(runs: PluginRuns) -> dict[str, list[Note]]:
@@ -110,29 +113,55 @@ async def hidden_without_key(runs: PluginRuns, name: str, keys: list[str]) -> No
         )
 
 
+def _trial(loading: Loading, name: str) -> Note:
+    """Return how the call with made-up arguments ended; nothing if there was none."""
+    runs = by_name(loading.probe.noted("ran", "tool")).get(name, [{}])
+    return next((ran for ran in runs if ran.get("awaited")), runs[0])
+
+
 @for_each(_tools, "tools.handler", none=_NO_TOOLS, source=REGISTRY)
 async def handlers_fit(runs: PluginRuns, name: str, tools: list[Note]) -> None:
     """A handler takes the arguments and Hermes's keywords, and is async only if it says so."""
     handler, is_async = tools[-1]["handler"], tools[-1]["is_async"]
-    if problem := mismatch(handler, TOOL_KEYWORDS, positional=True):
+    if problem := callable_mismatch(handler, TOOL_KEYWORDS, positional=True):
         raise Failed("`handler(args, **kwargs)`", problem)
     if handler["coroutine"] and not is_async:
         raise Failed("is_async=True for an async handler", "it is registered as a plain function")
+    ran = _trial(await runs.best(), name)
+    if ran.get("deferred") and not is_async:
+        raise Failed(
+            "is_async=True for an async handler",
+            "it returns a coroutine, and is registered as a plain function",
+        )
+    inner = handler["inner"] if "parameters" in handler.get("inner", {}) else handler
+    first, fields = inner["parameters"][0][0], dig(tools[-1]["schema"], "parameters", "properties")
+    # A name alone proves nothing: a tool may well have an argument called `args`.
+    mistakes_it = first in inner["scalars"] or (
+        first not in _WHOLE and ran.get("error", "").startswith(_TYPE_ERRORS)
+    )
+    if isinstance(fields, dict) and first in fields and mistakes_it:
+        raise Failed(
+            "`handler(args, **kwargs)`",
+            f"it takes `{first}` for that argument, and gets the dictionary of all arguments there",
+            cause="arguments as parameters",
+            fix=f'read args["{first}"]',
+        )
 
 
 @for_each(_tools, "tools.result", none=_NO_TOOLS, source=REGISTRY)
 async def results_are_text(runs: PluginRuns, name: str, tools: list[Note]) -> None:
     """A handler, called with made-up arguments, returns a string."""
     loading = await runs.loaded()
-    ran = by_name(loading.probe.noted("ran", "tool")).get(name, [{}])[0]
+    ran = _trial(loading, name)
     if ran.get("exits"):
         raise Failed("a string", f"it raised {ran['error']}, which ends Hermes")
     if name not in loading.results and loading.probe.death:
         raise Blocked(loading.probe.death)
     if name not in loading.results or "result" not in ran:
-        raise unreached([loading.probe], "tool", name) or Unsupported(
-            "it is hidden, or made-up arguments gave no result; add a call to a claims file"
-        )
+        why = "it is hidden, or made-up arguments gave no result"
+        if "error" in ran:
+            why = f"with made-up arguments, {name} raised {ran['error']:.200}"
+        raise unreached([loading.probe], "tool", name) or Unsupported(f"{why}; add a call to a claims file")
     result = as_json(loading.results[name])
     if isinstance(result, dict) and result.get("error_type") == "tool_result_contract":
         raise Failed("a string", f"it returned {result.get('result_type')}", fix="return json.dumps(result)")

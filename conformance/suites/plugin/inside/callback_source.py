@@ -44,7 +44,7 @@ def _is_literal(node: ast.expr) -> bool:
 class FunctionSource:
     """One function's syntax tree, and the objects that its names stand for."""
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, unwrap: bool = True) -> None:
         """Raises `LookupError` if the function has no source of its own."""
         self.given: set[str] = set()  # the parameters that are bound already
         bound: list[Any] = []
@@ -55,7 +55,7 @@ class FunctionSource:
             function = function.__call__
         if inspect.ismethod(function):
             bound, function = [function.__self__, *bound], function.__func__
-        function = inspect.unwrap(function)
+        function = inspect.unwrap(function) if unwrap else function
         if not inspect.isfunction(function):
             raise LookupError
         code = function.__code__
@@ -64,7 +64,7 @@ class FunctionSource:
             raise LookupError
         self.node, self.file = nodes[0], os.path.basename(code.co_filename)
         positional = [item.arg for item in (*self.node.args.posonlyargs, *self.node.args.args)]
-        self.positional = positional[len(bound) :]
+        self.bound, self.positional = bound, positional[len(bound) :]
         self.names = function.__globals__ | dict(zip(positional, bound, strict=False))
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):
@@ -84,6 +84,39 @@ class FunctionSource:
     def _helper(self, call: ast.Call) -> "FunctionSource | None":
         with suppress(LookupError):
             return FunctionSource(self._resolve(call.func))
+
+    def forwards_to(self, positional: int) -> Any:
+        """Return the function to which it hands all its arguments untouched, as a decorator does; or None.
+
+        Hermes passes `positional` arguments by position.
+        """
+        args = self.node.args
+        if not args.kwarg or args.kwonlyargs or self.given or len(self.positional) > positional:
+            return None
+        if not args.vararg and len(self.positional) < positional:
+            return None
+        own = [item.arg for item in (*args.posonlyargs, *args.args)]
+        own += [f"*{args.vararg.arg}"] if args.vararg else []
+        uses = [node for node in self.parents if _is_name(node, args.kwarg.arg)]
+        call = self.parents.get(self.parents[uses[0]]) if len(uses) == 1 else None
+        if not isinstance(call, ast.Call) or [item.arg for item in call.keywords] != [None]:
+            return None
+        if call.keywords[0].value is not uses[0] or [*map(ast.unparse, call.args)] != own:
+            return None
+        callee = ast.unparse(call.func)
+        calls = [
+            node for node in self.parents if isinstance(node, ast.Call) and ast.unparse(node.func) == callee
+        ]
+        is_rebound = any(
+            isinstance(node, ast.Name)
+            and isinstance(node.ctx, ast.Store)
+            and node.id in (callee, args.vararg and args.vararg.arg)
+            for node in self.parents
+        )
+        inner = self._resolve(call.func)
+        if len(calls) > 1 or is_rebound or not callable(inner):
+            return None
+        return functools.partial(inner, *self.bound) if self.bound else inner
 
     def _choices(self, node: ast.AST) -> Iterator[Any]:
         """Yield what identifies each choice between alternatives that a read takes part in."""
@@ -183,6 +216,19 @@ class FunctionSource:
                 yield {"value": value, "place": self._place(node)}
             case ast.JoinedStr():
                 yield {"value": COMPUTED, "place": self._place(node)}
+
+
+def behind_decorators(function: Any, positional: int) -> Any:
+    """Return the function that gets a call's arguments in the end."""
+    for _ in range(_MAX_DEPTH):
+        try:
+            inner = FunctionSource(function, unwrap=False).forwards_to(positional)
+        except LookupError:
+            break
+        if inner is None:
+            break
+        function = inner
+    return function
 
 
 def describe(callback: Any) -> dict[str, Any]:

@@ -68,7 +68,8 @@ def _refuse(error: type[OSError], what: str) -> None:
     if (kind, name, what) not in _noted:
         _noted.add((kind, name, what))
         note("refused", what=what, kind=kind, name=name)
-    refused.append(what)
+    if kind:  # Hermes's own threads run meanwhile
+        refused.append(what)
     raise error(f"hermes-testkit refused {what}")
 
 

@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import Any
 from unittest.mock import patch
 
-from . import guard, observer, ownership, recorder, variables
+from . import guard, observer, ownership, printing, recorder, variables
 from .channel import commands, note, redirect, settings
 
 SHORT_SOCKET_TIMEOUT = 0.5
@@ -173,6 +173,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
 def main() -> None:
     """Set up the process, and carry out each command."""
     redirect()
+    printing.install()
     guard.install()
     ownership.install()
     variables.install()

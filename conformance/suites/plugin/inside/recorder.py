@@ -3,7 +3,6 @@
 import functools
 import inspect
 import os
-import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
@@ -11,20 +10,18 @@ from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module
 from typing import Any
 
-from . import callback_source, guard
+from . import callback_source, guard, printing
 from .channel import note, settings
 from .ownership import owner
 
 # Events are credited to a hook by where they stand in their file, so such hooks run one at a time.
 _one_at_a_time = threading.RLock() if settings["events"] else nullcontext()
 _callbacks: list[tuple[str, Any]] = []
+_SCALARS = (str, int, float, bool)
 
 
-def _sizes() -> tuple[int, int]:
-    with suppress(AttributeError, OSError, ValueError):
-        sys.stdout.flush()
-    events = settings["events"]
-    return os.path.getsize(settings["stdout"]), os.path.getsize(events) if os.path.isfile(events) else 0
+def _events_size() -> int:
+    return os.path.getsize(settings["events"]) if os.path.isfile(settings["events"]) else 0
 
 
 def explain(error: BaseException) -> str:
@@ -38,7 +35,7 @@ def explain(error: BaseException) -> str:
 def running(kind: str, name: str) -> Iterator[dict[str, Any]]:
     """Brackets the plugin's code with notes, so that a hang or a crash has a place too."""
     note("enter", kind=kind, name=name)
-    before, refusals = _sizes(), len(guard.refused)
+    output, written, refusals = printing.position(), _events_size(), len(guard.refused)
     outcome: dict[str, Any] = {}
     token = owner.set((kind, name))
     try:
@@ -49,7 +46,7 @@ def running(kind: str, name: str) -> Iterator[dict[str, Any]]:
         raise
     finally:
         owner.reset(token)
-        printed, events = zip(before, _sizes(), strict=True)
+        printed, events = printing.since(output), (written, _events_size())
         refused = guard.refused[refusals:]
         note("ran", kind=kind, name=name, printed=printed, events=events, refused=refused, **outcome)
 
@@ -57,16 +54,23 @@ def running(kind: str, name: str) -> Iterator[dict[str, Any]]:
 def _watched(kind: str, name: str, function: Any) -> Any:
     """The same function to Hermes, which reads signatures and tells coroutines from plain functions."""
 
-    async def awaited(*args: Any, **keywords: Any) -> Any:
+    async def finish(start: Callable[[], Any], deferred: bool = False) -> Any:
         with running(kind, name) as outcome:
-            outcome["result"] = result = await function(*args, **keywords)
+            outcome["awaited"] = deferred
+            outcome["result"] = result = await start()
             outcome["type"] = type(result).__name__
             return result
 
+    async def awaited(*args: Any, **keywords: Any) -> Any:
+        return await finish(lambda: function(*args, **keywords))
+
     def called(*args: Any, **keywords: Any) -> Any:
         with _one_at_a_time, running(kind, name) as outcome:
-            outcome["result"] = result = function(*args, **keywords)
-            outcome["type"] = type(result).__name__
+            result = function(*args, **keywords)
+            if inspect.iscoroutine(result):  # its work is still to come, and gets a note of its own
+                outcome["deferred"] = True
+                return finish(lambda: result, deferred=True)
+            outcome["result"], outcome["type"] = result, type(result).__name__
             return result
 
     if not callable(function):
@@ -74,14 +78,24 @@ def _watched(kind: str, name: str, function: Any) -> Any:
     return functools.wraps(function)(awaited if inspect.iscoroutinefunction(function) else called)
 
 
-def _shape(function: Any) -> dict[str, Any]:
+def _shape(function: Any, positional: int = 0) -> dict[str, Any]:
+    """Describe a signature, and that of the function behind a decorator which only passes the call on."""
+    inner = callback_source.behind_decorators(function, positional)
+    shape = _own_shape(function) | {"shows_inner": hasattr(function, "__wrapped__")}
+    return shape if inner is function else shape | {"inner": _own_shape(inner)}
+
+
+def _own_shape(function: Any) -> dict[str, Any]:
     shape = {"callable": callable(function), "coroutine": inspect.iscoroutinefunction(function)}
     with suppress(TypeError, ValueError):
+        items = inspect.signature(function, follow_wrapped=False).parameters.values()
         shape |= {
-            "parameters": [
-                (item.name, item.kind.name, item.default is item.empty)
-                for item in inspect.signature(function, follow_wrapped=False).parameters.values()
-            ]
+            "parameters": [(item.name, item.kind.name, item.default is item.empty) for item in items],
+            "scalars": [
+                item.name
+                for item in items
+                if any(item.annotation is kind or item.annotation == kind.__name__ for kind in _SCALARS)
+            ],
         }
     return shape
 
@@ -100,7 +114,7 @@ def _tool(context: Any, given: dict[str, Any]) -> None:
         requires_env=[required] if isinstance(required, str) else list(required),
         is_async=bool(given.get("is_async")),
         override=bool(given.get("override")),
-        handler=_shape(given["handler"]),
+        handler=_shape(given["handler"], 1),
     )
     given["handler"] = _watched("tool", name, given["handler"])
     given["check_fn"] = _watched("check_fn", name, given.get("check_fn"))
@@ -120,6 +134,10 @@ def sources() -> list[dict[str, Any]]:
 
 def _skill(context: Any, given: dict[str, Any]) -> None:
     note("skill", name=f"{context.manifest.name}:{given['name']}")
+
+
+def _command(context: Any, given: dict[str, Any]) -> None:
+    note("command", name=str(given["name"]), handler=_shape(given["handler"], 1))
 
 
 def _intercept(
@@ -154,7 +172,12 @@ def _intercept(
 def install() -> None:
     """Record each registration that the plugin makes."""
     plugins = import_module("hermes_cli.plugins")
-    records = {"register_tool": _tool, "register_hook": _hook, "register_skill": _skill}
+    records = {
+        "register_tool": _tool,
+        "register_hook": _hook,
+        "register_skill": _skill,
+        "register_command": _command,
+    }
     for method in dir(plugins.PluginContext):
         if method.startswith("register_"):
             _intercept(plugins.PluginContext, method, records.get(method))

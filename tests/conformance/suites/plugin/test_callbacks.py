@@ -1,12 +1,17 @@
 """What a callback reads and returns, and whether Hermes acts on it."""
 
 from functools import partial
+from inspect import signature
 
 import pytest
 
 from hermes_testkit.conformance.suites.plugin.checks.events import Produced, summary
 from hermes_testkit.conformance.suites.plugin.checks.returns import ignored
-from hermes_testkit.conformance.suites.plugin.inside.callback_source import COMPUTED, describe
+from hermes_testkit.conformance.suites.plugin.inside.callback_source import (
+    COMPUTED,
+    behind_decorators,
+    describe,
+)
 
 
 def named(tool_name, error=None, unused=None, bound=print, **_):
@@ -119,3 +124,40 @@ def test_the_events_that_came_are_counted_with_the_values_in_question():
     events = [*[Produced({"type": "done", "ok": False}, "post_tool_call")] * 2, Produced({}, "register")]
     expected = "2 done with ok = false from post_tool_call, 1 (no type) from register"
     assert summary(events, "type", ["ok"]) == expected
+
+
+def passing_on(function):
+    def wrapper(*args, **keywords):
+        return function(*args, **keywords)
+
+    return wrapper
+
+
+def adding(function):
+    def wrapper(*args, **keywords):
+        keywords["client"] = None
+        return function(*args, **keywords)
+
+    return wrapper
+
+
+def falling_back(function):
+    def wrapper(**keywords):
+        try:
+            return function(**keywords)
+        except TypeError:
+            return function()
+
+    return wrapper
+
+
+class Decorated:
+    @passing_on
+    def hook(self, params): ...
+
+
+def test_only_a_wrapper_that_changes_nothing_is_seen_through():
+    assert behind_decorators(passing_on(passing_on(named)), 0) is named
+    assert [*signature(behind_decorators(Decorated().hook, 0)).parameters] == ["params"]
+    for wrapper in (adding(named), falling_back(named), partial(passing_on(named), error=None), print):
+        assert behind_decorators(wrapper, 0) is wrapper

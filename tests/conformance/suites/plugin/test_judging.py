@@ -2,10 +2,12 @@
 
 import pytest
 
+from hermes_testkit.conformance.doubles.upstream import UpstreamRequest
 from hermes_testkit.conformance.engine.check import Unsupported
 from hermes_testkit.conformance.suites.plugin.checks.signatures import mismatch
 from hermes_testkit.conformance.suites.plugin.checks.tools import schema_problems
 from hermes_testkit.conformance.suites.plugin.plugin_runs import _made_up_arguments, required_variables
+from hermes_testkit.contracts import Schema
 
 OBJECT = {"type": "object", "properties": {"q": {"type": "string"}}}
 
@@ -65,3 +67,26 @@ def test_secrets_are_told_from_other_variables():
 def test_a_signature_that_cannot_be_read_is_no_pass():
     with pytest.raises(Unsupported):
         mismatch({"callable": True}, {"a"})
+
+
+def test_made_up_arguments_keep_their_rules():
+    properties = {"day": {"format": "date"}, "n": {"type": "integer", "exclusiveMinimum": 5}, "q": {}}
+    properties["tag"] = {"type": ["string", "null"], "pattern": "^[A-Z]{3}$"}
+    parameters = {"properties": properties, "required": [*properties]}
+    arguments = _made_up_arguments({"parameters": parameters})
+    assert Schema(parameters).is_valid(arguments)
+    assert arguments["q"] == "hermes-testkit"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matches"),
+    [
+        ("GET /now", True),
+        ("GET /now?city=New York", True),
+        ("GET /n*?days=*&city=New%20*", True),
+        ("GET /now?city=Oslo", False),
+        ("GET /now?units=*", False),
+    ],
+)
+def test_a_request_pattern_may_name_query_parameters(pattern, matches):
+    assert UpstreamRequest("GET", "/now", {}, "city=New+York&days=2").matches(pattern) is matches

@@ -110,3 +110,4 @@ def register(ctx):
         ctx.register_hook(hook, lambda **_: None)
     ctx.register_middleware("llm_request", rewrite)
     ctx.register_skill("folder", Path(__file__).parent)
+    ctx.register_command("deaf", lambda: "It takes no text.")

@@ -31,3 +31,4 @@ def register(ctx):
     ctx.register_hook("on_session_start", started)
     ctx.register_hook("pre_llm_call", lambda **_: {"context": "No job is running."})
     ctx.register_skill("jobs", Path(__file__).with_name("SKILL.md"))
+    ctx.register_command("jobs", lambda text: "No job is running.")
