@@ -19,6 +19,7 @@ from .reasoning import split_reasoning
 from .repairs import repair_json
 
 _FINISH_REASONS = {"max_tokens": "length", "end": "stop", "function_call": "tool_calls"}
+_MARKUP_TAGS = re.compile(r"(\s{0,9}<[^<>\s]{1,40}>){1,4}")
 _TEXT_KEYS = ("text", "content", "summary", "output_text")
 
 
@@ -30,8 +31,12 @@ class _Function(Struct):
 class _Call(Struct):
     function: _Function | None = None
     id: str | int | None = None
-    index: int | None = None
+    index: int | str | None = None
     extra_content: Any = None
+
+
+class _Nothing(Struct, forbid_unknown_fields=True):
+    """`{}`, which some servers write for an empty list."""
 
 
 class _Message(Struct):
@@ -40,7 +45,11 @@ class _Message(Struct):
     reasoning_content: Any = None
     reasoning: Any = None
     reasoning_details: Any = None
-    tool_calls: list[_Call] | None = None
+    tool_calls: list[_Call] | _Nothing | None = None
+
+    @property
+    def calls(self) -> list[_Call]:
+        return self.tool_calls if isinstance(self.tool_calls, list) else []
 
 
 class _Choice(Struct):
@@ -51,7 +60,7 @@ class _Choice(Struct):
 
 class _Body(Struct):
     choices: list[_Choice] | None = None
-    model: str | None = None
+    model: Any = None
     usage: Any = None
 
 
@@ -71,6 +80,21 @@ class ToolCall:
         except ValueError:
             return None
         return value if isinstance(value, dict) else None
+
+    def holds_markup(self, tools: Collection[str]) -> bool:
+        """Whether a model family's markup was left around its name or its arguments, and spoils it."""
+        if self.name not in tools:
+            return self.name.removeprefix("functions.").partition(":")[0] in tools
+        before, brace, rest = self.arguments.partition("{")
+        return bool(brace and _MARKUP_TAGS.fullmatch((before + rest.rpartition("}")[2]).strip()))
+
+    @property
+    def is_encoded_twice(self) -> bool:
+        """Whether its arguments are a JSON string that holds an object."""
+        try:
+            return isinstance(text := parse_json(self.arguments), str) and isinstance(parse_json(text), dict)
+        except ValueError:
+            return False
 
     @property
     def is_merged(self) -> bool:
@@ -146,7 +170,7 @@ def read_completion(body: Any) -> Completion:
     whole = _body(body)
     if not whole.choices or not (message := whole.choices[0].message):
         raise ValueError("it has no choices[0].message")
-    calls = [[call] for call in message.tool_calls or ()]
+    calls = [[call] for call in message.calls]
     return _assemble([whole], [message], calls)
 
 
@@ -155,9 +179,9 @@ def read_chunks(chunks: Iterable[Any]) -> Completion:
     bodies = [_body(chunk) for chunk in chunks]
     deltas = [body.choices[0].delta for body in bodies if body.choices and body.choices[0].delta]
     calls: list[list[_Call]] = []
-    latest: dict[int, list[_Call]] = {}
-    ids: dict[int, str | int] = {}
-    for piece in (piece for delta in deltas for piece in delta.tool_calls or ()):
+    latest: dict[int | str, list[_Call]] = {}
+    ids: dict[int | str, str | int] = {}
+    for piece in (piece for delta in deltas for piece in delta.calls):
         index = piece.index or 0
         if index not in latest or (piece.id and ids.get(index, piece.id) != piece.id):
             calls.append([])
@@ -200,7 +224,7 @@ def _assemble(bodies: list[_Body], messages: list[_Message], calls: list[list[_C
         _text_of([message.content or message.refusal for message in messages]),
         _text_of([message.reasoning_content or message.reasoning for message in messages]),
         finish_reason=_FINISH_REASONS.get(finish, finish),
-        model=_last(body.model for body in bodies) or "",
+        model=str(_last(body.model for body in bodies) or ""),
         prompt_tokens=tokens if isinstance(tokens, int) else 0,
         has_usage=any(body.usage is not None for body in bodies),
         details=_joined(item for items in details if isinstance(items, list) for item in items),
@@ -215,9 +239,11 @@ def _assemble(bodies: list[_Body], messages: list[_Message], calls: list[list[_C
             "".join(map(as_text, parts)),
             {"extra_content": extra} if extra else {},
         )
-        if not call.name:
-            raise ValueError("a tool call has no function name")
         completion.calls.append(call)
+    # Hermes runs the other calls beside an empty entry.
+    completion.calls = [call for call in completion.calls if call.name or call.arguments] or completion.calls
+    if not all(call.name for call in completion.calls):
+        raise ValueError("a tool call has no function name")
     return completion
 
 

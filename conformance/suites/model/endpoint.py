@@ -1,10 +1,11 @@
 """The endpoint under test, whose responses are read as chat completions."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
+from ....contracts.sse import EventParser
 from ...clients.model_endpoint import ModelClient, ModelResponse
-from ...clients.response import json_or
 from ...safety.fields import dig
 from .completion import Completion, read_chunks, read_completion
 
@@ -30,8 +31,11 @@ class ChatResponse(ModelResponse):
         """Set `said`, or raise ValueError."""
         if self.chunks is None and self.json is None and "stream" in (self.request or {}):
             # Hermes reads events under any media type.
-            events = (line[5:].strip() for line in self.body.splitlines() if line.startswith(b"data:"))
-            self.chunks = [json_or(data) for data in events if data not in (b"", b"[DONE]")] or None
+            events = [event for event in EventParser().feed(self.body) if event.data.strip()]
+            if events or self.body.startswith(b"data:"):
+                self.chunks = [
+                    event.json for event in takewhile(lambda event: event.data.strip() != "[DONE]", events)
+                ]
         if self.chunks is None and self.json is None:
             raise ValueError("an HTML page" if self.is_page else "a body that is not JSON")
         if self.chunks and None in self.chunks:

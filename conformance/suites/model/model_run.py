@@ -38,6 +38,10 @@ _RAISED_LIMIT = 8192  # the output limit with which Hermes asks again for a call
 _LOOK_UP_SECONDS = 10
 OTHER_PARSER = "Update the server, or choose another tool-call parser."
 _OVERFLOW = r"context.{0,20}(size|length|window)|max_model_len|prompt is too long|too many tokens"
+_REMEDIES = {
+    "does not support tools": "Its chat template has no tools. Choose a model that is listed with them.",
+    "system role (is )?not supported": "Hermes sends a system prompt. Use a chat template that takes one.",
+}
 
 
 class ModelRun:
@@ -195,6 +199,12 @@ def _unreadable(reply: ChatResponse) -> ServerFault | None:
         fix = "Serve OpenAI's chat completions format at this URL."
         return reply.failure("a chat completion", problem, fix=fix)
     said = reply.said
+    if reply.chunks == []:
+        fix = "Hermes gets nothing from it. Each event needs `data:`, and an empty line after it."
+        return reply.failure("a stream with a finish_reason", "it ended without a whole event", fix=fix)
+    if reply.chunks and said.finish_reason in ("error", "error_finish") and said.content.strip():
+        fix = "Hermes takes the text of such a stream for an error. Look at the server's log."
+        return reply.failure("a whole reply", f"finish_reason is {said.finish_reason}", fix=fix)
     has_whole_calls = said.calls and all(call.parsed() for call in said.calls)
     if reply.chunks is not None and not (said.finish_reason or said.has_usage or has_whole_calls):
         fix = "Hermes takes such a stream for a dropped one. Look at the server's log and proxy."
@@ -231,6 +241,9 @@ def _remedy(refusal: ChatResponse, otherwise: str) -> str:
     for name in ("stream_options", "reasoning_effort"):
         if name in request and refusal.says(name):
             return f"Hermes sends {name}, and does not recover from this refusal. Make the server ignore it."
+    for words, remedy in _REMEDIES.items():
+        if refusal.says(words):
+            return remedy
     return otherwise or "Look for this request in the server's log."
 
 
@@ -250,9 +263,22 @@ def merged_calls(reply: ChatResponse, call: ToolCall) -> ServerFault:
     )
 
 
+def spoilt_call(reply: ChatResponse, call: ToolCall) -> ServerFault:
+    """Return the fault of a call that the server's parser took out of the text only in part."""
+    return reply.failure(
+        "a tool's name, and arguments that are a JSON object",
+        f"{reply.quote(call.name)} with {reply.quote(call.arguments)!r}",
+        check="wire.tool-calls",
+        cause="call spoilt",
+        fix=f"The server leaves markup in a call or encodes it twice, so Hermes cannot run it. {OTHER_PARSER}",
+    )
+
+
 def unparsed_call(reply: ChatResponse, tools: Mapping[str, Offered]) -> ServerFault | None:
     """Return the fault of a call that the model made and the server did not deliver, if there is one."""
     said = reply.said
+    if spoilt := next((call for call in said.calls if call.holds_markup(tools)), None):
+        return spoilt_call(reply, spoilt)
     if said.prints_call(tools):
         observed, cause, fix = f"the text {reply.quote(said.spoken)!r}", "call as text", PARSE_CALLS
     elif said.thinks_call(tools):

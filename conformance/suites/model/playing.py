@@ -8,7 +8,7 @@ from .cases import Json, ModelCase, Pattern, Spec, as_text
 from .completion import ToolCall
 from .endpoint import ChatResponse
 from .messages import add_turn, conversation, nudged
-from .model_run import PARSE_CALLS, ModelRun, merged_calls, unparsed_call
+from .model_run import PARSE_CALLS, ModelRun, merged_calls, spoilt_call, unparsed_call
 from .printed_calls import has_markup
 from .repairs import coerce
 
@@ -139,6 +139,8 @@ class _Play:
 
     def _arguments(self, call: ToolCall) -> Json:
         quote = self.reply.quote
+        if call.holds_markup(self.tools):
+            raise spoilt_call(self.reply, call)
         if call.name not in self.tools:
             raise self._failed(
                 f"one of {', '.join(self.tools)}", f"a call of {quote(call.name)}", "invented tool"

@@ -20,7 +20,7 @@ LONG_PROMPT_WORDS = 12_000
 
 _NO_SUCH_MODEL = (
     r"model\b.{0,200}(not found|not exist|not available|not loaded|not supported|not a valid)"
-    r"|(unknown|invalid|no such|unsupported|not a valid) model|model_not_found"
+    r"|(unknown|invalid|no such|unsupported|not a valid) model|model_not_found|no models? (is |are )?loaded"
 )
 _STREAM_FIX = "Hermes streams every turn. Make the server and any proxy pass streams through."
 
@@ -201,7 +201,13 @@ async def long_prompt(run: ModelRun) -> None:
         greeting = (
             await run.ask_whole(conversation(GREETING), None, lambda said: said.prompt_tokens) or greeting
         )
-    reply = await run.post(conversation(GREETING, system=filler), stream=greeting.chunks is not None)
+    messages = conversation(GREETING, system=filler)
+    reply = await run.post(messages, stream=greeting.chunks is not None)
+    if (
+        reply.chunks == [] and not reply.is_refusal
+    ):  # llama-server may put its refusal in a field that is not `data`
+        whole = await run.post(messages, stream=False)
+        reply = whole if whole.is_refusal else reply
     try:
         read = run.read(reply, "Raise the limit on request size of the server or its proxy.").said
     except ServerFault as fault:

@@ -8,7 +8,7 @@ from .cases import Earlier, EarlierCall, Json, standard_tools
 from .completion import Completion
 from .endpoint import ChatResponse
 from .messages import add_turn, conversation, nudged
-from .model_run import OTHER_PARSER, ModelRun, merged_calls, unparsed_call
+from .model_run import OTHER_PARSER, ModelRun, merged_calls, spoilt_call, unparsed_call
 from .probes import HERMES, OPENAI, Unproven, probe
 from .server_checks import GREETING
 
@@ -33,7 +33,7 @@ def _replayed(prompt: str, said: Completion, result: str) -> list[Json]:
 
 
 def _is_whole(said: Completion) -> bool:
-    return bool(said.calls) and all(call.parsed() for call in said.calls)
+    return bool(said.calls) and all(call.name in standard_tools() and call.parsed() for call in said.calls)
 
 
 def _read(result: str, arguments: Json | str | None = None) -> EarlierCall:
@@ -75,6 +75,8 @@ async def _first_call(run: ModelRun, fix: str) -> ChatResponse:
     observed = (
         f"the arguments {reply.quote(joined)!r}" if said.calls else f"no call, and {reply.quote(said.text)!r}"
     )
+    if unknown := [call.name for call in said.calls if call.name not in tools]:
+        observed = f"the name {reply.quote(unknown[0])!r}"
     fault = reply.failure("the call that the same request gave unstreamed", observed, fix=stream_fix)
     run.stop_streaming("wire.streamed-calls", fault)
     return whole
@@ -109,6 +111,9 @@ async def tool_calls(run: ModelRun) -> None:
     reply = run.seen["call"]
     if fault := unparsed_call(reply, standard_tools()):
         raise fault
+    # In a later case, this may be a slip of the model's.
+    if twice := next((call for call in reply.said.calls if call.is_encoded_twice), None):
+        raise spoilt_call(reply, twice)
     if not reply.said.calls:
         raise Unproven("the model made no call when told to")
 

@@ -6,7 +6,7 @@
 import json
 import re
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, pairwise
 
 from aiohttp import web
 
@@ -184,6 +184,36 @@ def empty_after_results(reply):
         reply.message["content"] = ""
 
 
+def each_piece(change):
+    def spoil(reply):
+        for piece in reply.pieces:
+            change(piece)
+
+    return spoil
+
+
+def splits_names(reply):
+    for head, following in pairwise(reply.pieces):
+        if "id" in head:
+            head["function"]["name"], following["function"]["name"] = "read_", "file"
+
+
+def adds_delta(calls):
+    def spoil(reply):
+        if reply.pieces:
+            reply.chunks.insert(-1, {"choices": [{"delta": {"tool_calls": calls}}]})
+
+    return spoil
+
+
+def no_empty_lines(content_type):
+    def spoil(reply):
+        if reply.chunks:
+            return web.Response(text=reply.response().text.replace("\n\n", "\n"), content_type=content_type)
+
+    return spoil
+
+
 def ollama(trained, parameters=""):
     show = {"parameters": parameters, "model_info": {"qwen3.context_length": trained}}
     return SILENT | {"/api/tags": {"models": [{"name": "m"}]}, "/api/show": show}
@@ -257,6 +287,19 @@ KINDS = {
     "markup in the name": Kind(each_call(lambda call: call["function"].update(name="read_file<|channel|>"))),
     "last brace lost": Kind(arguments(lambda text: text[:-1])),
     "object arguments": Kind(arguments(json.loads), "wire.streamed-calls"),
+    "arguments encoded twice": Kind(arguments(json.dumps), "wire.tool-calls"),
+    "a tag after the arguments": Kind(arguments(lambda text: f"{text}\n</tool_call>"), "wire.tool-calls"),
+    "a namespace in the name": Kind(
+        each_call(lambda call: call["function"].update(name="functions.read_file")), "wire.tool-calls"
+    ),
+    "names in pieces": Kind(splits_names, "wire.streamed-calls"),
+    "indexes as text": Kind(each_piece(lambda piece: piece.update(index=str(piece["index"])))),
+    "an empty entry after the calls": Kind(adds_delta([{"index": 5, "function": {"arguments": ""}}])),
+    "an object for no calls": Kind(adds_delta({})),
+    "a number for the model": Kind(lambda reply: reply.chunks[0].update(model=5) if reply.chunks else None),
+    "ends in error": Kind(lambda reply: reply.choice.update(finish_reason="error"), "wire.stream"),
+    "no empty lines": Kind(no_empty_lines("text/event-stream"), "wire.stream"),
+    "no empty lines, mislabelled": Kind(no_empty_lines("text/plain"), "wire.stream"),
     "Ollama, trained for 32K": small(ollama(32_768)),
     "Ollama, set to 32K": small(ollama(131_072, "stop <end>\nnum_ctx    32768")),
     "Ollama, set to 64K": Kind(pages=ollama(32_768, "num_ctx 65536")),

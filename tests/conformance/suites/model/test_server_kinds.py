@@ -10,8 +10,15 @@ from hermes_testkit.conformance.suites.model.endpoint import ChatResponse
 from hermes_testkit.conformance.suites.model.reasoning import split_reasoning
 from hermes_testkit.conformance.suites.model.repairs import repair_json
 from hermes_testkit.reports.exit_code import exit_code
-from tests.conformance.suites.model.kinds import KINDS, TAGGED, prints, wants_padding, wants_reasoning
-from tests.conformance.suites.model.servers import findings, front, run
+from tests.conformance.suites.model.kinds import (
+    KINDS,
+    TAGGED,
+    arguments,
+    prints,
+    wants_padding,
+    wants_reasoning,
+)
+from tests.conformance.suites.model.servers import events, findings, front, refusal, run
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -115,3 +122,40 @@ def test_patterns_are_stripped_from_schemas_after_a_grammar_error():
     assert [dialect.adapt(refusal), dialect.adapt(refusal)] == [True, False]
     (sent,) = dialect.request([], tools, True)["tools"]
     assert sent["function"]["parameters"] == {"properties": {"pattern": {"type": "string"}}}
+
+
+@pytest.mark.parametrize(
+    ("change", "failed"), [(lambda text: f"{text}<|call|>", "wire.tool-calls"), (json.dumps, "routing.git")]
+)
+async def test_a_call_spoilt_once_is_the_servers_fault_only_by_its_markup(change, failed):
+    spoil = arguments(change)
+    report = await run(front(lambda reply: spoil(reply) if "git" in reply.prompt else None), "routing.git")
+    assert report.failed == {failed}
+
+
+@pytest.mark.parametrize(
+    ("words", "check", "fix"),
+    [
+        ("No models loaded. Load one first.", "wire.model-name", "use a name that the server has"),
+        ("System role not supported", "wire.chat", "chat template that takes one"),
+        ("library/m:latest does not support tools", "wire.tools", "Choose a model"),
+    ],
+)
+async def test_a_known_refusal_gets_its_own_fix(words, check, fix):
+    def spoil(reply):
+        return refusal(400, words) if "tools" in reply.request or check != "wire.tools" else None
+
+    report = await run(front(spoil), "wire")
+    assert report.failed == {check}
+    assert fix in findings(report)[0].fix
+
+
+async def test_a_refusal_outside_the_data_of_a_stream_is_found():
+    def spoil(reply):
+        words = "the request exceeds the available context size"
+        if len(json.dumps(reply.request)) > 30_000:
+            return events(end=f"error: {words}\n\n") if reply.chunks else refusal(400, words)
+
+    (finding,) = findings(await run(front(spoil), "wire.long-prompt"))
+    assert "context size" in finding.observed
+    assert "context is too small" in finding.fix
