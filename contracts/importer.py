@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .bundling import Bundler
+from .discriminators import with_discriminators_spelled_out
 from .documents import InputError, read_document, read_text
 from .effects import read_labels
 from .foreign import mark_foreign
@@ -70,7 +71,10 @@ def read_contracts(paths: list[Path]) -> Imported:
     for file in sorted(raw, key=names.__getitem__):
         with _blaming(file):
             notices += _refuse(file, refused_in_document(bundled[names[file]]))
-            document, repairs = repaired(without_prose(with_entries_inlined(resolver, names[file])))
+            whole = with_entries_inlined(resolver, names[file])
+            spelled = with_discriminators_spelled_out(whole)  # before they go with the prose
+            document, repairs = repaired(without_prose(spelled))
+            repairs += ("discriminators",) * (spelled != whole)
         documents[names[file]] = document
         sources.append(_source(names[file], [file, *parts[file]], document, repairs))
     labels = read_labels(label_files)

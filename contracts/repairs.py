@@ -6,6 +6,7 @@ from copy import deepcopy
 from typing import Any
 
 from .loader import HTTP_METHODS, STREAM_ITEM
+from .patterns import respelled
 from .prose import map_schemas
 
 Document = dict[str, Any]
@@ -27,7 +28,7 @@ def repaired(document: Document) -> tuple[Document, tuple[str, ...]]:
     """The repaired document, and the names of the repairs that changed it."""
     applied = []
     for name, change in REPAIRS.items():
-        if "openapi" not in document and change is not older_json_schema:
+        if "openapi" not in document and change not in (older_json_schema, older_patterns):
             continue
         before, document = document, change(deepcopy(document))
         if document != before:
@@ -69,6 +70,20 @@ def older_json_schema(document: Document) -> Document:
                 name
             ] = needs
         return _with_numeric_bounds(node)
+
+    return map_schemas(document, respell)
+
+
+@repair
+def older_patterns(document: Document) -> Document:
+    """A pattern that only a lenient engine takes is respelled, with the same meaning."""
+
+    def respell(node: Document) -> Document:
+        if isinstance(node.get("pattern"), str):
+            node["pattern"] = respelled(node["pattern"])
+        if isinstance(fields := node.get("patternProperties"), dict):
+            node["patternProperties"] = {respelled(pattern): child for pattern, child in fields.items()}
+        return node
 
     return map_schemas(document, respell)
 

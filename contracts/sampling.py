@@ -27,7 +27,32 @@ _FORMATS = {
     "uri": "https://example.com/resource",
     "uri-reference": "about:blank",
     "byte": "c2FtcGxl",
+    "ipv4interface": "192.0.2.1/24",
+    "ipv4network": "192.0.2.0/24",
+    "ipv6interface": "2001:db8::1/32",
+    "ipv6network": "2001:db8::/32",
+    "json-pointer": "/example",
+    "relative-json-pointer": "0/example",
+    "json-string": "{}",
+    "int64": "1",  # as text, which Google's APIs use for large numbers
 }
+# Other names for them: JSON Schema's, Pydantic's, Google's and some that are only usual.
+_FORMATS |= {
+    alias: _FORMATS[name]
+    for name, aliases in {
+        "email": "idn-email name-email",
+        "hostname": "idn-hostname",
+        "uri": "iri url multi-host-uri",
+        "byte": "base64 base64url",
+        "date-time": "google-datetime",
+        "ipv4": "ipvanyaddress",
+        "ipv4interface": "ipvanyinterface",
+        "ipv4network": "ipvanynetwork",
+        "int64": "int32 uint32 uint64 decimal",
+    }.items()
+    for alias in aliases.split()
+}
+_UUID = re.compile(r"uuid([1-8]?)|guid")
 _BY_LAST_WORD = {
     "url": "https://example.com/resource",
     "at": _FORMATS["date-time"],
@@ -176,7 +201,7 @@ class _Sampler:
             if keyword in node:
                 branches = [self.schema.flatten(branch) for branch in node[keyword]]
                 empty = self.prefers_null(name, depth)
-                branches.sort(key=lambda branch: (branch.get("type") == "null") != empty)
+                branches.sort(key=lambda branch: ((branch.get("type") == "null") != empty, not branch))
                 rest = {key: value for key, value in node.items() if key != keyword}
                 return self.value(merge_schemas(self.pick(branches), rest), name, depth)
         kinds = node.get("type", "object" if "properties" in node or "required" in node else "string")
@@ -233,10 +258,14 @@ class _Sampler:
 
     def string(self, node: dict[str, Any], name: str) -> str:
         word, digits = _last_word(name), f"{self.random.getrandbits(128):032x}"
-        if node.get("format") == "uuid":
-            return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
-        if node.get("format") in _FORMATS:
-            return _FORMATS[node["format"]]
+        form = str(node.get("format") or node.get("contentEncoding"))
+        # Later attempts go by the pattern, which the format's usual value may not fit.
+        if "pattern" not in node or self.attempt < ATTEMPTS // 4:
+            if uuid := _UUID.fullmatch(form):
+                start = f"{digits[:8]}-{digits[8:12]}-{uuid[1] or 4}{digits[13:16]}"
+                return f"{start}-8{digits[17:20]}-{digits[20:]}"
+            if form in _FORMATS:
+                return _FORMATS[form]
         if isinstance(node.get("default"), str) and node["default"] and not self.attempt:
             return node["default"]
         text = digits[:12] if word == "id" else _BY_LAST_WORD.get(word, f"{word}-{digits[:4]}")

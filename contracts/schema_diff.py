@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from .discriminators import ADDED
 from .renames import renamed_fields
 from .schema import Schema, merge_schemas
 
@@ -217,7 +218,8 @@ def _alternatives(schema: Schema, node: Any) -> Iterator[tuple[str, Node]]:
     if union := next((keyword for keyword in ("oneOf", "anyOf") if keyword in flat), None):
         rest = {key: value for key, value in flat.items() if key != union}
         for branch in flat[union]:
-            yield from _alternatives(schema, merge_schemas(schema.flatten(branch), rest))
+            if not (isinstance(branch, dict) and ADDED in branch):
+                yield from _alternatives(schema, merge_schemas(schema.flatten(branch), rest))
         return
     kinds = flat.get("type") or ("object" if "properties" in flat or "required" in flat else "any")
     if kinds == "any" and all(value.startswith('"') for value in _allowed(flat) or ["none"]):

@@ -270,7 +270,7 @@ def spoilt_call(reply: ChatResponse, call: ToolCall) -> ServerFault:
         f"{reply.quote(call.name)} with {reply.quote(call.arguments)!r}",
         check="wire.tool-calls",
         cause="call spoilt",
-        fix=f"The server leaves markup in a call or encodes it twice, so Hermes cannot run it. {OTHER_PARSER}",
+        fix=f"The server leaves markup in a call or encodes it twice, so it cannot run. {OTHER_PARSER}",
     )
 
 
