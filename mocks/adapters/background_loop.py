@@ -4,9 +4,10 @@ import asyncio
 import os
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from functools import cache
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from ..core.messages import Dropped
@@ -38,24 +39,33 @@ def require_process(pid: int) -> None:
 
 def wait(work: Coroutine[Any, Any, T]) -> T:
     """Run work on the mock's loop and block until it ends."""
-    return asyncio.run_coroutine_threadsafe(work, _loop()).result()
+    tasks: list[asyncio.Task[T]] = []  # the loop alone would not keep it alive
+    ended: SimpleQueue[asyncio.Task[T]] = SimpleQueue()  # much quicker than a Future
+
+    def begin() -> None:
+        tasks.append(asyncio.create_task(work))
+        tasks[0].add_done_callback(ended.put)
+
+    _loop().call_soon_threadsafe(begin)
+    if (task := ended.get()).cancelled():
+        raise CancelledError
+    return task.result()
 
 
-def start(work: Coroutine[Any, Any, T], spawn: Spawn) -> Future[T]:
-    """Run work on the mock's loop, as a task of `spawn`. It goes on even if nobody waits for it."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
+def start(work: Coroutine[Any, Any, T], spawn: Spawn, report: Callable[[T | Exception], object]) -> None:
+    """Run work on the mock's loop, as a task of `spawn`, and `report` its result or error from there."""
 
     async def run() -> None:
         try:
-            outcome.set_result(await work)
+            outcome = await work
         except asyncio.CancelledError:
-            outcome.set_exception(Dropped())
+            outcome = Dropped()
         except Exception as error:
-            outcome.set_exception(error)
+            outcome = error
+        loop.call_soon(report, outcome)  # last, so that the woken thread need not wait for this one
 
-    _loop().call_soon_threadsafe(spawn, run())
-    return outcome
+    loop = _loop()
+    loop.call_soon_threadsafe(spawn, run())
 
 
 async def wait_async(work: Coroutine[Any, Any, T]) -> T:

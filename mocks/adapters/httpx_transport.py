@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
+from queue import Empty, SimpleQueue
 from typing import Protocol
 
 import anyio
@@ -33,20 +34,26 @@ class MockTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         self._served, self._pid = served, os.getpid()
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
+        outcomes: SimpleQueue[Response | Exception] = SimpleQueue()  # much quicker than a Future
+        self._send(request, request.read(), outcomes.put)
         try:
-            return _converted(self._send(request, request.read()).result(_timeout(request)), request)
-        except (Dropped, TimeoutError) as error:
-            raise _as_httpx(error, request) from None
+            return _converted(outcomes.get(timeout=_timeout(request)), request)
+        except Empty:
+            raise _as_httpx(TimeoutError(), request) from None
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        outcome: Future[Response | Exception] = Future()
+        outcome.set_running_or_notify_cancel()
+        self._send(request, await request.aread(), outcome.set_result)
         try:
-            sent = self._send(request, await request.aread())
             with anyio.fail_after(_timeout(request)):
-                return _converted(await result_of(sent), request)
-        except (Dropped, TimeoutError) as error:
+                return _converted(await result_of(outcome), request)
+        except TimeoutError as error:
             raise _as_httpx(error, request) from None
 
-    def _send(self, request: httpx.Request, body: bytes) -> Future[Response]:
+    def _send(
+        self, request: httpx.Request, body: bytes, report: Callable[[Response | Exception], object]
+    ) -> None:
         """Start a request. As over a socket, a call that the client gives up on still takes effect."""
         require_process(self._pid)
         path, _, query = request.url.raw_path.decode("ascii").partition("?")
@@ -57,10 +64,12 @@ class MockTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         sent = Request(request.method, path, query, headers, body)
         if not (spawn := self._served.spawner(sent)):
             raise httpx.ConnectError("the mock is closed", request=request)
-        return start(self._served.handle(sent), spawn)
+        start(self._served.handle(sent), spawn, report)
 
 
-def _converted(response: Response, request: httpx.Request) -> httpx.Response:
+def _converted(response: Response | Exception, request: httpx.Request) -> httpx.Response:
+    if isinstance(response, Exception):
+        raise _as_httpx(response, request) if isinstance(response, Dropped | TimeoutError) else response
     headers = response.wire_headers()
     stream = _Stream(response.stream, request) if response.stream else httpx.ByteStream(response.content)
     return httpx.Response(response.status, headers=headers, stream=stream)
