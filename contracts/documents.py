@@ -8,6 +8,7 @@ import orjson
 
 MAX_FILE_BYTES = 32 * 1024 * 1024
 MAX_DEPTH = 64
+_CONTAINERS = frozenset((dict, list))
 
 
 class InputError(ValueError):
@@ -18,13 +19,13 @@ def parse_json(raw: bytes | str, max_depth: int = MAX_DEPTH) -> Any:
     """Parse JSON, raising ValueError if it is broken or nested past the limit."""
     value = orjson.loads(raw)
     if len(raw) > 2 * max_depth and _brackets(raw) > max_depth:
-        level = [value] if isinstance(value, dict | list) else []
+        level = [value] if type(value) in _CONTAINERS else []
         for _ in range(max_depth):
             level = [
                 child
                 for node in level
-                for child in (node.values() if isinstance(node, dict) else node)
-                if isinstance(child, dict | list)
+                for child in (node.values() if type(node) is dict else node)
+                if type(child) in _CONTAINERS
             ]
         if level:
             raise ValueError(f"nested more than {max_depth} levels deep")

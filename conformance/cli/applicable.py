@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
 from ...contracts import InputError
-from ..engine.options import Options
+
+if TYPE_CHECKING:
+    from ..engine.options import Options
 
 _FOR_SOCKET = ("login", "token_command", "headers", "ca_file")
 
@@ -31,7 +34,7 @@ def refuse(context: click.Context, names: Collection[str], why: str) -> None:
         click.echo(f"Not using the settings' {', '.join(flags)}: {why}.", err=True)
 
 
-def refuse_beside_route(context: click.Context, options: Options) -> None:
+def refuse_beside_route(context: click.Context, options: "Options") -> None:
     """Refuse what a gateway that is reached by `--stdio` or `--login` has no use for."""
     if options.stdio_command:
         refuse(context, _FOR_SOCKET, "the gateway is on standard input and output")
