@@ -6,7 +6,7 @@ An ASGI server in this place would take as long over a request as the mock itsel
 import asyncio
 import re
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from http import HTTPStatus
 
 import httptools
@@ -106,6 +106,7 @@ class HttpConnection(ServerConnection[tuple[Request, bool]]):
         if self._body is not None:
             self._request.body, self._body = bytes(self._body), None
             self.deliver((self._request, self._keep_alive))
+            del self._request  # or an idle connection would hold its body
             self._task = self._task or self.start(self._serve())
 
     def _upgrade(self, rest: bytes) -> bytes:
@@ -134,7 +135,7 @@ class HttpConnection(ServerConnection[tuple[Request, bool]]):
 
     async def _serve(self) -> None:
         clients, received = self.clients, self.received
-        with suppress(Dropped):
+        try:
             while received or self in clients.connections:
                 if not received:
                     await self.arrival()
@@ -142,11 +143,19 @@ class HttpConnection(ServerConnection[tuple[Request, bool]]):
                     return self._refuse(503, b"Service Unavailable")
                 else:
                     await self._answer(*received.popleft())
-            return
-        self.transport.close()
+        except Dropped:
+            pass
+        finally:
+            if self in clients.connections:  # or it is lost, or has become a WebSocket
+                self.transport.close()
 
     async def _answer(self, request: Request, keep_alive: bool) -> None:
-        response = await self.clients.served.handle(request)
+        try:
+            response = await self.clients.served.handle(request)
+        except BaseException as error:  # also the cancelling of work that the request waits for
+            if not isinstance(error, Dropped):
+                self._refuse(500, b"Internal Server Error")
+            raise
         if not self.writable.is_set():
             await self.writable.wait()
         wants_body = request.method != "HEAD"

@@ -81,7 +81,6 @@ class ServerConnection(asyncio.Protocol, Generic[T]):
         self.clients.tasks.discard(task)
         if not task.cancelled() and task.exception():
             log.error("serving a connection failed", exc_info=task.exception())
-            self.transport.close()
 
     def deliver(self, item: T) -> None:
         """Put a request or message in `received`."""

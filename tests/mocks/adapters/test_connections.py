@@ -32,6 +32,8 @@ class Echo:
         match request.path.removeprefix("/slow"):
             case "/drop":
                 raise Dropped
+            case "/broken" | "/cancelled":
+                raise RuntimeError if request.path == "/broken" else asyncio.CancelledError
             case "/stream" | "/flood":
                 return event_stream(self.chunks(request.path))
             case "/header":
@@ -126,6 +128,8 @@ async def test_a_request_may_come_a_byte_at_a_time():
         (head("/", "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n"), 400),
         (head("/", "Connection: Upgrade\r\nUpgrade: websocket\r\n"), 400),
         (head("/", HANDSHAKE + "Content-Length: 2\r\n") + "hi", 400),
+        (head("/broken"), 500),
+        (head("/cancelled"), 500),
         ("GET / HTTP/1.0\r\n\r\n", 200),
         ("GET / HTTP/1.0\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n\r\n", 200),
         (head("/", method="CONNECT") + "tunnel", 200),
@@ -237,6 +241,16 @@ async def test_a_socket_closes_with_the_reason(monkeypatch, sent, code):
     with pytest.raises(ConnectionClosed) as closed:
         await socket.recv()
     assert closed.value.rcvd.code == code
+
+
+async def test_a_connection_that_has_served_requests_can_become_a_socket():
+    async with echoing() as echo:
+        reader, writer = await echo.send(head("/"))
+        await reader.readuntil(b"</||>")
+        writer.write(head("/", HANDSHAKE).encode())
+        assert (await reader.readuntil(b"\r\n\r\n")).startswith(b"HTTP/1.1 101 ")
+        writer.write(b"\x81\x81\0\0\0\0a")
+        assert await reader.readexactly(5) == b"\x81\x03'a'"
 
 
 async def test_a_client_that_ignores_the_close_frame_is_cut_off(monkeypatch):
