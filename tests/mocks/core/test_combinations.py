@@ -34,4 +34,6 @@ def test_every_two_values_meet():
 async def test_the_suite_runs(like, contracts, store, adapter, tmp_path, caplog):
     store = f"sqlite:///{tmp_path}/state.db" if store == "sqlite" else store
     await check_combination(like, contracts, store, adapter, tmp_path)
-    assert [record.message for record in caplog.records if record.name == "hermes_testkit.mock"] == []
+    logged = [record.message for record in caplog.records if record.name == "hermes_testkit.mock"]
+    # A check interrupts a turn that waits at a question, on purpose.
+    assert [line for line in logged if not line.endswith("was withdrawn: its turn was interrupted")] == []
