@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any
@@ -25,7 +25,6 @@ from .transport import NoAnswer, UpgradeRefused, WebSocket
 
 _Carrier = Callable[[str, Any], Awaitable[Frame]]
 
-_BUILD_DEADLINES = 5
 _CHEAPEST_FIRST = ("ping", "delegation.status")
 # Fields that are the protocol's own vocabulary wherever they occur, if their value is a short word.
 _VOCABULARY = ("jsonrpc", "method", "type", "status")
@@ -293,12 +292,7 @@ class GatewayClient:
 
 async def wait_for_agent(client: RpcConnection, session: RunSession) -> None:
     """Wait for a new session's first event, which comes once its agent is built. A slow host is no fault."""
-    for _ in range(_BUILD_DEADLINES):
-        with suppress(Failed):
-            await client.wait(lambda _: client.events(session.id), "an event from a new session")
-            return
-        rows = (await client.gateway.call("session.active_list")).rows("sessions")
-        if not any(row.get("id") == session.id and row.get("status") == "starting" for row in rows):
-            break
-    if not client.events(session.id):
-        raise Blocked("a new session sent no event in time", "--timeout")
+    try:
+        await client.wait(lambda _: client.events(session.id), "an event from a new session")
+    except Failed:
+        raise Blocked("a new session sent no event in time", "--timeout") from None

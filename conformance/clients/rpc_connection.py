@@ -76,17 +76,23 @@ class RpcConnection:
     async def wait(self, match: Callable[[Any], object], what: str, start: int = 0) -> Any:
         """The first frame from `start` on that matches. Fails at the deadline, or if the socket closes."""
         seconds, began = self._link.options.timeout, monotonic()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while True:
-                    for frame in self.frames[start:]:
-                        if match(frame):
-                            return frame
-                    if self.closed:
-                        break
-                    start = max(start, len(self.frames))
-                    self._arrived.clear()
-                    await self._arrived.wait()
+        for more in range(_MORE_DEADLINES, -1, -1):
+            before = len(self.frames)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while True:
+                        for frame in self.frames[start:]:
+                            if match(frame):
+                                return frame
+                        if self.closed:
+                            break
+                        start = max(start, len(self.frames))
+                        self._arrived.clear()
+                        await self._arrived.wait()
+            # A session's first `session.info` says that the build of its agent took part of this time.
+            was_built = self._informed(len(self.frames)) > self._informed(before)
+            if self.closed or not more or not (was_built or await self._is_building()):
+                break
         await self._link.availability.rule_out_outage(min(began, self._closed_at or began))
         raise Failed(what, self.closed or f"none within {seconds:g} s")
 
@@ -152,6 +158,11 @@ class RpcConnection:
         elif answered := response.result():
             return answered
         raise ConnectionError(self.closed)
+
+    def _informed(self, end: int) -> set[str]:
+        """The sessions that sent `session.info` in the frames before `end`."""
+        frames = self.frames[:end]
+        return {str(session_of(frame)) for frame in frames if dig(frame, "params", "type") == "session.info"}
 
     async def _is_building(self) -> bool:
         """Whether Hermes is building an agent, behind which many calls wait. A slow host is no fault."""

@@ -16,8 +16,8 @@ def native_checks():
     return active | {value.id for value in vars(rpc_invariants).values() if isinstance(value, Check)}
 
 
-async def run_native(**options):
-    return await run_check(Options(**{"only": tuple(sorted(native_checks()))} | options))
+async def run_native(suite=None, **options):
+    return await run_check(Options(**{"only": tuple(sorted(native_checks()))} | options), suite=suite)
 
 
 def outcomes(report, status):

@@ -8,6 +8,7 @@ import pytest
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
+from hermes_testkit.conformance import Suite, check, gateway_of
 from tests.conformance.suites.gateway.helpers import findings, outcomes, run_native
 
 EVENT = json.dumps({"jsonrpc": "2.0", "method": "event", "params": {"type": "sessions.changed"}})
@@ -45,7 +46,7 @@ def answers(result):
     return answer
 
 
-async def run_against(behave, **options):
+async def run_against(behave, suite=None, **options):
     async def handle(socket):
         with contextlib.suppress(ConnectionClosed):
             await socket.send(EVENT)
@@ -53,7 +54,8 @@ async def run_against(behave, **options):
                 await behave(socket, request)
 
     async with serve(handle, "127.0.0.1", 0, compression=None) as server:
-        return await run_native(url=f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}/api/ws", **options)
+        url = f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}/api/ws"
+        return await run_native(suite, url=url, **options)
 
 
 @pytest.mark.parametrize(
@@ -78,6 +80,27 @@ async def test_results_of_any_shape_are_findings_and_no_error_of_ours(result):
     report = await run_against(answers(result), timeout=0.3, examples=1, concurrency=32)
     assert "native.result.schema" in outcomes(report, "failed")
     assert not outcomes(report, "error")
+
+
+@pytest.mark.parametrize(("status", "outcome"), [("starting", "passed"), ("idle", "failed")])
+async def test_an_event_that_waits_behind_the_build_of_an_agent_is_not_missing(status, outcome):
+    sockets = []
+
+    @check("demo.late", source="a test", applies_to="gateway")
+    async def late(target):
+        async with (await gateway_of(target)).connect() as client:
+            await client.call("system.battery")
+            await client.event("message.start")
+
+    async def builds(socket, request):
+        method = json.loads(request)["method"]
+        sockets.extend([socket] * (method == "system.battery"))
+        await answers({"sessions": [{"id": "a", "status": status}]})(socket, request)
+        if method == "session.active_list" and sockets and status == "starting":
+            await sockets[0].send(EVENT.replace("sessions.changed", "message.start"))
+
+    report = await run_against(builds, Suite("check", [late]), timeout=0.5, only=())
+    assert "demo.late" in outcomes(report, outcome)
 
 
 async def test_a_call_that_waits_behind_the_build_of_an_agent_is_no_missing_answer():
