@@ -30,8 +30,8 @@ class Interrupts:
         if not is_first and number == _HANGUP:
             return
         if self.loop and is_first:
-            hint = " Interrupt again to leave that to `cleanup`." if self._ledgers else ""
-            _say(f"Interrupted; cleaning up.{hint}")
+            cleaning = "Interrupted; cleaning up. Interrupt again to leave that to `cleanup`."
+            _say(cleaning if self._ledgers else "Stopping, and writing the report.")
             if not self.loop.is_closed():
                 self.loop.call_soon_threadsafe(self.event.set)
         elif self.loop and self._ledgers:
