@@ -13,6 +13,8 @@ def export_catalog(python: Path, scratch: Path) -> Path:
     """Run Hermes's interpreter (or that of a virtual environment) with a throwaway home; return the file."""
     if python.is_dir():
         python = python / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    elif python.stem == "hermes":  # the command, which a virtual environment keeps beside its interpreter
+        python = python.resolve().with_stem("python")
     catalog = scratch / "gateway.openrpc.json"
     home = dict.fromkeys(("HOME", "USERPROFILE", "HERMES_HOME"), str(scratch))
     command = [python.absolute(), "-I", Path(__file__).with_name("catalog_export.py"), catalog]
