@@ -94,7 +94,8 @@ SIGN_IN = names("mcp.servers.oauth.start mcp.servers.oauth.callback mcp.servers.
 STREAMS = names("""
     gateway.epoch gateway.replay gateway.replay.overflow native.approval.deny native.approval.respond
     native.clarify.lock native.request.answer native.request.desktop native.request.listed
-    native.request.secret native.turn.interrupt""")
+    native.request.secret native.request.unlock native.approval.all native.turn.interrupt
+    native.turn.correction native.turn.interrupt-queue native.turn.model-switch""")
 
 
 def model_address():

@@ -26,7 +26,7 @@ class _Disturbed(Blocked):
     """The gateway stopped the command unasked, so the turn says nothing of how it takes an answer."""
 
 
-def _require_undisturbed(events: list[Frame]) -> None:
+def require_undisturbed(events: list[Frame]) -> None:
     """Hermes lets a late interrupt of one session, anyone's, stop a tool of another."""
     for payload in (event.get("payload") for event in events):
         if (
@@ -57,7 +57,7 @@ def _succeeded(turn: ObservedTurn) -> bool:
 async def has_run(turn: ObservedTurn) -> bool:
     """Wait for the end of a turn, and return whether its command ran."""
     await turn.end()
-    _require_undisturbed(turn.events)
+    require_undisturbed(turn.events)
     return _succeeded(turn)
 
 
@@ -149,7 +149,7 @@ async def _come_back(target: Target) -> None:
             is_open = request["id"] in [row.get("id") for row in answer.rows("open_requests")]
             if not is_open:
                 await client.settle()  # the event that withdraws it follows its removal
-                _require_undisturbed([*answer.rows("events"), *client.events(turn.session.id)])
+                require_undisturbed([*answer.rows("events"), *client.events(turn.session.id)])
             answer.require(is_open, "the request in open_requests", "it is not there")
             await client.respond(request, result={"choice": "deny"})
             rest = ObservedTurn(client, turn.session, 0)

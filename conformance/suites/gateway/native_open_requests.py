@@ -4,8 +4,9 @@ from typing import Any
 
 from ...clients.rpc_response import Frame, RpcResponse
 from ...clients.target import Target
+from ...engine.check import Failed, Unsupported
 from ...safety.fields import dig
-from .approvals import ASKS, SOURCE, has_run, retried
+from .approvals import ASKS, SOURCE, has_run, require_undisturbed, retried
 from .clarify import answer_to
 from .scripted import ObservedTurn, playing, script, scripted_gateway
 from .under_test import gateway_check
@@ -130,3 +131,30 @@ async def _respond(target: Target, choice: str) -> None:
         pending.require(not pending.rows("approvals"), "no approval after its answer", "it is still pending")
         for state in [await _listing(turn, method) for method in _RETURNS]:
             state.require(not state.get("pending_approval"), "no pending_approval after its answer", "one")
+
+
+@gateway_check("native.approval.all", source=SOURCE, subjects=["approval.respond"])
+@retried
+async def one_answer_settles_all(target: Target) -> None:
+    """Of several approvals that are open at once, a choice settles the oldest, or with `all` each one."""
+    (await scripted_gateway(target)).policy.admit_method("approval.respond")
+    steps = [{"approval": f"sh -c 'echo hermes-testkit {number}'", "parallel": True} for number in range(3)]
+    # Only in a desktop session does Hermes ask about all commands of a reply before it runs the first.
+    async with playing(target, script(*steps, "Done."), opt_in=True, source="desktop") as turn:
+        await turn.needed_request("approval")
+        try:
+            await target.poll(
+                lambda: turn.call("approval.pending"), lambda now: len(now.rows("approvals")) == len(steps)
+            )
+        except Failed:
+            require_undisturbed(turn.events)
+            raise Unsupported("the gateway asks about one command at a time") from None
+        first = await turn.call("approval.respond", choice="deny", all=False)
+        rest = await turn.call("approval.respond", choice="once", all=True)
+        if not (await turn.call("approval.pending")).rows("approvals"):
+            await has_run(turn)
+        require_undisturbed(turn.events)
+        first.require(first.get("resolved") == 1, "one approval to be resolved without all", "another count")
+        rest.require(rest.get("resolved") == 2, "the other two to be resolved with all", "another count")
+        ran = [dig(ending, "result", "exit_code") == 0 for ending in turn.payloads("tool.complete")]
+        turn.require(ran == [False, True, True], "all commands but the first to run", "others ran")

@@ -1,6 +1,6 @@
 """The server requests, other than `approval` and `clarify`, that a scripted turn can provoke.
 
-The three `vault.*` requests need a live browser page or a password manager on the gateway's host.
+`vault.code` and `vault.save_login` are not among them: they need a live browser page.
 """
 
 from dataclasses import dataclass, field
@@ -9,11 +9,12 @@ from typing import Any
 import orjson
 
 from ....contracts import Contracts
+from ...clients.gateway import GatewayClient
 from ...clients.target import Target
 from ...engine.check import Excluded, Unsupported
 from ...safety.fields import dig
 from .approvals import SOURCE
-from .scratch_profile import has_scratch_profile, scratch_profile
+from .scratch_profile import has_scratch_profile, new_scratch_profile, scratch_profile
 from .scripted import playing, require_status, script, scripted_gateway
 from .under_test import gateway_check
 
@@ -87,16 +88,18 @@ async def sudo_asks_for_the_password(target: Target) -> None:
     await _decline(target, "sudo", command, {"tool": "terminal", "arguments": command})
 
 
+def _require_scratch_profile(gateway: GatewayClient) -> None:
+    if not has_scratch_profile(gateway):
+        raise Excluded("it prepares a profile of its own", "--disposable, on the gateway's own URL")
+
+
 @gateway_check("native.request.secret", source=SOURCE)
 async def skill_asks_for_its_secret(target: Target) -> None:
     """A skill that lacks a variable asks the client for it, and the turn goes on without one."""
     gateway, skill, session = await scripted_gateway(target), target.name("skill"), {}
     wanted = {"env_var": "HERMES_TESTKIT_UNSET", "prompt": "Any"}
     if not gateway.policy.trust.double:
-        if not has_scratch_profile(gateway):
-            raise Excluded(
-                "it puts a skill into a profile of its own", "--disposable, on the gateway's own URL"
-            )
+        _require_scratch_profile(gateway)
         profile, variable = await scratch_profile(target), {"name": wanted["env_var"], "prompt": "Any"}
         header = {"name": skill, "description": "None.", "required_environment_variables": [variable]}
         await profile.write(
@@ -104,3 +107,20 @@ async def skill_asks_for_its_secret(target: Target) -> None:
         )
         session = {"profile": profile.name}
     await _decline(target, "secret", wanted, {"tool": "skill_view", "arguments": {"name": skill}}, **session)
+
+
+@gateway_check("native.request.unlock", source=SOURCE)
+async def password_manager_asks_to_be_unlocked(target: Target) -> None:
+    """A locked password manager asks the client for its password, and the turn goes on without one."""
+    gateway, session = await scripted_gateway(target), {}
+    if not gateway.policy.trust.double:
+        _require_scratch_profile(gateway)
+        profile = await new_scratch_profile(target)
+        # Hermes takes any file for the manager's program, and runs it only once it has a password.
+        await profile.write("bw", "")
+        argv = ["-p", profile.name, "config", "set", "vault.bitwarden.binary_path", f"{profile.path}/bw"]
+        (await gateway.call("cli.exec", target.allow_literal({"argv": argv}))).need()
+        session = {"profile": profile.name}
+    manager = {"backend": "bitwarden"}
+    call = {"tool": "browser_vault_unlock", "arguments": manager}
+    await _decline(target, "vault.unlock_prompt", manager | {"display_name": "Bitwarden"}, call, **session)

@@ -36,10 +36,11 @@ def has_scratch_profile(gateway: GatewayClient) -> bool:
 
 async def scratch_profile(target: Target) -> ScratchProfile:
     """Return the run's one scratch profile. Ask `has_scratch_profile` first."""
-    return await target.once(_create)
+    return await target.once(new_scratch_profile)
 
 
-async def _create(target: Target) -> ScratchProfile:
+async def new_scratch_profile(target: Target) -> ScratchProfile:
+    """Return another one, for settings that no other check may meet."""
     gateway, name = await gateway_of(target), target.name("scratch")
     params = target.allow_literal({"name": name, "no_alias": True, "no_skills": True})
     path = str((await gateway.call("profiles.create", params)).need()["path"])

@@ -75,6 +75,13 @@ def respond_always_denies(inner: Inner, call: MethodCall) -> Any:
     return inner(call)
 
 
+@defect("respond-settles-all", of="approval.respond", found_by="native.approval.all")
+def respond_settles_all(inner: Inner, call: MethodCall) -> Any:
+    """`approval.respond` settles every open approval of the session, whatever `all` says."""
+    call.params = call.params | {"all": True}
+    return inner(call)
+
+
 @defect("desktop-answer-lost", of=client_tools.ask_desktop, found_by="native.request.desktop")
 async def desktop_answer_lost(inner: Inner, session: Session, method: str, arguments: Any) -> Any:
     """What the desktop app answers does not reach the tool's result."""
@@ -97,3 +104,9 @@ def sudo_hides_command(inner: Inner, connection: Connection, frame: Any) -> None
 def secret_has_no_name(inner: Inner, connection: Connection, frame: Any) -> None:
     """The user is asked for a secret, and not told for which variable."""
     inner(connection, _blank(frame, "secret", "env_var"))
+
+
+@defect("unlock-names-no-manager", of=client.send_frame, found_by="native.request.unlock")
+def unlock_names_no_manager(inner: Inner, connection: Connection, frame: Any) -> None:
+    """The user is asked for a master password, and not told for which password manager."""
+    inner(connection, _blank(frame, "vault.unlock_prompt", "display_name"))

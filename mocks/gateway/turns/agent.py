@@ -163,9 +163,9 @@ class Agent:
         if not valid:
             return
         self.turn.in_tools = True
-        for step in valid:
+        for step, asked in zip(valid, tools.ask_ahead(self.session, valid), strict=True):
             await self._pace.let_readers_catch_up()
-            await tools.run(self.session, self.turn, step)
+            await tools.run(self.session, self.turn, step, asked)
             if self.turn.interrupted:
                 raise Cut
         self.turn.in_tools = False

@@ -66,8 +66,15 @@ def name_for_model(session: Session, step: Step) -> str:
     return "tool_call" if name.startswith("mcp__") and not direct else name
 
 
-async def run(session: Session, turn: Turn, step: Step) -> None:
-    """Call one tool, between its `tool.start` and `tool.complete`."""
+def ask_ahead(session: Session, calls: list[Step]) -> list[ServerRequest | None]:
+    """In a desktop session, a reply of several commands and nothing else is asked about at once."""
+    is_batch = session.source == "desktop" and len(calls) > 1
+    is_batch = is_batch and all(step.tool_call[0] == "terminal" for step in calls)
+    return [_ask_approval(session, step) if is_batch else None for step in calls]
+
+
+async def run(session: Session, turn: Turn, step: Step, asked: ServerRequest | None) -> None:
+    """Call one tool, between its `tool.start` and `tool.complete`. Its approval may have been `asked`."""
     clock = session.env.clock
     name, arguments = step.tool_call
     context = str(arguments.get("command", ""))[:80]
@@ -79,7 +86,7 @@ async def run(session: Session, turn: Turn, step: Step) -> None:
     started = clock.now()
     session.emit("tool.start", call | {"context": context})
     try:
-        result = await _result(session, turn, step)
+        result = await _result(session, turn, step, asked)
     except Cut:
         result = {"error": "The tool call was interrupted."}
     session.emit("tool.complete", call | {"duration_s": clock.now() - started, "result": result})
@@ -95,12 +102,12 @@ async def scripted_request(session: Session, step: Step) -> None:
     await session.requests.ask(session, step.value, params).outcome
 
 
-async def _result(session: Session, turn: Turn, step: Step) -> Any:
+async def _result(session: Session, turn: Turn, step: Step, asked: ServerRequest | None) -> Any:
     name, arguments = step.tool_call
     if step.kind == "clarify":
         return await _clarify(session, arguments["questions"])
-    asked = step.kind == "approval" and not _is_allowed(session, _danger(step))
-    if asked and (refusal := await _refusal(session, step)):
+    asked = asked or _ask_approval(session, step)
+    if asked and (refusal := await _refusal(session, asked)):
         blocked = {"output": "", "exit_code": -1, "error": f"BLOCKED: {refusal}", "status": "blocked"}
         return blocked | {"user_summary": f"The command did not run: {refusal}"}
     await turn.checkpoint()
@@ -133,9 +140,10 @@ def _is_allowed(session: Session, danger: str) -> bool:
     return session.yolo or danger in session.approved or danger in _allowlist(session)
 
 
-async def _refusal(session: Session, step: Step) -> str | None:
-    """Ask the user, and return why the command may not run, if it may not."""
-    danger = _danger(step)
+def _ask_approval(session: Session, step: Step) -> ServerRequest | None:
+    """Ask the user, if the step needs that."""
+    if step.kind != "approval" or _is_allowed(session, danger := _danger(step)):
+        return None
     params = {
         "request_id": session.env.ids.hex(32),
         "command": step.value,
@@ -146,8 +154,12 @@ async def _refusal(session: Session, step: Step) -> str | None:
         "allow_permanent": True,
         "choices": [*CONSENTS, "deny"],
     }
-    request = session.requests.ask(session, "approval", params)
-    answer = await request.outcome
+    return session.requests.ask(session, "approval", params)
+
+
+async def _refusal(session: Session, request: ServerRequest) -> str | None:
+    """Wait for the user, and return why the command may not run, if it may not."""
+    answer, danger = await request.outcome, request.params["pattern_key"]
     if answer is None:
         return "the approval timed out." if request.timed_out else "the approval was withdrawn."
     choice = answer.get("choice")
