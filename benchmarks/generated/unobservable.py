@@ -97,12 +97,21 @@ def _is_built_without(subject: Subject, path: str, survey: Survey) -> bool:
 def _literals(side: str) -> set[frozenset[str]]:
     """Return the keys of each dict literal that nothing adds to: it is returned, or stands in another."""
     places = [node for node in nodes_of(side) if isinstance(node, ast.Return | ast.Dict | ast.List)]
-    return {
-        frozenset(ast.unparse(key).strip("'") for key in child.keys if key)
-        for place in places
-        for child in ast.iter_child_nodes(place)
-        if isinstance(child, ast.Dict) and all(isinstance(key, ast.Constant) for key in child.keys)
-    }
+    return {keys for place in places for child in ast.iter_child_nodes(place) for keys in _key_sets(child)}
+
+
+def _key_sets(node: ast.AST) -> set[frozenset[str]]:
+    """Return the keys that a dict literal can have. It may spread one of two other literals."""
+    if not isinstance(node, ast.Dict):
+        return set()
+    found = {frozenset[str]()}
+    for key, value in zip(node.keys, node.values, strict=True):
+        more = {frozenset([str(key.value)])} if isinstance(key, ast.Constant) else set[frozenset[str]]()
+        if key is None and isinstance(value, ast.IfExp):
+            branches = [_key_sets(value.body), _key_sets(value.orelse)]
+            more = branches[0] | branches[1] if all(branches) else more
+        found = {keys | added for keys in found for added in more}
+    return found
 
 
 @cache

@@ -143,18 +143,20 @@ async def one_answer_settles_all(target: Target) -> None:
     async with playing(target, script(*steps, "Done."), opt_in=True, source="desktop") as turn:
         await turn.needed_request("approval")
         try:
-            await target.poll(
+            before = await target.poll(
                 lambda: turn.call("approval.pending"), lambda now: len(now.rows("approvals")) == len(steps)
             )
         except Failed:
             require_undisturbed(turn.events)
             raise Unsupported("the gateway asks about one command at a time") from None
-        first = await turn.call("approval.respond", choice="deny", all=False)
+        first = await turn.call("approval.respond", choice="once", all=False)
+        after = await turn.call("approval.pending")
         rest = await turn.call("approval.respond", choice="once", all=True)
         if not (await turn.call("approval.pending")).rows("approvals"):
             await has_run(turn)
         require_undisturbed(turn.events)
         first.require(first.get("resolved") == 1, "one approval to be resolved without all", "another count")
+        after.require(after.rows("approvals") == before.rows("approvals")[1:], "all but the oldest", "others")
         rest.require(rest.get("resolved") == 2, "the other two to be resolved with all", "another count")
         ran = [dig(ending, "result", "exit_code") == 0 for ending in turn.payloads("tool.complete")]
-        turn.require(ran == [False, True, True], "all commands but the first to run", "others ran")
+        turn.require(ran == [True] * len(steps), "each command to run, once", "not so")

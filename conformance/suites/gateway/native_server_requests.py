@@ -93,7 +93,8 @@ def _require_scratch_profile(gateway: GatewayClient) -> None:
         raise Excluded("it prepares a profile of its own", "--disposable, on the gateway's own URL")
 
 
-@gateway_check("native.request.secret", source=SOURCE)
+# Alone, since Hermes has one callback for secrets, which the latest turn of any session replaces.
+@gateway_check("native.request.secret", source=SOURCE, alone=True)
 async def skill_asks_for_its_secret(target: Target) -> None:
     """A skill that lacks a variable asks the client for it, and the turn goes on without one."""
     gateway, skill, session = await scripted_gateway(target), target.name("skill"), {}
@@ -123,4 +124,7 @@ async def password_manager_asks_to_be_unlocked(target: Target) -> None:
         session = {"profile": profile.name}
     manager = {"backend": "bitwarden"}
     call = {"tool": "browser_vault_unlock", "arguments": manager}
+    toolsets = (await gateway.call("tools.list", {})).need().rows("toolsets")
+    if any("browser_vault" in (row.get("tools") or ()) for row in toolsets):  # one tool for all, since 0.22
+        call = {"tool": "browser_vault", "arguments": manager | {"action": "unlock"}}
     await _decline(target, "vault.unlock_prompt", manager | {"display_name": "Bitwarden"}, call, **session)

@@ -255,10 +255,9 @@ class Session:
 
     def lazy_info(self) -> dict[str, Any]:
         """What Hermes can say of a session before its agent is built."""
-        picked = {"provider": self.provider} if self.settings.keys() >= {"model", "provider"} else {}
         return {
             "model": self.model,
-            **picked,
+            **({"provider": self.provider} if self.settings.keys() >= {"model", "provider"} else {}),
             "tools": {},
             "skills": {},
             "cwd": self.stored.cwd,

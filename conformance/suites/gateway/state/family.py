@@ -62,6 +62,7 @@ class StateModel(ABC):
         self.undo = AsyncExitStack()
         self.last_write = ""
         self._frames_before = 0
+        self._is_store_open = False
         self._left_out: set[str] = set()
 
     async def open(self) -> None:  # noqa: B027
@@ -202,6 +203,7 @@ class StateModel(ABC):
         await warm_up(self.target)
         if params.get("messages"):
             await self.gateway.require_store()
+            await self._keep_store_open()
         params = {"title": self.target.name(self.name.removeprefix(f"{self.target.run_id}-"))} | params
         made = await self.write("session.create", params)
         session = RunSession(made["session_id"], made["stored_session_id"], params["title"])
@@ -209,6 +211,15 @@ class StateModel(ABC):
         if params.get("messages"):  # Hermes may put off storing the title until it is read
             self.expect(await self.call("session.title", session.ids), {"title": session.title})
         return session, made
+
+    async def _keep_store_open(self) -> None:
+        """Give the run's profile an agent, which holds its store open.
+
+        Hermes 0.22.2 otherwise opens the store anew for each write, and now and then loses a seed to that.
+        """
+        if self.profile and not self._is_store_open:
+            self._is_store_open = True
+            await self.wait_for_agent((await self.new_session(title=self.target.name("keeper")))[0])
 
     def remove_with_model(self, session: RunSession) -> None:
         """Delete a session from the run's own profile at the end, where cleanup does not look."""
