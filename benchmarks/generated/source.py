@@ -151,7 +151,9 @@ def _classes() -> list[type]:
 
 
 def _is_ours(item: Any) -> bool:
-    return str(item.__module__).startswith(gateway.__name__)
+    """Return whether something belongs to the gateway, but not to its dashboard, which no method calls."""
+    module = str(item.__module__)
+    return module.startswith(gateway.__name__) and not module.startswith(f"{gateway.__name__}.dashboard")
 
 
 def _leaves(items: Iterable[Any]) -> Iterator[Any]:

@@ -67,7 +67,7 @@ class GatewayWrites:
                 waiting += item.values() if isinstance(item, dict) else item
 
     def _changed(self) -> list[tuple[Any, Any]]:
-        return [(now, before) for now, before in self._copies.values() if now != before]
+        return [(now, before) for now, before in self._copies.values() if _in_use(now) != _in_use(before)]
 
     def changes(self) -> list[Change]:
         return [(before, now) if isinstance(now, dict) else ({}, {}) for now, before in self._changed()]
@@ -76,6 +76,13 @@ class GatewayWrites:
         for now, before in self._changed():
             now.clear()
             (now.update if isinstance(now, dict | set) else now.extend)(before)
+
+
+def _in_use(container: Any) -> Any:
+    """Return a container without the parts of a profile that have only been looked at."""
+    if not isinstance(container, dict):
+        return container
+    return {key: value for key, value in container.items() if not (isinstance(key, type) and value == key())}
 
 
 def rewound(reply: Any, changes: list[Change]) -> Any:

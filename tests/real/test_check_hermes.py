@@ -89,8 +89,6 @@ OUT_OF_REACH = names("""
     connectors.operation.wake groups.approve groups.demote groups.retry groups.send handoff.request pdf.attach
     pet.generate pet.hatch session.foreign.import session.foreign.list session.foreign.preview
     vault.unlock groups.peer.register""")
-# These succeed in a run of their own, and Hermes has refused them with 5024 in whole runs.
-SIGN_IN = names("mcp.servers.oauth.start mcp.servers.oauth.callback mcp.servers.oauth.cancel")
 STREAMS = names("""
     gateway.epoch gateway.replay gateway.replay.overflow native.approval.deny native.approval.respond
     native.clarify.lock native.request.answer native.request.desktop native.request.listed
@@ -165,9 +163,10 @@ async def test_disposable_hermes_0_21_4_through_its_login(start_hermes):
     [finding] = findings(report, "native.approval.fail-closed")
     assert "reject" in finding.expected and finding.observed == "the command ran"
     assert not outcomes(report, "blocked")
-    assert out_of_reach(report) - SIGN_IN == OUT_OF_REACH
+    assert out_of_reach(report) == OUT_OF_REACH
     passed = outcomes(report, "passed")
     assert passed.keys() >= STREAMS | {"gateway.token", "gateway.origin", "gateway.replay.missed"}
+    assert passed.keys() >= {f"native.state.{name}" for name in ("bot-chats", "mcp-sign-in", "reloads")}
     assert len(passed["native.request.desktop"]) == 5
     assert stored_sessions(hermes) == []
 

@@ -8,15 +8,16 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from ...doubles.listener import is_local
-from ...doubles.oauth_mcp import oauth_mcp_server
+from ...doubles.oauth_mcp import serve_mcp
 from ...engine.check import Blocked
 from ...safety.fields import dig
-from .method_setup import MethodSetup, Placeholder, Recipe, live_id, name, of
+from .local_mcp import shares_loopback
+from .method_setup import MethodSetup, Placeholder, Recipe, live_id, name, of, text
 from .scratch_profile import has_scratch_profile, scratch_profile
 from .scripted import ObservedTurn, learn_model, script
 
 NAMED = {"name": name}
+_FIRST = {"name": text("{}-first")}
 FLOW = NAMED | {"session_id": of("mcp.servers.oauth.start", "session_id")}
 # Several, since Hermes 0.21.4 can go on showing a key that has been taken away.
 _KEY_PROVIDERS = ("deepseek", "fireworks", "novita", "nvidia", "xiaomi")
@@ -81,13 +82,21 @@ async def _envelope_id(setup: MethodSetup) -> str:
     return id
 
 
-async def _mcp_config(setup: MethodSetup) -> dict[str, str]:
-    """A stub if the gateway has shown that it shares our loopback, else a name that never resolves."""
-    host, _ = setup.target.options.model_listen or ("", 0)
-    is_wanted = setup.method.name.startswith("mcp.servers.oauth.") and _may_prepare(setup)
-    if is_wanted and is_local(f"http://{host}") and await learn_model(setup.target):
-        return {"url": f"{(await setup.enter(oauth_mcp_server())).url}/mcp"}
-    return {"url": f"https://{setup.name}.invalid/mcp"}
+async def _mcp_config(setup: MethodSetup) -> dict[str, Any]:
+    """A server of ours if the gateway can reach one, else a name that never resolves."""
+    is_sign_in = setup.method.name.startswith("mcp.servers.oauth.")
+    is_wanted = (is_sign_in or setup.method.name == "mcp.servers.test") and _may_prepare(setup)
+    if not (is_wanted and await shares_loopback(setup.target)):
+        return {"url": f"https://{setup.name}.invalid/mcp"}
+    server = await setup.enter(serve_mcp())
+    config = {"url": server.mcp_url, "enabled": False}
+    if is_sign_in:
+        # A test loads Hermes's MCP library, which stays unusable if a sign-in and a new agent race to do so.
+        # It also ends what a cancelled sign-in has left running, whose own end would cancel the next.
+        await setup.do("mcp.servers.add", _FIRST | {"config": config})
+        await setup.do("mcp.servers.test", _FIRST)
+        server.is_locked = True
+    return config
 
 
 async def _oauth_state(setup: MethodSetup) -> str:

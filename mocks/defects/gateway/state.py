@@ -164,3 +164,16 @@ def plugin_switch_inverted(inner: Inner, call: MethodCall) -> Any:
 def delegation_never_pauses(_inner: Inner, call: MethodCall) -> Any:
     """`delegation.pause` repeats what it is asked, and changes nothing."""
     return {"paused": call.flag("paused")}
+
+
+@defect("reload-never-asks", of="reload.mcp", found_by="native.state.reloads")
+async def reload_never_asks(inner: Inner, call: MethodCall) -> Any:
+    """MCP servers are reloaded without the user's confirmation."""
+    return await _with(inner, call, confirm=True)
+
+
+@defect("relayed-message-misdelivered", of="bot_relay.deliver", found_by="native.state.bot-chats")
+def relayed_message_misdelivered(inner: Inner, call: MethodCall) -> Any:
+    """A relayed message for any profile goes to the default one."""
+    is_known = call.gateway.home.find(call.params["profile"]) is not None
+    return _with(inner, call, profile="default") if is_known else inner(call)

@@ -12,6 +12,7 @@ from .profile import Profile
 
 Row = dict[str, Any]
 MAX_TITLE = 100
+BOT_CHAT = "Bot Chat"  # the title of the one chat in which a profile hears from other agents
 ROLES = ("user", "assistant", "system")  # of the messages that a session can start with
 
 

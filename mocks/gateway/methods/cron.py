@@ -11,6 +11,7 @@ DURATION = re.compile(r"(every |in )?(\d{0,6}) ?(m|mins?|minutes?|h|hrs?|hours?|
 CRON_EXPRESSION = re.compile(r"[\d*,/-]+( [\w*,/-]+){4,5}")
 MINUTES = {"m": 1, "h": 60, "d": 1440}
 PREVIEW_CHARS = 100
+NO_SCHEDULER = {"gateway_running": False, "warning": "No scheduler is running, so no job will fire."}
 
 
 class CronJobs(dict[str, Json]):
@@ -64,7 +65,9 @@ def _add(call: MethodCall, jobs: CronJobs) -> Json:
         "state": "scheduled",
         "paused_at": None,
     }
-    return {"success": True, **summary, "job": dict(job), "gateway_running": False}
+    if call.flag("continuity"):
+        job["continuity"] = True
+    return {"success": True, **summary, "job": dict(job), **NO_SCHEDULER}
 
 
 def _change(call: MethodCall, jobs: CronJobs, action: str) -> Json:
@@ -97,5 +100,5 @@ def manage(call: MethodCall) -> Json:
     paused_too = call.flag("include_disabled")
     listed = [dict(job) for job in jobs.values() if paused_too or job["enabled"]]
     scoped = {"scoped": call.optional_text("profile")} if call.optional_text("profile") else {}
-    idle = {"gateway_running": False} if listed else {}
+    idle = NO_SCHEDULER if listed else {}
     return {"success": True, "count": len(listed), "jobs": listed, **idle, **scoped}

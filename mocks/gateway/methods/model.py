@@ -23,13 +23,17 @@ def _row(profile: Profile, slug: str, current: str) -> Json:
         "capabilities": {model: {"fast": False, "reasoning": True} for model in models},
         "featured_models": [],
     }
-    if known is None:
-        address = str(profile.config.get("model.base_url", "http://127.0.0.1/v1"))
-        return row | {"api_url": address, "aliases": [slug], "native_catalog_empty": False}
-    if usable:
+    if usable or known is None:
         return row
     way = f"Save a key for {known.key_env} first." if known.key_env else "Log in first."
     return row | {"auth_type": known.auth_type, "key_env": known.key_env, "warning": way}
+
+
+def _endpoint(profile: Profile, slug: str) -> Json:
+    """What the row of a user's own endpoint has besides."""
+    address = str(profile.config.get("model.base_url", "http://127.0.0.1/v1"))
+    aliases = sorted({slug, f"custom:{slug.removeprefix('custom:')}"})
+    return {"api_url": address, "aliases": aliases, "native_catalog_empty": False}
 
 
 @method("model.options")
@@ -39,8 +43,9 @@ def options(call: MethodCall) -> Json:
     current = settings.get("provider") or profile.provider
     everything = call.flag("include_unconfigured")
     others = [slug for slug in PROVIDERS if everything or is_authenticated(profile, slug)]
+    rows = [_row(profile, slug, current) for slug in dict.fromkeys([current, *others])]
     return {
-        "providers": [_row(profile, slug, current) for slug in dict.fromkeys([current, *others])],
+        "providers": [row | _endpoint(profile, current) if row["is_user_defined"] else row for row in rows],
         "model": settings.get("model") or profile.model,
         "provider": current,
     }

@@ -1,4 +1,6 @@
-"""`plugins.*`: a few of the plugins that come with Hermes. They can be switched, and do nothing."""
+"""`plugins.manage`: a few of the plugins that come with Hermes. They can be switched, and do nothing."""
+
+from typing import NoReturn
 
 from ...core.registry import method
 from ..home.profile import Profile
@@ -32,10 +34,11 @@ def _row(profile: Profile, key: str) -> Json:
     }
 
 
-@method("plugins.list")
-def list_plugins(call: MethodCall) -> Json:
-    disabled = _disabled(call.gateway.home.default)
-    return {"plugins": [{"name": key, "version": "?", "enabled": key not in disabled} for key in BUNDLED]}
+def _refuse_install(call: MethodCall) -> NoReturn:
+    sources = [call.optional_text(key) for key in ("catalog_name", "identifier", "repo")]
+    if not any(sources):
+        raise RpcError(4019, "identifier, repo or catalog_name required")
+    raise RpcError(5026, f"the mock installs nothing, and so not '{next(filter(None, sources))[:100]}'")
 
 
 @method("plugins.manage")
@@ -47,8 +50,9 @@ def manage(call: MethodCall) -> Json:
             "user_count": 0,
             "bundled_count": len(BUNDLED),
         }
-    names = map(call.optional_text, ("key", "identifier", "repo", "catalog_name"))
-    wanted = next(filter(None, names), "") or call.text("name", 4019)
+    if action == "install":
+        _refuse_install(call)
+    wanted = call.optional_text("key") or call.text("name", 4019)
     key = next((key for key, (name, _) in BUNDLED.items() if wanted in (key, name)), None)
     if action != "toggle" or key is None:
         raise RpcError(

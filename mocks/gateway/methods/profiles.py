@@ -9,7 +9,8 @@ from typing import Any
 
 from ...core.registry import method
 from ..home.profile import DEFAULT_PROFILE, Profile
-from ..home.toolsets import TOOLSETS, enabled_toolsets
+from ..home.stored import BOT_CHAT, by_title
+from ..home.toolsets import OFF_BY_DEFAULT, TOOLSETS, enabled_toolsets
 from ..messages import Json, RpcError
 from ..rpc.call import MethodCall
 
@@ -104,7 +105,11 @@ def _row(profile: Profile, with_sessions: bool) -> Json:
     }
     if with_sessions:
         latest = max(profile.sessions.values(), key=lambda stored: stored.last_active, default=None)
-        row.update(last_session=latest and latest.activity(), worker_session=None, canonical_session=None)
+        chat = by_title(profile, BOT_CHAT)
+        canonical = chat and chat.activity() | {"resolved_id": chat.id, "root_title": chat.title}
+        row.update(
+            last_session=latest and latest.activity(), worker_session=None, canonical_session=canonical
+        )
     if appearance.meta:
         row["ui_meta"] = dict(appearance.meta)
     return row
@@ -139,6 +144,7 @@ def describe(call: MethodCall) -> Json:
                 "enabled": name in enabled,
             }
             for name, tools in TOOLSETS.items()
+            if name in enabled or name not in OFF_BY_DEFAULT
         ],
         "toolsets_pinned": profile.config.get("tools.enabled_toolsets") is not None,
         "mcp_servers": [

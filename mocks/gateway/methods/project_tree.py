@@ -10,6 +10,7 @@ from ..messages import Json
 from ..rpc.call import MethodCall
 from .projects import INVALID, Project, absolute, projects_of
 
+SessionRows = dict[tuple[str, str], list[Json]]
 PREVIEW_SESSIONS = 3
 HOME = Project("__no_project__", "Home", "Home", 0, {}, folders={"": {}})  # of the sessions in no project
 POLICY: Json = {"enabled": True, "roots": [], "exclude_paths": []}
@@ -44,7 +45,7 @@ def record_repos(call: MethodCall) -> Json:
     return discover_repos(call) | {"accepted": accepted}
 
 
-def _sessions_by_folder(call: MethodCall) -> dict[tuple[str, str], list[Json]]:
+def _sessions_by_folder(call: MethodCall) -> SessionRows:
     """Rows for the stored sessions, newest first, by the project id and folder of their cwd."""
     projects, rows = projects_of(call), {}
     for stored in sorted(call.profile().sessions.values(), key=lambda each: -each.last_active):
@@ -54,18 +55,11 @@ def _sessions_by_folder(call: MethodCall) -> dict[tuple[str, str], list[Json]]:
 
 
 def _row(stored: StoredSession) -> Json:
-    unknown = (
-        "_lineage_ids",
-        "_lineage_root_id",
-        "actual_cost_usd",
-        "ended_at",
-        "git_branch",
-        "git_repo_root",
-    )
     return {
         **stored.activity(),
         **stored.summary(),
-        **dict.fromkeys(unknown),
+        **dict.fromkeys(("_lineage_root_id", "actual_cost_usd", "ended_at", "git_branch", "git_repo_root")),
+        "_lineage_ids": None,
         "title": stored.title or None,
         "cwd": stored.cwd,
         "profile": stored.profile.name,
@@ -80,18 +74,20 @@ def _row(stored: StoredSession) -> Json:
     }
 
 
-def _repo(path: str, sessions: list[Json], hydrate: bool) -> Json:
+def _repo(path: str, sessions: list[Json]) -> Json:
     folder = {"id": path or HOME.id, "label": posixpath.basename(path) or HOME.name, "path": path or None}
-    lane = folder | {"isMain": bool(path), "isKanban": False, "sessions": sessions if hydrate else []}
+    lane = folder | {"isMain": bool(path), "isKanban": False, "sessions": []}
     return folder | {"groups": [lane] if sessions else [], "sessionCount": len(sessions)}
 
 
-def _node(
-    project: Project, by_owner: dict[tuple[str, str], list[Json]], previews: int, hydrate: bool
-) -> Json:
-    by_folder = {path: by_owner.get((project.id, path), []) for path in project.folders}
-    sessions = [row for rows in by_folder.values() for row in rows]
-    sessions.sort(key=lambda row: -row["last_active"])
+def _newest_first(project: Project, by_owner: SessionRows) -> list[Json]:
+    sessions = [row for path in project.folders for row in by_owner.get((project.id, path), [])]
+    return sorted(sessions, key=lambda row: -row["last_active"])
+
+
+def _node(project: Project, by_owner: SessionRows) -> Json:
+    """A project with its counts. The tree adds the previews, and the view of one project the lanes' rows."""
+    sessions = _newest_first(project, by_owner)
     return {
         "id": project.id,
         "label": project.name,
@@ -104,8 +100,8 @@ def _node(
         "lastActive": sessions[0]["last_active"] if sessions else 0.0,
         "totalTokens": sum(row["input_tokens"] + row["output_tokens"] for row in sessions),
         "totalCostUsd": 0,
-        "repos": [_repo(path, rows, hydrate) for path, rows in by_folder.items()],
-        "previewSessions": sessions[:previews],
+        "repos": [_repo(path, by_owner.get((project.id, path), [])) for path in project.folders],
+        "previewSessions": [],
         "sessionIds": [row["id"] for row in sessions],
     }
 
@@ -122,7 +118,10 @@ def tree(call: MethodCall) -> Json:
         if projects.owner(root) is None
     ]
     home = [HOME] if (HOME.id, "") in by_owner else []
-    nodes = [_node(each, by_owner, previews, False) for each in home + projects.current() + automatic]
+    nodes = [
+        _node(each, by_owner) | {"previewSessions": _newest_first(each, by_owner)[:previews]}
+        for each in home + projects.current() + automatic
+    ]
     scoped = [session_id for node in nodes for session_id in node["sessionIds"]]
     return {"projects": nodes, "active_id": projects.active_id, "scoped_session_ids": scoped}
 
@@ -133,4 +132,8 @@ def project_sessions(call: MethodCall) -> Json:
     project = HOME if wanted == HOME.id else projects_of(call).by_id.get(wanted)
     if project is None or project.archived:
         return {"project": None}
-    return {"project": _node(project, _sessions_by_folder(call), 0, True)}
+    node = _node(project, by_owner := _sessions_by_folder(call))
+    for path, repo in zip(project.folders, node["repos"], strict=True):
+        for lane in repo["groups"]:
+            lane["sessions"] = by_owner[project.id, path]
+    return {"project": node}

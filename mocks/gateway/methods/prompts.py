@@ -81,19 +81,10 @@ def oneshot(call: MethodCall) -> Json:
         prompt = str((isinstance(variables, dict) and variables.get("diff")) or template)
     else:
         prompt = call.optional_text("input") or call.text("instructions", 4030)
-    return {"text": _ask_once(call, prompt, 5030)}
+    return {"text": ask_once(call, prompt, 5030)}
 
 
-@method("bot_relay.deliver")
-def deliver(call: MethodCall) -> Json:
-    """Give a profile a message from another gateway's agent, and return its reply."""
-    recipient, message = call.text("profile", 4090), call.text("message", 4090)
-    if recipient != "hermes" and call.gateway.home.find(recipient) is None:
-        raise RpcError(4092, "this gateway has no such profile")
-    return {"reply": _ask_once(call, message, 5092)}
-
-
-def _ask_once(call: MethodCall, prompt: str, code: int) -> str:
+def ask_once(call: MethodCall, prompt: str, code: int) -> str:
     """The closing text of the prompt's script. Its error refuses the call with `code`."""
     last = call.gateway.scripts.replies_to(prompt)[-1]
     if last.error:

@@ -1,5 +1,7 @@
 """`tools.*` and `toolsets.list`: which tools a profile offers its model."""
 
+from collections.abc import Iterator
+
 from ...core.registry import method
 from ..home.mcp_client import session_tools
 from ..home.profile import Profile
@@ -8,27 +10,22 @@ from ..messages import Json, RpcError
 from ..rpc.call import MethodCall
 
 
+def _toolsets(call: MethodCall) -> Iterator[tuple[Json, list[str]]]:
+    """Yield each toolset's row, and the names of its tools."""
+    enabled = session_tools(call.profile())
+    for name, tools in sorted((TOOLSETS | enabled).items()):
+        row = {"name": name, "description": f"The {name} toolset", "tool_count": len(tools)}
+        yield row | {"enabled": name in enabled}, list(tools)
+
+
 @method("tools.list")
 def list_tools(call: MethodCall) -> Json:
-    enabled = session_tools(call.profile())
-    return {
-        "toolsets": [
-            {
-                "name": name,
-                "description": f"The {name} toolset",
-                "tool_count": len(tools),
-                "enabled": name in enabled,
-                "tools": list(tools),
-            }
-            for name, tools in sorted((TOOLSETS | enabled).items())
-        ]
-    }
+    return {"toolsets": [row | {"tools": tools} for row, tools in _toolsets(call)]}
 
 
 @method("toolsets.list")
 def list_toolsets(call: MethodCall) -> Json:
-    rows = list_tools(call)["toolsets"]
-    return {"toolsets": [{key: row[key] for key in row if key != "tools"} for row in rows]}
+    return {"toolsets": [row for row, _ in _toolsets(call)]}
 
 
 @method("tools.show")

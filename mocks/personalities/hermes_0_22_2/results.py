@@ -36,6 +36,7 @@ add_fields(
         "profiles.list": {
             "": {"install_id": INSTALL_ID},
             "profiles.last_session": _live_count,
+            "profiles.canonical_session": _live_count,
         },
         "projects.project_sessions": {
             "project.previewSessions": _lineage,

@@ -49,7 +49,7 @@ STORIES = {
         given=TALKED, cause=live("message.react", newest_role="user", emoji="👍"), probe=HISTORY
     ),
     "paste.collapse": Story(cause=PASTE, probe=PASTE),
-    **stories("plugins.list plugins.manage", cause=PLUGIN_OFF, probe=("plugins.list", {})),
+    **stories("plugins.manage", cause=PLUGIN_OFF, probe=("plugins.manage", {})),
     "preview.restart": Story(
         given=[CREATE], cause=live("preview.restart", url="http://a.test"), probe=EVENTS
     ),

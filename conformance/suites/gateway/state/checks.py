@@ -8,6 +8,7 @@ from ....engine.runner import keep_going
 from ..under_test import PROTOCOL, gateway_check
 from . import (
     attachments,
+    bot_chats,
     commands,
     conversations,
     cron,
@@ -22,6 +23,7 @@ from . import (
     plugins,
     profiles,
     projects,
+    reloads,
     sessions,
     settings,
     switches,
@@ -52,6 +54,8 @@ FAMILIES = [
     models.FAMILY,
     peers.FAMILY,
     plugins.FAMILY,
+    reloads.FAMILY,
+    bot_chats.FAMILY,
     switches.FAMILY,
 ]
 

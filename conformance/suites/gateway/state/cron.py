@@ -4,9 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from .family import TEXT, Family, Read, StateModel, StateStep, existing, require_new
-from .patterns import PRESENT, All, Is, Json, Whole
+from .patterns import EMPTY, PRESENT, All, Is, Json, Whole
 
 _COUNTED = Is("a count of its jobs", lambda result: result.get("count") == len(result.get("jobs") or ()))
+_WARNED = Is(
+    "a warning if no scheduler runs, and only then",
+    lambda result: (result.get("gateway_running") is False) == bool(result.get("warning")),
+)
 
 
 class CronModel(StateModel):
@@ -21,7 +25,8 @@ class CronModel(StateModel):
         everything = {job.fields["job_id"]: job for job in self.jobs.values()}
         enabled = {id: job for id, job in everything.items() if job.fields["enabled"]}
         for params, jobs in (({}, enabled), ({"include_disabled": True}, everything)):
-            shows = All({"success": True, "jobs": self.rows("job_id", jobs)}, _COUNTED)
+            listed = {"success": True, "jobs": self.rows("job_id", jobs)}
+            shows = All(listed | ({"scoped": self.profile} if self.profile else {}), _COUNTED, _WARNED)
             yield Read("cron.manage", {"action": "list"} | params, shows)
 
     async def add(self, key: str, days: int, repeats: str, **params: Any) -> None:
@@ -36,10 +41,11 @@ class CronModel(StateModel):
             "repeat": repeats,
             "deliver": params.get("deliver", "local"),
             "skills": [],
+            "continuity": params.get("continuity") or EMPTY,
         }
         running = {"enabled": True, "state": "scheduled", "paused_at": None, "next_run_at": PRESENT}
         self.jobs[key] = Whole(given | shown | running, {}, ("paused_reason",))
-        self.expect(made, {"success": True, "job": self.jobs[key]})
+        self.expect(made, All({"success": True, "job": self.jobs[key]}, _WARNED))
 
     async def switch(self, key: str, action: str, by: str) -> None:
         job, paused = existing(self.jobs, key), action == "pause"
@@ -64,8 +70,8 @@ FAMILY = Family(
     methods="cron.manage",
     needs=("cron.manage",),
     opening=[
-        StateStep(CronModel.add, "a", 30, "forever"),
-        StateStep(CronModel.add, "b", 40, "3 times", repeat=3, deliver="origin"),
+        StateStep(CronModel.add, "a", 30, "forever", continuity=False),
+        StateStep(CronModel.add, "b", 40, "3 times", repeat=3, deliver="origin", continuity=True),
     ],
     steps=[
         StateStep(CronModel.switch, "a", "pause", "job_id"),

@@ -92,6 +92,10 @@ class RoomModel(StateModel):
         self.rooms[key] = room
         await self.write("groups.create", params, {"room": All(room.whole, {"idempotent": True})})
         await self.write("groups.create", params | {"name": "Another"}, REFUSED)
+        host = equal_to(room.seen.get("authority_gateway_id"), "that of a room made here")
+        self.expect(
+            await self.call("groups.capabilities", {}), {"driver": True, "authority_gateway_id": host}
+        )
 
     async def turn_pages(self) -> None:
         existing(self.rooms, "b")

@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from .family import Family, Read, StateModel, StateStep
-from .patterns import Is, Json, equal_to
+from .patterns import EMPTY, All, Is, Json, equal_to, with_name
+
+# What a client of the room protocol's second version may use.
+_ROOM_FEATURES = """authority_epoch coordinator_fencing room_identity monotonic_log idempotent_send
+    replayable_disband typed_events actor_identity log_replication authority_takeover"""
 
 
 def _column(rows: Any, *keys: str) -> list[Any]:
@@ -42,7 +46,18 @@ class Inventories(StateModel):
             "room_link": same,
             "persistent_process": bool(catalog.get("persistent_process")),
         }
+        if answer.get("protocol_version") == 2:
+            shows["features"] = All(*map(with_name, _ROOM_FEATURES.split()))
         self.expect(answer, shows)
+
+    async def compare_setup(self) -> None:
+        answer = await self.call("setup.status", {})
+        has_provider = any(map(answer.get, ("other_providers", "free_tier")))
+        settled = {"ready": Is("true or absent", lambda ready: ready is not False)}
+        self.expect(answer, settled | ({"provider_configured": True} if has_provider else {}))
+        if self.target.state.gateway_url:  # a relay names its own profile
+            unknown = await self.call("setup.status", {"profile": self.target.unknown_id()})
+            self.expect(unknown, {"ok": False, "provider_configured": EMPTY})
 
 
 FAMILY = Family(
@@ -50,9 +65,13 @@ FAMILY = Family(
     "A gateway's lists of its own tools and methods agree with each other, and have nothing twice.",
     Inventories,
     methods="""tools.list toolsets.list tools.show groups.capabilities config.show mcp.catalog plugins.list
-        commands.catalog""",
+        commands.catalog setup.status""",
     needs=(),
     opening=[],
-    steps=[StateStep(Inventories.compare_toolsets), StateStep(Inventories.compare_group_methods)],
+    steps=[
+        StateStep(Inventories.compare_toolsets),
+        StateStep(Inventories.compare_group_methods),
+        StateStep(Inventories.compare_setup),
+    ],
     in_own_profile=False,
 )

@@ -55,6 +55,14 @@ class McpServers(StateModel):
             "mcp.servers.add", given, All({"ok": True, "name": name, "server": server}, NO_SECRET)
         )
 
+    async def add_preset(self, key: str) -> None:
+        require_new(self.servers, key)
+        params = {"name": f"{self.name}-{key}", "config": {"enabled": False}}
+        await self.refuse_unknown("mcp.servers.add", params, "preset")
+        fields = {"name": params["name"], "transport": "stdio", "command": "codex", "enabled": False}
+        await self.write("mcp.servers.add", params | {"preset": "codex"}, {"server": fields})
+        self.servers[key] = Whole(fields, {})
+
     async def add_again(self, key: str) -> None:
         name = existing(self.servers, key).fields["name"]
         config = {"url": f"https://{name}.invalid/other", "enabled": False}
@@ -65,7 +73,9 @@ class McpServers(StateModel):
         server = existing(self.servers, key)
         name = server.fields["name"]
         server.fields.update(
-            {"auth": "header"} if server.fields["url"] else {"env": sorted(["ONE", params["env_var"]])}
+            {"auth": server.fields["auth"] or "header"}
+            if server.fields["url"]
+            else {"env": sorted(["ONE", params["env_var"]])}
         )
         shows = All({"ok": True, "name": name, "server": server} | params, NO_SECRET)
         await self.write("mcp.servers.set_api_key", {"name": name, "value": ""} | params, REFUSED)
@@ -97,8 +107,10 @@ FAMILY = Family(
     steps=[
         StateStep(McpServers.add, "c", "http", bearer_token="not-a-secret"),
         StateStep(McpServers.add, "oauth", "http"),
+        StateStep(McpServers.add_preset, "preset"),
         StateStep(McpServers.add_again, "a"),
         StateStep(McpServers.set_key, "a"),
+        StateStep(McpServers.set_key, "oauth"),
         StateStep(McpServers.set_key, "b", env_var="HERMES_TESTKIT_UNUSED_KEY"),
         StateStep(McpServers.choose_none),
         StateStep(McpServers.remove_server, "a"),

@@ -8,6 +8,7 @@ from ..scripted import script
 from .family import REFUSED, TEXT, Family, Read, StateStep
 from .groups import RoomModel
 from .patterns import Json, Rows, equal_to, matches
+from .playing import own_profile
 
 
 class Peers(RoomModel):
@@ -59,15 +60,17 @@ class Peers(RoomModel):
         if not self.gateway.policy.trust.double:
             raise Unsupported("only a double plays a member's turn without a peer or a lasting session")
 
-    async def invite_and_revoke(self) -> None:
-        host, member = self.rooms["a"].seen["authority_gateway_id"], f"{self.name}-far"
-        self.gateway.policy.own.add(host)
-        scope = {
+    def _scope(self, member: str) -> Json:
+        self.gateway.policy.own.add(host := self.rooms["a"].seen["authority_gateway_id"])
+        return {
             "home_install_id": host,
             "authority_gateway_id": host,
             "authority_epoch": 1,
             "member_id": member,
         }
+
+    async def invite_and_revoke(self) -> None:
+        scope = self._scope(member := f"{self.name}-far")
         link = (await self.call("groups.capabilities", {})).need().get("room_link") or {}
         if not link.get("enabled"):
             raise Unsupported("the gateway takes no peers")
@@ -92,6 +95,21 @@ class Peers(RoomModel):
         if is_double:
             await self.write("groups.peer.register", route, REFUSED)
 
+    async def invite_to_another_profile(self) -> None:
+        """A grant is for one profile, whose settings its catalog shows."""
+        named = {"profile": await own_profile(self.target)}
+        catalog = {"execution_policy": {"target_profile": named["profile"]}}
+        for mode in ("smart", "manual"):
+            await self.write("config.set", named | {"key": "approvals.mode", "value": mode})
+            catalog["execution_policy"]["approval_mode"] = mode
+            link = {"room_link": named | {"enabled": True, "catalog": catalog}}
+            self.expect(await self.call("groups.capabilities", named), link)
+        params = self.ids | self._scope(f"{self.name}-other") | named | {"ttl_seconds": 60}
+        shows = {"target_profile": named["profile"], "catalog": catalog}
+        grant = {"grant": (await self.write("groups.peer.invite", params, shows))["grant"]}
+        await self.write("groups.peer.revoke", grant, REFUSED)
+        await self.write("groups.peer.revoke", grant | named, {"revoked": True})
+
     async def retry_absent_peer(self) -> None:
         self._require_double()
         await self._send(f"@far {TEXT}")
@@ -104,7 +122,9 @@ class Peers(RoomModel):
 
     async def approve(self) -> None:
         self._require_double()
-        await self._send("@near " + script({"approval": "sh -c 'echo hermes-testkit'"}, "Finished."))
+        await self._send(
+            "@near " + script({"approval": "sh -c 'echo hermes-testkit'"}, {"wait": 0.1}, "Finished.")
+        )
         pending, keys = await self._pending("approval"), ("member_id", "task_id", "request_id")
         params = (
             self.ids | {key: pending[key] for key in (*keys, "execution_generation")} | {"choice": "deny"}
@@ -113,6 +133,8 @@ class Peers(RoomModel):
         await self.write("groups.approve", params | {"execution_generation": 99}, REFUSED)
         await self.write("groups.approve", params | {"choice": "always"}, REFUSED)
         await self.write("groups.approve", params, {"approved": True})
+        self.expect(await self.call("groups.state", self.ids), {"driver_status": {"pending_actions": []}})
+        await self.write("groups.approve", params, REFUSED)
         await self._log_when("turn.settled")
 
     async def demote(self) -> None:
@@ -133,6 +155,11 @@ FAMILY = Family(
         groups.approve groups.demote""",
     needs=("groups.create", "groups.peer.invite"),
     opening=[StateStep(Peers.create, "a"), StateStep(Peers.invite_and_revoke)],
-    steps=[StateStep(Peers.retry_absent_peer), StateStep(Peers.approve), StateStep(Peers.demote)],
+    steps=[
+        StateStep(Peers.invite_to_another_profile),
+        StateStep(Peers.retry_absent_peer),
+        StateStep(Peers.approve),
+        StateStep(Peers.demote),
+    ],
     in_own_profile=False,
 )

@@ -10,6 +10,8 @@ from ..scripted import learn_model
 from ..under_test import gateway_of
 from .family import Family, StateModel
 
+_ONE_PROFILE = "it needs a profile of its own, and a control plane's relay serves one profile"
+
 
 async def _create_profile(target: Target) -> str:
     """Create the profile that the families share. It borrows the gateway's model, so that agents start."""
@@ -17,6 +19,14 @@ async def _create_profile(target: Target) -> str:
     params = {"name": name, "no_alias": True, "no_skills": True, "share_auth": True}
     (await gateway.call("profiles.create", params)).need()
     return name
+
+
+async def own_profile(target: Target) -> str:
+    """Return the profile that the families share, or raise `NotRun` if there can be none."""
+    if not target.state.gateway_url:
+        raise Unsupported(_ONE_PROFILE)
+    (await gateway_of(target)).policy.admit_method("profiles.create")
+    return await target.once(_create_profile)
 
 
 async def admit(target: Target, family: Family) -> str | None:
@@ -32,10 +42,9 @@ async def admit(target: Target, family: Family) -> str | None:
         raise Excluded("it changes what all of the gateway's users share", "--disposable")
     if not target.state.gateway_url:
         if family.relayed == "never" or (family.relayed == "private" and not gateway.policy.trust.private):
-            raise Unsupported("it needs a profile of its own, and a control plane's relay serves one profile")
+            raise Unsupported(_ONE_PROFILE)
     elif family.in_own_profile:
-        gateway.policy.admit_method("profiles.create")
-        return await target.once(_create_profile)
+        return await own_profile(target)
     return None
 
 

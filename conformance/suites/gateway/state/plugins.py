@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....engine.check import Unsupported
-from .family import Family, Read, StateModel, StateStep
+from .family import REFUSED, Family, Read, StateModel, StateStep
 from .patterns import All, Is, Json, Rows, Whole, equal_to
 
 _NOT_SWITCHED = 5026
@@ -31,16 +31,37 @@ class Plugins(StateModel):
         rows = Rows("key", {key: {"status": status} for key, status in self.status.items()})
         yield Read("plugins.manage", {"action": "list"}, All({"plugins": rows}, Is("counted", _is_counted)))
 
-    async def switch(self, *, enable: bool, unchanged: bool) -> None:
-        bundled = [key for key, row in self.rows_by_key.items() if row.get("source") == "bundled"]
-        key = next((key for key in bundled if self.rows_by_key[key].get("status") == "enabled"), None)
-        if key is None:
-            raise Unsupported("no bundled plugin is on")
+    def _bundled_and_on(self) -> list[Json]:
+        rows = [row for row in self.rows_by_key.values() if row.get("source") == "bundled"]
+        if on := [row for row in rows if row.get("status") == "enabled"]:
+            return on
+        raise Unsupported("no bundled plugin is on")
+
+    async def compare_loaded(self) -> None:
+        """A plugin can fail to load, or be off in the default profile. That does not befall them all."""
+        answer = await self.call("plugins.list", {})
+        loaded = {row.get("name"): row.get("enabled") for row in answer.rows("plugins")}
+        found = [loaded.get(row.get("key"), loaded.get(row.get("name"))) for row in self._bundled_and_on()]
+        has_all = Is("a list with each bundled plugin that is on", lambda _: None not in found and any(found))
+        self.expect(answer, {"plugins": has_all})
+
+    async def install_nothing(self, *keys: str) -> None:
+        """The name is no address, so there is nothing to fetch."""
+        self.gateway.policy.require("external")  # the catalog of plugins is online
+        for key in keys:
+            source = self.target.unknown_id()
+            answer = await self.write("plugins.manage", {"action": "install", key: source}, REFUSED)
+            answer.require(answer.names(source), f"an error that names the {key} that it cannot install")
+
+    async def switch(self, by: str, *, enable: bool, unchanged: bool) -> None:
+        names = [row.get("name") for row in self.rows_by_key.values()]
+        row = min(self._bundled_and_on(), key=lambda row: names.count(row.get("name")))
+        key = str(row.get("key"))
         status = self.status[key] = "enabled" if enable else "disabled"
         shows = {"ok": True, "unchanged": unchanged, "plugin": {"key": key, "status": status}}
         shows["plugin"] = Whole(shows["plugin"], self.rows_by_key[key])
         self.gateway.policy.require("external")  # Hermes 0.22 installs packages at each switch
-        answer = await self.call("plugins.manage", {"action": "toggle", "key": key, "enable": enable})
+        answer = await self.call("plugins.manage", {"action": "toggle", by: row.get(by), "enable": enable})
         if answer.code == _NOT_SWITCHED:
             raise Unsupported(f"the host cannot install its plugins' packages ({answer.summary})")
         self.last_write = "plugins.manage"
@@ -51,12 +72,17 @@ FAMILY = Family(
     "plugins",
     "A plugin switches the way that was asked, in its own profile only.",
     Plugins,
-    methods="plugins.manage",
+    methods="plugins.manage plugins.list",
     needs=("plugins.manage",),
-    opening=[StateStep(Plugins.switch, enable=False, unchanged=False)],
+    opening=[StateStep(Plugins.switch, "key", enable=False, unchanged=False)],
     steps=[
-        StateStep(Plugins.switch, enable=False, unchanged=True),
-        StateStep(Plugins.switch, enable=True, unchanged=False),
+        StateStep(Plugins.compare_loaded),
+        StateStep(Plugins.install_nothing, "identifier", "repo", "catalog_name"),
+        StateStep(Plugins.switch, "key", enable=False, unchanged=True),
+        # Hermes 0.21.4 switches a plugin on only by the key or name by which it was switched off.
+        StateStep(Plugins.switch, "key", enable=True, unchanged=False),
+        StateStep(Plugins.switch, "name", enable=False, unchanged=False),
+        StateStep(Plugins.switch, "name", enable=True, unchanged=False),
     ],
     relayed="never",
 )

@@ -58,7 +58,9 @@ class Profiles(StateModel):
                 f"rows {'with' if wanted else 'without'} last_session",
                 lambda rows, wanted=wanted: all(("last_session" in row) == wanted for row in rows),
             )
-            yield Read("profiles.list", {"include_sessions": wanted}, {"profiles": All(listed, has_sessions)})
+            # Without the flag, a client adds the protocol of Bot Mode to each soul a second time.
+            shows = {"profiles": All(listed, has_sessions), "bot_mode_protocol": True}
+            yield Read("profiles.list", {"include_sessions": wanted}, shows)
         for profile in self.profiles.values():
             yield Read("profiles.describe", profile.named, profile.described)
             avatar = {"mime": "image/png", "size": _SIZE, "data": f"data:image/png;base64,{PIXEL}"}
@@ -77,9 +79,12 @@ class Profiles(StateModel):
         shows["mirrored"] = dict.fromkeys(("env", "model_inherited", "voice"), False) | {
             "auth": "shared" if params.get("share_auth") else False
         }
+        named = {"profile": given["name"]}
+        self.expect(await self.call("setup.status", named), named | {"ok": False})
         made = await self.write(
             "profiles.create", given | {"no_alias": True, "mirror_credentials": False}, shows
         )
+        self.expect(await self.call("setup.status", named), named | {"ok": None})
         if "model" in params and not made.get("model_set"):
             given |= dict.fromkeys(("model", "provider"), Is("any", lambda _: True))
         self.profiles[key] = ProfileState(inherited | given)
@@ -107,6 +112,15 @@ class Profiles(StateModel):
         answer = await self.write("profiles.configure", params, {"applied": {"model": self._is_pinned}})
         self.expect(answer, {"ok": answer.get("applied", "model") is True})
         profile.fields |= fields if answer.get("ok") else {}
+
+    async def ask_for_model(self, key: str) -> None:
+        """The picker and the check of readiness answer for the profile that is named."""
+        named = {"profile": existing(self.profiles, key).fields["name"]}
+        model = {"model": self.profiles[key].fields["model"]}
+        self.expect(await self.call("model.options", named), model)
+        checked = await self.call("setup.runtime_check", named)
+        self.expect(checked, named | model if checked.get("ok") else {"error": PRESENT})
+        await self.refuse_unknown("setup.runtime_check", {}, "profile", shows={"ok": False})
 
     async def write_meta(self, key: str, *, stale: bool = False, **meta: Any) -> None:
         profile = existing(self.profiles, key)
@@ -146,6 +160,7 @@ FAMILY = Family(
         StateStep(Profiles.configure, "b", "soul", soul="Be brief."),
         StateStep(Profiles.configure, "b", "skills", disabled_skills=["absent"]),
         StateStep(Profiles.pin_model, "a", model="testkit-two", provider="custom"),
+        StateStep(Profiles.ask_for_model, "a"),
         StateStep(Profiles.configure, "a", "toolsets", enabled_toolsets=["file"]),
         StateStep(Profiles.configure, "a", "toolsets", enabled_toolsets=[]),
         StateStep(Profiles.write_meta, "a", colour="red", mood=TEXT),

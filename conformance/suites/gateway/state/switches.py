@@ -50,11 +50,27 @@ class Switches(StateModel):
 
     async def flip_voice(self) -> None:
         """Voice mode records nothing until `voice.record`."""
-        was_on = (await self.call("voice.toggle", {"action": "status"})).need().get("enabled")
-        for enabled in () if was_on else (True, False):
+        status = (await self.call("voice.toggle", {"action": "status"})).need()
+        if status.get("available"):
+            self.expect(status, {"audio_available": True, "stt_available": True})
+        was_on = bool(status.get("enabled"))
+        for enabled in (False, True, was_on):
             shows = {"enabled": enabled, "tts": False}
             await self.write("voice.toggle", {"action": "on" if enabled else "off"}, shows)
             self.expect(await self.call("voice.toggle", {"action": "status"}), shows)
+            if not enabled:
+                await self._record_while_off()
+        if status.get("tts"):  # it went off with the mode
+            await self.write("voice.toggle", {"action": "tts"}, {"tts": True})
+
+    async def _record_while_off(self) -> None:
+        if not self.gateway.policy.may_run("voice.record"):
+            return
+        await self.call("voice.record", {"action": "stop"})
+        answer = await self.call("voice.record", {"action": "start"})
+        if answer.ok and answer.get("status") != "busy":  # busy: another client has the microphone
+            await self.call("voice.record", {"action": "stop"})
+            raise answer.failure("an error, since voice mode is off", "a result")
 
 
 FAMILY = Family(

@@ -63,6 +63,11 @@ class Toolsets(StateModel):
         listed = await self.call("toolsets.list", self.ids)
         agreeing = {name: {"enabled": True} for name in answer["enabled_toolsets"]}
         self.expect(listed, {"toolsets": Rows("name", agreeing)})
+        if self.profile:
+            described = await self.call("profiles.describe", {"name": self.profile})
+            self.expect(described, {"toolsets": Rows("name", agreeing)})
+            on = [str(row.get("name")) for row in described.rows("toolsets") if row.get("enabled")]
+            self.expect(answer, {"enabled_toolsets": All(*map(with_name, on))})
 
 
 FAMILY = Family(

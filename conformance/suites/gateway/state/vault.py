@@ -60,10 +60,14 @@ class VaultModel(StateModel):
         if not self.may_change_settings:
             raise Unsupported("it would change a setting of the user's profile")
         params = {"name": name, "enabled": enabled}
-        is_installed = bool(existing(self.sources, name).get("installed"))
         await self.refuse_unknown("vault.source.set", params, "name")
-        await self.write("vault.source.set", params, params)
-        self.enabled[name] = enabled and is_installed
+        await (self._insist if name in self.sources else self.write)("vault.source.set", params, params)
+        self.enabled[name] = enabled and bool(self.sources.get(name, {}).get("installed"))
+
+    async def _insist(self, method: str, params: Json, shows: Json) -> None:
+        """Write to a manager that the gateway lists, so that its host is no excuse for a refusal."""
+        answer, self.last_write = await self.call(method, params), method
+        self.expect(answer, shows)
 
     async def unlock_and_lock(self) -> None:
         names = [name for name, enabled in self.enabled.items() if enabled and name != "local"]
@@ -71,7 +75,8 @@ class VaultModel(StateModel):
             raise NotNow  # a real password manager needs its owner's password
         for name in names:
             await self.write("vault.unlock", {"name": name, "password": ""}, REFUSED)
-            await self.write("vault.unlock", {"name": name, "password": "not-a-secret"}, {"unlocked": True})
+            params = {"name": name, "password": "not-a-secret"}
+            await self._insist("vault.unlock", params, {"name": name, "unlocked": True})
         for locked, params in ((names[:1], {"name": names[0]}), (names, {})):
             await self.write("vault.lock", params, {"locked": True})
             shows = {"sources": Rows("name", {name: {"unlocked": name not in locked} for name in names})}

@@ -5,7 +5,6 @@ from typing import Any
 
 from ....clients.gateway import RunSession
 from ....engine.check import Unsupported
-from ....safety.fields import dig
 from ..method_setup import CONVERSATION
 from .family import Family, Read, StateModel, StateStep, existing
 from .patterns import EMPTY, All, Is, Json, Rows, equal_to, matches, of_length, with_name
@@ -14,7 +13,7 @@ from .patterns import EMPTY, All, Is, Json, Rows, equal_to, matches, of_length, 
 INSIDE, OUTSIDE = "/usr/lib", "/usr/bin"
 
 
-_PLAIN = {"archived": EMPTY, "pinned": EMPTY, "unread": EMPTY}
+_PLAIN = {"archived": EMPTY, "pinned": EMPTY, "unread": EMPTY, "is_active": EMPTY}
 
 
 class WorkspaceModel(StateModel):
@@ -44,8 +43,10 @@ class WorkspaceModel(StateModel):
             session.stored_id: {"title": session.title, "cwd": INSIDE} | _PLAIN
             for session in reversed(inside)
         }
+        lane = {"path": INSIDE, "isMain": True, "isKanban": False}
+        repos = [{"path": INSIDE, "sessionCount": len(inside), "groups": [lane] if inside else []}]
         previews = {
-            "repos": [{"groups": of_length(min(len(inside), 1))}],
+            "repos": repos,
             "sessionCount": len(inside),
             "previewSessions": self.rows("id", rows, ordered=True),
         }
@@ -61,7 +62,7 @@ class WorkspaceModel(StateModel):
         lanes = Is(
             "its sessions, each once", lambda repos: matches(self.rows("id", rows), _sessions_in(repos))
         )
-        node = explicit | {"sessionCount": len(inside), "repos": lanes}
+        node = explicit | {"sessionCount": len(inside), "repos": All(repos, lanes)}
         yield Read("projects.project_sessions", {"project_id": self.project_id}, {"project": node})
         for key, session in self.sessions.items():
             yield Read("session.activate", session.ids, {"info": {"cwd": self.folders[key]}})
@@ -97,14 +98,23 @@ class WorkspaceModel(StateModel):
         given = [{"root": root} | fields for root, fields in repos.items()]
         shows = {"accepted": True, "repos": self.rows("root", repos)}
         policy = (await self.call("projects.discover_repos", {})).need().get("discovery_policy")
-        if not dig(policy, "enabled"):
-            raise Unsupported("the gateway's discovery of repositories is off")
+        if not isinstance(policy, dict):
+            raise Unsupported("the gateway has no policy of discovering repositories")
         shows["discovery_policy"] = equal_to(policy, "the one in force")
+        if not policy.get("enabled"):
+            params = {"repos": given, "discovery_policy": policy}
+            await self.write(
+                "projects.record_repos", params, shows | {"accepted": False, "repos": self.rows("root", {})}
+            )
+            raise Unsupported("the gateway's discovery of repositories is off")
         await self.write("projects.record_repos", {"repos": given, "discovery_policy": policy}, shows)
         self.repos = repos
         await self.look()
-        params = {"repos": [], "discovery_policy": policy | {"enabled": False}}
-        await self.write("projects.record_repos", params, shows | {"accepted": False})
+        in_settings = {f"repo_scan_{key}": value for key, value in policy.items()}  # their other spelling
+        await self.write("projects.record_repos", {"repos": given, "discovery_policy": in_settings}, shows)
+        for other in (policy | {"enabled": False}, in_settings | {"repo_scan_enabled": False}):
+            params = {"repos": [], "discovery_policy": other}
+            await self.write("projects.record_repos", params, shows | {"accepted": False})
 
 
 def _sessions_in(repos: Any) -> list[Json]:

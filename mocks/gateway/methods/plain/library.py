@@ -3,6 +3,7 @@
 from ...messages import Json
 from ...rpc.answers import PLAIN_ANSWERS, PROFILE, Answer, Lack, Param, Refusal, by_param, each, needs
 from ...rpc.call import MethodCall
+from ..plugins import BUNDLED
 
 NAMES_PET = (PROFILE, needs(4004, "slug"))
 NO_GENERATOR = "no image generator is set up"
@@ -39,6 +40,10 @@ PLAIN_ANSWERS.update(
         "pet.generate.status": Answer({"available": False, "providers": []}),
         "pet.hatch": Answer(Lack(4004, "no draft has that token"), needs(4004, "token"), needs(4004, "name")),
         "pet.scale": Answer({"ok": True, "scale": _pet_scale}, PROFILE),
+        # Hermes lists the plugins that it loaded when it started, whatever has been switched since.
+        "plugins.list": Answer(
+            {"plugins": [{"name": key, "version": "?", "enabled": True} for key in BUNDLED]}
+        ),
         "mcp.catalog": Answer({"servers": []}, PROFILE),
         "image.generate": Answer(_no_image),
         "skills.manage": Answer(
