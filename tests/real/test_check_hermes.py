@@ -58,6 +58,7 @@ FAULTS_0_22_2 = FRAME_FAULTS | {
         free_tier.challenge_result i18n.catalog projects.add_folder projects.remove_folder
         projects.set_primary session.events.since"""),
     "native.params.valid": {"session.events.since"},
+    "native.state.models": {"model.options"},
     "native.params.types": (UNTYPED_IN_ALL | UNTYPED_SINCE_0_21 | UNTYPED_WRITES_0_22_2)
     - {"commands.catalog"},
 }
@@ -178,8 +179,8 @@ async def test_disposable_hermes_0_22_2_over_stdio(tmp_path):
     ]
     command = shlex.join(["env", "-i", "-C", str(tmp_path), *variables, "python", "-m", "tui_gateway.entry"])
     options = {"allow": EVERYTHING, "model_listen": address}
-    # Two checks of state fail here in some runs and not in others: see docs/hermes-findings.md.
-    report = await check(None, stdio_command=command, skip=("native.state",), **options)
+    # One check of state fails here in some runs and not in others: see docs/hermes-findings.md.
+    report = await check(None, stdio_command=command, skip=("native.state.profile-sessions",), **options)
 
     assert report.contracts == load("hermes-0.22.2").checksums
     assert outcomes(report, "failed") == FAULTS_0_22_2
