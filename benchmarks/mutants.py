@@ -66,7 +66,7 @@ async def hunt(mutant: Override, timeout: float, seed: int, *, near: bool = Fals
             }:
                 run.cancel()
 
-        limits = {"concurrency": target.options.concurrency, "timeout": 10 * timeout}
+        limits = {"concurrency": target.options.at_once, "timeout": 10 * timeout}
         cases = cases_for(mutant, near=near)
         run = asyncio.create_task(
             run_cases(cases, target, target.state.results, on_done=stop_if_caught, **limits)

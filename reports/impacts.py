@@ -61,6 +61,7 @@ FAILURES: dict[Impact, dict[str, str]] = {
         "builds.logs.resume gateway.replay* gateway.reconnect",
         "A turn's output is incomplete.": "turns.output.whole turns.output.long turns.read-late "
         "turns.overlap",
+        "Listing the pools undoes a write to one of them.": "pools.list.race",
         "One instance's session replaces another's.": "sessions.same-native-id",
         "A new object takes the id of an old one.": "http.fresh-id",
         "A delete removes more than it should.": "recipes.delete.keeps-images postgres.delete.spares "

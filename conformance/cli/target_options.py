@@ -137,7 +137,12 @@ target_options = _stack(
     ),
     _option("--seed", type=int, metavar="N", help="The seed of all generated input."),
     _option("--examples", type=_COUNT, metavar="N", help="Generated cases for each property."),
-    _option("--concurrency", type=_COUNT, metavar="N", help="How many checks run at once."),
+    _option(
+        "--concurrency",
+        type=_COUNT,
+        metavar="N",
+        help="How many checks run at once. The default is 8, and up to 24 on a distant control plane.",
+    ),
     connection_options,
 )
 

@@ -75,7 +75,7 @@ class GatewayClient:
         self.invariants = RpcInvariants(state.contracts, state.results, state.redactor, self.view)
         self.tracker = RpcTracker(state.ledger, self.path, self.policy.own)
         self.writing = asyncio.Lock()  # Hermes loses one of two changes that it makes to a file at once
-        self._silences = SilenceCounter(max(IN_A_ROW, target.options.concurrency + 1))
+        self._silences = SilenceCounter(max(IN_A_ROW, target.options.at_once + 1))
         self._given_up = ""  # why
         self._idle: list[RpcConnection] = []
         self._pool = AsyncExitStack()

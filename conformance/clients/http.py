@@ -170,9 +170,10 @@ class HttpClient:
         state, operation = self.state, call.operation
         elsewhere = state.options.url_for.get(operation.document)
         url = elsewhere + sent.path.removeprefix(_INFERENCE_PREFIX) if elsewhere else self._url(sent.path)
-        began = state.history.begin(call)
         try:
-            reply, response = await self._send(url, sent, call, headers, seconds)
+            async with state.pool_turns.take(operation.id):
+                began = state.history.begin(call)
+                reply, response = await self._send(url, sent, call, headers, seconds)
         except Blocked:
             if operation.id in INSTANCE_MAKERS:
                 state.lost_replies.append((call, monotonic()))

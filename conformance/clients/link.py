@@ -41,12 +41,15 @@ class TargetLink:
     ) -> RawResponse:
         """As `Transport.send`, and keep the run's account of writes and timeouts."""
         self.state.has_written |= method not in SAFE_METHODS
+        began = monotonic()
         try:
-            return await self.transport.send(method, url, headers, body, seconds)
+            response = await self.transport.send(method, url, headers, body, seconds)
         except TimedOut:
             if self.state.timeouts.unanswered():
                 self.state.stopped = f"the target has left {MAX_TIMEOUTS} requests unanswered"
             raise
+        self.state.quickest = min(self.state.quickest, monotonic() - began)
+        return response
 
     async def get(self, url: str, credential: Credential) -> RawResponse:
         """Send a GET that is neither judged nor repeated. Raises `NoAnswer`."""

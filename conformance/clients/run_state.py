@@ -1,6 +1,7 @@
 """What a run on a target knows and has done. Nothing here can send a request."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar
@@ -19,6 +20,7 @@ from ..safety.operation_call import OperationRequest
 from ..safety.privacy import Privacy
 from ..safety.track_http import HttpTracker
 from .http_history import HttpHistory
+from .overlap import PoolTurns
 from .silence import SilenceCounter
 
 T = TypeVar("T")
@@ -69,11 +71,18 @@ class RunState:
         self.silences, self.timeouts = SilenceCounter(), SilenceCounter(MAX_TIMEOUTS)
         self.crashing: set[str] = set()  # operations that have given a 500 while the target was up
         self.has_written = False
+        self.quickest = math.inf  # the seconds that the quickest HTTP exchange took
         self.lost_replies: list[tuple[OperationRequest, float]] = []  # each with the time of its loss
         self.on_success: Callable[[OperationRequest, Any], None] = lambda call, document: None
         self.shared = Once()
+        self.pool_turns = PoolTurns()
         self.teardowns: dict[bool, list[Teardown]] = {True: [], False: []}  # by whether before cleanup
         self.in_flight: set[asyncio.Task[Any]] = set()
+
+    @property
+    def is_on_doubles(self) -> bool:
+        """Whether the gateway is a double behind the target's relay, as no other was named."""
+        return not (self.gateway_url or self.options.instance or self.options.runtimes)
 
     def stop(self, reason: str, unlock: str = "") -> NoReturn:
         """End the run, which still cleans up and reports."""

@@ -10,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import aiohttp
+from aiohttp.connector import Connection
 from yarl import URL
 
 MAX_BODY_BYTES = 16 * 1024 * 1024
@@ -47,6 +48,18 @@ class UpgradeRefused(Exception):
 
 class _Dropped(aiohttp.ClientError):
     """The connection closed before a response, under a name that aiohttp does not act on."""
+
+
+class _Response(aiohttp.ClientResponse):
+    """A response that ends its connection after a 5xx, as many servers do without saying so."""
+
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        protocol = connection.protocol
+        await super().start(connection)
+        if self.status >= 500 and protocol is not None:
+            # A body that has come whole has already given the connection back.
+            protocol.force_close() if self.connection else protocol.close()
+        return self
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
@@ -119,13 +132,16 @@ class Transport:
                 skip_auto_headers=("Content-Type",),
                 max_line_size=_MAX_HEADER_BYTES,
                 max_field_size=_MAX_HEADER_BYTES,
+                response_class=_Response,
                 middlewares=(_send_once, *middlewares),
             )
 
         # Servers commonly drop an idle connection after five seconds.
         self._reads = session(keepalive_timeout=4)
-        # A write is never repeated, so it must not meet a kept connection that the server is closing.
-        self._writes = session(force_close=True)
+        # A write is never repeated, so it must not meet a kept connection that the server is closing. It
+        # takes only one that was just used, and none at all from a server that has dropped one.
+        self._writes, self._lone_writes = session(keepalive_timeout=1), session(force_close=True)
+        self._has_dropped = False
         self._sockets = session(_require_upgrade)
 
     async def pace(self) -> None:
@@ -165,15 +181,18 @@ class Transport:
     async def _open(
         self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None
     ) -> aiohttp.ClientResponse:
-        session, attempts = (self._reads, _ATTEMPTS) if method in SAFE_METHODS else (self._writes, 1)
-        # A server may close a kept connection at any time, as many do after a 500. That is no fault.
-        for _ in range(attempts - 1):
-            with suppress(_Dropped):
+        writes = self._lone_writes if self._has_dropped else self._writes
+        session, attempts = (self._reads, _ATTEMPTS) if method in SAFE_METHODS else (writes, 1)
+        while True:
+            try:
                 return await session.request(method, url, headers=headers, data=body, allow_redirects=False)
-        return await session.request(method, url, headers=headers, data=body, allow_redirects=False)
+            except _Dropped:  # a server may close a kept connection at any time, which is no fault
+                self._has_dropped, attempts = True, attempts - 1
+                if not attempts:
+                    raise
 
     async def aclose(self) -> None:
-        for session in (self._reads, self._writes, self._sockets):
+        for session in (self._reads, self._writes, self._lone_writes, self._sockets):
             await session.close()
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+CONCURRENCY = 8
 UNLOCKABLE = ("write", "junk", "exec", "model", "external")
 DISPOSABLE = frozenset({"write", "junk", "exec"})
 STDIO_URL = "stdio:"  # stands for the URL of a gateway on a child's pipes
@@ -66,7 +67,7 @@ class Options(RunOptions):
     seed: int = 0
     examples: int = 8
     timeout: float = 30
-    concurrency: int = 8
+    concurrency: int | None = None  # None lets the run choose
     rate: float | None = None
 
     # The embedded mock.
@@ -87,6 +88,11 @@ class Options(RunOptions):
         return bool(self.url and self.url.lower().startswith(("ws", STDIO_URL)))
 
     @property
+    def at_once(self) -> int:
+        """How many checks run at once, unless the target is a distant one."""
+        return self.concurrency or CONCURRENCY
+
+    @property
     def case_timeout(self) -> float:
         """Ten full waits, and the time that 500 requests queue for under `--rate`."""
-        return 10 * self.timeout + (500 * self.concurrency / self.rate if self.rate else 0)
+        return 10 * self.timeout + (500 * self.at_once / self.rate if self.rate else 0)

@@ -79,6 +79,7 @@ class Resource:
     behind: GatewayDouble | None = None
     model: dict[str, str] | None = None  # the settings by which its profiles reach the scripted model
     at_first: dict[str, Any] = field(default_factory=dict)  # as it read once it was ready
+    is_spent: bool = False  # a request has been aimed at it that cannot be sent twice
 
     @property
     def double(self) -> GatewayDouble:

@@ -1,20 +1,24 @@
 """The run of `hermes-testkit check`, on a control plane, a gateway or the embedded mock."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from ...contracts import load
 from ...reports import Report, TargetInfo
 from ..clients.target import Target
 from ..doubles.embedded import embedded_contracts
-from ..engine.check import Suite
+from ..engine.check import Case, Suite
 from ..engine.options import Options
 from ..engine.run import Description, Run, Runner
+from ..engine.runner import OnDone, run_cases
 from . import contract_suite
 from .gateway_version import catalog_note, release_nearest, with_gateway_version
 from .open_target import open_target
+from .schedule import tracks_of
 
 _UNRECORDED = {"url", "token", "other_token", "token_command", "other_token_command", "headers", "out"}
 _UNRECORDED |= {"login", "password", "stdio_command", "gateway_version"}
@@ -32,7 +36,7 @@ class TargetRunner(Runner[Target]):
             contracts = embedded_contracts(options.like)
         super().__init__(contract_suite.suite_for(contracts, suite), contracts, options)
         self.options = options  # as they were asked for; the embedded mock's target has wider ones
-        self.concurrency, self.case_timeout = options.concurrency, options.case_timeout
+        self.case_timeout = options.case_timeout
         self.command += f" --seed {options.seed}"
 
     @asynccontextmanager
@@ -45,6 +49,12 @@ class TargetRunner(Runner[Target]):
             yield Run(target, state.results, state.redactor)
             # A target that dies only during cleanup has had a whole run.
             state.results.stopped = state.results.stopped or state.stopped or ""
+
+    async def drive(self, run: Run[Target], cases: Iterable[Case], on_done: OnDone | None) -> None:
+        start = partial(run_cases, context=run.context, results=run.results, timeout=self.case_timeout)
+        async with asyncio.TaskGroup() as tracks:
+            for track, width in tracks_of(run.context, cases):
+                tracks.create_task(start(track, concurrency=width, on_done=on_done))
 
     def describe(self, run: Run[Target]) -> Description:
         target, state = run.context, run.context.state

@@ -3,9 +3,12 @@
 import asyncio
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
+from ...clients.http_response import HttpResponse
 from ...clients.target import Target
-from ...engine.check import SHOULD, Failed, Unsupported, check
+from ...engine.check import SHOULD, Blocked, Failed, Unsupported, check
+from ...engine.runner import keep_going
 from ...resources import Resource, ResourceFactory
 from ...resources.instances import acquire, act, has_size, members, pool_of, release, soon
 from ...resources.readiness import STARTING
@@ -15,7 +18,8 @@ from . import citations
 from .declare import factory_check
 
 CONTRACT = "control-plane contract: InstancePool"
-CREATE, UPDATE, DELETE = "createPool", "updatePool", "deletePool"
+CREATE, UPDATE, DELETE, LIST = "createPool", "updatePool", "deletePool", "listPools"
+LONG_LIST = 6
 
 
 async def settled(factory: ResourceFactory, pool: Resource) -> list[Resource]:
@@ -121,9 +125,9 @@ async def the_maximum_holds(factory: ResourceFactory, operation: str) -> None:
 @factory_check("pools.resize.race", source=CONTRACT, subjects=[UPDATE])
 async def racing_patches_do_not_overshoot(factory: ResourceFactory) -> None:
     """Patches sent at once never give a pool more members than `maximumSize`."""
-    pool, _ = await pool_of(factory, 0, maximumSize=2)
+    pool, _ = await pool_of(factory, 0, maximumSize=1)
     replies = await asyncio.gather(
-        *(factory.http.call(UPDATE, pool.path, json={"desiredSize": 2}) for _ in range(4))
+        *(factory.http.call(UPDATE, pool.path, json={"desiredSize": 1}) for _ in range(4))
     )
     reply = max(replies, key=lambda reply: reply.ok).need()
     await settled(factory, pool)
@@ -133,8 +137,43 @@ async def racing_patches_do_not_overshoot(factory: ResourceFactory) -> None:
         "the members to start",
     )
     reply.require(
-        len(found) <= 2, "at most 2 members", f"{len(found)}", cause="each patch adds its own members"
+        len(found) <= 1, "at most 1 member", f"{len(found)}", cause="each patch adds its own members"
     )
+
+
+async def _while_listed(
+    factory: ResourceFactory, operation: str, pool: Resource, **request: Any
+) -> HttpResponse:
+    """Send a write to a pool together with a list of all pools, and return the list's reply."""
+    listed, written = await asyncio.gather(
+        factory.http.call(LIST), factory.http.call(operation, pool.path, **request)
+    )
+    written.need()
+    return listed.need()
+
+
+@factory_check("pools.list.race", source="RFC 9110 §9.2.1", subjects=[LIST], alone=True)
+async def a_list_undoes_no_write(factory: ResourceFactory) -> None:
+    """A patch or a delete of a pool stays done, though the pools were being listed meanwhile."""
+    # A long list is still under way when a write ends, for the pool at one end of it or the other.
+    first, *_, last = [await factory.fresh("pool") for _ in range(LONG_LIST)]
+    with keep_going():
+        for size, pool in enumerate((last, first, last), 3):
+            listed = await _while_listed(factory, UPDATE, pool, json={"maximumSize": size})
+            shown = (await factory.read(pool)).get("maximumSize")
+            if shown != size:  # unless it is lost without a list too, which is another check's finding
+                (await factory.http.call(UPDATE, pool.path, json={"maximumSize": size})).need()
+                if (await factory.read(pool)).get("maximumSize") != size:
+                    raise Blocked("a patch of maximumSize does not read back")
+                raise listed.failure(f"maximumSize {size}", f"it is {shown}", cause="a patch is undone")
+    for pool in (last, first):
+        listed = await _while_listed(factory, DELETE, pool)
+        read = await factory.http.call("getPool", pool.path)
+        if read.ok and read.get("status") != "deleting":
+            (await factory.http.call(DELETE, pool.path)).need()
+            if (await factory.http.call("getPool", pool.path)).ok:
+                raise Blocked("a deleted pool can be read even without a list")
+            raise listed.failure("the deleted pool to stay gone", "it is back", cause="a delete is undone")
 
 
 @factory_check("pools.shrink.leased", source=citations.LEASES, subjects=[UPDATE])

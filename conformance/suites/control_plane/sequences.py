@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ...clients.target import Target
 from ...engine.check import Excluded, check
 from ...engine.omissions import leave_out
-from ...resources import ResourceFactory
+from ...resources import Resource, ResourceFactory
 from ...resources.runtimes import offers_external
 from . import citations
 
@@ -53,4 +53,5 @@ async def leases_follow_their_model(target: Target) -> None:
 
     factory = await ResourceFactory.of(target)
     await factory.instances_work()
-    await _run(target, lambda: Pool(factory))
+    used: list[Resource] = []
+    await _run(target, lambda: Pool(factory, used))

@@ -6,6 +6,7 @@ from functools import partial
 from ...clients.gateway import GatewayClient, wait_for_agent
 from ...clients.target import Target
 from ...engine.check import Blocked, NotRun, Unsupported, check
+from ...engine.runner import current_case
 
 CATALOG = "gateway catalog"
 PROTOCOL = "Hermes 0.21.4 gateway protocol"
@@ -15,7 +16,9 @@ gateway_check = partial(check, applies_to="gateway")
 
 async def gateway_of(target: Target) -> GatewayClient:
     """Return a client of the target's gateway, or of the gateway of an instance behind it."""
-    return await target.once(_find)
+    case = current_case()  # of doubles there are two, so that the checks that run alone need not wait
+    is_apart = bool(target.state.is_on_doubles and case and case.check.alone)
+    return await target.once(_find, key=(_find, is_apart))
 
 
 async def socket_gateway(target: Target) -> GatewayClient:
@@ -63,8 +66,9 @@ async def _find(target: Target) -> GatewayClient:
     else:
         await factory.reachable()
         instance = await factory.fresh("instance")
+        if "gateway" not in target.components:
+            target.notes.append(
+                "The suite's own mock gateway answered the native methods: this shows the relay, not Hermes."
+            )
         target.components["gateway"] = "a double of the suite's own, behind the target's relay"
-        target.notes.append(
-            "The suite's own mock gateway answered the native methods: this shows the relay, not Hermes."
-        )
     return GatewayClient(target, path=(await factory.first_profile(instance)).path)

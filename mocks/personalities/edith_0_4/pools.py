@@ -83,6 +83,19 @@ async def count_then_grow(inner: Handler, call: OperationCall) -> Document:
     return await inner(call)
 
 
+@departure("list-rewrites-pools", of="listPools", found_by="pools.list.race")
+async def store_each_again(inner: Handler, call: OperationCall) -> Document:
+    """listPools stores each pool again as it read it, which undoes a patch or a delete that came between."""
+    pools_before, listed = call.find("pool"), await inner(call)
+    await asyncio.sleep(RACE_SECONDS if pools_before else 0)
+    for pool in pools_before:
+        if not (current := call.peek("pool", pool["id"])):
+            call.add("pool", pool)
+        elif current != pool:
+            call.replace("pool", pool | {"_version": current["_version"]})
+    return listed
+
+
 @departure("pool-id-dropped", of="createInstance", found_by="provisioning.pool")
 def drop_pool_id(inner: Handler, call: OperationCall) -> Document:
     """createInstance ignores `poolId`."""

@@ -21,6 +21,7 @@ from .common import (
     id_parameters,
     in_role,
     kind_with,
+    plain_exchange,
     probe,
     untouched,
     where,
@@ -139,9 +140,10 @@ async def secrets_are_not_echoed(target: Target, id: str) -> None:
         await factory.shared(kind.name)
     if id in ("getInstance", "updateInstance", "getInstanceConnection"):
         subject = await _with_password(factory, password)
-    template = await factory.request(id, subject)
-    reply = (await factory.send(template)).need()
-    await factory.undo(template, reply)
+    if kind or subject:
+        reply = (await factory.send(await factory.request(id, subject))).need()
+    else:
+        reply = (await plain_exchange(factory, id))[1].need()
     secrets = {"the runtime's password": [password], "the runtime's token": list(factory.doubles.gateways)}
     secrets["the caller's token"] = [token] if len(token := target.http.token or "") >= 12 else []
     for what, values in secrets.items():

@@ -18,7 +18,7 @@ from ....resources.bodies import BODIES
 from ....safety.fields import FUZZABLE
 from ....safety.guard import Unsafe
 from .common import CONTRACT, HUGE, SERVER_ERRORS, Findings, declined_in_band, is_update, where
-from .junk import JUNK, Junk, has_json_body
+from .junk import JUNK, Junk, has_json_body, runtime_mistake
 
 _TEXT_FIELDS = 2  # the same code stores them all
 TEXTS = {"a NUL character": "a\0b", "20,000 characters": "é" * 20_000}
@@ -42,9 +42,11 @@ async def invalid_bodies_are_refused(target: Target, id: str) -> None:
     junk = await Junk.start(target, id)
     schema = junk.template.operation.body
     assert schema
-    if junk.spare_runtime:
-        leave_out("a broken runtime", Unsafe("the operation does not validate its runtime"))
     with Findings() as findings:
+        if junk.spare_runtime:
+            leave_out("a broken runtime", Unsafe("the operation does not validate its runtime"))
+            mistake = await runtime_mistake(junk.factory, id)
+            findings.unless_refused(mistake, _CAUSES["type"], "runtime.skipReadinessCheck of the wrong type")
         for violation in junk.violations():
             cause = _CAUSES.get(violation.keyword, _OUT_OF_BOUNDS)
             if findings.count(cause) and (junk.is_costly or violation.depth > 1):  # it has shown enough

@@ -128,7 +128,8 @@ async def written(factory: ResourceFactory, template: RequestTemplate, reply: Ht
     """The object that a successful create or update wrote, as it reads now."""
     resource = await factory.made(template, reply) if factory.creates(template) else template.subject
     assert resource
-    if factory.kinds[resource.kind].read:
+    is_just_read = resource is not template.subject and resource.kind == "instance"
+    if factory.kinds[resource.kind].read and not is_just_read:
         await factory.read(resource)
     return resource
 

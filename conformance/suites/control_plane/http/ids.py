@@ -1,6 +1,8 @@
 """An id gives access only to the object that it names, under its own parents."""
 
 from collections.abc import Iterator
+from functools import reduce
+from typing import Any
 
 from .....contracts import Operation
 from ....clients.target import Target
@@ -11,6 +13,7 @@ from ....generation.examples import Examples
 from ....resources import RequestTemplate, ResourceFactory
 from ....resources.templates import variations
 from ....safety.guard import Unsafe
+from ....safety.operation_call import INSTANCE_MAKERS
 from .. import citations
 from .common import (
     CONTRACT,
@@ -163,7 +166,8 @@ async def only_the_path_names_the_object(target: Target, id: str) -> None:
                 )
                 with if_possible(case):
                     if reply := await hit(factory, template, spared=plain.subject):
-                        if plain.operation.method != "DELETE" and await hit(factory, blind, spared=None):
+                        alone = plain.operation.method != "DELETE" and await hit(factory, blind, spared=None)
+                        if alone and (alone.ok or not reply.ok):  # the real id made no difference
                             raise Blocked("an unknown one is not refused")  # that is another check's finding
                         findings.unless_refused(reply, cause, case)
                         if not await is_intact(factory, plain):
@@ -204,6 +208,21 @@ def _references(
                     yield f"another instance as {spot.field}", template.but(body=spot.put(elsewhere))
 
 
+def _overlaid(one: Any, other: Any) -> Any:
+    """Return a body with the fields of both, and with each unknown id that either has."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one | {name: _overlaid(one.get(name), value) for name, value in other.items()}
+    return one if "<unknown id>" in repr(one) else other
+
+
+async def _takes_all_at_once(factory: ResourceFactory, templates: list[RequestTemplate]) -> bool:
+    """Return whether one request with all the unknown ids is accepted. Apart, each would be a job."""
+    template = templates[0].but(body=reduce(_overlaid, (template.body for template in templates)))
+    reply = await probe(factory, template)
+    await factory.undo(template, reply)
+    return reply.ok
+
+
 @check(
     "http.ids.in-body",
     source=f"{CONTRACT}: the ids in its body; RFC 9110 §15.6",
@@ -213,8 +232,11 @@ async def unknown_ids_in_bodies_are_handled(target: Target, id: str) -> None:
     """An unknown id in a body causes no server error, and binds, leases or calls nothing."""
     factory, plain = await working(target, id)
     elsewhere = (await decoy(factory, "instance")).id if "<its instance>" in repr(plain.body) else ""
+    references = list(_references(factory, plain, elsewhere))
+    if id in INSTANCE_MAKERS and await _takes_all_at_once(factory, [template for _, template in references]):
+        return
     with Findings() as findings:
-        for case, template in _references(factory, plain, elsewhere):
+        for case, template in references:
             with keep_going():
                 reply = await probe(factory, template)
                 given_up = reply.get("status") in ("failed", "pending") or declined_in_band(reply)

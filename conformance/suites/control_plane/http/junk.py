@@ -48,9 +48,7 @@ class Junk:
                 await factory.reachable()
             parent = parent if id == "createProfile" else await factory.fresh("profile", parent)
         await confirm(factory, id)
-        lax = id in _SET_A_RUNTIME and not await factory.result_of(
-            ("strict", id), partial(_checks_runtime, factory, id)
-        )
+        lax = id in _SET_A_RUNTIME and not (await runtime_mistake(factory, id)).refused
         return cls(factory, await factory.request(id, parent), spare_runtime=lax)
 
     async def send(self, **changes: Any) -> HttpResponse:
@@ -74,6 +72,8 @@ class Junk:
         operation, subject = self.template.operation, self.template.subject
         if subject and operation.id == "updateInstance" and await self._repair(subject):
             return
+        if subject and operation.method == "PUT" and await self._put_back(subject):
+            return
         if subject and operation.id == "acquireInstanceLease" and await is_free(self.factory, subject):
             return
         if subject and (is_update(operation) or operation.id == "acquireInstanceLease"):
@@ -87,10 +87,13 @@ class Junk:
         revision = {"If-Match": str((await http.call("getInstance", instance.path)).get("revision"))}
         body = {name: first[name] for name in ("name", "desiredState") if name in first} | {"labels": {}}
         reply = await http.call("updateInstance", instance.path, json=body, headers=revision)
-        if not reply.ok or not isinstance(reply.json, dict):
-            return False
-        instance.doc = reply.json
-        return all(reply.get(name) == first.get(name) for name in (first.keys() | reply.json) - _MOVE_ON)
+        return _is_restored(instance, reply, _MOVE_ON)
+
+    async def _put_back(self, resource: Resource) -> bool:
+        """Replace an object with the body that made it. Return whether that worked."""
+        http = self.factory.http.housekeeping()
+        reply = await http.call(self.template.operation.id, resource.path, json=resource.sent)
+        return _is_restored(resource, reply, {"updatedAt", "status"})
 
     def may_break(self, field: str) -> bool:
         return not (self.spare_runtime and field.partition(".")[0] == "runtime")
@@ -103,12 +106,24 @@ class Junk:
         return [violation for violation in found if self.may_break(violation.field)]
 
 
-async def _checks_runtime(factory: ResourceFactory, id: str) -> bool:
-    """Whether an operation refuses the one mistake in a runtime that does no harm if it is stored."""
+def _is_restored(resource: Resource, reply: HttpResponse, moving: set[str]) -> bool:
+    """Return whether a reply shows an object as it began, but for the `moving` fields."""
+    if not reply.ok or not isinstance(reply.json, dict):
+        return False
+    resource.doc, first = reply.json, resource.at_first
+    return all(reply.get(name) == first.get(name) for name in (first.keys() | reply.json) - moving)
+
+
+async def runtime_mistake(factory: ResourceFactory, id: str) -> HttpResponse:
+    """Return the reply to the one mistake in a runtime that does no harm if it is stored."""
+    return await factory.result_of(("runtime mistake", id), partial(_send_mistake, factory, id))
+
+
+async def _send_mistake(factory: ResourceFactory, id: str) -> HttpResponse:
     template = await factory.request(id)
     template = template.but(
         body=template.body | {"runtime": factory.runtime() | {"skipReadinessCheck": "seven"}}
     )
     reply = await probe(factory, template)
     await discard(factory, template, reply)
-    return reply.refused
+    return reply

@@ -12,13 +12,14 @@ from .common import CONTRACT, HUGE, SERVER_ERRORS, Findings, confirm, probe, unt
 async def invalid_parameters_are_refused(target: Target, id: str) -> None:
     """A path, query or header parameter that is missing or breaks its schema is refused."""
     factory, plain = await working(target, id)
+    is_spent = False
     with Findings() as findings:
         for name, case, text in parameter_cases(plain.operation, target.run_id[::-1]):
+            plain = await factory.request(id) if is_spent else plain
             reply = await probe(factory, template := plain.with_parameter(name, text))
             findings.unless_refused(reply, f"{name} is {'missing' if text is None else 'invalid'}", case)
             await factory.undo(template, reply)
-            if reply.ok and is_single_use(plain.operation):
-                plain = await factory.request(id)
+            is_spent = reply.ok and is_single_use(plain.operation)
     await confirm(factory, id)
 
 

@@ -54,9 +54,12 @@ async def _try(factory: ResourceFactory, template: RequestTemplate) -> Trial:
     trial, id = Trial(template), template.operation.id
     try:
         await dialled_if_needed(factory, template)
-        if is_single_use(template.operation):
-            again = await factory.request(id)
-            template = template.but(path=again.path, subject=again.subject)
+        if is_single_use(template.operation) and template.subject:
+            if template.subject.is_spent:
+                again = await factory.request(id)
+                template = template.but(path=again.path, subject=again.subject)
+            else:
+                template.subject.is_spent = True
         _spare_data(template)
         template = await factory.fill(template)
         trial.reply = reply = await factory.send(template)

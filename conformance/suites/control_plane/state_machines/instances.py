@@ -36,6 +36,7 @@ class Instances(Machine):
         self.factory, self.http = factory, factory.http
         self.instances: dict[int, ExpectedInstance] = {}
         self.last = "provisionUserInstance"  # the operation to blame for a wrong state
+        self.verified = ""  # what was expected when it was last compared
 
     async def _instance(self, which: int) -> ExpectedInstance:
         if which not in self.instances:
@@ -117,6 +118,9 @@ class Instances(Machine):
     @invariant()
     @blocking
     async def everything_reads_back(self) -> None:
+        if (expected := repr(self.instances)) == self.verified:  # the step did nothing
+            return
+        self.verified = expected
         for instance in self.instances.values():
             read = await self.http.call("getInstance", instance.resource.path)
             labels = {key: value for key, value in (read.get("labels") or {}).items() if key in tuple("abc")}

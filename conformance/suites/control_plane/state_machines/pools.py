@@ -17,9 +17,10 @@ class Pool(Machine):
 
     pool: Resource
 
-    def __init__(self, factory: ResourceFactory) -> None:
+    def __init__(self, factory: ResourceFactory, used: list[Resource]) -> None:
         super().__init__()
         self.factory = factory
+        self.used = used  # the pool of the sequence before, since each new member takes a job
         self.members: set[str] = set()
         self.leases: list[HttpResponse] = []  # all that were ever granted
         self.held: dict[str, HttpResponse] = {}  # the live lease of each member that has one
@@ -30,9 +31,21 @@ class Pool(Machine):
     )
     @step
     async def create(self, strategy: str) -> None:
-        self.pool, found = await pool_of(self.factory, 2, maximumSize=MAXIMUM, strategy=strategy)
+        if not (found := await self._take_over(strategy)):
+            self.pool, found = await pool_of(self.factory, 2, maximumSize=MAXIMUM, strategy=strategy)
         self.members = {member.id for member in found}
         await self._acquire(None)
+
+    async def _take_over(self, strategy: str) -> list[Resource]:
+        """Patch the used pool to be like a new one, and return its members if that worked."""
+        if not self.used:
+            return []
+        self.pool, wanted = self.used.pop(), {"desiredSize": 2, "strategy": strategy}
+        reply = await self.factory.http.call("updatePool", self.pool.path, json=wanted)
+        if reply.ok and reply.get("strategy") == strategy:
+            return await has_size(self.factory, self.pool, 2, reply)
+        await self.factory.remove(self.pool)
+        return []
 
     async def _acquire(self, key: str | None) -> None:
         free = self.members - self.held.keys()
@@ -94,6 +107,9 @@ class Pool(Machine):
 
     async def close(self) -> None:
         if hasattr(self, "pool"):
-            for lease in self.held.values():
-                await release(self.factory, self.pool, lease)
-            await self.factory.remove(self.pool)
+            released = [await release(self.factory, self.pool, lease) for lease in self.held.values()]
+            # After a failure, each sequence gets a new pool, so that its steps alone explain what it shows.
+            if not self.search.failure and all(reply.ok for reply in released):
+                self.used.append(self.pool)
+            else:
+                await self.factory.remove(self.pool)

@@ -1,5 +1,6 @@
 """What the families share: a model that writes and reads, and the table of steps that drives it."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack
@@ -165,11 +166,20 @@ class StateModel(ABC):
 
     async def look(self) -> None:
         """Make every read, and fail at the first that is not as expected."""
-        for method, params, shows in self.reads():
-            try:
-                self.expect(await self.call(method, params), shows)
-            except (Excluded, Unsupported) as why:
-                self.skip(method, why)
+        if not self.gateway.policy.trust.double:
+            for read in self.reads():
+                await self._read(read)
+            return
+        # A double can take them all at once, which spares the round trips through a distant relay.
+        endings = await asyncio.gather(*map(self._read, self.reads()), return_exceptions=True)
+        if error := next(filter(None, endings), None):
+            raise error
+
+    async def _read(self, read: Read) -> None:
+        try:
+            self.expect(await self.call(read.method, read.params), read.shows)
+        except (Excluded, Unsupported) as why:
+            self.skip(read.method, why)
 
     async def begin(self, steps: "list[StateStep]") -> None:
         """Play the steps without which the others show nothing."""

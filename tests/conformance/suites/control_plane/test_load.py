@@ -5,6 +5,8 @@ import asyncio
 import pytest
 
 from hermes_testkit.conformance.doubles import listener
+from hermes_testkit.conformance.engine import runner
+from hermes_testkit.conformance.suites import schedule
 from hermes_testkit.conformance.suites.contract_suite import load_suite
 from hermes_testkit.conformance.suites.plan import JOBS_A_CASE, REQUESTS_A_CASE
 from hermes_testkit.conformance.suites.run import run_check
@@ -55,6 +57,27 @@ def test_a_default_run_is_light_and_as_planned():
     assert max(map(len, seen)) <= 40
     cases = sum(case.check.applies_to == "control-plane" for case in load_suite().cases(pinned()))
     assert (cases * REQUESTS_A_CASE, cases * JOBS_A_CASE) == pytest.approx((requests, jobs), rel=0.2)
+
+
+@pytest.mark.parametrize(("concurrency", "widths"), [(None, [16, 7, 1]), (3, [3])])
+def test_more_checks_run_at_once_on_a_distant_target_unless_a_number_is_given(
+    monkeypatch, concurrency, widths
+):
+    seen = []
+
+    async def run_cases(cases, *, concurrency, **more):
+        seen.append(concurrency)
+        await runner.run_cases(cases, concurrency=concurrency, **more)
+
+    monkeypatch.setattr(schedule, "DISTANT", 0)
+    monkeypatch.setattr("hermes_testkit.conformance.suites.run.run_cases", run_cases)
+    only = {"recipes", "pools.list.race", "native.turn.tool", "native.state.sessions"}
+    with served() as front:
+        report = run(front, only=tuple(only), concurrency=concurrency)
+        assert front.count() == 0
+    assert seen == widths
+    assert exit_code(report) == 0
+    assert only - {"recipes"} <= report.ids("passed")
 
 
 def test_a_target_that_cannot_call_back_passes_what_needs_no_runtime(monkeypatch):

@@ -13,6 +13,7 @@ from hermes_testkit.mocks.adapters.server import serve
 from hermes_testkit.mocks.core.settings import Settings
 from hermes_testkit.mocks.mock import Mock
 from hermes_testkit.mocks.personalities import find_personality
+from tests.conformance.helpers import findings
 
 SEEDED_INPUT = {"http.generated.invalid"}
 
@@ -57,6 +58,23 @@ async def test_an_object_that_one_fault_deleted_is_not_held_against_the_next_che
     report = await run_check(Options(defects=("query-overrides-path",), only=only, concurrency=1))
     assert report.failed == {"http.ids.path-wins"}
     assert "http.owner.private" in report.ids("passed")
+
+
+async def test_a_list_that_undoes_writes_fails_only_the_check_that_is_about_it():
+    only = ("listPools", "createPool", "updatePool", "deletePool")
+    report = await run_check(Options(defects=("list-rewrites-pools",), only=only, skip=("http.generated",)))
+    assert report.failed == {"pools.list.race"}
+    assert {finding.cause for finding in findings(report, "pools.list.race")} == {
+        "a patch is undone",
+        "a delete is undone",
+    }
+
+
+async def test_a_query_that_overrides_the_path_shows_though_an_unknown_id_crashes():
+    only = ("http.ids.path-wins[streamImageBuildLogs]",)
+    alone = await run_check(Options(defects=("unknown-log-500",), only=only))
+    both = await run_check(Options(defects=("unknown-log-500", "query-overrides-path"), only=only))
+    assert "http.ids.path-wins" in both.failed - alone.failed
 
 
 async def test_unreachable_doubles_block_checks_and_fail_none():
