@@ -12,7 +12,7 @@ from ....resources import RequestTemplate, Resource, ResourceFactory
 from ....resources.restoring import is_free
 from ....resources.templates import branches, is_single_use
 from ....safety.operation_call import INSTANCE_MAKERS
-from .common import confirm, discard, is_update, probe
+from .common import confirm, dialled_if_needed, discard, is_update, probe
 
 # Pools go through all instances, and sessions through all bindings, so their junk is kept apart.
 _LATER = ("createPool", "updatePool", "acquireInstanceLease", "createToolBinding")
@@ -57,6 +57,8 @@ class Junk:
         await discard(self.factory, template, reply)
         if reply.status >= 500 or (reply.ok and not self.factory.creates(template)):
             await self.renew()
+        if reply.status >= 500:  # a runtime that is out of reach would explain it
+            await dialled_if_needed(self.factory, template)
         return reply
 
     async def _probe(self, template: RequestTemplate) -> HttpResponse:

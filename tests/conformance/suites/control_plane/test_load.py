@@ -93,6 +93,21 @@ def test_a_target_that_cannot_call_back_passes_what_needs_no_runtime(monkeypatch
     assert "turns.complete" in gap.ids
 
 
+@pytest.mark.parametrize("is_remote", [True, False])
+def test_a_server_error_is_held_against_a_body_only_if_its_runtime_was_in_reach(monkeypatch, is_remote):
+    async def fails_to_dial(request):
+        if request.path.endswith("/leases") and b'"profile":{' in request.body.replace(b" ", b""):
+            return Response(500, {"title": "No runtime"})
+
+    with served() as front:
+        if is_remote:
+            make_remote(monkeypatch, front)
+        front.spoil = fails_to_dial
+        report = run(front, only=("http.body.awkward[acquireInstanceLease]",))
+    assert "http.body.awkward" in report.ids("excluded" if is_remote else "failed")
+    assert ("http.body.awkward" in report.failed) != is_remote
+
+
 def test_a_lent_instance_stands_in_for_the_doubles(monkeypatch):
     with served() as front:
         make_remote(monkeypatch, front)
