@@ -27,6 +27,11 @@ def test_a_shipped_catalog_is_what_the_installed_release_exports(release, tmp_pa
     ]
 
 
+def test_the_hermes_command_stands_for_its_interpreter(tmp_path):
+    run("contracts", "import", "--hermes", hermes.venv("0.21.5") / "bin" / "hermes", "--out", tmp_path)
+    assert run("contracts", "diff", "hermes-0.21.5", tmp_path).output == "No changes\n"
+
+
 def test_a_release_without_a_catalog_is_refused(tmp_path):
     result = run("contracts", "import", "--hermes", hermes.venv("0.19.0"), "--out", tmp_path)
     assert (result.exit_code, "no Hermes with a gateway catalog" in result.output) == (2, True)
