@@ -88,7 +88,10 @@ async def subject_for(factory: "ResourceFactory", operation: Operation, own: boo
             await factory.close(session := await factory.fresh("session"))
             return session
         case "actOnTurn":
-            return await factory.fresh("turn", wait=False, content=held_prompt(factory))
+            session = await factory.fresh("session")
+            if not factory.target.state.guard.trust_in(session.path.get("instanceId")).double:
+                await factory.fresh("turn", session)  # Hermes refuses to steer until it has built the agent
+            return await factory.fresh("turn", session, wait=False, content=held_prompt(factory))
         case "getProfile" if not (factory.doubles.addressable or factory.named):
             return await factory.first_profile(await factory.shared("instance"))
         case "cancelImageBuild":

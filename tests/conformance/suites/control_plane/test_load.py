@@ -1,6 +1,7 @@
 """What a run costs its target, and what it can do without doubles."""
 
 import asyncio
+from collections import Counter
 
 import pytest
 
@@ -126,6 +127,21 @@ def test_one_real_runtime_plays_scripted_turns():
     assert exit_code(report) == 0
     assert {"turns.complete", "turns.failure", "turns.ends", "sessions.branch"} <= report.ids("passed")
     assert len(set().union(*seen)) == 1
+
+
+def test_a_real_runtime_is_not_steered_before_its_agent_is_built():
+    turns = Counter()
+
+    async def builds_late(request):
+        session, _, rest = request.path.partition("/turns")
+        turns[session] += request.method == "POST" and request.path.endswith("/turns")
+        if rest.endswith("/actions") and b'"steer"' in request.body and turns[session] < 2:
+            return Response(422, {"title": "No agent yet"})
+
+    with served(**NO_EXTERNAL) as front:
+        front.spoil = builds_late
+        report = run(front, runtimes={"process": None}, max_runtimes=1, only=("http.options[actOnTurn]",))
+    assert "http.options" in report.ids("passed") - report.failed
 
 
 def test_a_failed_start_is_the_last_and_is_reported_once(monkeypatch):
