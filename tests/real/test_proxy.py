@@ -27,6 +27,7 @@ def visit(gateway_url):
         for prompt, answer in [("What is new?", "Nothing much."), ("Clean up", "I was not allowed.")]:
             tui.submit(prompt)
             tui.wait_for(answer)
+            tui.wait_for("System Prompt")  # from a session.info that follows the first turn's end
             screens.append(tui.wait_for("ready │"))
     return [OWN_CHOICES.sub("", " ".join(screen.split())) for screen in screens]
 
