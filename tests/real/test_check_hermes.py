@@ -179,8 +179,7 @@ async def test_disposable_hermes_0_22_2_over_stdio(tmp_path):
     ]
     command = shlex.join(["env", "-i", "-C", str(tmp_path), *variables, "python", "-m", "tui_gateway.entry"])
     options = {"allow": EVERYTHING, "model_listen": address}
-    # One check of state fails here in some runs and not in others: see docs/hermes-findings.md.
-    report = await check(None, stdio_command=command, skip=("native.state.profile-sessions",), **options)
+    report = await check(None, stdio_command=command, **options)
 
     assert report.contracts == load("hermes-0.22.2").checksums
     assert outcomes(report, "failed") == FAULTS_0_22_2

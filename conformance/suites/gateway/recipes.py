@@ -119,7 +119,8 @@ _PARAMS: dict[str, dict[str, Any]] = {
     "slash.exec": {"command": "help"},
     "spawn_tree.list": {"cross_session": True},
     "spawn_tree.load": {"path": of("spawn_tree.save", "path")},
-    "spawn_tree.save": {"subagents": [{"goal": name}], "label": name},
+    # Under an id of its own, since Hermes keeps one tree for each session and second.
+    "spawn_tree.save": {"session_id": name, "subagents": [{"goal": name}], "label": name},
     "terminal.resize": {"cols": 100},
     "tools.configure": {"action": "disable", "names": [name]},
     "vault.add": {"kind": "login", "label": name, "origin": text("https://{}.invalid"), "secret": _LOGIN},
