@@ -51,6 +51,7 @@ async def the_digest_leads_to_the_recipe(factory: ResourceFactory) -> None:
 @factory_check("builds.unknown-recipe", source="images contract: startImageBuild", subjects=[START, READ])
 async def an_unknown_recipe_builds_nothing(factory: ResourceFactory) -> None:
     """A build from a recipe that does not exist is refused, or fails with an error and no image."""
+    await factory.shared("build")  # so that there is a recipe to build by mistake
     template = await factory.request(START)
     template = template.but(body=template.body | {"source": {"recipeId": factory.target.unknown_id()}})
     if (reply := await factory.send(template)).ok:
