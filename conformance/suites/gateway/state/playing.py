@@ -6,7 +6,7 @@ from itertools import groupby
 
 from ....clients.target import Target
 from ....engine.check import Excluded, NotRun, Unsupported
-from ..scripted import learn_model
+from ..scripted import learn_model, scripted_gateway
 from ..under_test import gateway_of
 from .family import Family, StateModel
 
@@ -35,7 +35,9 @@ async def admit(target: Target, family: Family) -> str | None:
     for name in family.needs:
         if name not in methods:
             raise Unsupported(f"the catalog lacks {name}")
-        if methods[name].calls_model:
+        if name == "prompt.submit":  # `--allow model` would not do, since the replies must be known
+            await scripted_gateway(target)
+        elif methods[name].calls_model:
             await learn_model(target)
         gateway.policy.admit_method(name)
     if family.is_global and not (gateway.policy.trust.private or gateway.policy.is_disposable):

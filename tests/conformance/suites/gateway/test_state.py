@@ -33,6 +33,13 @@ async def test_run_on_anothers_gateway_passes_and_removes_what_it_made(start_moc
     ] == before
 
 
+async def test_conversations_ask_for_the_scripted_model_and_not_for_a_real_one(start_mock):
+    _, url = await start_mock()
+    report = await run_native(url=url, only=("native.state.conversations",))
+    [check] = [check for check in report.checks if check.id == "native.state.conversations"]
+    assert (check.status, check.unlock) == ("excluded", "--model-listen HOST:PORT")
+
+
 async def test_default_run_finds_an_inverted_switch(start_mock):
     _, url = await start_mock(defects=["hidden-inverted"])
     report = await run_native(url=url, only=("native.state",))
