@@ -5,6 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from ..clients.target import Target
 from ..engine.check import Excluded
+from ..safety.quota import runtime_option
 
 
 def offers_external(target: Target) -> bool:
@@ -18,7 +19,7 @@ def named_runtime(target: Target, kind: str | None = None) -> dict[str, Any]:
     runtimes = target.options.runtimes
     kind = kind or next(iter(runtimes), None)
     if kind not in runtimes:
-        raise Excluded("no runtime is provisioned unless one is named", f"--runtime {kind or 'KIND'}")
+        raise Excluded("no runtime is provisioned unless one is named", runtime_option(kind))
     if not (value := runtimes[kind]):
         return {"kind": kind}
     if kind != "external":

@@ -87,7 +87,7 @@ class Quota:
         if kind == "external" or not count or self.guard.embedded:
             return 0
         if kind not in options.runtimes and (kind or not (options.runtimes or self.guard.doubles)):
-            raise Excluded(f"{name} would start a runtime", unlock=f"--runtime {kind or 'KIND'}")
+            raise Excluded(f"{name} would start a runtime", unlock=runtime_option(kind))
         if (wanted := self.running() + self.starting + count) > options.max_runtimes:
             raise NoRoom(f"{name} would make {wanted} runtimes at once", unlock="--max-runtimes N")
         return count
@@ -100,3 +100,8 @@ class Quota:
             for entry in alive
             if entry.facts.get("runtime") != "external" and not entry.facts.get("pool")
         )
+
+
+def runtime_option(kind: object) -> str:
+    """Return the option that lets a run start runtimes of a kind."""
+    return f"--runtime {kind or 'KIND'}" + "=IMAGE" * (kind in ("container", "kubernetes"))

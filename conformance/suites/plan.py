@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from ...contracts import UNLABELLED
 from ..cleanup.inventory import take_inventory
 from ..clients.target import Target
+from ..doubles import listener
 from ..engine.options import UNLOCKABLE
 from ..engine.selection import Selection
+from ..resources.kinds import HOW_TO_REACH
 from .open_target import reach
 from .run import TargetRunner
 
@@ -44,6 +46,9 @@ def _scope(target: Target, selection: Selection) -> Iterator[str]:
     yield f"It would spare the {len(target.state.guard.existing)} objects that are there now."
     yield "It would create and delete pools, leases, recipes, tool bundles and MCP server records,"
     yield "and external instances on its own doubles, each marked with the run's id."
+    if not (options.advertise or options.listen or listener.is_local(target.url)):
+        yield "The target cannot call this machine back, so the checks that need a double would be excluded."
+        yield f"{HOW_TO_REACH} runs them all; --instance ID or --runtime KIND runs some of them."
     if options.instance:
         yield f"It would open sessions on instance {options.instance}, and not stop, patch or delete it."
     kinds = ", ".join(f"{kind} ({value})" if value else kind for kind, value in options.runtimes.items())

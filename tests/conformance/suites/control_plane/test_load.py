@@ -9,8 +9,8 @@ from hermes_testkit.conformance.doubles import listener
 from hermes_testkit.conformance.engine import runner
 from hermes_testkit.conformance.suites import schedule
 from hermes_testkit.conformance.suites.contract_suite import load_suite
-from hermes_testkit.conformance.suites.plan import JOBS_A_CASE, REQUESTS_A_CASE
-from hermes_testkit.conformance.suites.run import run_check
+from hermes_testkit.conformance.suites.plan import JOBS_A_CASE, REQUESTS_A_CASE, plan
+from hermes_testkit.conformance.suites.run import TargetRunner, run_check
 from hermes_testkit.contracts import pinned
 from hermes_testkit.mocks.control_plane.providers import Simulated
 from hermes_testkit.mocks.core.messages import Problem, Request, Response
@@ -92,6 +92,21 @@ def test_a_target_that_cannot_call_back_passes_what_needs_no_runtime(monkeypatch
     (gap,) = [gap for gap in outline.gaps(report) if "--advertise" in gap.unlock]
     assert gap.status == "excluded"
     assert "turns.complete" in gap.ids
+
+
+@pytest.mark.parametrize("is_remote", [True, False])
+def test_the_plan_says_if_the_target_cannot_call_back(monkeypatch, is_remote):
+    with served() as front:
+        if is_remote:
+            make_remote(monkeypatch, front)
+        lines = asyncio.run(plan(TargetRunner(front.options(), load_suite())))
+    assert any("--instance ID" in line for line in lines) == is_remote
+
+
+def test_the_option_for_a_container_is_named_with_its_image():
+    with served() as front:
+        report = run(front, only=("instances.kind.immutable",))
+    assert "--runtime container=IMAGE" in {check.unlock for check in report.checks}
 
 
 @pytest.mark.parametrize("is_remote", [True, False])
