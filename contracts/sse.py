@@ -17,6 +17,7 @@ class ServerSentEvent:
     id: str | None = None  # the event's own `id:` line
     event: str = "message"
     json: Any = None  # the data parsed, or None if it is not JSON
+    has_bom: bool = False  # whether a byte order mark stood before its data
 
 
 class EventParser:
@@ -25,6 +26,7 @@ class EventParser:
     def __init__(self) -> None:
         self._line = bytearray()
         self._after_return = False
+        self._has_bom = False
         self._data: list[str] = []
         self._fields: dict[str, str] = {}
 
@@ -36,16 +38,18 @@ class EventParser:
         *ended, rest = _LINE_END.split(chunk)
         events = []
         for piece in ended:
-            line = (self._line + piece).decode(errors="replace").removeprefix("\ufeff")
+            written = (self._line + piece).decode(errors="replace")
+            line = written.removeprefix("\ufeff")
             self._line.clear()
             name, _, value = line.partition(":")
             if name == "data":
                 self._data.append(value.removeprefix(" "))
+                self._has_bom |= line != written
             elif name in ("id", "event"):
                 self._fields[name] = value.removeprefix(" ")
             elif not line:
                 events += [self._event()] if self._data else []
-                self._data, self._fields = [], {}
+                self._data, self._fields, self._has_bom = [], {}, False
         self._line += rest
         return events
 
@@ -53,6 +57,7 @@ class EventParser:
         event = ServerSentEvent(
             "\n".join(self._data), self._fields.get("id"), self._fields.get("event") or "message"
         )
+        event.has_bom = self._has_bom
         try:
             event.json = parse_json(event.data)
         except ValueError:

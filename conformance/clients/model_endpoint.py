@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 import aiohttp
 import orjson
 
+from ...contracts.sse import ServerSentEvent
 from ...reports import Redactor
 from ..engine.check import Blocked, Failed, Stopped
 from ..engine.waiting import poll
@@ -52,6 +53,21 @@ class ModelResponse(BaseResponse):
     body: bytes = b""
     json: Any = None
     chunks: list[Any] | None = None  # of an event stream
+    has_lost_event: bool = False  # to a byte order mark
+
+    def take(self, event: ServerSentEvent) -> bool:
+        """Add an event to `chunks` as Hermes's OpenAI client would. Return whether the stream goes on."""
+        self.chunks = self.chunks or []
+        if event.has_bom:
+            self.has_lost_event = True
+        elif event.data.strip() == "[DONE]":
+            return False
+        elif dig(event.json, "error"):
+            self.json = event.json
+            return False
+        elif event.data.strip():
+            self.chunks.append(event.json)
+        return True
 
     @property
     def ok(self) -> bool:
@@ -206,13 +222,8 @@ async def _read_stream(reply: ModelResponse, response: aiohttp.ClientResponse, s
     stream = EventStream(reply, response, seconds, lambda _: None)
     try:
         while event := await stream.next():
-            if event.data.strip() == "[DONE]":
+            if not reply.take(event):
                 break
-            if dig(event.json, "error"):
-                reply.json = event.json
-                break
-            if event.data.strip():
-                reply.chunks.append(event.json)
     except ServerFault as fault:
         fault.cause, fault.fix = "broken stream", "Look at the server's log and proxy."
         raise

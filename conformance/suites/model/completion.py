@@ -3,7 +3,8 @@
 import re
 import zlib
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -20,6 +21,7 @@ from .repairs import repair_json
 
 _FINISH_REASONS = {"max_tokens": "length", "end": "stop", "function_call": "tool_calls"}
 _MARKUP_TAGS = re.compile(r"(\s{0,9}<[^<>\s]{1,40}>){1,4}")
+_GEMMA_QUOTE = '<|"|>'
 _TEXT_KEYS = ("text", "content", "summary", "output_text")
 
 
@@ -85,16 +87,21 @@ class ToolCall:
         """Whether a model family's markup was left around its name or its arguments, and spoils it."""
         if self.name not in tools:
             return self.name.removeprefix("functions.").partition(":")[0] in tools
+        if _GEMMA_QUOTE in self.arguments and self.parsed() is None:
+            return True
         before, brace, rest = self.arguments.partition("{")
         return bool(brace and _MARKUP_TAGS.fullmatch((before + rest.rpartition("}")[2]).strip()))
 
-    @property
-    def is_encoded_twice(self) -> bool:
-        """Whether its arguments are a JSON string that holds an object."""
-        try:
-            return isinstance(text := parse_json(self.arguments), str) and isinstance(parse_json(text), dict)
-        except ValueError:
+    def is_wrapped(self, tools: Collection[str]) -> bool:
+        """Whether it would be sound but for a prefix, a fence, quotes or other text around a part."""
+        if self.name not in tools:
+            return re.split(r"[.:>\]]", self.name)[-1] in tools
+        if self.parsed() is not None:
             return False
+        inner = self.arguments[self.arguments.find("{") : self.arguments.rfind("}") + 1]
+        with suppress(ValueError):
+            inner = parse_json(f'"{inner}"')  # encoded twice
+        return bool(replace(self, arguments=inner).parsed())
 
     @property
     def is_merged(self) -> bool:

@@ -1,7 +1,6 @@
 """The endpoint under test, whose responses are read as chat completions."""
 
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any
 
 from ....contracts.sse import EventParser
@@ -33,9 +32,10 @@ class ChatResponse(ModelResponse):
             # Hermes reads events under any media type.
             events = [event for event in EventParser().feed(self.body) if event.data.strip()]
             if events or self.body.startswith(b"data:"):
-                self.chunks = [
-                    event.json for event in takewhile(lambda event: event.data.strip() != "[DONE]", events)
-                ]
+                self.chunks = []
+                for event in events:
+                    if not self.take(event):
+                        break
         if self.chunks is None and self.json is None:
             raise ValueError("an HTML page" if self.is_page else "a body that is not JSON")
         if self.chunks and None in self.chunks:

@@ -196,6 +196,8 @@ def _unreadable(reply: ChatResponse) -> ServerFault | None:
         fix = "Hermes streams every turn. Make the server, and any proxy before it, honour `stream`."
         return reply.failure(wanted, reply.quote(reply.media_type), fix=fix)
     if problem:
+        if reply.has_lost_event:
+            problem += ", since Hermes loses the event after a byte order mark"
         fix = "Serve OpenAI's chat completions format at this URL."
         return reply.failure("a chat completion", problem, fix=fix)
     said = reply.said
@@ -270,7 +272,7 @@ def spoilt_call(reply: ChatResponse, call: ToolCall) -> ServerFault:
         f"{reply.quote(call.name)} with {reply.quote(call.arguments)!r}",
         check="wire.tool-calls",
         cause="call spoilt",
-        fix=f"The server leaves markup in a call or encodes it twice, so it cannot run. {OTHER_PARSER}",
+        fix=f"The server leaves markup around a call or encodes it twice, so it cannot run. {OTHER_PARSER}",
     )
 
 

@@ -112,8 +112,8 @@ async def tool_calls(run: ModelRun) -> None:
     if fault := unparsed_call(reply, standard_tools()):
         raise fault
     # In a later case, this may be a slip of the model's.
-    if twice := next((call for call in reply.said.calls if call.is_encoded_twice), None):
-        raise spoilt_call(reply, twice)
+    if wrapped := next((call for call in reply.said.calls if call.is_wrapped(standard_tools())), None):
+        raise spoilt_call(reply, wrapped)
     if not reply.said.calls:
         raise Unproven("the model made no call when told to")
 

@@ -214,6 +214,22 @@ def no_empty_lines(content_type):
     return spoil
 
 
+def starts_with_bom(content_type, *first):
+    def spoil(reply):
+        if reply.chunks:
+            return web.Response(text="\ufeff" + events(*first, *reply.chunks).text, content_type=content_type)
+
+    return spoil
+
+
+def wraps_arguments(before, after=""):
+    return Kind(arguments(lambda text: before + text + after), "wire.tool-calls")
+
+
+def prefixes_name(prefix):
+    return Kind(each_call(lambda call: call["function"].update(name=f"{prefix}read_file")), "wire.tool-calls")
+
+
 def ollama(trained, parameters=""):
     show = {"parameters": parameters, "model_info": {"qwen3.context_length": trained}}
     return SILENT | {"/api/tags": {"models": [{"name": "m"}]}, "/api/show": show}
@@ -288,9 +304,26 @@ KINDS = {
     "last brace lost": Kind(arguments(lambda text: text[:-1])),
     "object arguments": Kind(arguments(json.loads), "wire.streamed-calls"),
     "arguments encoded twice": Kind(arguments(json.dumps), "wire.tool-calls"),
-    "a tag after the arguments": Kind(arguments(lambda text: f"{text}\n</tool_call>"), "wire.tool-calls"),
-    "a namespace in the name": Kind(
-        each_call(lambda call: call["function"].update(name="functions.read_file")), "wire.tool-calls"
+    "a tag after the arguments": wraps_arguments("", "\n</tool_call>"),
+    "a token before the arguments": wraps_arguments("[ARGS]"),
+    "a token after the arguments": wraps_arguments("", "[TOOL_CALLS]"),
+    "fenced arguments": wraps_arguments("```json\n", "\n```"),
+    "arguments in single quotes": wraps_arguments("'", "'"),
+    "arguments in double quotes": wraps_arguments('"', '"'),
+    "arguments in a list": wraps_arguments("[", "]"),
+    "escaped arguments": Kind(arguments(lambda text: json.dumps(text)[1:-1]), "wire.tool-calls"),
+    "Gemma's quotes in the arguments": Kind(
+        arguments(lambda text: text.replace('"', '<|"|>')), "wire.tool-calls"
+    ),
+    "a brace too many": Kind(arguments(lambda text: text + "}")),
+    "a namespace in the name": prefixes_name("functions."),
+    "another namespace in the name": prefixes_name("default_api:"),
+    "a tag before the name": prefixes_name("<|tool_call|>"),
+    "a token before the name": prefixes_name("[TOOL_CALLS]"),
+    "a BOM": Kind(starts_with_bom("text/event-stream"), "wire.streamed-calls"),
+    "a BOM, mislabelled": Kind(starts_with_bom("text/plain"), "wire.streamed-calls"),
+    "a BOM before the role": Kind(
+        starts_with_bom("text/event-stream", {"choices": [{"delta": {"role": "assistant"}}]})
     ),
     "names in pieces": Kind(splits_names, "wire.streamed-calls"),
     "indexes as text": Kind(each_piece(lambda piece: piece.update(index=str(piece["index"])))),

@@ -36,6 +36,17 @@ async def test_written_histories_carry_reasoning_too(spoil):
     assert {"history.uses-result", "loop.fix-and-test"} <= report.ids("passed")
 
 
+async def test_a_call_lost_to_a_byte_order_mark_names_it():
+    (finding,) = findings(await run(KINDS["a BOM"].handler(), "wire"))
+    assert "byte order mark" in finding.observed
+
+
+async def test_arguments_that_are_broken_within_are_laid_on_the_model():
+    report = await run(front(arguments(lambda text: text.replace('"', "'"))))
+    assert exit_code(report) == 1
+    assert {finding.cause for finding in findings(report)} == {"arguments not JSON"}
+
+
 async def test_reasoning_echo_is_the_fix_under_another_name():
     (finding,) = findings(await run(front(wants_padding), "wire.tool-results"))
     assert "--reasoning-echo" in finding.fix
