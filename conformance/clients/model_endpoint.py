@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import aiohttp
 import orjson
 
-from ...contracts.sse import ServerSentEvent
+from ...contracts.sse import EventParser, ServerSentEvent
 from ...reports import Redactor
 from ..engine.check import Blocked, Failed, Stopped
 from ..engine.waiting import poll
@@ -206,7 +206,7 @@ class ModelClient(Generic[R]):
             fix = "Check the URL and its scheme, then the server's log."
             raise reply.failure("an HTTP answer", str(error), cause=str(error), fix=fix) from None
         if content is not None:
-            reply.body, reply.json = content, json_or(content)
+            _read_body(reply, content)
         return retry_after(response.headers)
 
     def _give_up(self, reason: str, unlock: str = "") -> Blocked:
@@ -215,6 +215,18 @@ class ModelClient(Generic[R]):
 
     async def aclose(self) -> None:
         await self._transport.aclose()
+
+
+def _read_body(reply: ModelResponse, body: bytes) -> None:
+    reply.body, reply.json = body, json_or(body)
+    if reply.ok and reply.json is None and "stream" in (reply.request or {}):
+        # Hermes reads events under any media type.
+        events = [event for event in EventParser().feed(body) if event.data.strip()]
+        if events or body.startswith(b"data:"):
+            reply.chunks = []
+            for event in events:
+                if not reply.take(event):
+                    break
 
 
 async def _read_stream(reply: ModelResponse, response: aiohttp.ClientResponse, seconds: float) -> None:

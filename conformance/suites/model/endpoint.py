@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ....contracts.sse import EventParser
 from ...clients.model_endpoint import ModelClient, ModelResponse
 from ...safety.fields import dig
 from .completion import Completion, read_chunks, read_completion
@@ -28,14 +27,6 @@ class ChatResponse(ModelResponse):
 
     def read(self) -> None:
         """Set `said`, or raise ValueError."""
-        if self.chunks is None and self.json is None and "stream" in (self.request or {}):
-            # Hermes reads events under any media type.
-            events = [event for event in EventParser().feed(self.body) if event.data.strip()]
-            if events or self.body.startswith(b"data:"):
-                self.chunks = []
-                for event in events:
-                    if not self.take(event):
-                        break
         if self.chunks is None and self.json is None:
             raise ValueError("an HTML page" if self.is_page else "a body that is not JSON")
         if self.chunks and None in self.chunks:

@@ -4,6 +4,7 @@
 """
 
 import json
+import math
 import re
 from dataclasses import dataclass, field
 from itertools import count, pairwise
@@ -222,6 +223,16 @@ def starts_with_bom(content_type, *first):
     return spoil
 
 
+def ends_in_error_event(content_type, times=math.inf):
+    def spoil(reply):
+        if reply.chunks and (failed := reply.memory.get("failed", 0)) < times:
+            reply.memory["failed"] = failed + 1
+            stream = events(*reply.chunks, {"error": {"message": "the worker died"}})
+            return web.Response(text=stream.text, content_type=content_type)
+
+    return spoil
+
+
 def wraps_arguments(before, after=""):
     return Kind(arguments(lambda text: before + text + after), "wire.tool-calls")
 
@@ -332,6 +343,10 @@ KINDS = {
     "a number for the model": Kind(lambda reply: reply.chunks[0].update(model=5) if reply.chunks else None),
     "ends in error": Kind(lambda reply: reply.choice.update(finish_reason="error"), "wire.stream"),
     "no empty lines": Kind(no_empty_lines("text/event-stream"), "wire.stream"),
+    "an error event": Kind(ends_in_error_event("text/event-stream"), "wire.stream"),
+    "an error event, mislabelled": Kind(ends_in_error_event("text/plain"), "wire.stream"),
+    "one error event": Kind(ends_in_error_event("text/event-stream", 1)),
+    "one error event, mislabelled": Kind(ends_in_error_event("text/plain", 1)),
     "no empty lines, mislabelled": Kind(no_empty_lines("text/plain"), "wire.stream"),
     "Ollama, trained for 32K": small(ollama(32_768)),
     "Ollama, set to 32K": small(ollama(131_072, "stop <end>\nnum_ctx    32768")),
