@@ -146,6 +146,17 @@ def test_an_echo_of_the_callers_token_is_new_beside_the_echo_that_edith_has(cli)
     assert labels["the runtime's password is echoed"] == "EDITH 0.4.0"
 
 
+def test_a_password_in_the_list_of_instances_is_found_without_another_cases_help(cli):
+    with served(like="edith-0.4") as front:
+        only = "http.secrets.echo[listInstances]"
+        cli("check", front.url, "--owner", "acme/alice", "--only", only, suite=load_suite())
+    labels = {finding.cause: finding.known for finding in findings(report(), "http.secrets.echo")}
+    assert labels == {
+        "the runtime's password is echoed": "EDITH 0.4.0",
+        "the runtime's token is echoed": "EDITH 0.4.0",
+    }
+
+
 def test_the_list_of_a_release_is_made_only_from_a_real_target(cli, front, monkeypatch, tmp_path):
     monkeypatch.setitem(known_failures.RELEASES, "EDITH 0.4.0", tmp_path / "edith.json")
     known_failures.write_known(Path("edith.json"), KnownFailures())

@@ -140,6 +140,8 @@ async def secrets_are_not_echoed(target: Target, id: str) -> None:
         await factory.shared(kind.name)
     if id in ("getInstance", "updateInstance", "getInstanceConnection"):
         subject = await _with_password(factory, password)
+    elif id == "listInstances":
+        await _with_password(factory, password)
     if kind or subject:
         reply = (await factory.send(await factory.request(id, subject))).need()
     else:
